@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+# Ansible refuses to start in a locale that is not UTF-8.
+ANSIBLE_ENV := LC_ALL=C.UTF-8 PATH="$(CURDIR)/$(BIN):$$PATH"
+
+.PHONY: setup demo lint test test-slow test-packages lock
+
+setup: $(READY)
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "pgdyno needs Python 3.11 or later. Name one: make PYTHON=python3.11"; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
+		{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq python3-venv; } || \
+		{ echo "Python cannot make a virtual environment. Install the system package python3-venv."; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+demo: $(READY)
+	$(BIN)/pgdyno run benchmarks/demo.yml
+	@mkdir -p build
+	$(BIN)/pgdyno export demo --format conf > build/demo.conf
+	@echo
+	@echo "Trials this short are a first look. Let each span two or three checkpoints before you act on them."
+	@echo "The exported configuration is in build/demo.conf."
+	@echo "For the dashboard, run $(BIN)/pgdyno serve and open http://127.0.0.1:8432/"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(ANSIBLE_ENV) ansible-lint --offline </dev/null
+
+test-packages: $(READY)
+	$(ANSIBLE_ENV) ansible-playbook tests/packages.yml -e suite=$(SUITE) </dev/null
+
+test: SUITE = quick
+test: lint test-packages
+	$(BIN)/pytest
+
+test-slow: SUITE = slow
+test-slow: test-packages
+	$(BIN)/pytest -m slow
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock
