@@ -1,0 +1,48 @@
+"""Brings a trial's bundle to the controller. The folder `dest` appears whole or not at all."""
+
+from __future__ import annotations
+
+import base64
+import os
+import shutil
+import tempfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        arguments = dict(self._task.args)
+        destination = Path(arguments.pop("dest"))
+        if destination.exists():
+            return {"changed": False}
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".", dir=destination.parent))
+        try:
+            offset = 0
+            while offset is not None:
+                part: dict[str, Any] = self._execute_module(
+                    module_args={**arguments, "offset": offset}, task_vars=task_vars
+                )
+                if part.get("failed"):
+                    return part
+                for piece in part["pieces"]:
+                    _append(draft / Path(piece["name"]).name, zlib.decompress(base64.b64decode(piece["content"])))
+                offset = part["next_offset"]
+            shutil.copymode(destination.parent, draft)
+            if not destination.exists():
+                draft.rename(destination)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        return {"changed": True}
+
+
+def _append(file: Path, content: bytes) -> None:
+    with file.open("ab") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())

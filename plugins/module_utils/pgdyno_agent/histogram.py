@@ -1,0 +1,67 @@
+"""Latencies of any number of transactions in bounded memory.
+
+A bucket is at most 1/128 of its value wide, so its middle is within 0.4% of anything in it. The
+count, mean, deviation and the ten worst are exact. Latencies are whole microseconds.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from .files import Json
+
+SIGNIFICANT_BITS = 8
+WORST_KEPT = 10
+
+
+def _spare_bits(value: int) -> int:
+    return max(0, value.bit_length() - SIGNIFICANT_BITS)
+
+
+@dataclass
+class Histogram:
+    buckets: Counter[int] = field(default_factory=Counter)  # By lowest value.
+    worst: list[int] = field(default_factory=list)
+    count: int = 0
+    total: int = 0
+    total_of_squares: int = 0
+
+    def add(self, occurrences: Mapping[int, int]) -> None:
+        for value, times in occurrences.items():
+            spare = _spare_bits(value)
+            self.buckets[value >> spare << spare] += times
+            self.count += times
+            self.total += value * times
+            self.total_of_squares += value * value * times
+        highest = heapq.nlargest(WORST_KEPT, occurrences)
+        candidates = [value for value in highest for _ in range(min(occurrences[value], WORST_KEPT))]
+        self.worst = heapq.nlargest(WORST_KEPT, self.worst + candidates)
+
+    def mean(self) -> float:
+        return self.total / self.count
+
+    def deviation(self) -> float:
+        return math.sqrt(self.count * self.total_of_squares - self.total**2) / self.count
+
+    def percentile(self, percent: float) -> float:
+        """The smallest latency that this share of the transactions did not exceed."""
+        rank = max(1, math.ceil(Fraction(str(percent)) * self.count / 100))
+        if self.count - rank < len(self.worst):
+            return self.worst[self.count - rank]
+        for lowest in sorted(self.buckets):
+            rank -= self.buckets[lowest]
+            if rank <= 0:
+                break
+        return min(lowest + ((1 << _spare_bits(lowest)) - 1) / 2, self.worst[-1])
+
+    def to_json(self) -> Json:
+        return {**vars(self), "buckets": sorted(self.buckets.items())}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Histogram:
+        return cls(**{**stored, "buckets": Counter(dict(stored["buckets"]))})

@@ -1,0 +1,72 @@
+"""Gives a trial its own copy of the loaded cluster, flushed to disk and in a stated cache state."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+from . import conf, pgbench
+from .dataset import Dataset
+from .files import Json, tree_size
+from .job import Job
+
+DEFAULT_MAX_WAL_SIZE = "1GB"
+SPARE_SEGMENTS = 2
+ZEROS = bytes(1 << 20)
+
+
+def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:
+    """A server that has run for a while recycles segments, and never pays for zero-filling new ones."""
+    megabytes = conf.in_unit(spec["settings"].get("max_wal_size", DEFAULT_MAX_WAL_SIZE), "MB") or 1024
+    needed = min(megabytes * 2**20, pgbench.wal_ceiling(spec["workload"]))
+    return (math.ceil(needed / dataset.wal_segment_size) + SPARE_SEGMENTS) * dataset.wal_segment_size
+
+
+def following_segments(name: str, segment_size: int, count: int) -> list[str]:
+    timeline, high, low = (int(name[at : at + 8], 16) for at in (0, 8, 16))
+    per_high = 2**32 // segment_size
+    first = high * per_high + low + 1
+    return [f"{timeline:08X}{n // per_high:08X}{n % per_high:08X}" for n in range(first, first + count)]
+
+
+def space_needed(storage: Json, dataset: Dataset, wal_bytes: int) -> dict[str, int]:
+    needed = {role: tree_size(dataset.data / "pg_tblspc" / oid) for role, oid in dataset.tablespaces.items()}
+    if "wal" in storage["volumes"]:
+        return {**needed, "data": dataset.size, "wal": wal_bytes + dataset.wal_segment_size}
+    return {**needed, "data": dataset.size + wal_bytes}
+
+
+def cluster_in(folders: dict[str, Path]) -> Path:
+    return folders["data"] / "data"
+
+
+def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], wal_bytes: int, log: Path) -> Path:
+    """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster."""
+    data = cluster_in(folders)
+    job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
+    wal = data / "pg_wal"
+    parts = {"wal": wal, **{role: data / "pg_tblspc" / oid for role, oid in dataset.tablespaces.items()}}
+    for role, part in parts.items():
+        if role in folders:
+            job.run(["mv", part, folders[role]], log)
+            part.symlink_to(folders[role] / part.name)
+    size = dataset.wal_segment_size
+    for name in following_segments(dataset.wal_segment, size, wal_bytes // size):
+        with (wal / name).open("wb", buffering=0) as segment:
+            os.fchmod(segment.fileno(), 0o600)
+            for _ in range(size // len(ZEROS)):
+                segment.write(ZEROS)
+        job.lab.hand_over(wal / name)
+    return data
+
+
+def settle(job: Job, folders: dict[str, Path], cache: str, log: Path) -> None:
+    """A fresh copy is in the kernel's cache, as far as memory allows, so only `cold` takes work."""
+    job.run(["sync", "--file-system", *folders.values()], log)
+    if cache == "cold":
+        for folder in folders.values():
+            for file in folder.rglob("*"):
+                if file.is_file():
+                    with file.open("rb") as stream:
+                        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

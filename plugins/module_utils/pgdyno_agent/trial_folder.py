@@ -1,0 +1,81 @@
+"""A trial's folder on the host: how the detached process and Ansible's tasks talk to each other."""
+
+from __future__ import annotations
+
+import base64
+import os
+import time
+import uuid
+import zlib
+
+from . import processes
+from .files import Json, flush, read_json, write_json
+from .lab import Lab, safe_name
+
+BUNDLE_FORMAT = 1
+GATE_PATIENCE_S = 20
+PART_BYTES = 16 << 20
+
+
+class TrialFolder:
+    def __init__(self, lab: Lab, spec: Json) -> None:
+        self.lab = lab
+        self.spec = spec
+        self.path = lab.experiment(spec["experiment"]["uid"]) / "trials" / safe_name(spec["key"])
+        self.bundle = self.path / "bundle"
+        self.work = self.path / "work"
+        self.volumes = self.path / "volumes"
+        self.log = self.bundle / "agent.log"
+        self.gate = self.path / "quiet"
+        self._status = self.path / "status.json"
+
+    def create(self, host: str) -> None:
+        self.lab.passable_folder(self.path)
+        self.bundle.mkdir(mode=0o700)
+        manifest = {"format": BUNDLE_FORMAT, "id": uuid.uuid4().hex, "host": host, "started": time.time()}
+        write_json(self.bundle / "bundle.json", {**manifest, "state": "running", "error": None})
+        write_json(self.bundle / "spec.json", self.spec)
+
+    def keep(self, part: str, content: object) -> None:
+        write_json(self.bundle / f"{part}.json", content, durable=False)
+
+    def flush(self) -> None:
+        """Makes all that has been measured safe from a power cut."""
+        for path in (*self.bundle.iterdir(), *self.work.glob("*"), self.bundle):
+            flush(path)
+
+    def status(self) -> Json | None:
+        try:
+            status: Json = read_json(self._status)
+        except (FileNotFoundError, ValueError):
+            return None
+        return status
+
+    def set_phase(self, phase: str, **details: object) -> None:
+        write_json(self._status, {"phase": phase, "process": processes.identify(os.getpid()), **details})
+
+    def announce_ready(self) -> None:
+        self.set_phase("ready")
+
+    def wait_for_quiet(self) -> None:
+        """Ansible's next task takes CPU while it starts, so the load begins once that task is asleep."""
+        processes.wait_until(self.gate.exists, GATE_PATIENCE_S)
+
+    def finish(self, state: str, error: str | None = None) -> None:
+        self.flush()
+        manifest = read_json(self.bundle / "bundle.json")
+        write_json(self.bundle / "bundle.json", {**manifest, "state": state, "error": error, "finished": time.time()})
+        self.set_phase("finished", state=state, error=error)
+
+    def read_bundle(self, offset: int) -> Json:
+        """A part of the bundle's files, taken as one stream, so that a large one need not fit in memory."""
+        pieces, position, end = [], 0, offset + PART_BYTES
+        for file in sorted(self.bundle.iterdir()):
+            size = file.stat().st_size
+            if position < end and position + size >= offset:
+                with file.open("rb") as stream:
+                    stream.seek(max(0, offset - position))
+                    content = stream.read(end - max(offset, position))
+                pieces.append({"name": file.name, "content": base64.b64encode(zlib.compress(content, 1)).decode()})
+            position += size
+        return {"pieces": pieces, "next_offset": end if end <= position else None}

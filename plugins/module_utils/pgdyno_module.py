@@ -1,0 +1,22 @@
+"""What every pgdyno module does around its work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.pgdyno_agent.errors import LabError, Refused
+from ansible.module_utils.pgdyno_agent.lab import Lab
+
+Json = dict[str, Any]
+
+
+def run_module(work: Callable[[Lab, Json], Json], **arguments: Json) -> None:
+    """`refused` in a failure tells the runner that the input was at fault, not the host."""
+    module = AnsibleModule(argument_spec={"lab": {"type": "dict", "default": {}}, **arguments})
+    try:
+        result = work(Lab.from_options(module.params["lab"]), module.params)
+    except (LabError, OSError) as error:
+        module.fail_json(msg=str(error), refused=isinstance(error, Refused))
+    module.exit_json(**result)

@@ -1,0 +1,15 @@
+"""Reads a part of a trial's bundle, for the action of the same name."""
+
+from __future__ import annotations
+
+from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.trial_folder import TrialFolder
+from ansible.module_utils.pgdyno_module import Json, run_module
+
+
+def read(lab: Lab, params: Json) -> Json:
+    return {"changed": False, **TrialFolder(lab, params["spec"]).read_bundle(params["offset"])}
+
+
+if __name__ == "__main__":
+    run_module(read, spec={"type": "dict", "required": True}, offset={"type": "int", "default": 0})

@@ -1,0 +1,15 @@
+"""Loads the cluster that trials are copied from."""
+
+from __future__ import annotations
+
+from ansible.module_utils.pgdyno_agent import dataset
+from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_module import Json, run_module
+
+
+def load(lab: Lab, params: Json) -> Json:
+    return {"changed": dataset.ensure_loaded(lab, params["experiment"], params["dataset"])}
+
+
+if __name__ == "__main__":
+    run_module(load, experiment={"type": "str", "required": True}, dataset={"type": "dict", "required": True})

@@ -1,0 +1,35 @@
+"""Builds or finds an engine, and checks the matrix's settings against it."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+from ansible.module_utils.pgdyno_agent import build, engine, settings
+from ansible.module_utils.pgdyno_agent.errors import Refused
+from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_module import Json, run_module
+
+
+def provide(lab: Lab, params: Json) -> Json:
+    spec, experiment = params["engine"], params["experiment"]
+    built = False
+    if spec["source"]["kind"] == "installed":
+        bindir = Path(spec["source"]["bindir"] or engine.system_bindir())
+    else:
+        patches = [{**patch, "content": base64.b64decode(patch["base64"])} for patch in spec["patches"]]
+        home, built = build.ensure_built(lab, experiment, params["tarball"], patches, spec["configure"])
+        bindir = home / "bin"
+    provided, registered = engine.register(lab, experiment, spec, bindir)
+    if objections := settings.objections(lab, provided, spec["settings"]):
+        raise Refused("\n".join(objections))
+    return {"changed": built or registered, "report": {"engine": provided.facts}}
+
+
+if __name__ == "__main__":
+    run_module(
+        provide,
+        experiment={"type": "str", "required": True},
+        engine={"type": "dict", "required": True},
+        tarball={"type": "dict"},
+    )

@@ -1,0 +1,17 @@
+"""Makes the lab's user and folders, and reports facts about the host."""
+
+from __future__ import annotations
+
+from ansible.module_utils.pgdyno_agent import facts
+from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_module import Json, run_module
+
+
+def prepare(lab: Lab, params: Json) -> Json:
+    changed = lab.create()
+    sources = lab.passable_folder(lab.cache / "sources")
+    return {"changed": changed, "sources": str(sources), "report": {"host": facts.describe_host(lab)}}
+
+
+if __name__ == "__main__":
+    run_module(prepare)
