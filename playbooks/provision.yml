@@ -1,0 +1,18 @@
+---
+# ansible-playbook playbooks/provision.yml -e pgdyno_plan=plan.json
+- name: Provision hosts for a plan
+  hosts: all
+  gather_facts: false
+  roles:
+    - role: pgdyno_host
+    - role: pgdyno_storage
+      pgdyno_storage_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      pgdyno_storage_demands: "{{ pgdyno_planned.demands }}"
+    - role: pgdyno_packages
+      pgdyno_packages_needs: "{{ pgdyno_planned.needs }}"
+    - role: pgdyno_engine
+      pgdyno_engine_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      pgdyno_engine_list: "{{ pgdyno_planned.engines }}"
+    - role: pgdyno_dataset
+      pgdyno_dataset_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      pgdyno_dataset_list: "{{ pgdyno_planned.datasets }}"

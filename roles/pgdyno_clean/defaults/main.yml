@@ -1,0 +1,3 @@
+---
+pgdyno_clean_experiments: []
+pgdyno_clean_everything: false

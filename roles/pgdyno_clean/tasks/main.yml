@@ -1,0 +1,6 @@
+---
+- name: Clean up
+  pgdyno_clean:
+    lab: "{{ pgdyno_lab | default({}) }}"
+    experiments: "{{ pgdyno_clean_experiments }}"
+    everything: "{{ pgdyno_clean_everything }}"

@@ -1,0 +1,3 @@
+---
+pgdyno_engine_controller_cache: >-
+  {{ lookup('env', 'PGDYNO_CACHE') or (lookup('env', 'XDG_CACHE_HOME') or '~/.cache') ~ '/pgdyno' }}

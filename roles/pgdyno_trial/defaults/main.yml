@@ -1,0 +1,2 @@
+---
+pgdyno_trial_boot_timeout: 1200
