@@ -1,0 +1,1 @@
+"""pgdyno: a PostgreSQL benchmark lab that recommends settings from what it measured."""

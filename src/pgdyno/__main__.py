@@ -1,0 +1,3 @@
+from pgdyno.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Works out figures, warnings and advice. Touches no file, host or database."""

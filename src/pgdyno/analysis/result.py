@@ -1,0 +1,63 @@
+"""Works out everything that is stored for a trial from its bundle alone."""
+
+import dataclasses
+
+from pgdyno.analysis.caveats import caveats_of
+from pgdyno.analysis.durability import PROOFS
+from pgdyno.analysis.figures import Measurement, metrics_of
+from pgdyno.analysis.series import series_of
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Bundle, Caveat, Json, Result
+
+
+def result_of(bundle: Bundle) -> Result:
+    try:
+        return _result_of(bundle)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise BadInput(f"bundle {bundle.spec['key']} is damaged: its parts do not fit together ({error!r})") from error
+
+
+def _result_of(bundle: Bundle) -> Result:
+    manifest, parts = bundle.manifest, bundle.parts
+    details: Json = {name: parts[name] for name in ("host", "engine", "settings", "storage") if name in parts}
+    metrics: dict[str, float] = {}
+    warnings: list[Caveat] = []
+    setup = _setup(bundle)
+    if manifest["state"] == "done":
+        measurement = Measurement(bundle)
+        metrics, series = metrics_of(measurement), series_of(measurement)
+        rates = zip(series.get("second", []), series.get("tps", []), strict=True)
+        warnings = caveats_of(measurement, metrics, [tps or 0 for second, tps in rates if (second or 0) >= 0])
+        origin = measurement.window["count_from"]
+        setup["device_use"] = measurement.device_use()
+        details |= {
+            "series": series,
+            "histogram": parts["transactions"]["histogram"],
+            "checkpoints": [
+                {**dataclasses.asdict(checkpoint), "start": round(checkpoint.start - origin, 3)}
+                for checkpoint in bundle.checkpoints
+                if checkpoint.start <= measurement.window["end"]
+            ],
+        }
+    elif parts.get("window", {}).get("exit_status"):
+        warnings = [Caveat("aborted", "clients aborted; see load.log")]
+    times = manifest["started"], manifest["finished"]
+    return Result(manifest["id"], manifest["state"], manifest["error"], *times, metrics, warnings, setup, details)
+
+
+def _setup(bundle: Bundle) -> Json:
+    """The configuration as it was read back from the host."""
+    parts = bundle.parts
+    engine = parts.get("engine", {})
+    actual = parts.get("settings", {})
+    asked = bundle.spec["settings"]
+    return {
+        "engine": {
+            **{key: engine.get(key) for key in ("name", "version", "id")},
+            "patches": [patch["name"] for patch in engine.get("patches", [])],
+        },
+        "settings": {name: {**actual[name], "asked": asked[name]} for name in asked if name in actual},
+        "storage": parts.get("storage", {}),
+        "kernel": {name: parts["host"]["sysctls"].get(name) for name in bundle.spec["kernel"] if "host" in parts},
+        "crash": {**parts["crash"], "proves": PROOFS[parts["crash"]["kind"]]} if "crash" in parts else None,
+    }

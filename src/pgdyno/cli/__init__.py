@@ -1,0 +1,33 @@
+"""The `pgdyno` command. Results go to standard output; errors and progress go to standard error."""
+
+import sqlite3
+import sys
+
+import typer
+
+from pgdyno.cli import guest, probing, reading, running, serving
+from pgdyno.cli.output import complain
+from pgdyno.errors import PgdynoError
+from pgdyno_agent.errors import LabError
+
+app = typer.Typer(
+    help="A PostgreSQL benchmark lab that recommends settings from what it measured.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (running, reading, probing, serving):
+    app.add_typer(group.app)
+app.add_typer(guest.app, name="guest")
+
+
+def main() -> None:
+    try:
+        app()
+    except PgdynoError as error:
+        complain(f"pgdyno: {error}")
+        sys.exit(error.exit_status)
+    except (LabError, OSError, sqlite3.OperationalError) as error:
+        complain(f"pgdyno: {error}")
+        sys.exit(1)

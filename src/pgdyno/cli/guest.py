@@ -1,0 +1,33 @@
+"""Commands for the example lab."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pgdyno.cli.output import complain, say
+from pgdyno.usecases import guest
+
+app = typer.Typer(help="An example lab: a QEMU guest with SATA, SCSI, NVMe and virtio disks.", no_args_is_help=True)
+Folder = Annotated[Path | None, typer.Option("--dir", help="Where the guest's files are. Default: in the cache.")]
+
+
+@app.command()
+def start(folder: Folder = None) -> None:
+    """Build the guest if need be, boot it, and print the path of its inventory."""
+    complain("Starting the guest. The first time, building it takes a few minutes.")
+    inventory = guest.start(folder)
+    say(str(inventory))
+    complain(f"Try: pgdyno run write-cache -i {inventory}\nEnd with: pgdyno guest stop")
+
+
+@app.command()
+def cut(folder: Folder = None) -> None:
+    """Cut the guest's power, and boot it again."""
+    guest.cut_power(folder)
+
+
+@app.command()
+def stop(folder: Folder = None) -> None:
+    """Switch the guest off."""
+    guest.stop(folder)

@@ -1,0 +1,117 @@
+"""Commands that plan, run and stop experiments."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from pgdyno import paths
+from pgdyno.cli.output import (
+    AsJson,
+    Inventory,
+    Name,
+    catch_interrupts,
+    complain,
+    duration,
+    print_json,
+    print_table,
+    say,
+)
+from pgdyno.cli.reading import print_advice
+from pgdyno.cli.watching import watch
+from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.model.records import Experiment, short_key
+from pgdyno.store.store import Store
+from pgdyno.usecases import experiments, results
+
+app = typer.Typer()
+MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
+MOST_TRIALS_LISTED = 200
+
+
+@app.command()
+def plan(matrix: MatrixFile, as_json: AsJson = False) -> None:
+    """Check a matrix, and list its trials and the time they should take. Changes nothing."""
+    _, planned = experiments.read_matrix(matrix)
+    if as_json:
+        print_json(planned)
+        return
+    trials = planned["trials"]
+    rows = [[int(t["key"]), t["repeat"], *t["factors"].values()] for t in trials[:MOST_TRIALS_LISTED]]
+    print_table(["trial", "repeat", *map(short_key, trials[0]["factors"])], rows)
+    if len(trials) > len(rows):
+        say(f"... and {len(trials) - len(rows):,} more, which --json lists.")
+    say(f"\n{planned['name']}: {len(trials):,} trials, about {duration(planned['expected_s'])} on one host.")
+    if "build" in planned["needs"]:
+        say("An engine that is not cached yet takes a few minutes more to build.")
+
+
+@app.command()
+def run(matrix: MatrixFile, inventory: Inventory = None, as_json: AsJson = False) -> None:
+    """Run a matrix and print the advice. Ctrl-C cancels it; finished trials are kept."""
+    content, planned = experiments.read_matrix(matrix)
+    hosts = experiments.usable_inventory(inventory)
+    with Store(paths.home()) as store:
+        _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
+
+
+@app.command()
+def resume(name: Name, inventory: Inventory = None, as_json: AsJson = False) -> None:
+    """Finish an experiment that was stopped, or join one that is still running."""
+    with Store(paths.home()) as store:
+        _follow(store, lambda: experiments.resume(store, store.experiments.find(name), inventory), as_json)
+
+
+def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> None:
+    interrupted = catch_interrupts()
+    experiment = begin()
+    complain(f"Experiment {experiment.id}, {experiment.name}. Logs and bundles: {store.folder(experiment.id)}")
+    watch(store, experiment, interrupted)
+    if interrupted():
+        complain("Cancelling, and cleaning up the hosts.")
+        experiments.cancel(store, experiment)
+    experiment = experiments.current(store, experiment)
+    counts = store.trials.counts(experiment.id)
+    if as_json:
+        print_json(results.show(store, experiment))
+    elif experiment.state == "done":
+        print_advice(results.advice_for(store, experiment))
+    if experiment.error:
+        raise (BadInput if experiment.bad_input else PgdynoError)(experiment.error)
+    if experiment.state != "done":
+        raise PgdynoError(f"{experiment.state}; `pgdyno resume {experiment.id}` runs the trials that are left")
+    if "failed" in counts:
+        raise PgdynoError(f"{counts['failed']} of the trials failed; `pgdyno show {experiment.id}` says why")
+
+
+@app.command()
+def cancel(name: Name, as_json: AsJson = False) -> None:
+    """Stop an experiment and clean up its hosts. It can be resumed."""
+    with Store(paths.home()) as store:
+        experiment = store.experiments.find(name)
+        stopped = experiments.cancel(store, experiment)
+        summary = results.summary(store, experiment)
+    if as_json:
+        print_json(summary)
+    else:
+        say(f"Experiment {experiment.id} is {'now' if stopped else 'already'} {summary['state']}.")
+
+
+@app.command()
+def clean(
+    inventory: Inventory = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also stop and remove other people's experiments.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Stop your experiments on the hosts, and undo whatever a killed run left there."""
+    with Store(paths.home()) as store:
+        outcome = experiments.clean(store, inventory, everything)
+    if as_json:
+        print_json(outcome)
+        return
+    for name in outcome["cancelled"]:
+        say(f"Cancelled {name}; it can be resumed.")
+    for host, cleaned in outcome["hosts"].items():
+        say(f"{host}: {'undid ' + ', '.join(cleaned['undone']) if cleaned['undone'] else 'nothing to undo'}")
+        if cleaned["busy"]:
+            say(f"{host}: somebody else's job is running there; --all would stop it")

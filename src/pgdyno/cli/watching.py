@@ -1,0 +1,56 @@
+"""Shows an experiment's progress until its worker ends."""
+
+import time
+from collections.abc import Callable
+
+from rich.progress import BarColumn, Progress, TextColumn
+
+from pgdyno.cli.output import console, duration
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import ACTIVE_STATES, Experiment, Trial, describe_factors
+from pgdyno.store.store import Store
+from pgdyno.usecases import progress
+
+REFRESH_S = 0.5
+
+
+def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool]) -> None:
+    """A terminal gets a bar. A file or a pipe gets a line whenever the phase changes."""
+    screen = console(stderr=True)
+    columns = BarColumn(20), TextColumn("{task.description}", markup=False)
+    finished = {trial.id for trial in store.trials.of(experiment.id) if trial.state not in ACTIVE_STATES}
+    shown = None
+    with Progress(*columns, console=screen, auto_refresh=False, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("")
+        while not interrupted():
+            now = progress.progress_of(store, experiment)
+            if now.finished > len(finished):
+                for trial in store.trials.of(experiment.id):
+                    if trial.state not in ACTIVE_STATES and trial.id not in finished:
+                        finished.add(trial.id)
+                        screen.print(_outcome(trial, experiment.goal.objective), soft_wrap=True)
+            if now.experiment.state not in ACTIVE_STATES:
+                return
+            activity = _activity(now)
+            line = f"{now.finished}/{now.total}, {duration(now.seconds_left)} of trials left: {activity}"
+            bar.update(task, description=line, completed=now.finished, total=now.total, refresh=True)
+            if activity != shown and not screen.is_terminal:
+                screen.print(line)
+            shown = activity
+            time.sleep(REFRESH_S)
+
+
+def _activity(now: progress.Progress) -> str:
+    trials = [f"trial {trial.id} on {trial.host} {phase}" for trial, phase in now.running]
+    return "; ".join(trials) or (now.experiment.phase or now.experiment.state)
+
+
+def _outcome(trial: Trial, objective: str) -> str:
+    label = ", ".join(filter(None, [f"repeat {trial.repeat}", describe_factors(trial.factors), trial.stand_in]))
+    if trial.state != "done":
+        logs = f" (logs in {trial.bundle})" if trial.bundle else ""
+        return f"Trial {trial.id} ({label}) {trial.state}: {trial.error}{logs}"
+    names = dict.fromkeys(name for name in (objective, "tps", "p99_ms", "lost_commits") if name in trial.metrics)
+    return f"Trial {trial.id} ({label}): " + ", ".join(
+        f"{METRICS[n].title} {METRICS[n].format(trial.metrics[n])}" for n in names
+    )

@@ -1,0 +1,1 @@
+"""The example lab: a QEMU guest with real disk controllers, whose power can be cut."""

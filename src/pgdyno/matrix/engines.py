@@ -1,0 +1,128 @@
+"""The `engines` section and the three engines that need no definition."""
+
+import base64
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from pgdyno import paths
+from pgdyno.errors import BadInput
+from pgdyno.matrix.validation import Schema, Words, lower_keys, read_file, unknown, validate
+from pgdyno.model.records import Json
+
+BUILT_IN: dict[str, Json] = {"patched": {"patches": ["pgdyno"]}, "stock": {}, "system": {}}
+SOURCES = ("tarball", "url", "folder", "git", "bindir")
+MAX_PATCH_BYTES = 8 << 20
+COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+class Definition(Schema):
+    tarball: str | None = None
+    url: str | None = Field(None, pattern=r"^https?://")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    folder: str | None = None
+    git: str | None = None
+    ref: str | None = None
+    bindir: str | None = None
+    patches: Words = []
+    configure: Annotated[list[str], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)] = []
+
+
+def definitions(section: object) -> dict[str, Definition]:
+    own = lower_keys(section, "engines")
+    for name in own:
+        if name in BUILT_IN or not re.fullmatch(r"\w[\w.+-]{0,59}", name, re.ASCII):
+            raise BadInput(f"engines.{name}: use letters, digits, '.', '_' and '-', and not {', '.join(BUILT_IN)}")
+    return {
+        name: validate(Definition, lower_keys(fields, f"engines.{name}"), f"engines.{name}.")
+        for name, fields in {**BUILT_IN, **own}.items()
+    }
+
+
+def known_name(name: object, defined: dict[str, Definition]) -> str:
+    if str(name).lower() not in defined:
+        raise BadInput(f"engine: {unknown('engine', str(name), defined)}")
+    return str(name).lower()
+
+
+def resolve(name: str, definition: Definition, folder: Path) -> Json:
+    """Patches are read and refs are pinned now, so that a later edit cannot change an experiment."""
+    key = f"engines.{name}"
+    source = {"kind": "installed", "bindir": None} if name == "system" else _source(key, definition, folder)
+    if source["kind"] == "installed" and (definition.patches or definition.configure):
+        raise BadInput(f"{key}: an installed engine takes no patches or configure flags")
+    files = [file for entry in definition.patches for file in _patch_files(key, entry, folder)]
+    patches = [
+        {
+            "name": file.name,
+            "base64": base64.b64encode(read_file(file, f"{key}.patches", MAX_PATCH_BYTES)).decode(),
+        }
+        for file in files
+    ]
+    return {"name": name, "source": source, "patches": patches, "configure": definition.configure}
+
+
+def _local(path: str, folder: Path) -> Path:
+    return Path(os.path.realpath(folder / os.path.expanduser(path)))
+
+
+def _patch_files(key: str, entry: str, folder: Path) -> list[Path]:
+    path = paths.patch_series() if entry == "pgdyno" else _local(entry, folder)
+    files = sorted([*path.glob("*.patch"), *path.glob("*.diff")]) if os.path.isdir(path) else [path]
+    if not files:
+        raise BadInput(f"{key}.patches: {path} holds no .patch or .diff file")
+    return files
+
+
+def _source(key: str, definition: Definition, folder: Path) -> Json:
+    given = [name for name in SOURCES if getattr(definition, name)]
+    if len(given) > 1:
+        raise BadInput(f"{key}: give only one of {' and '.join(given)}")
+    if definition.ref and not definition.git:
+        raise BadInput(f"{key}.ref: needs {key}.git")
+    sha256 = definition.sha256.lower() if definition.sha256 else None
+    if definition.bindir:
+        return {"kind": "installed", "bindir": os.path.join(folder, definition.bindir)}
+    if definition.url:
+        if not sha256:
+            raise BadInput(f"{key}.url: needs {key}.sha256, to check the download")
+        return {"kind": "url", "url": definition.url, "sha256": sha256}
+    if definition.git:
+        local = _local(definition.git, folder)
+        repository, ref = str(local) if os.path.isdir(local) else definition.git, definition.ref or "HEAD"
+        return {"kind": "git", "git": repository, "ref": ref, "commit": _pin(key, repository, ref)}
+    if definition.folder:
+        if not os.path.isfile((tree := _local(definition.folder, folder)) / "configure"):
+            raise BadInput(f"{key}.folder: {tree} is not PostgreSQL's source: it has no configure script")
+        return {"kind": "folder", "path": str(tree)}
+    if definition.tarball:
+        key, tarball = f"{key}.tarball", _local(definition.tarball, folder)
+    elif os.environ.get("PGDYNO_SOURCE"):
+        key, tarball = "PGDYNO_SOURCE", _local(os.environ["PGDYNO_SOURCE"], Path.cwd())
+    else:
+        return {"kind": "release"}
+    if not os.path.isfile(tarball):
+        raise BadInput(f"{key}: there is no file {tarball}")
+    return {"kind": "tarball", "path": str(tarball), "sha256": sha256}
+
+
+def _pin(key: str, repository: str, ref: str) -> str:
+    if os.path.isdir(repository):
+        command = ["git", "-C", repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"]
+    elif COMMIT.fullmatch(ref):
+        return ref
+    else:
+        # An annotated tag is listed twice: itself, and then the commit that it points to.
+        command = ["git", "ls-remote", "--", repository, ref, f"{ref}^{{}}"]
+    try:
+        environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+        result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BadInput(f"{key}.git: cannot run git: {error}") from None
+    if not (commits := COMMIT.findall(result.stdout)):
+        raise BadInput(f"{key}: cannot find {ref} in {repository}. {result.stderr.strip()}".strip())
+    return str(commits[-1])

@@ -1,0 +1,60 @@
+"""The keys that say what a recommendation should aim for."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix.validation import (
+    BYTES,
+    SECONDS,
+    CommaList,
+    Schema,
+    in_units,
+    lower_keys,
+    one_of,
+    unknown,
+    validate,
+)
+from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.records import Goal, Json
+from pgdyno.model.risks import RISKS
+
+
+class GoalKeys(Schema):
+    objective: Annotated[str, one_of("metric", METRICS)] = "tps"
+    min_gain_pct: float = Field(3, ge=0, le=10_000)
+    accept_risks: Annotated[list[Annotated[str, one_of("risk", RISKS)]], CommaList] = []
+
+
+UNITS: dict[str, tuple[Mapping[str, float], str]] = {"bytes": (BYTES, "B"), "ms": (SECONDS, "ms"), "s": (SECONDS, "s")}
+KEYS = (*GoalKeys.model_fields, "limits")
+
+
+def resolve(fields: Json) -> Goal:
+    keys = validate(GoalKeys, {key: fields[key] for key in GoalKeys.model_fields if key in fields})
+    limits = {}
+    for name, limit in lower_keys(fields.get("limits"), "limits").items():
+        if name not in METRICS:
+            raise BadInput(f"limits: {unknown('metric', name, METRICS)}")
+        limits[name] = _bounds(METRICS[name], limit)
+    return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks)
+
+
+def _bounds(metric: Metric, limit: object) -> dict[str, float]:
+    """A bare number bounds the metric on its bad side."""
+    key = f"limits.{metric.name}"
+    bounds = lower_keys(limit, key) if isinstance(limit, dict) else {("max", "min")[metric.higher_is_better]: limit}
+    units, unit = UNITS.get(metric.unit, ({}, ""))
+    resolved = {}
+    for side, value in bounds.items():
+        if side not in ("min", "max"):
+            raise BadInput(unknown("key", f"{key}.{side}", (f"{key}.min", f"{key}.max")))
+        try:
+            resolved[side] = in_units(value, units, unit, unit) if units else float(str(value))
+        except ValueError as error:
+            raise BadInput(f"{key}: {error if units else f'expected a number, not {value!r}'}") from None
+    if not resolved or not 0 <= resolved.get("min", 0) <= resolved.get("max", 1e300) <= 1e300:
+        raise BadInput(f"{key}: give a min, a max or both, with 0 <= min <= max")
+    return resolved

@@ -1,0 +1,145 @@
+"""A matrix, checked: what is fixed, and the factors of every combination."""
+
+import itertools
+import math
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix import document, engines, goal
+from pgdyno.matrix.storage import Storage
+from pgdyno.matrix.validation import Schema, Seconds, lower_keys, unknown, validate
+from pgdyno.matrix.workload import Workload
+from pgdyno.model.records import Factors, Goal, Json, Value
+
+MAX_TRIALS = 10_000
+SECTIONS = ("workload", "settings", "storage", "kernel")
+KNOWN_KEYS = (
+    "engine",
+    *(f"workload.{name}" for name in Workload.model_fields),
+    *(f"storage.{name}" for name in Storage.model_fields),
+)
+
+
+def check_name(name: str) -> str:
+    name = name.strip()
+    if not (0 < len(name) <= 100 and name.isprintable()) or "/" in name or not name.strip("."):
+        raise ValueError("use up to 100 printable characters, without '/'")
+    if name.isdigit():
+        raise ValueError("a number would be taken for an experiment's id: add a letter")
+    return name
+
+
+class Header(Schema):
+    name: Annotated[str, AfterValidator(check_name)]
+    description: str = Field("", max_length=10_000)
+    repeats: int = Field(5, ge=1)
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    deadline: Annotated[Seconds, Field(ge=1)] | None = None
+    crash_test: bool = False
+    crash_wait: Seconds | None = None
+
+
+TOP_KEYS = (*Header.model_fields, *goal.KEYS, *SECTIONS, "engine", "engines", "vary", "variants")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`fixed`, `vary` and each variant are keyed by dotted names, such as `settings.work_mem`."""
+
+    header: Header
+    goal: Goal
+    engines: dict[str, engines.Definition]
+    fixed: Json
+    vary: dict[str, list[Value]]
+    variants: dict[str, Json]
+    folder: Path
+
+    @property
+    def seed(self) -> int:
+        return zlib.crc32(self.header.name.encode()) if self.header.seed is None else self.header.seed
+
+    def combinations(self) -> list[Factors]:
+        """The baseline comes first."""
+        levels: dict[str, list[Any]] = {"variant": list(self.variants)} if self.variants else {}
+        levels |= self.vary
+        return [dict(zip(levels, values, strict=True)) for values in itertools.product(*levels.values())]
+
+    def values(self, factors: Factors) -> Json:
+        variant = self.variants.get(str(factors.get("variant")), {})
+        return {**self.fixed, **variant, **{key: factors[key] for key in self.vary}}
+
+
+def parse(content: bytes, folder: Path) -> Matrix:
+    """Files that the matrix names are looked for in `folder`."""
+    top = lower_keys(document.parse(content), "matrix")
+    for key in top:
+        if key.partition(".")[0] not in TOP_KEYS or ("." in key and key.partition(".")[0] not in SECTIONS):
+            raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))
+    header = validate(Header, {key: top[key] for key in Header.model_fields if key in top})
+    fixed = _flatten({key: top[key] for key in top if key.partition(".")[0] in (*SECTIONS, "engine")}, "")
+    vary = {key: _levels(key, values) for key, values in _flatten(top.get("vary"), "vary.").items()}
+    if not any(key.startswith("workload.") for key in (*fixed, *vary)):
+        raise BadInput("workload: is required")
+    variants = _variants(top["variants"], vary) if "variants" in top else {}
+    trials = math.prod(map(len, vary.values())) * max(1, len(variants)) * header.repeats
+    if trials > MAX_TRIALS:
+        raise BadInput(f"vary and repeats make {trials:,} trials, and the limit is {MAX_TRIALS:,}")
+    return Matrix(header, goal.resolve(top), engines.definitions(top.get("engines")), fixed, vary, variants, folder)
+
+
+def _flatten(mapping: object, where: str) -> Json:
+    """`settings: {a: 1}` and `settings.a: 1` mean the same everywhere."""
+    flat: Json = {}
+    for key, value in lower_keys(mapping, where.rstrip(".")).items():
+        entries = _within(key, value, where) if key in SECTIONS else {key: value}
+        for name, entry in entries.items():
+            if name in flat:
+                raise BadInput(f"duplicate key {where}{name}")
+            if name not in KNOWN_KEYS and not name.startswith(("settings.", "kernel.")):
+                valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
+                suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]
+                options = KNOWN_KEYS if name.startswith(("workload.", "storage.")) else suffixed or valid
+                raise BadInput(f"{where.rstrip('.')}{': ' if where else ''}{unknown('key', name, options)}")
+            flat[name] = entry
+    return flat
+
+
+def _within(section: str, value: object, where: str) -> Json:
+    return {f"{section}.{name}": entry for name, entry in lower_keys(value, where + section).items()}
+
+
+def _levels(key: str, values: object) -> list[Value]:
+    if values is None or values == []:
+        raise BadInput(f"vary.{key}: the list is empty; give at least one value")
+    if not isinstance(values, list):
+        raise BadInput(f"vary.{key}: expected a list such as [a, b], not {str(values)[:60]!r}")
+    levels: dict[str, Value] = {}
+    for value in values:
+        parts = value if isinstance(value, list) else [value]
+        if not all(isinstance(part, Value) for part in parts):
+            raise BadInput(f"vary.{key}: each value must be a number, a word or a list of words")
+        level = ",".join(map(str, parts)) if isinstance(value, list) else value
+        if str(level) in levels:
+            raise BadInput(f"vary.{key}: {level} is listed twice. For more trials, raise repeats")
+        levels[str(level)] = level
+    return list(levels.values())
+
+
+def _variants(section: object, vary: Json) -> dict[str, Json]:
+    if not isinstance(section, dict) or not section:
+        raise BadInput("variants: expected names, each with its choices, such as {base: {engine: stock}}")
+    variants = {name: _flatten(choices, f"variants.{name}.") for name, choices in section.items()}
+    for name, choices in variants.items():
+        if not (0 < len(name) <= 100 and name.isprintable()):
+            raise BadInput(f"variants: {name[:100]!r} cannot be a name: use up to 100 printable characters")
+        for key in choices:
+            if key.startswith("workload."):
+                raise BadInput(f"variants.{name}.{key}: the workload is a condition, not a choice; put it under vary")
+            if key in vary:
+                raise BadInput(f"variants.{name}.{key}: this key is also under vary; keep one of the two")
+    return variants

@@ -1,0 +1,52 @@
+"""The `settings` section, as far as it can be checked without an engine."""
+
+import re
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix.validation import nearest
+from pgdyno.model.records import Json
+from pgdyno_agent import conf
+from pgdyno_agent.server import LAB_SETTINGS
+
+RESERVED = {
+    *LAB_SETTINGS,
+    *("unix_socket_directories", "unix_socket_group", "data_directory", "external_pid_file"),
+    *("config_file", "hba_file", "ident_file", "include", "include_dir", "include_if_exists"),
+    "log_min_messages",  # It could hide the checkpoints.
+}
+# Settings that hold text, where a value such as 5x has no unit.
+FREE_TEXT = re.compile(r".*(_name|_names|_path|_command|_tablespaces?|timezone|_ident)|.*\..*")
+MAX_VALUE_LENGTH = 4096
+
+
+def resolve(fields: Json) -> dict[str, str]:
+    resolved = {name: _value(name, value) for name, value in fields.items()}
+    for name in RESERVED & resolved.keys():
+        # `log_checkpoints: on`, copied from a real server's file, asks for nothing new.
+        if resolved.pop(name).lower() != LAB_SETTINGS.get(name, "-").lower():
+            raise BadInput(f"settings.{name}: the lab sets this itself, to keep its clusters private and legible")
+    return resolved
+
+
+def _value(name: str, value: object) -> str:
+    if not conf.NAME.fullmatch(name):
+        raise BadInput(f"settings.{name}: this is not the name of a setting")
+    if value is None:
+        raise BadInput(f"settings.{name}: has no value. Write '' for an empty one")
+    if isinstance(value, list) and name.endswith(("_libraries", "_path", "_direct")):
+        value = ",".join(map(str, value))
+    if isinstance(value, list | dict):
+        raise BadInput(f"settings.{name}: takes one value. To try several, put settings.{name} under vary")
+    text = str(value)
+    if len(text) > MAX_VALUE_LENGTH:
+        raise BadInput(f"settings.{name}: a value may be at most {MAX_VALUE_LENGTH} characters long")
+    match = conf.QUANTITY.fullmatch(text)
+    if not match or not match[2] or FREE_TEXT.fullmatch(name) or text.lower().startswith("0x"):
+        return text
+    unit = nearest(match[2], conf.UNITS)
+    if unit.lower() != match[2].lower():
+        raise BadInput(
+            f"settings.{name}: unknown unit {match[2]!r} in {text}; "
+            f"the nearest valid one is {unit} (of {', '.join(conf.UNITS)})"
+        )
+    return match[1] + unit

@@ -1,0 +1,158 @@
+"""The `storage` and `kernel` sections."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix.validation import (
+    BYTES,
+    Bytes,
+    CommaList,
+    Milliseconds,
+    Schema,
+    Words,
+    in_units,
+    one_of,
+    unknown,
+    validate,
+)
+from pgdyno.model.records import Json
+from pgdyno_agent.demands import STAND_INS
+from pgdyno_agent.filesystems import FILESYSTEMS
+from pgdyno_agent.sysctl import WRITE_BACK_SYSCTLS
+
+MAX_TABLESPACES = 8
+# These would have mount touch something other than the lab's own device.
+FOREIGN_OPTIONS = re.compile(
+    r"r?bind|move|remount|loop|offset|sizelimit|u?helper|x-.*|verity.*|logdev|rtdev|device|journal_(dev|path)",
+    re.IGNORECASE,
+)
+
+
+def _device(name: object) -> str:
+    word = str(name).strip()
+    if not re.fullmatch(r"\w[\w.-]{0,59}", word):
+        raise ValueError(f"expected directory, loop, emulated or the inventory's name for a device, not {word!r}")
+    return word.lower() if word.lower() in ("directory", "none", *STAND_INS) else word
+
+
+def _mount_options(options: list[str]) -> list[str]:
+    options = [option for entry in options for option in entry.split(",")]
+    for option in options:
+        if not re.fullmatch(r"\w[\w=:.+-]*", option) or FOREIGN_OPTIONS.fullmatch(option.partition("=")[0]):
+            raise ValueError(f"{option!r} is not an option that the lab mounts with")
+    return [option for option in options if option not in ("defaults", "none")]
+
+
+def _cache_state(value: object) -> object:
+    return {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}.get(
+        str(value).lower(), value
+    )
+
+
+Device = Annotated[str, BeforeValidator(_device)]
+Filesystem = Annotated[str, one_of("filesystem", FILESYSTEMS)]
+MountOptions = Annotated[Words, AfterValidator(_mount_options)]
+WriteCache = Annotated[str, one_of("cache state", ("on", "off", "unchanged")), BeforeValidator(_cache_state)]
+
+
+class Storage(Schema):
+    device: Device = "directory"
+    wal_device: Device = "none"
+    tablespaces: Annotated[list[Device], CommaList] = Field([], max_length=MAX_TABLESPACES)
+    filesystem: Filesystem = "ext4"
+    mount_options: MountOptions = []
+    write_cache: WriteCache = "unchanged"
+    wal_filesystem: Filesystem | None = None
+    wal_mount_options: MountOptions | None = None
+    wal_write_cache: WriteCache | None = None
+    size: Bytes | None = None
+    sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512
+    write_latency: Annotated[Milliseconds, Field(le=1000, multiple_of=1)] = 1
+    bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20
+
+
+def resolve(fields: Json) -> Json:
+    """One volume for the data, and one for the WAL and each tablespace that lives apart."""
+    storage = validate(Storage, fields, "storage.")
+    if storage.device == "none":
+        raise BadInput("storage.device: the data needs a place: directory, loop, emulated or a scratch device")
+    tablespaces = [device for device in storage.tablespaces if device != "none"]
+    devices = {"data": storage.device, "wal": storage.wal_device}
+    devices |= {f"tablespace{number}": device for number, device in enumerate(tablespaces, 1)}
+    volumes = {role: _volume(storage, role, device) for role, device in devices.items() if device != "none"}
+    scratch = [device for device in devices.values() if device not in ("none", "directory", *STAND_INS)]
+    if len(scratch) != len(set(scratch)):
+        raise BadInput("storage: a scratch device can hold one volume. Leave wal_device out to keep WAL with the data")
+    return {
+        "volumes": volumes,
+        "tablespaces": len(tablespaces),
+        "stand_in": _stand_in(storage, set(devices.values())),
+    }
+
+
+def _volume(storage: Storage, role: str, device: str) -> Json:
+    if device == "directory":
+        return {"device": device}
+    volume: Json = {"device": device}
+    for key in ("filesystem", "mount_options", "write_cache"):
+        override = getattr(storage, f"wal_{key}") if role == "wal" else None
+        volume[key] = getattr(storage, key) if override is None else override
+    if device in STAND_INS:
+        if volume["write_cache"] != "unchanged":
+            raise BadInput(
+                f"storage.write_cache: a {device} device has no cache to switch; that takes a scratch device"
+            )
+        volume |= {"size": storage.size and int(storage.size), "sector_size": storage.sector_size}
+    if device == "emulated":
+        volume |= {"write_latency_ms": storage.write_latency, "bandwidth": int(storage.bandwidth)}
+    return volume
+
+
+def _stand_in(storage: Storage, devices: set[str]) -> str | None:
+    """The nature of the stand-in disks. It is a condition, and goes with the results wherever they appear."""
+    emulated = f"emulated disk ({storage.write_latency:g} ms a write, {storage.bandwidth / 2**20:g} MB/s)"
+    return (
+        " and ".join(text for kind, text in zip(STAND_INS, ("loop device", emulated), strict=True) if kind in devices)
+        or None
+    )
+
+
+def idle_keys(fields: Json, resolved: Json) -> set[str]:
+    """The keys that were given but shape no volume, such as a filesystem for a directory."""
+    volumes = resolved["volumes"]
+    used = {"device", "wal_device", "tablespaces"}
+    for role, volume in volumes.items():
+        for key in volume:
+            key = key.removesuffix("_ms")
+            used.add(f"wal_{key}" if role == "wal" and f"wal_{key}" in fields else key)
+    return fields.keys() - used
+
+
+def refuse_idle(keys: set[str]) -> None:
+    for key in sorted(keys):
+        needed = "an emulated device" if key in ("write_latency", "bandwidth") else "a device that the lab sets up"
+        place = "storage.wal_device" if key.startswith("wal_") else "storage.device"
+        raise BadInput(f"storage.{key}: would have no effect, because it applies to {needed}; see {place}")
+
+
+def resolve_kernel(fields: Json) -> dict[str, int]:
+    for name in fields:
+        if name not in WRITE_BACK_SYSCTLS:
+            raise BadInput(f"kernel: {unknown('sysctl', name, WRITE_BACK_SYSCTLS)}")
+        if name.endswith("_bytes") and name.replace("_bytes", "_ratio") in fields:
+            raise BadInput(f"kernel.{name}: setting it clears {name.replace('_bytes', '_ratio')}; give only one")
+    return {name: _sysctl_value(name, value) for name, value in fields.items()}
+
+
+def _sysctl_value(name: str, value: object) -> int:
+    if isinstance(value, int) and value >= 0:
+        return value
+    if name.endswith("_bytes"):
+        try:
+            return int(in_units(value, BYTES, "B", "B"))
+        except (ValueError, OverflowError) as error:
+            raise BadInput(f"kernel.{name}: {error}") from None
+    raise BadInput(f"kernel.{name}: expected a whole number, not {value!r}")

@@ -1,0 +1,27 @@
+"""Which hosts are alike enough for their results to be pooled."""
+
+from collections.abc import Mapping
+
+from pgdyno.model.records import Json
+
+MEMORY_TOLERANCE = 0.1
+
+
+def _hardware(facts: Json) -> tuple[object, ...]:
+    return facts["cpu_model"], facts["cpus"], facts["disk"].get("model"), facts.get("scratch_models")
+
+
+def _alike(one: Json, other: Json) -> bool:
+    memories = one["memory_bytes"], other["memory_bytes"]
+    return _hardware(one) == _hardware(other) and min(memories) >= (1 - MEMORY_TOLERANCE) * max(memories)
+
+
+def kind_of(facts: Json, known: Mapping[str, Json]) -> str:
+    """`known` has the facts of one host of each kind seen so far. The inventory's word comes first."""
+    if facts.get("kind"):
+        return str(facts["kind"])
+    for kind, other in known.items():
+        if not other.get("kind") and _alike(facts, other):
+            return kind
+    disks = [model for model in (facts["disk"].get("model"), *facts.get("scratch_models", [])) if model]
+    return ", ".join([f"{facts['cpus']} x {facts['cpu_model']}", f"{facts['memory_bytes'] / 2**30:.1f} GB", *disks])

@@ -1,0 +1,61 @@
+"""Every metric, with its unit and the direction that is better."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    unit: str
+    higher_is_better: bool = False
+
+    @property
+    def is_latency(self) -> bool:
+        return self.unit == "ms"
+
+    def format(self, value: float) -> str:
+        if self.unit == "bytes" and abs(value) >= 2**20:
+            return f"{value / 2**20:,.1f} MB"
+        number = f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.4g}"
+        return f"{number} {self.unit}".strip()
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("tps", "throughput", "tps", higher_is_better=True),
+        Metric("transactions", "transactions", "", higher_is_better=True),
+        Metric("failed", "failed transactions", ""),
+        Metric("skipped", "skipped transactions", ""),
+        Metric("elapsed_s", "elapsed time", "s"),
+        Metric("mean_ms", "mean latency", "ms"),
+        Metric("stddev_ms", "deviation of latency", "ms"),
+        Metric("p50_ms", "median latency", "ms"),
+        Metric("p90_ms", "90th percentile latency", "ms"),
+        Metric("p99_ms", "99th percentile latency", "ms"),
+        Metric("p999_ms", "99.9th percentile latency", "ms"),
+        Metric("tenth_worst_ms", "tenth-worst latency", "ms"),
+        Metric("max_ms", "worst latency", "ms"),
+        Metric("notpm", "New Order throughput", "per minute", higher_is_better=True),
+        Metric("checkpoints", "checkpoints", ""),
+        Metric("checkpoint_max_s", "longest checkpoint", "s"),
+        Metric("wal_bytes", "WAL generated", "bytes"),
+        Metric("wal_write_bytes", "WAL handed to the kernel", "bytes"),
+        Metric("wal_device_write_bytes", "writes to the WAL's device", "bytes"),
+        Metric("wal_device_read_bytes", "reads from the WAL's device", "bytes"),
+        Metric("wal_bytes_per_txn", "WAL generated a transaction", "bytes"),
+        Metric("wal_write_bytes_per_txn", "WAL handed to the kernel a transaction", "bytes"),
+        Metric("wal_device_write_bytes_per_txn", "writes to the WAL's device a transaction", "bytes"),
+        Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
+        Metric("recovery_s", "recovery time", "s"),
+        Metric("lost_commits", "lost commits", ""),
+    )
+}
+HEADLINES = ("tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")
+
+
+def headline_metrics(objective: str, measured: Container[str]) -> list[str]:
+    """The few metrics that a table of trials has room for."""
+    return [name for name in dict.fromkeys([objective, *HEADLINES]) if name in measured]

@@ -1,0 +1,13 @@
+"""The risks that keep a configuration from being advised, unless the user accepts them by name."""
+
+RISKS = {
+    "fsync": "fsync is off, so a crash can corrupt the whole cluster",
+    "full_page_writes": "full_page_writes is off, so a crash can leave torn pages",
+    "synchronous_commit": "synchronous_commit is off, so a crash loses acknowledged commits",
+    "wal_level": "wal_level is minimal, which rules out standbys and point-in-time recovery",
+    "autovacuum": "autovacuum is off, so tables bloat",
+    "developer_options": "it uses a developer option, which is not meant for production",
+    "barriers": "barriers are off over a cache that may be volatile, so a power cut loses commits",
+    "write_cache": "it turns a volatile write cache on, and no power cut has shown that to be safe",
+    "lost_commits": "a crash test lost commits or left the data damaged",
+}

@@ -1,0 +1,30 @@
+"""Where the results and the shipped content are."""
+
+import os
+from pathlib import Path
+
+from pgdyno_agent.lab import Lab
+
+
+def home() -> Path:
+    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "pgdyno"
+    return Path(os.environ.get("PGDYNO_HOME") or default).expanduser().resolve()
+
+
+def local_cache() -> Path:
+    """Where this machine keeps sources and built engines, as a lab host."""
+    return Lab.from_options({"cache_dir": os.environ.get("PGDYNO_CACHE")}).cache
+
+
+def content() -> Path:
+    """The playbooks, roles, patches and benchmarks: inside an installed package, or the checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "content" if (package / "content").is_dir() else package.parents[1]
+
+
+def patch_series() -> Path:
+    return content() / "patches" / "18"
+
+
+def default_inventory() -> Path:
+    return content() / "inventories" / "local.yml"

@@ -1,0 +1,1 @@
+"""Turns files into the model. The readers that hosts need too are in pgdyno_agent."""

@@ -1,0 +1,84 @@
+"""Reads a trial's folder. docs/bundles.md describes the format."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Bundle, Factors, Goal
+from pgdyno.readers.checkpoint_log import lab_messages, read_checkpoints
+from pgdyno.readers.pg_test_fsync import read_test_fsync
+from pgdyno_agent.trial_folder import BUNDLE_FORMAT
+
+MANIFEST = "bundle.json"
+MAX_PART_BYTES = 1 << 30
+PARTS = ("host", "engine", "storage", "settings", "samples", "window", "transactions", "crash", "probe")
+Token = Annotated[str, Field(pattern=r"^\w{1,64}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Manifest(BaseModel):
+    id: Token
+    host: str
+    state: Literal["done", "failed"]
+    error: str | None
+    started: float
+    finished: float
+
+
+class _Experiment(BaseModel):
+    uid: Token
+    name: str
+    goal: Goal
+
+
+class _Spec(BaseModel):
+    experiment: _Experiment
+    key: Token
+    repeat: Count
+    block: Count
+    combination: Count
+    factors: Factors
+    expected_s: float
+
+
+def find_bundles(path: Path) -> list[Path]:
+    """The bundles in or under a folder. Hidden folders are ones still being written."""
+    manifests = [path] if path.name == MANIFEST and path.is_file() else sorted(path.rglob(MANIFEST))
+    return [manifest.parent for manifest in manifests if not manifest.parent.name.startswith(".")]
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = _read(folder / MANIFEST)
+    if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE_FORMAT:
+        raise BadInput(f"{folder} is not a bundle of format {BUNDLE_FORMAT}; a newer pgdyno may have written it")
+    spec = _read(folder / "spec.json")
+    try:
+        _Manifest.model_validate(manifest, strict=True)
+        _Spec.model_validate_json(json.dumps(spec), strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise BadInput(f"{folder} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    parts = {name: _read(file) for name in PARTS if (file := folder / f"{name}.json").exists()}
+    if (output := folder / "pg_test_fsync.log").exists():
+        parts["pg_test_fsync"] = read_test_fsync(output.read_text(errors="replace"))
+    checkpoints = []
+    if (log := folder / "server.log").exists():
+        with log.open(encoding="utf-8", errors="replace") as lines:
+            checkpoints = read_checkpoints(lab_messages(lines))
+    elif "window" in parts:
+        raise BadInput(f"{folder} is damaged: server.log is missing")
+    return Bundle(manifest, spec, parts, checkpoints)
+
+
+def _read(file: Path) -> Any:
+    try:
+        if file.stat().st_size > MAX_PART_BYTES:
+            raise BadInput(f"{file} is larger than the limit of {MAX_PART_BYTES >> 30} GB")
+        return json.loads(file.read_bytes())
+    except OSError as error:
+        raise BadInput(f"cannot read {file}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{file} is damaged: {error}") from None

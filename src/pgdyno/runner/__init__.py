@@ -1,0 +1,1 @@
+"""Starts playbooks and workers."""

@@ -1,0 +1,127 @@
+"""Runs a playbook and follows the events that its callback writes."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgdyno import paths
+from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.model.records import Json
+
+POLL_S = 0.1
+STOP_PATIENCE_S = 5
+
+
+@dataclass
+class Outcome:
+    """`failures` has the first `failed` or `unreachable` event of each host."""
+
+    status: int = 0
+    stopped: bool = False
+    failures: dict[str, Json] = field(default_factory=dict)
+    reports: dict[str, list[Json]] = field(default_factory=dict)
+
+    def note(self, event: Json) -> None:
+        if event["event"] == "report":
+            self.reports.setdefault(event["host"], []).append(event["report"])
+        elif event["event"] != "task":
+            self.failures.setdefault(event["host"], event)
+
+    def reported(self, host: str, kind: str) -> list[Json]:
+        return [report[kind] for report in self.reports.get(host, []) if kind in report]
+
+    def raise_for_failures(self, log: Path) -> None:
+        if self.failures:
+            messages = [f"{host}: {failure['message']}" for host, failure in sorted(self.failures.items())]
+            refused = any(failure.get("refused") for failure in self.failures.values())
+            raise (BadInput if refused else PgdynoError)("\n".join(messages))
+        if self.status != 0:
+            raise PgdynoError(f"ansible-playbook exited with status {self.status}; see {log}")
+
+
+def _environment() -> dict[str, str]:
+    # Ansible refuses to start in a locale that is not UTF-8, or not installed.
+    return {**os.environ, "ANSIBLE_CONFIG": str(paths.content() / "ansible.cfg"), "LC_ALL": "C.UTF-8"}
+
+
+def _command(tool: str, inventory: Path) -> list[str]:
+    return [sys.executable, "-P", "-m", f"ansible.cli.{tool}", "--inventory", str(inventory)]
+
+
+def _literal(value: object) -> object:
+    """Ansible would evaluate plain text as a template."""
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    return {"__ansible_unsafe": str(value)} if isinstance(value, str | Path) else value
+
+
+def check_inventory(inventory: Path) -> None:
+    if not os.path.exists(inventory):
+        raise BadInput(f"there is no inventory {inventory}")
+    result = subprocess.run(
+        [*_command("adhoc", inventory), "all", "--list-hosts"],
+        env=_environment(),
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if result.returncode != 0 or "hosts (0)" in result.stdout:
+        raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
+
+
+def run_playbook(
+    name: str,
+    inventory: Path,
+    variables: Mapping[str, object],
+    log: Path,
+    host: str | None = None,
+    on_event: Callable[[Json], None] = lambda _: None,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Outcome:
+    """Stopping a playbook does not stop the job that it started on a host: clean.yml does that."""
+    outcome = Outcome()
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.NamedTemporaryFile("r", dir=log.parent, prefix=".events-") as events,
+        log.open("ab") as output,
+    ):
+        command = [*_command("playbook", inventory), str(paths.content() / "playbooks" / f"{name}.yml")]
+        command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
+        process = subprocess.Popen(
+            [*command, *([f"--limit={host}"] if host else [])],
+            env={**_environment(), "PGDYNO_EVENTS": events.name},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            unread, ended = "", False
+            while not ended and not outcome.stopped:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_S)
+                ended = process.returncode is not None
+                *lines, unread = (unread + events.read()).split("\n")
+                for event in map(json.loads, lines):
+                    outcome.note(event)
+                    on_event(event)
+                outcome.stopped = not ended and should_stop()
+        finally:
+            outcome.status = _end(process)
+    return outcome
+
+
+def _end(process: subprocess.Popen[bytes]) -> int:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if process.poll() is None:
+            os.killpg(process.pid, number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(STOP_PATIENCE_S)
+    return process.wait()

@@ -1,0 +1,1 @@
+"""Results and the queue of trials, in SQLite."""

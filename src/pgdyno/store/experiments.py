@@ -1,0 +1,81 @@
+"""Stored experiments, with their plans and hosts."""
+
+import json
+import sqlite3
+import time
+from dataclasses import dataclass
+
+from pgdyno.errors import NotFound
+from pgdyno.model.records import Experiment, Goal, Json
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    kind: str
+    facts: Json
+    engines: dict[str, str]  # The id of each engine's build, by name.
+
+
+def _experiment(row: sqlite3.Row) -> Experiment:
+    return Experiment(**{**row, "goal": Goal(**json.loads(row["goal"]))})
+
+
+class Experiments:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+
+    def add(self, header: Json, state: str, inventory: str | None = None) -> Experiment:
+        row = self._sql(
+            "INSERT INTO experiments (uid, name, state, created, goal, inventory)"
+            " VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
+            (header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory),
+        ).fetchall()[0]
+        return _experiment(row)
+
+    def find(self, name: str | int) -> Experiment:
+        """By id, or the newest of that name."""
+        text = str(name)
+        column = "id" if text.isascii() and text.isdigit() and len(text) < 19 else "name"
+        stored = text.encode(errors="replace").decode()
+        row = self._sql(f"SELECT * FROM experiments WHERE {column} = ? ORDER BY id DESC", (stored,)).fetchone()
+        if row is None:
+            raise NotFound(f"there is no experiment {text!r}; `pgdyno list` shows those there are")
+        return _experiment(row)
+
+    def with_uid(self, uid: str) -> Experiment | None:
+        row = self._sql("SELECT * FROM experiments WHERE uid = ?", (uid,)).fetchone()
+        return _experiment(row) if row else None
+
+    def newest_first(self) -> list[Experiment]:
+        return [_experiment(row) for row in self._sql("SELECT * FROM experiments ORDER BY id DESC")]
+
+    def set_state(self, experiment_id: int, state: str, error: str | None = None, bad_input: bool = False) -> None:
+        self._sql(
+            "UPDATE experiments SET state = ?, error = ?, bad_input = ?, phase = NULL WHERE id = ?",
+            (state, error, bad_input, experiment_id),
+        )
+
+    def set_phase(self, experiment_id: int, phase: str | None) -> None:
+        self._sql("UPDATE experiments SET phase = ? WHERE id = ?", (phase, experiment_id))
+
+    def set_cancel_requested(self, experiment_id: int, requested: bool) -> None:
+        self._sql("UPDATE experiments SET cancel_requested = ? WHERE id = ?", (requested, experiment_id))
+
+    def set_inventory(self, experiment_id: int, inventory: str) -> None:
+        self._sql("UPDATE experiments SET inventory = ? WHERE id = ?", (inventory, experiment_id))
+
+    def save_plan(self, experiment_id: int, matrix: bytes, plan: Json) -> None:
+        self._sql("INSERT INTO plans VALUES (?, ?, ?)", (experiment_id, matrix, json.dumps(plan)))
+
+    def plan(self, experiment_id: int) -> Json:
+        row = self._sql("SELECT plan FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
+        return dict(json.loads(row["plan"]))
+
+    def add_host(self, experiment_id: int, host: Host) -> None:
+        values = experiment_id, host.name, host.kind, json.dumps(host.facts), json.dumps(host.engines)
+        self._sql("INSERT OR IGNORE INTO hosts VALUES (?, ?, ?, ?, ?)", values)
+
+    def hosts(self, experiment_id: int) -> dict[str, Host]:
+        rows = self._sql("SELECT * FROM hosts WHERE experiment_id = ? ORDER BY rowid", (experiment_id,))
+        return {r["name"]: Host(r["name"], r["kind"], json.loads(r["facts"]), json.loads(r["engines"])) for r in rows}

@@ -1,0 +1,8 @@
+CREATE TABLE probes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    bundle_id TEXT NOT NULL UNIQUE,
+    bundle TEXT NOT NULL,
+    host TEXT NOT NULL,
+    created REAL NOT NULL,
+    findings TEXT NOT NULL
+) STRICT;

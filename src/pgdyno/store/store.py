@@ -1,0 +1,35 @@
+"""One connection to a home's results. Each thread opens its own."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Self
+
+from pgdyno.store.database import connect, transaction
+from pgdyno.store.experiments import Experiments
+from pgdyno.store.probes import Probes
+from pgdyno.store.trials import Trials
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._connection = connect(home / "pgdyno.sqlite3")
+        self.experiments = Experiments(self._connection)
+        self.trials = Trials(self._connection, home)
+        self.probes = Probes(self._connection, home)
+
+    def folder(self, experiment_id: int) -> Path:
+        """Where an experiment's bundles and logs are."""
+        return self.home / "experiments" / str(experiment_id)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return transaction(self._connection)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,145 @@
+"""Stored trials. The table is also the queue."""
+
+import dataclasses
+import json
+import sqlite3
+import time
+from pathlib import Path
+
+from pgdyno.errors import NotFound
+from pgdyno.model.records import Caveat, Json, Result, Trial
+from pgdyno.store.database import transaction
+
+COLUMNS = ", ".join(field.name for field in dataclasses.fields(Trial))
+
+
+class Trials:
+    def __init__(self, connection: sqlite3.Connection, home: Path) -> None:
+        self._connection = connection
+        self._sql = connection.execute
+        self._home = home
+
+    def _trial(self, row: sqlite3.Row) -> Trial:
+        decoded = {name: json.loads(row[name]) for name in ("factors", "metrics", "setup")}
+        decoded["warnings"] = [Caveat(**warning) for warning in json.loads(row["warnings"])]
+        decoded["bundle"] = row["bundle"] and str(self._home / row["bundle"])
+        return Trial(**{**row, **decoded})
+
+    def append(self, experiment_id: int, spec: Json, host_kind: str | None = None, host: str | None = None) -> int:
+        """Queues a trial. This is allowed while the experiment runs."""
+        place = spec["block"], spec["repeat"], spec["combination"], json.dumps(spec["factors"])
+        with transaction(self._connection):
+            trial_id = self._sql(
+                "INSERT INTO trials (experiment_id, block, repeat, combination, factors, stand_in, expected_s,"
+                " host_kind, host) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (experiment_id, *place, spec["storage"]["stand_in"], spec["expected_s"], host_kind, host),
+            ).lastrowid
+            self._sql("INSERT INTO trial_documents (trial_id, spec) VALUES (?, ?)", (trial_id, json.dumps(spec)))
+        assert trial_id
+        return trial_id
+
+    def of(self, experiment_id: int) -> list[Trial]:
+        rows = self._sql(f"SELECT {COLUMNS} FROM trials WHERE experiment_id = ? ORDER BY id", (experiment_id,))
+        return [self._trial(row) for row in rows]
+
+    def running(self, experiment_id: int) -> list[Trial]:
+        query = f"SELECT {COLUMNS} FROM trials WHERE experiment_id = ? AND state = 'running' ORDER BY id"
+        return [self._trial(row) for row in self._sql(query, (experiment_id,))]
+
+    def power_cuts(self) -> list[Trial]:
+        query = (
+            f"SELECT {COLUMNS} FROM trials WHERE state = 'done' AND json_extract(setup, '$.crash.kind') = 'power_cut'"
+        )
+        return [self._trial(row) for row in self._sql(query)]
+
+    def get(self, trial_id: int) -> Trial:
+        return self._trial(self._sql(f"SELECT {COLUMNS} FROM trials WHERE id = ?", (trial_id,)).fetchone())
+
+    def counts(self, experiment_id: int) -> dict[str, int]:
+        query = "SELECT state, count(*) FROM trials WHERE experiment_id = ? GROUP BY state"
+        return dict(self._sql(query, (experiment_id,)).fetchall())
+
+    def stand_ins(self, experiment_id: int) -> list[str]:
+        query = "SELECT DISTINCT stand_in FROM trials WHERE experiment_id = ? AND stand_in IS NOT NULL"
+        return [stand_in for (stand_in,) in self._sql(query, (experiment_id,))]
+
+    def expected_seconds(self, experiment_id: int) -> float:
+        """The work that is left, corrected by how long the finished trials really took."""
+        left, planned, taken = self._sql(
+            "SELECT total(expected_s) FILTER (WHERE state IN ('queued', 'running')),"
+            " total(expected_s) FILTER (WHERE state = 'done'), total(finished - started) FILTER (WHERE state = 'done')"
+            " FROM trials WHERE experiment_id = ?",
+            (experiment_id,),
+        ).fetchone()
+        return float(left * (taken / planned if planned else 1))
+
+    def spec(self, trial_id: int) -> Json:
+        return self._document("spec", trial_id)
+
+    def details(self, trial_id: int) -> Json:
+        return self._document("details", trial_id)
+
+    def _document(self, column: str, trial_id: int) -> Json:
+        row = self._sql(f"SELECT {column} FROM trial_documents WHERE trial_id = ?", (min(trial_id, 2**62),)).fetchone()
+        if row is None:
+            raise NotFound(f"there is no trial {trial_id}")
+        return dict(json.loads(row[0]))
+
+    def has_bundle(self, bundle_id: str) -> bool:
+        return self._sql("SELECT 1 FROM trials WHERE bundle_id = ?", (bundle_id,)).fetchone() is not None
+
+    def share_out(self, experiment_id: int, host_kinds: list[str]) -> None:
+        """Each kind of host gets all the repeats. The kinds are known only once the hosts have answered."""
+        with transaction(self._connection):
+            planned = self._sql(
+                "UPDATE trials SET host_kind = ? WHERE experiment_id = ? AND host_kind IS NULL RETURNING id",
+                (host_kinds[0], experiment_id),
+            ).fetchall()
+            for kind in host_kinds[1:]:
+                for (trial_id,) in sorted(map(tuple, planned)):
+                    self.append(experiment_id, self.spec(trial_id), kind)
+
+    def claim(self, experiment_id: int, host: str, host_kind: str) -> Trial | None:
+        """The host's next trial. A host that takes one trial of a block takes the whole block."""
+        with transaction(self._connection):
+            row = self._sql(
+                "SELECT id, block FROM trials WHERE experiment_id = ? AND state IN ('queued', 'running')"
+                " AND host_kind = ? AND (host = ? OR host IS NULL) ORDER BY host IS NULL, id LIMIT 1",
+                (experiment_id, host_kind, host),
+            ).fetchone()
+            if row is None:
+                return None
+            self._sql(
+                "UPDATE trials SET host = ? WHERE experiment_id = ? AND state = 'queued' AND host_kind = ?"
+                " AND block = ? AND host IS NULL",
+                (host, experiment_id, host_kind, row["block"]),
+            )
+            self._sql("UPDATE trials SET state = 'running', started = ? WHERE id = ?", (time.time(), row["id"]))
+            self.set_phase(row["id"], "starting")
+            return self.get(row["id"])
+
+    def set_phase(self, trial_id: int, phase: str) -> None:
+        self._sql("UPDATE trials SET phase = ?, phase_since = ? WHERE id = ?", (phase, time.time(), trial_id))
+
+    def requeue_running(self, experiment_id: int) -> None:
+        query = "UPDATE trials SET state = 'queued', phase = NULL WHERE experiment_id = ? AND state = 'running'"
+        self._sql(query, (experiment_id,))
+
+    def fail(self, trial_id: int, error: str) -> None:
+        query = "UPDATE trials SET state = 'failed', error = ?, phase = NULL, finished = ? WHERE id = ?"
+        self._sql(query, (error, time.time(), trial_id))
+
+    def record(self, trial_id: int, result: Result, bundle: Path) -> None:
+        """The bundle's place is kept relative to the home, so that a home can be moved."""
+        warnings = [dataclasses.asdict(warning) for warning in result.warnings]
+        outcome = result.state, result.error, str(bundle.relative_to(self._home)), result.bundle_id
+        documents = [json.dumps(part, allow_nan=False) for part in (result.metrics, warnings, result.setup)]
+        with transaction(self._connection):
+            self._sql(
+                "UPDATE trials SET state = ?, error = ?, bundle = ?, bundle_id = ?, metrics = ?, warnings = ?,"
+                " setup = ?,"
+                " phase = NULL, finished = iif(started IS NULL, ?, ?), started = coalesce(started, ?) WHERE id = ?",
+                (*outcome, *documents, result.finished, time.time(), result.started, trial_id),
+            )
+            query = "UPDATE trial_documents SET details = ? WHERE trial_id = ?"
+            self._sql(query, (json.dumps(result.details), trial_id))

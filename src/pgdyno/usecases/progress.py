@@ -1,0 +1,44 @@
+"""How far an experiment has come."""
+
+import time
+from dataclasses import dataclass
+
+from pgdyno.model.records import Experiment, Trial
+from pgdyno.store.store import Store
+from pgdyno.usecases.experiments import current
+
+
+@dataclass(frozen=True)
+class Progress:
+    experiment: Experiment
+    finished: int
+    total: int
+    running: list[tuple[Trial, str]]  # Each with its phase.
+    seconds_left: float
+
+
+def progress_of(store: Store, experiment: Experiment) -> Progress:
+    experiment = current(store, experiment)
+    counts = store.trials.counts(experiment.id)
+    running = store.trials.running(experiment.id) if experiment.state == "running" and not experiment.phase else []
+    spent = sum(min(time.time() - (trial.started or 0), trial.expected_s) for trial in running)
+    return Progress(
+        experiment,
+        finished=counts.get("done", 0) + counts.get("failed", 0),
+        total=sum(count for state, count in counts.items() if state != "superseded"),
+        running=[(trial, _phase(store, trial)) for trial in running],
+        seconds_left=max(0, store.trials.expected_seconds(experiment.id) - spent) / max(1, len(running)),
+    )
+
+
+def _phase(store: Store, trial: Trial) -> str:
+    """Asking the host during the load would disturb it, so the clock tells the load's phases apart."""
+    if trial.phase != "measuring":
+        return str(trial.phase)
+    spec, elapsed = store.trials.spec(trial.id), time.time() - (trial.phase_since or 0)
+    workload = spec["workload"]
+    if elapsed < workload["warmup_s"]:
+        return "warming up"
+    if workload["duration_s"] and elapsed > workload["warmup_s"] + workload["duration_s"] + 1:
+        return "crash test" if spec["crash"] else "reading the logs"
+    return "measuring"
