@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from lab import Lab
+from pgdyno.usecases.source import release_tarball
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+CHUNKS = """
+name: chunks <b>{{ 7 * 7 }}
+workload: {scale: 2, clients: 4, warmup: 1s, duration: 4s, keep_log: true}
+settings: {Max_WAL_Size: 32mb, min_wal_size: 32MB, wal_init_zero: on, cluster_name: "it's {{ 7 * 7 }}"}
+vary:
+  settings.wal_write_chunk_size: [8192, 1024]
+repeats: 3
+objective: wal_write_bytes_per_txn
+"""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+@pytest.fixture
+def lab():
+    made = Lab()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def chunks():
+    """A lab that has run a real matrix on the patched engine, for a user with a locale and a server of their own."""
+    made = Lab()
+    made.env |= {"LC_ALL": "de_DE.ISO-8859-1", "PGHOST": "/nonexistent", "PGOPTIONS": "-c synchronous_commit=off"}
+    made.ran = made.run("run", made.write("chunks.yml", CHUNKS))
+    made.trials = made.json("show", 1)["trials"]
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def source_tarball():
+    return release_tarball()

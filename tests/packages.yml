@@ -1,0 +1,17 @@
+---
+# `make test` and `make test-slow` run this. Without the right to install, tests that lack a package skip.
+- name: Install what the tests need
+  hosts: all
+  gather_facts: false
+  vars:
+    quick:
+      chromium: chromium
+      git: git
+    slow:
+      strace: strace
+      /usr/share/perl*/**/IPC/Run.pm: libipc-run-perl
+  roles:
+    - role: pgdyno_packages
+      pgdyno_packages_needs: [build]
+      pgdyno_packages_extra: "{{ quick | combine(slow if suite == 'slow' else {}) }}"
+      pgdyno_packages_required: false

@@ -1,0 +1,39 @@
+import pytest
+import typer
+
+from lab import CHECKOUT
+from pgdyno.cli import app
+from pgdyno.matrix.matrix import KNOWN_KEYS, TOP_KEYS
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.risks import RISKS
+
+MANUAL = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
+
+
+def commands(group, prefix="pgdyno"):
+    for name, command in group.commands.items():
+        yield from commands(command, f"{prefix} {name}") if hasattr(command, "commands") else [f"{prefix} {name}"]
+
+
+def test_every_command_key_metric_and_risk_is_documented():
+    keys = {key.rpartition(".")[2] for key in (*TOP_KEYS, *KNOWN_KEYS)}
+    wanted = [*commands(typer.main.get_command(app)), *(f"`{word}`" for word in (*keys, *METRICS, *RISKS))]
+    assert [word for word in wanted if word not in MANUAL] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "missing.yml"], "cannot read missing.yml"),
+        (["run", "bad.yml"], "bad.yml: unknown key 'repeat'"),
+        (["run", "demo", "-i", "nowhere"], "there is no inventory nowhere"),
+        (["run", "demo", "-i", "bad.yml"], "Ansible finds no hosts"),
+        (["show", "nothing"], "there is no experiment 'nothing'"),
+        (["import", "bad.yml"], "bad.yml"),
+        (["probe", "--filesystem", "zfs"], "unknown filesystem 'zfs'"),
+    ],
+)
+def test_bad_input_exits_2_before_touching_a_host(lab, arguments, message):
+    lab.write("bad.yml", "name: m\nworkload: {duration: 1s}\nrepeat: 2\n")
+    result = lab.run(*arguments, status=2)
+    assert (message in result.stderr, result.stdout, lab.state.exists()) == (True, "", False)
