@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from engine_account import hand_over, make_folder
+from engine_account import attempt, hand_over, make_folder
 from engine_build import cached_build
 from engine_cluster import Cluster
 
@@ -16,13 +16,19 @@ def series_patches() -> list[Path]:
 
 
 @pytest.fixture(scope="session")
-def patched_build(source_tarball, series_patches):
+def needed_packages():
+    if not shutil.which("strace") or attempt(["perl", "-MIPC::Run", "-e1"]).returncode != 0:
+        pytest.skip("needs the packages strace and libipc-run-perl")
+
+
+@pytest.fixture(scope="session")
+def patched_build(needed_packages, source_tarball, series_patches):
     with cached_build(source_tarball, series_patches, cflags="-O1") as build:
         yield build
 
 
 @pytest.fixture(scope="session")
-def stock_build(source_tarball):
+def stock_build(needed_packages, source_tarball):
     # Stock runs only briefly, so the quickest compile is the best.
     with cached_build(source_tarball, [], cflags="-O0") as build:
         yield build
