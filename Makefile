@@ -5,7 +5,7 @@ READY := .venv/.installed
 # Ansible refuses to start in a locale that is not UTF-8.
 ANSIBLE_ENV := LC_ALL=C.UTF-8 PATH="$(CURDIR)/$(BIN):$$PATH"
 
-.PHONY: setup demo lint test test-slow test-packages lock
+.PHONY: setup demo lint test test-slow test-packages bench lock
 
 setup: $(READY)
 
@@ -46,6 +46,10 @@ test: lint test-packages
 test-slow: SUITE = slow
 test-slow: test-packages
 	$(BIN)/pytest -m slow
+
+bench: SUITE = quick
+bench: test-packages
+	$(BIN)/python tests/bench_lab.py
 
 # Needs uv.
 lock:

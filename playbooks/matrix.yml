@@ -13,7 +13,9 @@
         name: pgdyno_trial
       vars:
         pgdyno_trial_bundles: "{{ pgdyno_bundle_dir }}"
-      when: (pgdyno_bundle_dir ~ '/' ~ pgdyno_trial_spec.key) is not exists
+      when:
+        - not pgdyno_is_driver
+        - (pgdyno_bundle_dir ~ '/' ~ pgdyno_trial_spec.key) is not exists
       loop: "{{ pgdyno_planned.trials }}"
       loop_control:
         loop_var: pgdyno_trial_spec

@@ -8,11 +8,16 @@
     - role: pgdyno_storage
       pgdyno_storage_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_storage_demands: "{{ pgdyno_planned.demands }}"
+      when: not pgdyno_is_driver
     - role: pgdyno_packages
       pgdyno_packages_needs: "{{ pgdyno_planned.needs }}"
+    - role: pgdyno_dbt2
+      pgdyno_dbt2_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      when: "'dbt2' in pgdyno_planned.needs"
     - role: pgdyno_engine
       pgdyno_engine_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_engine_list: "{{ pgdyno_planned.engines }}"
     - role: pgdyno_dataset
       pgdyno_dataset_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_dataset_list: "{{ pgdyno_planned.datasets }}"
+      when: not pgdyno_is_driver

@@ -7,3 +7,4 @@
     - role: pgdyno_trial
       pgdyno_trial_spec: "{{ pgdyno_planned.trials[pgdyno_trial | default(1) | int - 1] }}"
       pgdyno_trial_bundles: "{{ pgdyno_bundle_dir }}"
+      when: not pgdyno_is_driver

@@ -7,6 +7,11 @@
     quick:
       chromium: chromium
       git: git
+      ip: iproute2
+      ssh: openssh-client
+      sshd: openssh-server
+      sudo: sudo
+      /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
       strace: strace
       /usr/share/perl*/**/IPC/Run.pm: libipc-run-perl

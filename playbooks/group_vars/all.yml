@@ -13,3 +13,9 @@ pgdyno_lab:
 pgdyno_start_dir: "{{ lookup('env', 'PWD') }}"
 pgdyno_planned: "{{ lookup('file', [pgdyno_start_dir, pgdyno_plan] | path_join) | from_json }}"
 pgdyno_bundle_dir: "{{ [pgdyno_start_dir, pgdyno_bundles | default('bundles'), inventory_hostname] | path_join }}"
+
+# A host that another names as its pgdyno_driver generates load, and runs no server of its own.
+pgdyno_is_driver: >-
+  {{ inventory_hostname in groups['all'] | map('extract', hostvars)
+     | rejectattr('inventory_hostname', 'equalto', inventory_hostname) | map(attribute='pgdyno_driver', default='') }}
+pgdyno_own_address: "{{ pgdyno_address | default(ansible_host) | default(inventory_hostname) }}"

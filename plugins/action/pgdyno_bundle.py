@@ -1,4 +1,7 @@
-"""Brings a trial's bundle to the controller. The folder `dest` appears whole or not at all."""
+"""Brings a trial's bundle to the controller. The folder `dest` appears whole or not at all.
+
+The files of `driver_bundle`, a folder that was brought from the trial's driver host, go into it too.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         arguments = dict(self._task.args)
         destination = Path(arguments.pop("dest"))
+        driver_bundle = arguments.pop("driver_bundle", None)
         if destination.exists():
             return {"changed": False}
         destination.parent.mkdir(parents=True, exist_ok=True)
@@ -33,6 +37,10 @@ class ActionModule(ActionBase):
                 for piece in part["pieces"]:
                     _append(draft / Path(piece["name"]).name, zlib.decompress(base64.b64decode(piece["content"])))
                 offset = part["next_offset"]
+            if driver_bundle:
+                for file in Path(driver_bundle).iterdir():
+                    file.rename(draft / f"driver-{file.name}")
+                Path(driver_bundle).rmdir()
             shutil.copymode(destination.parent, draft)
             if not destination.exists():
                 draft.rename(destination)

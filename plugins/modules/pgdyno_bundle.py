@@ -8,8 +8,10 @@ from ansible.module_utils.pgdyno_module import Json, run_module
 
 
 def read(lab: Lab, params: Json) -> Json:
-    return {"changed": False, **TrialFolder(lab, params["spec"]).read_bundle(params["offset"])}
+    return {"changed": False, **TrialFolder(lab, params["spec"], params["driving"]).read_bundle(params["offset"])}
 
 
 if __name__ == "__main__":
-    run_module(read, spec={"type": "dict", "required": True}, offset={"type": "int", "default": 0})
+    run_module(
+        read, spec={"type": "dict", "required": True}, driving={"type": "str"}, offset={"type": "int", "default": 0}
+    )

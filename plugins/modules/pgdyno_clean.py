@@ -8,9 +8,14 @@ from ansible.module_utils.pgdyno_module import Json, run_module
 
 
 def clean(lab: Lab, params: Json) -> Json:
-    outcome = cleanup.clean(lab, params["experiments"], params["everything"])
+    outcome = cleanup.clean(lab, params["experiments"], params["everything"], params["keep_data"])
     return {"changed": bool(outcome["undone"]), "report": {"cleaned": outcome}}
 
 
 if __name__ == "__main__":
-    run_module(clean, experiments={"type": "list", "default": []}, everything={"type": "bool", "default": False})
+    run_module(
+        clean,
+        experiments={"type": "list", "default": []},
+        keep_data={"type": "bool", "default": False},
+        everything={"type": "bool", "default": False},
+    )

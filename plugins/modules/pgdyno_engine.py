@@ -18,8 +18,19 @@ def provide(lab: Lab, params: Json) -> Json:
         bindir = Path(spec["source"]["bindir"] or engine.system_bindir())
     else:
         patches = [{**patch, "content": base64.b64decode(patch["base64"])} for patch in spec["patches"]]
-        home, built = build.ensure_built(lab, experiment, params["tarball"], patches, spec["configure"])
-        bindir = home / "bin"
+        wanted = build.Build(lab, params["tarball"], patches, spec["configure"])
+        if params["step"] == "locate":
+            return {
+                "changed": False,
+                "id": wanted.home.name,
+                "cached": wanted.home.exists(),
+                "archive": str(wanted.archive),
+            }
+        built = wanted.ensure(experiment)
+        if params["step"] == "pack":
+            wanted.pack()
+            return {"changed": True}
+        bindir = wanted.home / "bin"
     provided, registered = engine.register(lab, experiment, spec, bindir)
     if objections := settings.objections(lab, provided, spec["settings"]):
         raise Refused("\n".join(objections))
@@ -32,4 +43,5 @@ if __name__ == "__main__":
         experiment={"type": "str", "required": True},
         engine={"type": "dict", "required": True},
         tarball={"type": "dict"},
+        step={"type": "str", "default": "provide", "choices": ["locate", "pack", "provide"]},
     )

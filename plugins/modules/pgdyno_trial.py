@@ -1,4 +1,4 @@
-"""Starts a trial, waits for it to end, or recovers it after a power cut."""
+"""Takes a trial through its steps, on a database host or on its driver."""
 
 from __future__ import annotations
 
@@ -9,13 +9,17 @@ from ansible.module_utils.pgdyno_module import Json, run_module
 
 
 def control(lab: Lab, params: Json) -> Json:
-    folder = TrialFolder(lab, params["spec"])
-    if params["step"] == "start":
-        status = trial_control.start(folder, params["host"])
-    elif params["step"] == "recover":
-        status = trial_control.recover(folder, params["witnessed"])
-    else:
-        status = trial_control.wait(folder)
+    folder = TrialFolder(lab, params["spec"], params["driving"])
+    if params["step"] == "password":
+        return {"changed": False, "secret": folder.secret.read_text() if folder.secret.exists() else "none"}
+    steps = {
+        "start": lambda: trial_control.start(folder, params["host"], params["network"] or None),
+        "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"]),
+        "admit": lambda: trial_control.admit(folder),
+        "wait": lambda: trial_control.wait(folder, params["server"]),
+        "recover": lambda: trial_control.recover(folder, params["witnessed"]),
+    }
+    status = steps[params["step"]]()
     return {"changed": status.pop("changed", False), "report": {"trial": status}}
 
 
@@ -23,7 +27,11 @@ if __name__ == "__main__":
     run_module(
         control,
         spec={"type": "dict", "required": True},
-        step={"type": "str", "required": True, "choices": ["start", "wait", "recover"]},
-        witnessed={"type": "dict"},
+        step={"type": "str", "choices": ["start", "password", "start_driving", "admit", "wait", "recover"]},
         host={"type": "str"},
+        network={"type": "dict"},
+        driving={"type": "str"},
+        password={"type": "str", "no_log": True},
+        server={"type": "dict"},
+        witnessed={"type": "dict"},
     )

@@ -10,6 +10,7 @@ from pgdyno.guest.machine import Machine
 
 pytestmark = [pytest.mark.slow, pytest.mark.root]
 FOLDER = Path("/var/tmp/pgdyno-tests-guest")  # Kept, so that the next run need not build it.
+KERNEL_CACHES = "/sys/block/[snv][dv]*/queue/write_cache"
 WORKLOAD = {"script": "simple-update", "scale": 1, "duration": "2s"}
 SETTINGS = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
 
@@ -40,7 +41,7 @@ def test_each_bus_switches_its_cache_reads_it_back_and_restores_it(guest):
         bus = trial["factors"]["variant"]
         kernel = "write back" if bus == "nvme" else "write through"
         assert trial["storage"]["data"]["write_cache"] == {"bus": bus, "device": "off", "kernel": kernel}
-    assert set(ask("cat /sys/block/*/queue/write_cache").splitlines()) == {"write back"}
+    assert ask(f"cat {KERNEL_CACHES}").splitlines() == ["write back"] * 5
 
 
 def test_a_cache_that_does_not_take_fails_the_trial(guest):

@@ -96,11 +96,12 @@ def test_mounts_loops_and_sysctls_are_restored(lab, ending):
 
 
 def test_without_root_the_dimension_that_needs_it_is_named(lab):
-    lab.state.mkdir()
-    os.chown(lab.state, 65534, -1)
+    for folder in (lab.state, lab.folder / "cache"):
+        folder.mkdir()
+        os.chown(folder, 65534, -1)
     unprivileged = {"ansible_become": True, "ansible_become_user": "nobody", "ansible_become_method": "su"}
     unprivileged |= {"ansible_become_flags": "-s /bin/sh", "ansible_python_interpreter": "/usr/bin/python3"}
-    inventory = lab.inventory(**unprivileged, ansible_remote_tmp="/tmp", pgdyno_cache_dir=str(lab.folder))
+    inventory = lab.inventory(**unprivileged, ansible_remote_tmp="/tmp", pgdyno_cache_dir=str(lab.folder / "cache"))
     matrix = lab.matrix(storage={"wal_device": "loop"}, kernel={"vm.dirty_ratio": 10})
     message = lab.run("run", matrix, "-i", inventory, status=2).stderr
     assert "root is needed for storage.wal_device: loop, kernel.vm.dirty_ratio" in message

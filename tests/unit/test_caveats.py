@@ -35,14 +35,15 @@ def result(
         return {
             "time": second,
             "lsn": wal_per_s * second,
-            "client_cpu_s": client_cores * second,
             **counters,
             **host,
             **sizes,
         }
 
     samples = [sample(second, max(0, second - 1)) for second in range(end + 1)] + [sample(end, end)]
-    window = {"start": warmup, "count_from": warmup, "end": end, "first_sample": warmup, "last_sample": end}
+    window = {"start": warmup, "count_from": warmup, "end": end, "launched": 0}
+    idle = {"user": 0, "idle": 0, "iowait": 0, "steal": 0}
+    window["client"] = {"cores_used": client_cores, "cpus": 2, "before": idle, "after": samples[-1]["cpu_ticks"]}
     log = {
         "histogram": histogram.to_json(),
         "seconds": [[n, count, 1000 * count, 1000] for n, count in enumerate(tps) if count],

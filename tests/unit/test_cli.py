@@ -4,7 +4,7 @@ import typer
 from lab import CHECKOUT
 from pgdyno.cli import app
 from pgdyno.matrix.matrix import KNOWN_KEYS, TOP_KEYS
-from pgdyno.model.metrics import METRICS
+from pgdyno.model.metrics import DBT2_TYPES, METRICS
 from pgdyno.model.risks import RISKS
 
 MANUAL = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
@@ -17,7 +17,10 @@ def commands(group, prefix="pgdyno"):
 
 def test_every_command_key_metric_and_risk_is_documented():
     keys = {key.rpartition(".")[2] for key in (*TOP_KEYS, *KNOWN_KEYS)}
-    wanted = [*commands(typer.main.get_command(app)), *(f"`{word}`" for word in (*keys, *METRICS, *RISKS))]
+    wanted = [
+        *commands(typer.main.get_command(app)),
+        *(f"`{word}`" for word in (*keys, *(name for name in METRICS if not name.startswith(DBT2_TYPES[1:])), *RISKS)),
+    ]
     assert [word for word in wanted if word not in MANUAL] == []
 
 

@@ -114,6 +114,8 @@ def test_other_spellings_give_the_same_plan(text):
         (BASE + "kernel: {vm.dirty_bytes: 1GB, vm.dirty_ratio: 5}", "give only one"),
         ("name: m\nworkload:\n\tduration: 1s", "spaces, not tabs"),
         ("a: " + "[" * 100 + "]" * 100, "nest at most"),
+        ("```yaml\n" + BASE + "```", "code fence"),
+        ("name:\u00a0m\nworkload: {duration: 1s}", "no-break spaces"),
         (BOMB, "aliases expand"),
         (b"\xff\x00\x01", "not YAML in UTF-8"),
     ],
@@ -131,7 +133,7 @@ def test_each_repeat_holds_each_combination_once_in_a_seeded_order():
     blocks = [planned[start : start + 4] for start in range(0, 48, 4)]
     assert all(len({(t["block"], t["workload"]["clients"]) for t in block}) == 1 for block in blocks)
     assert len({tuple(t["settings"]["work_mem"] for t in block) for block in blocks}) > 3
-    assert planned == trials(text) != trials(text + "seed: 1")
+    assert planned == trials(text) != trials(text + "seed: 2")
 
 
 def test_wal_keys_override_and_a_fixed_key_may_serve_only_some_combinations():

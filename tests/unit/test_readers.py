@@ -11,6 +11,7 @@ from lab import CHECKOUT
 from pgdyno.readers.checkpoint_log import lab_messages, read_checkpoints
 from pgdyno.readers.pg_test_fsync import read_test_fsync
 from pgdyno_agent import conf, write_cache
+from pgdyno_agent.dbt2_log import MixLog, markers
 from pgdyno_agent.histogram import Histogram
 from pgdyno_agent.pgbench_log import TransactionLog
 from pgdyno_agent.reset import following_segments
@@ -124,3 +125,36 @@ def test_quantities_and_segment_names():
         "0000000100000000000000FF",
         "000000010000000100000000",
     ]
+
+
+MIX_ROWS = st.tuples(st.integers(99, 106), st.sampled_from("npods"), st.sampled_from("CCRE"), st.integers(0, 10**7))
+
+
+@given(st.lists(MIX_ROWS, max_size=80))
+def test_a_mix_log_is_counted_as_the_kit_counts_it(rows):
+    lines = [b"100,START,,,7,,\n", b"105,TERMINATED,,,7,,\n", b"104,n,"]
+    lines += [f"{second},{kind},{status},{us / 1e6:f},7,1,1\n".encode() for second, kind, status, us in rows]
+    assert markers(lines) == {b"START": 100, b"TERMINATED": 105}
+    mix = MixLog(100, 105)
+    mix.read(lines)
+    reduced, inside = mix.to_json(), [row for row in rows if 100 < row[0] < 105]
+    orders = sorted(us for _, kind, _, us in inside if kind == "n")
+    assert reduced["notpm"] == len(orders) * 60 / 5
+    assert reduced["types"]["new_order"].get("p90_ms") == (orders[len(orders) * 9 // 10] / 1000 if orders else None)
+    assert reduced["failed"] == sum(row[2] == "E" for row in inside) == len(inside) - reduced["histogram"]["count"]
+    assert reduced["unreadable"] == 1
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="the samples are not beside the checkout")
+def test_a_real_runs_mix_logs_give_its_summary():
+    logs = [file.read_bytes().splitlines() for file in (SAMPLES / "dbt2/run-0.61.7").glob("mix-*.log")]
+    mix = MixLog(max(markers(log)[b"START"] for log in logs), min(markers(log)[b"TERMINATED"] for log in logs))
+    for log in logs:
+        mix.read(log)
+    orders = mix.to_json()["types"]["new_order"]
+    assert (mix.to_json()["notpm"], orders["count"], orders["rollbacks"], round(orders["p90_ms"])) == (
+        6462,
+        2154,
+        28,
+        19,
+    )

@@ -7,9 +7,10 @@ import os
 import platform
 import re
 import shutil
+import uuid
 from pathlib import Path
 
-from . import commands
+from . import commands, facts
 from .errors import LabError, Refused
 from .files import Json, fingerprint, read_optional, write_json
 from .job import Job, exclusive
@@ -22,33 +23,63 @@ RELOCATABLE = "rpathdir=$$ORIGIN/../lib"
 DEADLINE_S = 3 * 3600
 
 
-def ensure_built(lab: Lab, experiment: str, source: Json, patches: list[Json], flags: list[str]) -> tuple[Path, bool]:
-    """Returns the installed folder, and whether it had to be built. A patch has a name and its bytes."""
-    recipe = {
-        "source_sha256": source["sha256"],
-        "patches": [{"name": p["name"], "sha256": hashlib.sha256(p["content"]).hexdigest()} for p in patches],
-        "configure_flags": [*BASE_FLAGS, *flags],
-        "machine": platform.machine(),
-        "libc": " ".join(platform.libc_ver()),
-    }
-    home = lab.cache / "engines" / fingerprint(recipe)
-    if home.exists():
-        return home, False
-    with exclusive(lab, experiment) as job:
-        if home.exists():
-            return home, False
-        job.set_deadline(DEADLINE_S, "the build")
-        scratch = job.scratch_folder(home.with_name(f".{home.name}.build"))
-        log = home.with_suffix(".log")
+class Build:
+    """A patch has a name and its bytes as `content`."""
+
+    def __init__(self, lab: Lab, source: Json, patches: list[Json], flags: list[str]) -> None:
+        self._lab = lab
+        self._tarball = Path(source["path"])
+        self._patches = patches
+        self._recipe: Json = {
+            "source_sha256": source["sha256"],
+            "patches": [{"name": p["name"], "sha256": hashlib.sha256(p["content"]).hexdigest()} for p in patches],
+            "configure_flags": [*BASE_FLAGS, *flags],
+            "machine": platform.machine(),
+            "os": facts.os_release("ID") + facts.os_release("VERSION_ID"),
+            "libc": " ".join(platform.libc_ver()),
+        }
+        if any("native" in flag for flag in flags):  # Such as -march=native.
+            self._recipe["cpu_model"] = facts.cpu_model()
+        self.home = lab.passable_folder(lab.cache / "engines") / fingerprint(self._recipe)
+        self.archive = self.home.with_suffix(".tar.gz")
+
+    def pack(self) -> None:
+        """For the hosts of the same platform, which then need not build."""
+        commands.run(["tar", "--create", "--gzip", "--file", self.archive, "--directory", self.home, "."])
+
+    def ensure(self, experiment: str) -> bool:
+        """Unpacks the archive if one has been sent, or else builds. Says whether it had to do either."""
+        if self.home.exists():
+            self.archive.unlink(missing_ok=True)
+            return False
+        with exclusive(self._lab, experiment) as job:
+            if self.home.exists():
+                return False
+            job.set_deadline(DEADLINE_S, "the build")
+            scratch = job.scratch_folder(self.home.with_name(f".{self.home.name}.{uuid.uuid4().hex[:8]}"))
+            installed = self._receive(job, scratch) if self.archive.exists() else self._build(job, scratch)
+            commands.run(["sync", "--file-system", installed])
+            # Hosts that share a cache do not share a lock.
+            if not self.home.exists():
+                installed.replace(self.home)
+        return True
+
+    def _receive(self, job: Job, scratch: Path) -> Path:
+        installed = job.lab.private_folder(scratch / "installed")
+        job.run(["tar", "--extract", "--file", self.archive, "--directory", installed], scratch / "log")
+        self.archive.unlink()
+        return installed
+
+    def _build(self, job: Job, scratch: Path) -> Path:
+        log = self.home.with_suffix(".log")
         log.unlink(missing_ok=True)
-        tree = _unpack(job, Path(source["path"]), scratch, log)
-        for patch in patches:
+        tree = _unpack(job, self._tarball, scratch, log)
+        for patch in self._patches:
             _apply(job, patch, tree)
-        installed = _compile(job, tree, [*BASE_FLAGS, *flags], log)
-        write_json(installed / "build.json", {"id": home.name, **recipe, "kernel_headers": _kernel_headers()})
-        commands.run(["sync", "--file-system", installed])
-        installed.replace(home)
-    return home, True
+        installed = _compile(job, tree, self._recipe["configure_flags"], log)
+        provenance = {"id": self.home.name, "kernel_headers": _kernel_headers(), "built_on": platform.node()}
+        write_json(installed / "build.json", {**self._recipe, **provenance})
+        return installed
 
 
 def _unpack(job: Job, tarball: Path, scratch: Path, log: Path) -> Path:

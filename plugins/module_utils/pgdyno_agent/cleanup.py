@@ -14,7 +14,7 @@ from .lab import MARKER, Lab
 PATIENCE_S = 120
 
 
-def clean(lab: Lab, experiments: list[str], everything: bool) -> Json:
+def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool) -> Json:
     """Jobs of other experiments are left to run, unless everything is asked for."""
     if not (lab.state / MARKER).exists():
         return {"undone": [], "busy": False}
@@ -30,7 +30,7 @@ def clean(lab: Lab, experiments: list[str], everything: bool) -> Json:
     except BlockingIOError:
         busy = True  # That job undid any leftovers when it began.
     for folder in (lab.state / "experiments").glob("*"):
-        if everything or folder.name in experiments:
+        if not keep_data and (everything or folder.name in experiments):
             shutil.rmtree(folder)
             undone.append(f"folder {folder}")
     return {"undone": undone, "busy": busy}

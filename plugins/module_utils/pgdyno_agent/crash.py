@@ -15,9 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import filesystems
+from .database import WITNESS_TABLE, Session
 from .errors import Cancelled, DeadlinePassed, LabError
 from .files import Json
-from .server import DATABASE, WITNESS_TABLE, Server, Session
+from .server import Server
 from .volumes import Volume
 
 WITNESS_NAP_S = 0.005
@@ -111,8 +112,7 @@ def await_power_cut(server: Server, wait_s: float, announce: Callable[[Path], No
             witness.commit()
 
 
-def recover(server: Server, crash: Json, balances: bool) -> Json:
-    """`balances` says that the workload keeps the accounts' total equal to the history's."""
+def recover(server: Server, crash: Json, imbalance_query: str | None) -> Json:
     acknowledged = crash["acknowledged"]
     outcome = {
         "kind": crash["kind"],
@@ -130,7 +130,7 @@ def recover(server: Server, crash: Json, balances: bool) -> Json:
             outcome["lost_commits"] -= session.ask(
                 f"SELECT count(DISTINCT n) FROM {WITNESS_TABLE} WHERE n BETWEEN 1 AND {acknowledged}"
             )
-            outcome["consistent"] = _is_consistent(server, session, balances)
+            outcome["consistent"] = _is_consistent(server, session, imbalance_query)
     except (Cancelled, DeadlinePassed):
         raise
     except (LabError, OSError) as error:
@@ -142,14 +142,12 @@ def recover(server: Server, crash: Json, balances: bool) -> Json:
     return outcome
 
 
-def _is_consistent(server: Server, session: Session, balances: bool) -> bool | None:
+def _is_consistent(server: Server, session: Session, imbalance_query: str | None) -> bool | None:
     """Raises what is damaged. None if the engine came without amcheck."""
-    total = "(SELECT coalesce(sum({}), 0) FROM pgbench_{})".format
-    if balances and session.ask(f"SELECT {total('abalance', 'accounts')} - {total('delta', 'history')}"):
-        raise LabError("the accounts' balances do not add up to their history")
+    if imbalance_query and session.ask(imbalance_query):
+        raise LabError("some transactions are there only in part: the workload's totals do not add up")
     program = server.engine.program("pg_amcheck")
     if not (program.exists() and session.ask("SELECT count(*) FROM pg_available_extensions WHERE name = 'amcheck'")):
         return None
-    command = [program, "--install-missing", "--heapallindexed", *server.connection(), DATABASE]
-    server.job.run(command, server.log.with_name("amcheck.log"))
+    server.run([program, "--install-missing", "--heapallindexed"], server.log.with_name("amcheck.log"))
     return True

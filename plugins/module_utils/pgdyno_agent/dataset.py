@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import engine as engines
-from . import pgbench
+from .database import DATABASE, SUPERUSER, WITNESS_TABLE, Session
 from .errors import LabError
 from .files import Json, read_json, tree_size, write_json
 from .job import Job, exclusive
 from .lab import Lab, safe_name
-from .server import DATABASE, SUPERUSER, WITNESS_TABLE, Server, Session
+from .server import Server
 from .volumes import require_space
+from .workloads import TOOLS
 
+EMPTY_CLUSTER_BYTES = 64 << 20
 DEADLINE_S = 24 * 3600
 LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
 TABLES_BY_SIZE = """
@@ -33,6 +35,7 @@ class Dataset:
     wal_segment: str
     wal_segment_size: int
     tablespaces: dict[str, str]  # The folder in pg_tblspc, by role.
+    fault: str | None
 
     @property
     def data(self) -> Path:
@@ -59,15 +62,16 @@ def ensure_loaded(lab: Lab, experiment: str, spec: Json) -> bool:
             return False
         job.set_deadline(DEADLINE_S, "loading the data")
         # Room for the cluster and for a trial's copy of it.
-        require_space(lab.state, 2 * pgbench.expected_size(spec["scale"]), f"scale {spec['scale']}")
+        require_space(lab.state, 2 * (TOOLS[spec["tool"]].expected_size(spec) + EMPTY_CLUSTER_BYTES), "the data")
         draft = job.scratch_folder(folder.with_name(f".{folder.name}"))
-        write_json(draft / "dataset.json", _fill(job, engines.load(lab, experiment, spec["engine"]), spec, draft))
+        write_json(draft / "dataset.json", _fill(job, experiment, spec, draft))
         job.run(["sync", "--file-system", draft], draft / "load.log")
         draft.replace(folder)
     return True
 
 
-def _fill(job: Job, engine: engines.Engine, spec: Json, folder: Path) -> Json:
+def _fill(job: Job, experiment: str, spec: Json, folder: Path) -> Json:
+    engine = engines.load(job.lab, experiment, spec["engine"])
     data, log = folder / "data", folder / "load.log"
     options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust", "--auth-host=reject"]
     job.run([engine.program("initdb"), *options, "--username", SUPERUSER, "--pgdata", data], log)
@@ -75,7 +79,9 @@ def _fill(job: Job, engine: engines.Engine, spec: Json, folder: Path) -> Json:
     server.configure(LOAD_SETTINGS)
     server.start()
     server.execute(f"CREATE DATABASE {DATABASE}", log, database="postgres")
-    pgbench.load_tables(server, spec, log)
+    fault = TOOLS[spec["tool"]].load_tables(server, experiment, spec, log)
+    if spec["setup"]:
+        server.execute(spec["setup"], log, scale=spec["scale"])
     tablespaces = _deal_tables(server, spec["tablespaces"], log)
     server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint)", log)
     # The switch puts the closing checkpoint at the start of a segment, the only one that need be kept.
@@ -92,6 +98,7 @@ def _fill(job: Job, engine: engines.Engine, spec: Json, folder: Path) -> Json:
         "wal_segment": segment,
         "wal_segment_size": (wal / segment).stat().st_size,
         "tablespaces": tablespaces,
+        "fault": fault,
     }
 
 

@@ -40,6 +40,9 @@ def check_rights(lab: Lab, demand: Json) -> None:
         privileged.append("crash_test")
     if privileged and not is_root():
         raise Refused(f"root is needed for {', '.join(privileged)}. Run as root, or set ansible_become for this host")
+    in_memory = any(volume.get("backing") == "memory" for volume in demand["storage"]["volumes"].values())
+    if demand["crash"] and lab.can_cut_power and in_memory:
+        raise Refused("crash_test: this host's power would be cut, and a disk with storage.backing: memory with it")
     if demand["crash"] and not lab.can_cut_power and "directory" in devices.values():
         raise Refused(
             "crash_test: the lab shuts down only filesystems of its own, and a directory is on the host's. "

@@ -21,3 +21,7 @@ class DeadlinePassed(LabError):
 
 class ServerGone(LabError):
     """The server no longer answers the lab's own session."""
+
+
+class Interrupted(LabError):
+    """The host, not the configuration, is why there is no result, so it is worth trying again."""

@@ -13,10 +13,17 @@ from .errors import Refused
 from .files import Json, read_optional
 from .lab import Lab, is_root
 
+CPU_STATES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
+
 
 def memory() -> dict[str, int]:
     lines = re.findall(r"^(\w+): +(\d+) kB", Path("/proc/meminfo").read_text(), re.MULTILINE)
     return {name: int(kilobytes) * 1024 for name, kilobytes in lines}
+
+
+def cpu_ticks() -> dict[str, int]:
+    with Path("/proc/stat").open() as stream:
+        return dict(zip(CPU_STATES, map(int, stream.readline().split()[1:])))
 
 
 def _first(pattern: str, path: str) -> str | None:
@@ -24,14 +31,22 @@ def _first(pattern: str, path: str) -> str | None:
     return match[1] if match else None
 
 
+def os_release(key: str) -> str:
+    return _first(rf'^{key}="?([^"\n]*)', "/etc/os-release") or ""
+
+
+def cpu_model() -> str:
+    return _first(r"^model name\s*: (.*)", "/proc/cpuinfo") or platform.machine()
+
+
 def describe_host(lab: Lab) -> Json:
     return {
         "hostname": platform.node(),
-        "os": _first(r'^PRETTY_NAME="?([^"\n]*)', "/etc/os-release"),
+        "os": os_release("PRETTY_NAME"),
         "kernel": platform.release(),
         "machine": platform.machine(),
         "libc": " ".join(platform.libc_ver()),
-        "cpu_model": _first(r"^model name\s*: (.*)", "/proc/cpuinfo") or platform.machine(),
+        "cpu_model": cpu_model(),
         "cpus": len(os.sched_getaffinity(0)),
         "cpu_governor": read_optional(Path("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")),
         "virtual": _first(r"^flags\s*:.*\b(hypervisor)\b", "/proc/cpuinfo") is not None,

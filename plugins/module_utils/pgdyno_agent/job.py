@@ -7,9 +7,11 @@ a deadline, and undoes its changes however it ends.
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import os
 import signal
+import socket
 import subprocess
 import uuid
 from collections.abc import Iterator
@@ -21,6 +23,9 @@ from .errors import Cancelled, DeadlinePassed, LabError
 from .files import Json, last_lines, read_json, write_json
 from .lab import Lab
 from .undo import UndoLog
+
+CHORE_DEADLINE_S = 4 * 3600
+MACHINE_LOCK = "\0pgdyno-host-lock"
 
 
 class Job:
@@ -122,6 +127,24 @@ def host_lock(lab: Lab, wait: bool = True) -> Iterator[UndoLog]:
 
 
 @contextlib.contextmanager
+def _machine_lock() -> Iterator[None]:
+    """Keeps out other users too, whose state folders differ. A socket's abstract name needs no shared file."""
+    with socket.socket(socket.AF_UNIX) as lock:
+
+        def acquired() -> bool:
+            try:
+                lock.bind(MACHINE_LOCK)
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+                return False
+            return True
+
+        processes.wait_until(acquired, float("inf"), 0.2)
+        yield
+
+
+@contextlib.contextmanager
 def exclusive(lab: Lab, experiment: str, carry_on: bool = False) -> Iterator[Job]:
     """`carry_on` takes over what the last job left, in place of undoing it first."""
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -130,7 +153,7 @@ def exclusive(lab: Lab, experiment: str, carry_on: bool = False) -> Iterator[Job
     registration = lab.passable_folder(lab.state / "jobs") / f"{os.getpid()}.json"
     write_json(registration, {"experiment": experiment, "process": processes.identify(os.getpid())}, False)
     try:
-        with host_lock(lab) as undo:
+        with _machine_lock(), host_lock(lab) as undo:
             if not carry_on:
                 undo.undo_all()
             try:

@@ -1,73 +1,60 @@
-"""Runs the load, sampling every second, and marks the measured window."""
+"""Runs the load, with something to do at every second of it, and marks the measured window."""
 
 from __future__ import annotations
 
 import itertools
-import subprocess
+import resource
 import threading
 import time
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
-from . import pgbench
+from . import facts
 from .files import Json
-from .job import Job
-from .sampler import Sampler
-
-# A backend reports its statistics as it exits, just after its client has gone.
-STATISTICS_DELAY_S = 0.05
+from .load import Load, cpus
 
 
-def measure(job: Job, load: pgbench.Pgbench, workload: Json, sampler: Sampler, log: Path) -> Json:
-    """A timed load warms up in the same run, so that new connections do not show in the worst latencies."""
-    warmup_s = workload["warmup_s"]
-    if workload["transactions"]:
-        if warmup_s:
-            job.run(load.command(warmup_s), log.with_name("warmup.log"))
-            time.sleep(STATISTICS_DELAY_S)
-            warmup_s = 0
-        command = load.command(None, workload["transactions"], logged=True)
-    else:
-        command = load.command(warmup_s + workload["duration_s"], logged=True)
-
-    sampler.take()
-    launched = time.time()
-    client = job.spawn(command, log)
-    end = _sample_until_exit(client, sampler, launched)
-    sampler.take()
-    last_sample = len(sampler.samples) - 1
-    time.sleep(STATISTICS_DELAY_S)
-    sampler.take()
-    job.end(client)
-
-    first_sample = min(warmup_s, last_sample)
-    start = sampler.samples[first_sample]["time"]
-    if not warmup_s and (duration := pgbench.own_duration(log.read_text(errors="replace"))):
-        start = end - duration
-    return {
-        "start": start,
-        "end": end,
-        # Without a warm-up every transaction counts, even one that ended within the error of `start`.
-        "count_from": start if warmup_s else launched,
-        "first_sample": first_sample,
-        "last_sample": last_sample,
-        "exit_status": client.returncode,
-        "threads": load.threads,
-    }
+def sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.time()))
 
 
-def _sample_until_exit(client: subprocess.Popen[Any], sampler: Sampler, launched: float) -> float:
-    exit_times: list[float] = []
+def every_second(tick: Callable[[], object], launched: float, wait: Callable[[], object]) -> float:
+    """Ticks on each whole second after `launched`, and once more when `wait` returns. Says when that was."""
+    ended: list[float] = []
 
     def watch() -> None:
-        client.wait()
-        exit_times.append(time.time())
+        wait()
+        ended.append(time.time())
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     for second in itertools.count(1):
         watcher.join(max(0, launched + second - time.time()))
-        if exit_times:
+        over = bool(ended)
+        tick()
+        if over:
             break
-        sampler.take(client.pid)
-    return exit_times[0]
+    return ended[0]
+
+
+def _children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Json:
+    """Returns the bundle's `window` part."""
+    sleep_until(launch_at)
+    tick()
+    cpu_before, ticks_before, launched = _children_cpu_s(), facts.cpu_ticks(), time.time()
+    clients = load.launch()
+
+    def tick_and_tend() -> None:
+        tick()
+        load.tend()
+
+    ended = every_second(tick_and_tend, launched, lambda: [client.wait() for client in clients])
+    client = {"cpus": cpus(), "cores_used": (_children_cpu_s() - cpu_before) / (ended - launched)}
+    host_use = {"before": ticks_before, "after": facts.cpu_ticks()}
+    exit_status = max(abs(each.returncode) for each in clients)
+    window = load.window(launched, ended, exit_status)
+    return {**window, "launched": launched, "exit_status": exit_status, "client": {**client, **host_use}}

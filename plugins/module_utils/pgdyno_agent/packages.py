@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import glob
-import re
-from pathlib import Path
+import os
 from typing import NamedTuple
 
 from . import commands, facts, write_cache
@@ -24,7 +23,7 @@ def _same(provides: str, name: str = "") -> Package:
 
 NEEDS: dict[str, list[Package]] = {
     "build": [
-        *map(_same, ("gcc", "make", "bison", "flex", "patch", "tar", "bzip2")),
+        *map(_same, ("gcc", "make", "bison", "flex", "patch", "tar", "gzip", "bzip2")),
         Package("/usr/include/stdio.h", "libc6-dev", "glibc-devel"),
         Package("/usr/share/perl*/**/FindBin.pm", "perl", "perl"),
         Package("pkg-config", "pkg-config", "pkgconf-pkg-config"),
@@ -36,6 +35,10 @@ NEEDS: dict[str, list[Package]] = {
     "xfs": [_same("mkfs.xfs", "xfsprogs")],
     "btrfs": [_same("mkfs.btrfs", "btrfs-progs")],
     "emulated": [_same("nbdkit"), Package("nbdfuse", "libnbd-bin", "nbdfuse")],
+    "dbt2": [
+        Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source"),
+        Package("which", "debianutils", "which"),
+    ],
     "sata": [_same("hdparm")],
     "scsi": [_same("sdparm")],
     "nvme": [_same("nvme", "nvme-cli")],
@@ -53,8 +56,7 @@ def survey(lab: Lab, needs: list[str], extra: dict[str, str]) -> Json:
     if "scratch" in needs:
         buses = {write_cache.bus_of(disk) for disk in facts.scratch_disks(lab)}
         needs = [need for need in needs if need != "scratch"] + [bus for bus in write_cache.TOOLS if bus in buses]
-    os_release = Path("/etc/os-release").read_text()
-    debian = bool(re.search(r"^ID(_LIKE)?=.*(debian|ubuntu)", os_release, re.MULTILINE))
+    debian = "debian" in f"{facts.os_release('ID')} {facts.os_release('ID_LIKE')}".split()
     wanted = [package for need in needs for package in NEEDS[need]]
     wanted += [_same(provides, name) for provides, name in extra.items()]
     missing = sorted({p.debian if debian else p.redhat for p in wanted if not _present(p.provides)})
@@ -63,7 +65,7 @@ def survey(lab: Lab, needs: list[str], extra: dict[str, str]) -> Json:
         "missing": missing,
         "manager": "apt" if debian else "dnf",
         "can_install": (is_root() or may_sudo) and bool(commands.find("apt-get" if debian else "dnf")),
-        "needs_sudo": may_sudo,
+        "become": may_sudo or (is_root() and "SUDO_USER" in os.environ and bool(commands.find("sudo"))),
     }
 
 

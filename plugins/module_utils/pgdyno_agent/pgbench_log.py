@@ -30,7 +30,7 @@ class TransactionLog:
 
     def read(self, lines: Iterable[bytes]) -> None:
         latencies: Counter[int] = Counter()
-        start_us, seconds = self.start_us, self.seconds
+        start_us = self.start_us
         for line in lines:
             fields = line.split()
             try:
@@ -42,17 +42,20 @@ class TransactionLog:
                 self._count_unfinished(fields[2], measured=second >= 0)
                 continue
             latency = int(fields[2])
-            cell = seconds.get(second) or seconds.setdefault(second, [0, 0, 0])
-            cell[0] += 1
-            cell[1] += latency
-            if latency > cell[2]:
-                cell[2] = latency
+            self.add_to_series(second, latency)
             if second >= 0:
                 latencies[latency] += 1
                 if len(latencies) > DISTINCT_LATENCIES_HELD:
                     self.histogram.add(latencies)
                     latencies.clear()
         self.histogram.add(latencies)
+
+    def add_to_series(self, second: int, latency: int) -> None:
+        cell = self.seconds.get(second) or self.seconds.setdefault(second, [0, 0, 0])
+        cell[0] += 1
+        cell[1] += latency
+        if latency > cell[2]:
+            cell[2] = latency
 
     def _count_unfinished(self, reason: bytes, measured: bool) -> None:
         if reason == b"skipped":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .files import Json, read_optional
 
-STATE, PARENT, SESSION, USER_TICKS, SYSTEM_TICKS, STARTED = 0, 1, 3, 11, 12, 19
+STATE, PARENT, STARTED = 0, 1, 19
 
 
 def boot_id() -> str:
@@ -35,13 +35,6 @@ def is_alive(process: Json) -> bool:
     return bool(status[STARTED] == process["started"] and status[STATE] != "Z")
 
 
-def cpu_seconds(pid: int) -> float | None:
-    status = _status(pid)
-    if status is None:
-        return None
-    return (int(status[USER_TICKS]) + int(status[SYSTEM_TICKS])) / os.sysconf("SC_CLK_TCK")
-
-
 def wait_until(condition: Callable[[], object], timeout_s: float, every_s: float = 0.01) -> bool:
     deadline = time.monotonic() + timeout_s
     while not condition():
@@ -57,29 +50,29 @@ def send(process: Json, number: int) -> None:
             os.kill(process["pid"], number)
 
 
-def _family(pid: int) -> list[Json]:
+def family(pid: int) -> list[Json]:
     """The process and its descendants. PostgreSQL's children leave their process group."""
     children: dict[int, list[int]] = {}
     for entry in os.listdir("/proc"):
         if entry.isdigit() and (status := _status(int(entry))):
             children.setdefault(int(status[PARENT]), []).append(int(entry))
-    family = [pid]
-    for member in family:
-        family.extend(children.get(member, []))
-    return [identify(member) for member in family]
+    members = [pid]
+    for member in members:
+        members.extend(children.get(member, []))
+    return [identify(member) for member in members]
 
 
 def stop(process: Json, first_signal: int = signal.SIGTERM, patience_s: float = 5) -> bool:
     """Ends a process and its descendants, and says whether they are all gone."""
     if not is_alive(process):
         return True
-    family = _family(process["pid"])
+    members = family(process["pid"])
 
     def all_gone() -> bool:
-        return not any(is_alive(member) for member in family)
+        return not any(is_alive(member) for member in members)
 
     for number, timeout_s in ((first_signal, patience_s), (signal.SIGKILL, 60)):
-        for member in family:
+        for member in members:
             send(member, number)
         if wait_until(all_gone, timeout_s):
             return True

@@ -6,10 +6,11 @@ import math
 import os
 from pathlib import Path
 
-from . import conf, pgbench
+from . import conf
 from .dataset import Dataset
 from .files import Json, tree_size
 from .job import Job
+from .workloads import TOOLS
 
 DEFAULT_MAX_WAL_SIZE = "1GB"
 SPARE_SEGMENTS = 2
@@ -19,7 +20,7 @@ ZEROS = bytes(1 << 20)
 def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:
     """A server that has run for a while recycles segments, and never pays for zero-filling new ones."""
     megabytes = conf.in_unit(spec["settings"].get("max_wal_size", DEFAULT_MAX_WAL_SIZE), "MB") or 1024
-    needed = min(megabytes * 2**20, pgbench.wal_ceiling(spec["workload"]))
+    needed = min(megabytes * 2**20, TOOLS[spec["workload"]["tool"]].wal_ceiling(spec["workload"]))
     return (math.ceil(needed / dataset.wal_segment_size) + SPARE_SEGMENTS) * dataset.wal_segment_size
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
 
-from . import blockdev, facts, processes
+from . import blockdev, facts
+from .database import Session
 from .files import Json
-from .server import Session
 
 QUERY = """
 SELECT jsonb_build_object(
@@ -18,7 +17,8 @@ SELECT jsonb_build_object(
     'wal_folder_bytes', sum(size))
 FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{{24}}$'"""
 WRITTEN_SINCE_18 = "(SELECT sum(write_bytes) FROM pg_stat_io WHERE object = 'wal' AND context = 'normal')"
-CPU_STATES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
+# A backend reports its statistics as it exits, just after its client has gone.
+STATISTICS_DELAY_S = 0.05
 
 
 class Sampler:
@@ -28,18 +28,19 @@ class Sampler:
         self._devices = devices
         self._query = QUERY.format(written=WRITTEN_SINCE_18 if major >= 18 else "NULL")
 
-    def take(self, client_pid: int | None = None) -> Json:
+    def take(self) -> None:
         memory = facts.memory()
-        with Path("/proc/stat").open() as stream:
-            ticks = map(int, stream.readline().split()[1:])
-        sample = {
-            "time": time.time(),
-            "cpu_ticks": dict(zip(CPU_STATES, ticks)),
-            "client_cpu_s": processes.cpu_seconds(client_pid) if client_pid else None,
-            "dirty_bytes": memory["Dirty"],
-            "writeback_bytes": memory["Writeback"],
-            "devices": {role: blockdev.counters(device) for role, device in self._devices.items()},
-            **self._session.ask(self._query),
-        }
-        self.samples.append(sample)
-        return sample
+        self.samples.append(
+            {
+                "time": time.time(),
+                "cpu_ticks": facts.cpu_ticks(),
+                "dirty_bytes": memory["Dirty"],
+                "writeback_bytes": memory["Writeback"],
+                "devices": {role: blockdev.counters(device) for role, device in self._devices.items()},
+                **self._session.ask(self._query),
+            }
+        )
+
+    def take_last(self) -> None:
+        time.sleep(STATISTICS_DELAY_S)
+        self.take()

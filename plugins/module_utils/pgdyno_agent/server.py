@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import signal
 import subprocess
@@ -12,18 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from . import conf
+from .database import Database
 from .engine import Engine
-from .errors import LabError, ServerGone
+from .errors import LabError
 from .files import last_lines, read_optional
 from .job import Job
 
-SUPERUSER = "pgdyno"
-DATABASE = "bench"
-WITNESS_TABLE = "pgdyno_witness"  # For crash tests.
-PORT = "5432"  # Only a part of the socket's name.
+DEFAULT_PORT = 5432  # Without a TCP address, only a part of the socket's name.
 LAB_SETTINGS = {
     "listen_addresses": "",
-    "port": PORT,
+    "port": str(DEFAULT_PORT),
     "unix_socket_permissions": "0700",
     "log_destination": "stderr",
     "logging_collector": "off",
@@ -36,43 +33,12 @@ LAB_SETTINGS = {
 READY_LINE = 7  # Of postmaster.pid.
 
 
-class Session:
-    """One psql that answers queries, each with a single JSON value."""
-
-    def __init__(self, server: Server) -> None:
-        self._job = server.job
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self._psql = server.job.spawn(
-            server.psql(), None, signal.SIGTERM, False, encoding="utf-8", errors="replace", **pipes
-        )
-
-    def ask(self, query: str) -> Any:
-        psql = self._psql
-        assert psql.stdin and psql.stdout and psql.stderr
-        try:
-            psql.stdin.write(query + ";\n")
-            psql.stdin.flush()
-            answer = psql.stdout.readline()
-        except BrokenPipeError:
-            answer = ""
-        if not answer:
-            raise ServerGone(f"the server stopped answering: {last_lines(psql.stderr.read(), 4)}")
-        return json.loads(answer)
-
-    def __enter__(self) -> Session:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._job.end(self._psql)
-
-
-class Server:
+class Server(Database):
     def __init__(self, job: Job, engine: Engine, data: Path, log: Path) -> None:
-        self.job = job
-        self.engine = engine
+        super().__init__(job, engine, str(job.temporary_folder()), DEFAULT_PORT)
         self.data = data
         self.log = log
-        self._socket_folder = job.temporary_folder()
+        self._options: list[str] = []
         self._postmaster: subprocess.Popen[Any] | None = None
 
     def configure(self, settings: Mapping[str, object]) -> None:
@@ -80,21 +46,14 @@ class Server:
         file.write_text(conf.render({**settings, **LAB_SETTINGS}), encoding="utf-8")
         self.job.lab.hand_over(file)
 
-    def connection(self) -> list[str]:
-        return ["--host", str(self._socket_folder), "--port", PORT, "--username", SUPERUSER]
-
-    def psql(self, database: str = DATABASE) -> list[object]:
-        options = ["--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
-        return [self.engine.program("psql"), *options, *self.connection(), "--dbname", database]
-
-    def execute(self, sql: str, log: Path, database: str = DATABASE, **variables: object) -> None:
-        script = self._socket_folder / "script.sql"
-        script.write_text(sql, encoding="utf-8")
-        definitions = [f"--set={name}={value}" for name, value in variables.items()]
-        self.job.run([*self.psql(database), *definitions, "--file", script], log)
+    def listen(self, address: str, port: int, hba: str) -> None:
+        """Opens a TCP port for this start only, to whom `hba` admits."""
+        self.port = port
+        self._options = ["-h", address, "-p", str(port), "-c", "tcp_keepalives_idle=10"]
+        (self.data / "pg_hba.conf").write_text(hba)
 
     def start(self) -> None:
-        command = [self.engine.program("postgres"), "-D", self.data, "-k", self._socket_folder]
+        command = [self.engine.program("postgres"), "-D", self.data, "-k", self.host, *self._options]
         self._postmaster = self.job.spawn(command, self.log, stop_signal=signal.SIGQUIT)
         while not self._is_ready(self._postmaster.pid):
             if not self.is_running():
@@ -110,7 +69,7 @@ class Server:
 
     def complaint(self) -> str:
         text = self.log.read_text(errors="replace")
-        for pattern in (r"PANIC: +(.*)", r"FATAL: +(.*)", r"LOG: +(.* terminated by .*)"):
+        for pattern in (r"PANIC: +(.*)", r"LOG: +(.* terminated by .*)", r"FATAL: +(.*)"):
             if complaint := re.search(pattern, text):
                 return complaint[1]
         return last_lines(text, 3)

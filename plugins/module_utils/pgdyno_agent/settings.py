@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 from . import commands, conf
+from .database import Session
 from .engine import Engine
 from .errors import LabError
 from .files import Json
 from .lab import Lab
-from .server import Session
 
 AUTOMATIC = (-1, 0)  # The server replaces these with a value that it works out.
 READ_BACK = """

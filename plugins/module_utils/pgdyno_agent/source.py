@@ -9,7 +9,7 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from . import commands
+from . import commands, facts
 from .errors import LabError, Refused
 from .files import Json, fingerprint, sha256_of
 
@@ -42,19 +42,18 @@ def obtain(source: Json, cache: Path) -> Json:
         else:
             tarball = Path(source["path"])
     if not tarball.is_file():
-        raise Refused(f"there is no source tarball at {tarball}")
+        raise Refused(f"there is no file {tarball}")
     digest = digest or sha256_of(tarball)
-    if kind == "tarball" and source.get("sha256") not in (None, digest):
+    if source.get("sha256") not in (None, digest) and kind == "tarball":
         raise Refused(f"{tarball} has the SHA-256 checksum {digest}, not {source['sha256']}")
     return {"path": str(tarball), "sha256": digest, "changed": set(folder.iterdir()) != before}
 
 
 def debian_mirror() -> str | None:
-    if not (commands.find("apt-get") and DEBIAN_KEYRING.exists()):
+    if facts.os_release("ID") != "debian":
         return None
     listing = commands.run(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"])
-    codename = commands.run(["sh", "-c", '. /etc/os-release; [ "$ID" != debian ] || echo "$VERSION_CODENAME"'])
-    suites = {codename.strip(), "stable", "testing", "unstable", "sid"} if codename else set()
+    suites = {facts.os_release("VERSION_CODENAME"), "stable", "testing", "unstable", "sid"}
     mirrors = [line.split()[0] for line in listing.splitlines() if line.split()[-1] in suites]
     # Third-party repositories borrow Debian's suite names, but not the name of its folder.
     return min(mirrors, key=lambda uri: "debian" not in uri.rstrip("/").rpartition("/")[2], default=None)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import math
 
-from . import crash, dataset, demands, engine, facts, pgbench, processes, reset, settings, sysctl
+from . import crash, dataset, demands, engine, facts, processes, reset, settings, sysctl
+from .database import Database, Session
+from .driver import Admission
 from .errors import LabError, ServerGone
-from .files import Json, last_lines, read_json
-from .job import Job
-from .measure import measure
+from .files import Json, read_json
+from .job import CHORE_DEADLINE_S, Job
+from .load import Load
+from .measure import run_load
 from .sampler import Sampler
-from .server import Server, Session
+from .server import Server
 from .trial_folder import TrialFolder
 from .volumes import Volume, create_volumes, open_volumes
+from .workloads import TOOLS
 
-CHORE_DEADLINE_S = 4 * 3600
+DRIVER_GRACE_S = 120
 
 
 class Trial:
@@ -23,6 +27,7 @@ class Trial:
         self.folder = folder
         self.spec = folder.spec
         self.workload = self.spec["workload"]
+        self.tool = TOOLS[self.workload["tool"]]
         folder.keep("host", facts.describe_host(job.lab))
         experiment = self.spec["experiment"]["uid"]
         self.engine = engine.load(job.lab, experiment, self.spec["engine"])
@@ -30,17 +35,20 @@ class Trial:
         self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
         folder.keep("engine", self.engine.facts)
 
-    def run(self) -> None:
+    def run(self, network: Json | None) -> None:
+        """With `network`, the load comes from a driver host."""
         demands.check_rights(self.job.lab, self.spec)
+        if self.dataset.fault:
+            raise LabError(self.dataset.fault)
         self.job.set_deadline(CHORE_DEADLINE_S, "the reset")
-        work = self.job.scratch_folder(self.folder.work)
-        volumes, server = self._prepare()
-        load = pgbench.Pgbench(self.client, server, self.workload, self.spec["seed"], work)
-        self._measure(server, load, volumes)
+        self.job.scratch_folder(self.folder.work)
+        admission = Admission(network, self.folder) if network else None
+        volumes, server = self._prepare(admission)
+        self._measure(server, volumes, admission)
         if self.spec["crash"]:
-            self._crash(server, load, volumes)
+            self._crash(server, volumes)
         server.halt()
-        self._reduce()
+        self._reduce(server)
 
     def finish_after_power_cut(self, witnessed: Json) -> None:
         self.job.set_deadline(CHORE_DEADLINE_S, "recovery")
@@ -49,10 +57,14 @@ class Trial:
             volume.reopen()
             volume.throttle()
         self._set_sysctls()
-        self._recover(volumes, {"kind": "power_cut", **witnessed})
-        self._reduce()
+        self._reduce(self._recover(volumes, {"kind": "power_cut", **witnessed}))
 
-    def _prepare(self) -> tuple[list[Volume], Server]:
+    def _load(self, server: Server) -> Load:
+        return self.tool(
+            Database(self.job, self.client, server.host, server.port), self.spec, self.folder.work, self.folder.bundle
+        )
+
+    def _prepare(self, admission: Admission | None) -> tuple[list[Volume], Server]:
         log = self.folder.log
         wal_bytes = reset.wal_bytes_to_make(self.spec, self.dataset)
         needed = reset.space_needed(self.spec["storage"], self.dataset, wal_bytes)
@@ -61,6 +73,8 @@ class Trial:
         data = reset.copy_cluster(self.job, self.dataset, folders, wal_bytes, log)
         server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
         server.configure(self.spec["settings"])
+        if admission:
+            server.listen(admission.address, admission.port, admission.hba())
         reset.settle(self.job, folders, self.workload["cache"], log)
         for volume in volumes:
             volume.throttle()
@@ -73,10 +87,15 @@ class Trial:
             sysctl.write(name, value)
         self.folder.keep("host", facts.describe_host(self.job.lab))
 
-    def _measure(self, server: Server, load: pgbench.Pgbench, volumes: list[Volume]) -> None:
+    def _measure(self, server: Server, volumes: list[Volume], admission: Admission | None) -> None:
         described = {volume.role: volume.describe() for volume in volumes}
         self.folder.keep("storage", described)
         self.folder.announce_ready()
+        if admission:
+            # Not before the driver is free: the server's start sets the clock of its checkpoints.
+            self.job.set_deadline(0, "waiting")
+            self.folder.wait_for_partner()
+            self.job.set_deadline(CHORE_DEADLINE_S, "the start")
         server.start()
         with Session(server) as session:
             actual = settings.read_back(session)
@@ -84,54 +103,53 @@ class Trial:
             settings.verify(self.spec["settings"], actual)
             if self.workload["prepare"]:
                 server.execute(self.workload["prepare"], self.folder.log, scale=self.workload["scale"])
-            self.folder.wait_for_quiet()
-            self.job.set_deadline(self.spec["deadline_s"], "the load")
             devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
             sampler = Sampler(session, self.engine.major, devices)
             try:
-                window = measure(self.job, load, self.workload, sampler, self.folder.bundle / "load.log")
-            except ServerGone as error:
-                processes.wait_until(lambda: not server.is_running(), 2)
-                raise LabError(f"the server died: {server.complaint()}") from error
+                self._apply_load(server, session, sampler, admission)
+            except LabError as error:
+                if processes.wait_until(lambda: not server.is_running(), 5 if isinstance(error, ServerGone) else 0.5):
+                    raise LabError(f"the server died: {server.complaint()}") from error
+                raise
             finally:
                 self.folder.keep("samples", sampler.samples)
-        self.folder.keep("window", window)
-        self._judge(window)
 
-    def _judge(self, window: Json) -> None:
-        """A load that lost some clients still has a result, with a warning. One that was cut short has none."""
-        lasted_s = window["end"] - window["start"]
-        cut_short = self.workload["transactions"] or lasted_s < 0.9 * self.workload["duration_s"]
-        if window["exit_status"] != 0 and cut_short:
-            raise LabError(f"pgbench aborted: {_complaints(self.folder.bundle / 'load.log')}")
+    def _apply_load(self, server: Server, session: Session, sampler: Sampler, admission: Admission | None) -> None:
+        self.folder.wait_for_quiet()
+        if admission:
+            # The driver keeps the trial's deadline. This one is for a driver that is never heard from.
+            self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load")
+            admission.admit(session)
+            admission.sample_while_driven(session, sampler)
+        else:
+            self.job.set_deadline(self.spec["deadline_s"], "the load")
+            load = self._load(server)
+            self.folder.keep("window", run_load(load, load.get_ready(), sampler.take))
+        sampler.take_last()
 
-    def _crash(self, server: Server, load: pgbench.Pgbench, volumes: list[Volume]) -> None:
-        wait_s = self.spec["crash"]["wait_s"]
+    def _crash(self, server: Server, volumes: list[Volume]) -> None:
+        wait_s = math.ceil(self.spec["crash"]["wait_s"])
         self.job.set_deadline(wait_s + CHORE_DEADLINE_S, "the crash test")
-        client = self.job.spawn(load.command(wait_s + CHORE_DEADLINE_S), self.folder.bundle / "crash-load.log")
+        clients = self._load(server).launch_unmeasured(wait_s + CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
         if self.job.lab.can_cut_power:
             self.folder.flush()
             crash.await_power_cut(server, wait_s, lambda pipe: self.folder.set_phase("power_cut", pipe=str(pipe)))
         witnessed = crash.shut_down_filesystems(server, volumes, wait_s)
-        self.job.end(client)
+        for client in clients:
+            self.job.end(client)
         server.halt()
         for volume in volumes:
             volume.remount()
         self._recover(volumes, witnessed)
 
-    def _recover(self, volumes: list[Volume], witnessed: Json) -> None:
+    def _recover(self, volumes: list[Volume], witnessed: Json) -> Server:
         data = reset.cluster_in({volume.role: volume.folder for volume in volumes})
         server = Server(self.job, self.engine, data, self.folder.bundle / "recovery.log")
-        self.folder.keep("crash", crash.recover(server, witnessed, pgbench.keeps_balances(self.workload)))
+        self.folder.keep("crash", crash.recover(server, witnessed, self.tool.imbalance_query(self.workload)))
+        return server
 
-    def _reduce(self) -> None:
-        self.job.set_deadline(CHORE_DEADLINE_S, "reading the transaction log")
-        start = read_json(self.folder.bundle / "window.json")["count_from"]
-        keep_in = self.folder.bundle if self.workload["keep_log"] else None
-        self.folder.keep("transactions", pgbench.reduce_logs(self.folder.work, start, keep_in))
-
-
-def _complaints(log: Path) -> str:
-    output = log.read_text(errors="replace")
-    errors = [line.partition("error: ")[2] for line in output.splitlines() if "error: " in line]
-    return errors[0] if errors else last_lines(output, 3)
+    def _reduce(self, server: Server) -> None:
+        """A driver host has its own window and logs."""
+        if (window := self.folder.bundle / "window.json").exists():
+            self.job.set_deadline(CHORE_DEADLINE_S, "reading the transaction log")
+            self.folder.keep("transactions", self._load(server).reduce(read_json(window)))

@@ -8,29 +8,48 @@ import shutil
 import traceback
 from collections.abc import Callable
 
-from . import probe, processes
-from .errors import Cancelled, LabError
+from . import driver, probe, processes
+from .errors import Cancelled, Interrupted, LabError
 from .files import Json, last_lines
 from .job import Job, exclusive, host_lock
 from .trial import Trial
 from .trial_folder import TrialFolder
 
 
-def start(folder: TrialFolder, host: str) -> Json:
+def start(folder: TrialFolder, host: str, network: Json | None = None) -> Json:
     """Returns when the reset is done. Joins a trial that is running, and leaves a finished one alone."""
+    if "probe" in folder.spec:
+        return _start(folder, host, lambda job: probe.run(job, folder))
+    return _start(folder, host, lambda job: Trial(job, folder).run(network))
+
+
+def start_driving(folder: TrialFolder, host: str, password: str) -> Json:
+    """Returns when the driver host is free."""
+    return _start(folder, host, lambda job: driver.drive(job, folder, password))
+
+
+def _start(folder: TrialFolder, host: str, work: Callable[[Job], None]) -> Json:
     status = folder.status()
     usable = status and (status.get("state") in ("done", "failed") or processes.is_alive(status["process"]))
     if not usable:
         _undo_leftovers(folder)
         shutil.rmtree(folder.path, ignore_errors=True)
         folder.create(host)
-        detach(folder, lambda job: probe.run(job, folder) if "probe" in folder.spec else Trial(job, folder).run())
-    return {"changed": not usable, **_await(folder, leaving=("preparing",), every_s=0.02)}
+        detach(folder, work)
+    return {"changed": not usable, "id": folder.manifest()["id"], **_await(folder, ("preparing",), every_s=0.02)}
 
 
-def wait(folder: TrialFolder) -> Json:
-    folder.gate.touch()
-    return _await(folder, leaving=("preparing", "ready"), every_s=0.1)
+def admit(folder: TrialFolder) -> Json:
+    """Starts the server, and returns when it takes its driver's connections."""
+    folder.open_gate()
+    return _await(folder, leaving=("preparing", "ready"), every_s=0.02)
+
+
+def wait(folder: TrialFolder, server: Json | None = None) -> Json:
+    """A driver is told where the `server` is. The database host is waited for only after its driver."""
+    folder.open_gate(server)
+    folder.driver_finished.touch()
+    return _await(folder, leaving=("preparing", "ready", "listening"), every_s=0.1)
 
 
 def recover(folder: TrialFolder, witnessed: Json) -> Json:
@@ -56,7 +75,7 @@ def _await(folder: TrialFolder, leaving: tuple[str, ...], every_s: float) -> Jso
     if status and status["phase"] != "finished" and not processes.is_alive(status["process"]):
         _undo_leftovers(folder)
         if folder.status() == status:
-            folder.finish("failed", "the trial's process was killed on the host")
+            folder.finish("failed", "the trial's process was killed on the host", transient=True)
         status = folder.status()
     if not status:
         raise LabError("the trial was cleaned off the host while it ran")
@@ -102,7 +121,7 @@ def _conclude(folder: TrialFolder, work: Callable[[Job], None], carry_on: bool) 
     except Cancelled:
         folder.finish("cancelled")
     except (LabError, OSError) as error:
-        folder.finish("failed", str(error))
+        folder.finish("failed", str(error), isinstance(error, Interrupted) or "No space left" in str(error))
     except Exception as error:
         traceback.print_exc()
         folder.finish("failed", f"pgdyno failed on the host ({error!r}); see agent.log")

@@ -9,24 +9,29 @@ import uuid
 import zlib
 
 from . import processes
+from .errors import Interrupted
 from .files import Json, flush, read_json, write_json
 from .lab import Lab, safe_name
 
 BUNDLE_FORMAT = 1
 GATE_PATIENCE_S = 20
+PARTNER_PATIENCE_S = 24 * 3600
 PART_BYTES = 16 << 20
 
 
 class TrialFolder:
-    def __init__(self, lab: Lab, spec: Json) -> None:
+    def __init__(self, lab: Lab, spec: Json, driving: str | None = None) -> None:
+        """On a driver host, `driving` is the id of the database host's bundle."""
         self.lab = lab
         self.spec = spec
-        self.path = lab.experiment(spec["experiment"]["uid"]) / "trials" / safe_name(spec["key"])
+        self.path = lab.experiment(spec["experiment"]["uid"]) / "trials" / safe_name(driving or spec["key"])
         self.bundle = self.path / "bundle"
         self.work = self.path / "work"
         self.volumes = self.path / "volumes"
         self.log = self.bundle / "agent.log"
-        self.gate = self.path / "quiet"
+        self.secret = self.path / "password"
+        self.driver_finished = self.path / "driver-finished"
+        self._gate = self.path / "gate.json"
         self._status = self.path / "status.json"
 
     def create(self, host: str) -> None:
@@ -59,12 +64,25 @@ class TrialFolder:
 
     def wait_for_quiet(self) -> None:
         """Ansible's next task takes CPU while it starts, so the load begins once that task is asleep."""
-        processes.wait_until(self.gate.exists, GATE_PATIENCE_S)
+        processes.wait_until(self._gate.exists, GATE_PATIENCE_S)
 
-    def finish(self, state: str, error: str | None = None) -> None:
+    def open_gate(self, message: Json | None = None) -> None:
+        write_json(self._gate, message or {}, durable=False)
+
+    def wait_for_partner(self) -> Json:
+        """Waits until the other of a database host and its driver is ready, and returns what it says."""
+        if not processes.wait_until(self._gate.exists, PARTNER_PATIENCE_S, 0.05):
+            raise Interrupted("the database host and its driver did not meet")
+        return dict(read_json(self._gate))
+
+    def manifest(self) -> Json:
+        return dict(read_json(self.bundle / "bundle.json"))
+
+    def finish(self, state: str, error: str | None = None, transient: bool = False) -> None:
         self.flush()
-        manifest = read_json(self.bundle / "bundle.json")
-        write_json(self.bundle / "bundle.json", {**manifest, "state": state, "error": error, "finished": time.time()})
+        self.secret.unlink(missing_ok=True)
+        outcome = {"state": state, "error": error, "transient": transient, "finished": time.time()}
+        write_json(self.bundle / "bundle.json", {**self.manifest(), **outcome})
         self.set_phase("finished", state=state, error=error)
 
     def read_bundle(self, offset: int) -> Json:

@@ -6,9 +6,9 @@ import shutil
 import uuid
 from pathlib import Path
 
-from . import blockdev, emulated_disk, filesystems, loops, scratch, write_cache
+from . import blockdev, emulated_disk, facts, filesystems, loops, scratch, write_cache
 from .demands import STAND_INS
-from .errors import LabError, Refused
+from .errors import Interrupted, LabError, Refused
 from .files import Json, flush, read_json, write_json
 from .job import Job
 
@@ -19,7 +19,7 @@ GROWTH_FACTOR, GROWTH_BYTES = 3, 4 << 30
 def require_space(path: Path, needed: int, purpose: str) -> None:
     free = shutil.disk_usage(path).free
     if free < needed:
-        raise Refused(f"{purpose} needs {needed / 2**30:.2f} GB under {path}, where {free / 2**30:.2f} GB is free")
+        raise Interrupted(f"{purpose} needs {needed / 2**30:.2f} GB under {path}, where {free / 2**30:.2f} GB is free")
 
 
 class Volume:
@@ -30,7 +30,8 @@ class Volume:
         self.folder = self.point / "pgdyno"
         self._job = job
         self._home = home
-        self._image = home / "image"
+        self._in_memory = spec.get("backing") == "memory"
+        self._image = home / "backing" / "image"
         self._log = log
         self._kind = spec["device"] if spec["device"] in ("directory", *STAND_INS) else "scratch"
         self._entry = scratch.entry(job.lab.scratch_devices, spec["device"]) if self._kind == "scratch" else {}
@@ -39,7 +40,7 @@ class Volume:
 
     @property
     def is_on_state_disk(self) -> bool:
-        return self._kind != "scratch"
+        return self._kind != "scratch" and not self._in_memory
 
     def create(self, needed: int) -> None:
         self._job.lab.passable_folder(self.point)
@@ -72,9 +73,14 @@ class Volume:
             self._mount(node)
 
     def _make_image(self, needed: int) -> Path:
+        size = self.spec["size"] or GROWTH_FACTOR * needed + GROWTH_BYTES
+        self._image.parent.mkdir(mode=0o700)
+        if self._in_memory:
+            if needed > facts.memory()["MemAvailable"] / 2:
+                raise Refused(f"storage.backing: the {self.role} volume would take over half of the available memory")
+            self._job.undo.record("mount", f"mount {self._image.parent}", point=str(self._image.parent))
+            filesystems.mount(Path("tmpfs"), self._image.parent, "tmpfs", [f"size={size}", "mode=700"])
         with self._image.open("wb") as image:
-            self._image.chmod(0o600)
-            size = self.spec["size"] or GROWTH_FACTOR * needed + GROWTH_BYTES
             image.truncate(size >> 20 << 20)
         flush(self._image)
         return self._attach_image()
@@ -131,11 +137,11 @@ class Volume:
         found = {"kind": self._kind, **blockdev.describe(self.point)}
         if self._kind in STAND_INS:
             found |= {
-                "physical_disks": blockdev.describe(self._home).get("physical_disks", []),
+                "physical_disks": blockdev.describe(self._image).get("physical_disks", []),
                 "virtual": True,
             }
         if self._kind == "emulated":
-            found |= {key: self.spec[key] for key in ("write_latency_ms", "bandwidth")}
+            found |= {key: self.spec[key] for key in ("write_latency_ms", "bandwidth", "backing")}
         if self._kind == "scratch":
             found |= {
                 "name": self.spec["device"],

@@ -10,3 +10,6 @@ argument_specs:
       pgdyno_clean_everything:
         description: Whether to stop and remove every experiment on the host, other people's too.
         type: bool
+      pgdyno_clean_keep_data:
+        description: Whether to leave the experiments' data and finished bundles, for a resume.
+        type: bool

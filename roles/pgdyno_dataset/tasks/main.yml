@@ -6,4 +6,4 @@
     dataset: "{{ item }}"
   loop: "{{ pgdyno_dataset_list }}"
   loop_control:
-    label: "scale {{ item.scale }} for {{ item.engine }}"
+    label: "{{ item.tool }} for {{ item.engine }}"

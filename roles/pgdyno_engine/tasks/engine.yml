@@ -10,11 +10,15 @@
   register: pgdyno_engine_fetched
   when: pgdyno_engine_spec.source.kind in ['release', 'url']
 
+- name: Share a build between hosts
+  ansible.builtin.include_tasks: share.yml
+  when:
+    - pgdyno_engine_spec.source.kind != 'installed'
+    - ansible_play_hosts | length > 1
+
 - name: Build the engine unless it is cached, and check the settings
   pgdyno_engine:
     lab: "{{ pgdyno_lab | default({}) }}"
     experiment: "{{ pgdyno_engine_experiment }}"
     engine: "{{ pgdyno_engine_spec }}"
-    tarball:
-      path: "{{ pgdyno_engine_fetched.path | default(pgdyno_engine_sent.dest) | default(none) }}"
-      sha256: "{{ pgdyno_engine_fetched.sha256 | default(pgdyno_engine_packed.sha256) | default(none) }}"
+    tarball: "{{ pgdyno_engine_tarball }}"

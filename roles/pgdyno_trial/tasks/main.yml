@@ -4,7 +4,13 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
     host: "{{ inventory_hostname }}"
+    network: "{{ pgdyno_trial_network if pgdyno_trial_driver else {} }}"
     step: start
+  register: pgdyno_trial_started
+
+- name: Generate the load on the driver
+  ansible.builtin.include_tasks: driver.yml
+  when: pgdyno_trial_driver is truthy
 
 - name: Measure
   pgdyno_trial:
@@ -22,4 +28,5 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
     dest: "{{ pgdyno_trial_bundles }}/{{ pgdyno_trial_spec.key }}"
+    driver_bundle: "{{ pgdyno_trial_driver_bundle if pgdyno_trial_driver_bundle is exists else '' }}"
   when: pgdyno_trial_measured.report.trial.state | default('') != 'cancelled'

@@ -36,6 +36,13 @@ def _clients(measurement: Measurement, metrics: dict[str, float]) -> Iterator[Ca
     if metrics["failed"]:
         share = metrics["failed"] / (metrics["failed"] + metrics["transactions"])
         yield Caveat("failed", f"{metrics['failed']:,.0f} transactions ({share:.1%}) failed")
+    # The kit logs SQL errors as rollbacks. TPC-C has 1% of New Orders roll back, and nothing else.
+    expected = 0.01 * metrics.get("new_order_count", 0)
+    rollbacks = sum(value for name, value in metrics.items() if name.endswith("_rollbacks"))
+    if rollbacks > 2 * expected + 4 * math.sqrt(expected + 1):
+        yield Caveat(
+            "failed", f"{rollbacks:,.0f} transactions rolled back, where about {expected:,.0f} should; see server.log"
+        )
     if unreadable := measurement.bundle.parts["transactions"]["unreadable"]:
         yield Caveat("unreadable", f"{unreadable:,} lines of the transaction log could not be read")
 
@@ -47,17 +54,18 @@ def _checkpoints(metrics: dict[str, float]) -> Iterator[Caveat]:
 
 
 def _client_bound(measurement: Measurement) -> Iterator[Caveat]:
-    timed = [sample for sample in measurement.samples if sample["client_cpu_s"] is not None]
-    if len(timed) < 2 or (elapsed := timed[-1]["time"] - timed[0]["time"]) < 0.5:
+    client = measurement.window["client"]
+    cores, share_of_host = client["cores_used"], client["cores_used"] / client["cpus"]
+    if measurement.seconds < 0.5:  # Most of its CPU time went on starting.
         return
-    cores = (timed[-1]["client_cpu_s"] - timed[0]["client_cpu_s"]) / elapsed
-    share_of_host = cores / measurement.bundle.parts["host"]["cpus"]
     if cores > BUSY_CLIENT * measurement.window["threads"]:
         yield Caveat(
             "client_bound",
             "client-bound: the load generator's threads had no idle time; raise workload.threads",
         )
-    elif cpu_shares(timed[0], timed[-1])["busy"] > SATURATED_HOST and share_of_host > CLIENT_SHARE_OF_HOST:
+    elif (
+        cpu_shares(client["before"], client["after"])["busy"] > SATURATED_HOST and share_of_host > CLIENT_SHARE_OF_HOST
+    ):
         yield Caveat("client_bound", f"client-bound: the load generator took {share_of_host:.0%} of a saturated host")
 
 
@@ -88,8 +96,8 @@ def _drift(tps: list[float]) -> Iterator[Caveat]:
 
 
 def _new_segments(measurement: Measurement) -> Iterator[Caveat]:
-    samples = measurement.samples
-    if max(sample["wal_folder_bytes"] for sample in samples) > samples[0]["wal_folder_bytes"]:
+    sizes = [sample["wal_folder_bytes"] for sample in measurement.samples]
+    if any(later > earlier for earlier, later in itertools.pairwise(sizes)):
         yield Caveat(
             "new_wal_segments",
             "the server had to make WAL segments, and zero-filling them adds to device writes",

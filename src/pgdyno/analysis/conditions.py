@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 from pgdyno.model.records import Factors, Trial
 
-STAND_IN_KEYS = ("storage.device", "storage.wal_device", "storage.write_latency", "storage.bandwidth")
+STAND_IN_KEYS = (
+    "storage.device",
+    "storage.wal_device",
+    "storage.write_latency",
+    "storage.bandwidth",
+    "storage.backing",
+)
 
 
 @dataclass(frozen=True)

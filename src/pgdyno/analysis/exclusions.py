@@ -60,7 +60,7 @@ def _lost_share(trials: list[Trial]) -> float:
 
 def _unreliability(configuration: Configuration, baseline: Configuration, goal: Goal) -> list[str]:
     reasons = []
-    if failed := [trial for trial in configuration.trials if trial.state == "failed"]:
+    if failed := [trial for trial in configuration.trials if trial.state == "failed" and not trial.failed_by_chance]:
         reasons.append(f"{len(failed)} of its {len(configuration.trials)} trials failed: {failed[0].error}")
     codes = {warning.code for trial in configuration.measured for warning in trial.warnings}
     if "aborted" in codes:

@@ -1,5 +1,6 @@
 """A trial's metrics, from what its bundle holds. Rates, latencies and counters cover the measured window."""
 
+import bisect
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,8 +26,21 @@ class Measurement:
         return float(self.window["end"] - self.window["start"])
 
     @cached_property
+    def _times(self) -> list[float]:
+        return [sample["time"] for sample in self.bundle.parts["samples"]]
+
+    def _index_at(self, moment: float) -> int:
+        after = bisect.bisect_left(self._times, moment, hi=len(self._times) - 1)
+        return min((after, max(0, after - 1)), key=lambda index: abs(self._times[index] - moment))
+
+    def sample_at(self, moment: float) -> Json:
+        """The nearest sample. They are taken on the load's whole seconds, and at its end."""
+        return dict(self.bundle.parts["samples"][self._index_at(moment)])
+
+    @cached_property
     def samples(self) -> list[Json]:
-        return list(self.bundle.parts["samples"][self.window["first_sample"] : self.window["last_sample"] + 1])
+        first, last = self._index_at(self.window["count_from"]), self._index_at(self.window["end"])
+        return list(self.bundle.parts["samples"][first : last + 1])
 
     @cached_property
     def histogram(self) -> Histogram:
@@ -55,6 +69,9 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
     }
     if measurement.bundle.spec["workload"].get("transactions"):
         metrics["elapsed_s"] = measurement.seconds
+    if "notpm" in log:
+        metrics["notpm"] = log["notpm"]
+        metrics |= {f"{kind}_{name}": value for kind, each in log["types"].items() for name, value in each.items()}
     metrics |= _latencies(measurement.histogram) | _checkpoints(measurement) | _wal(measurement)
     for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
         if count and name in metrics:
@@ -88,7 +105,7 @@ def _wal(measurement: Measurement) -> dict[str, float]:
     }
     if samples[0]["reported_write_bytes"] is not None:
         everything = measurement.bundle.parts["samples"]
-        wal["wal_write_bytes"] = round(everything[-1]["reported_write_bytes"] - _written_by(samples[0], everything))
+        wal["wal_write_bytes"] = round(_written_by(samples[-1], everything) - _written_by(samples[0], everything))
     role = "wal" if "wal" in measurement.bundle.parts["storage"] else "data"
     if device := measurement.device_use().get(role):
         wal |= {
@@ -108,6 +125,8 @@ def _written_by(edge: Json, samples: list[Json]) -> float:
     first, last = samples[0], samples[-1]
     share = (edge["lsn"] - first["lsn"]) / max(1, last["lsn"] - first["lsn"])
     generated = first["reported_wal_bytes"] + share * (last["reported_wal_bytes"] - first["reported_wal_bytes"])
+    if share >= 1:
+        return float(last["reported_write_bytes"])
     for before, after in itertools.pairwise(samples):
         if share and before["reported_wal_bytes"] < generated <= after["reported_wal_bytes"]:
             part = (generated - before["reported_wal_bytes"]) / (

@@ -19,7 +19,7 @@ def result_of(bundle: Bundle) -> Result:
 
 def _result_of(bundle: Bundle) -> Result:
     manifest, parts = bundle.manifest, bundle.parts
-    details: Json = {name: parts[name] for name in ("host", "engine", "settings", "storage") if name in parts}
+    details: Json = {name: parts[name] for name in ("host", "driver", "engine", "settings", "storage") if name in parts}
     metrics: dict[str, float] = {}
     warnings: list[Caveat] = []
     setup = _setup(bundle)
@@ -39,8 +39,8 @@ def _result_of(bundle: Bundle) -> Result:
                 if checkpoint.start <= measurement.window["end"]
             ],
         }
-    elif parts.get("window", {}).get("exit_status"):
-        warnings = [Caveat("aborted", "clients aborted; see load.log")]
+    elif manifest.get("transient"):
+        warnings = [Caveat("transient", "the host was at fault, not the configuration; `pgdyno resume` tries again")]
     times = manifest["started"], manifest["finished"]
     return Result(manifest["id"], manifest["state"], manifest["error"], *times, metrics, warnings, setup, details)
 
@@ -59,5 +59,6 @@ def _setup(bundle: Bundle) -> Json:
         "settings": {name: {**actual[name], "asked": asked[name]} for name in asked if name in actual},
         "storage": parts.get("storage", {}),
         "kernel": {name: parts["host"]["sysctls"].get(name) for name in bundle.spec["kernel"] if "host" in parts},
+        "driver": parts.get("driver", {}).get("name"),
         "crash": {**parts["crash"], "proves": PROOFS[parts["crash"]["kind"]]} if "crash" in parts else None,
     }

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pgdyno.cli import guest, probing, reading, running, serving
+from pgdyno.cli import engine, guest, probing, reading, running, serving
 from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
 from pgdyno_agent.errors import LabError
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for group in (running, reading, probing, serving):
     app.add_typer(group.app)
+app.add_typer(engine.app, name="engine")
 app.add_typer(guest.app, name="guest")
 
 

@@ -58,6 +58,8 @@ def show(name: Name, as_json: AsJson = False) -> None:
         return
     trials = shown["trials"]
     say(f"Experiment {shown['id']}, {shown['name']}: {shown['state']}. {shown['error'] or ''}".strip())
+    for note in shown["notes"]:
+        say(note)
     for stand_in in shown["stand_ins"]:
         say(f"Measured on a stand-in: {stand_in}.")
     names = headline_metrics(shown["objective"], {name for trial in trials for name in trial["metrics"]})

@@ -76,6 +76,8 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
         print_json(results.show(store, experiment))
     elif experiment.state == "done":
         print_advice(results.advice_for(store, experiment))
+    for note in experiment.notes:
+        complain(note)
     if experiment.error:
         raise (BadInput if experiment.bad_input else PgdynoError)(experiment.error)
     if experiment.state != "done":

@@ -19,12 +19,13 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
     screen = console(stderr=True)
     columns = BarColumn(20), TextColumn("{task.description}", markup=False)
     finished = {trial.id for trial in store.trials.of(experiment.id) if trial.state not in ACTIVE_STATES}
-    shown = None
+    shown, counted = None, None
     with Progress(*columns, console=screen, auto_refresh=False, transient=True, disable=not screen.is_terminal) as bar:
         task = bar.add_task("")
         while not interrupted():
             now = progress.progress_of(store, experiment)
-            if now.finished > len(finished):
+            if now.finished != counted:
+                counted = now.finished
                 for trial in store.trials.of(experiment.id):
                     if trial.state not in ACTIVE_STATES and trial.id not in finished:
                         finished.add(trial.id)
@@ -49,7 +50,9 @@ def _outcome(trial: Trial, objective: str) -> str:
     label = ", ".join(filter(None, [f"repeat {trial.repeat}", describe_factors(trial.factors), trial.stand_in]))
     if trial.state != "done":
         logs = f" (logs in {trial.bundle})" if trial.bundle else ""
-        return f"Trial {trial.id} ({label}) {trial.state}: {trial.error}{logs}"
+        return (
+            f"Trial {trial.id} ({label}) {trial.state}: {trial.error or 'its repeat runs again on another host'}{logs}"
+        )
     names = dict.fromkeys(name for name in (objective, "tps", "p99_ms", "lost_commits") if name in trial.metrics)
     return f"Trial {trial.id} ({label}): " + ", ".join(
         f"{METRICS[n].title} {METRICS[n].format(trial.metrics[n])}" for n in names

@@ -16,6 +16,11 @@ MAX_DEPTH = 12
 MAX_VALUES = 200_000
 INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,17}")
+HINTS = (
+    (rb"^ *\t", "Indent with spaces, not tabs"),
+    (rb"^\s*[\w.]+\s*=", "Write `key: value`, not `key = value`"),
+    (rb"^```", "Remove the lines of Markdown's code fence"),
+)
 NULL, MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
@@ -47,9 +52,9 @@ def _check_depth(content: bytes) -> None:
 def _syntax_message(error: yaml.MarkedYAMLError, content: bytes) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
     text = b"".join(content.splitlines()[line : line + 1])
-    hint = " Indent with spaces, not tabs." if re.match(rb" *\t", text) else ""
-    if re.match(rb"\s*[\w.]+\s*=", text):
-        hint = " Write `key: value`, not `key = value`."
+    hint = next((f" {advice}." for pattern, advice in HINTS if re.search(pattern, text)), "")
+    if b"\xc2\xa0" in content:
+        hint += " The file holds no-break spaces, as text from a web page does: make them plain spaces."
     return f"line {line + 1} is not valid YAML: {error.problem}.{hint}"
 
 

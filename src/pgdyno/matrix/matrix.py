@@ -2,7 +2,7 @@
 
 import itertools
 import math
-import zlib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,24 +10,27 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import document, engines, goal
+from pgdyno.matrix import document, engines, goal, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.validation import Schema, Seconds, lower_keys, unknown, validate
-from pgdyno.matrix.workload import Workload
 from pgdyno.model.records import Factors, Goal, Json, Value
 
 MAX_TRIALS = 10_000
 SECTIONS = ("workload", "settings", "storage", "kernel")
 KNOWN_KEYS = (
     "engine",
-    *(f"workload.{name}" for name in Workload.model_fields),
+    *(f"workload.{name}" for name in workload.KEYS),
     *(f"storage.{name}" for name in Storage.model_fields),
 )
 
 
+def _is_one_line(text: str) -> bool:
+    return not any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text)
+
+
 def check_name(name: str) -> str:
     name = name.strip()
-    if not (0 < len(name) <= 100 and name.isprintable()) or "/" in name or not name.strip("."):
+    if not (0 < len(name) <= 100 and _is_one_line(name)) or "/" in name or not name.strip("."):
         raise ValueError("use up to 100 printable characters, without '/'")
     if name.isdigit():
         raise ValueError("a number would be taken for an experiment's id: add a letter")
@@ -38,7 +41,7 @@ class Header(Schema):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = Field("", max_length=10_000)
     repeats: int = Field(5, ge=1)
-    seed: int | None = Field(None, ge=0, lt=2**32)
+    seed: int = Field(1, ge=0, lt=2**32)
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
     crash_test: bool = False
     crash_wait: Seconds | None = None
@@ -58,10 +61,6 @@ class Matrix:
     vary: dict[str, list[Value]]
     variants: dict[str, Json]
     folder: Path
-
-    @property
-    def seed(self) -> int:
-        return zlib.crc32(self.header.name.encode()) if self.header.seed is None else self.header.seed
 
     def combinations(self) -> list[Factors]:
         """The baseline comes first."""
@@ -135,7 +134,7 @@ def _variants(section: object, vary: Json) -> dict[str, Json]:
         raise BadInput("variants: expected names, each with its choices, such as {base: {engine: stock}}")
     variants = {name: _flatten(choices, f"variants.{name}.") for name, choices in section.items()}
     for name, choices in variants.items():
-        if not (0 < len(name) <= 100 and name.isprintable()):
+        if not (0 < len(name) <= 100 and _is_one_line(name)):
             raise BadInput(f"variants: {name[:100]!r} cannot be a name: use up to 100 printable characters")
         for key in choices:
             if key.startswith("workload."):

@@ -10,9 +10,11 @@ from pgdyno.matrix import engines, settings, storage, workload
 from pgdyno.matrix.matrix import SECTIONS, Matrix
 from pgdyno.model.records import Factors, Json
 from pgdyno_agent.files import fingerprint
+from pgdyno_agent.workloads import TOOLS
 
 PLAN_FORMAT = 1
-LAB_SECONDS, LAB_SECONDS_PER_SCALE = 5, 0.05
+LAB_SECONDS = 5
+COPY_BYTES_PER_S = 300 << 20
 COUNTED_DEADLINE_S = 12 * 3600
 
 
@@ -82,7 +84,7 @@ class _Resolver:
         return self._resolved[key]
 
     def _dataset(self, spec: Json) -> str:
-        recipe = {key: spec["workload"][key] for key in ("tool", "scale", "partitions", "setup")}
+        recipe = {key: spec["workload"].get(key) for key in ("tool", "scale", "partitions", "warehouses", "setup")}
         recipe |= {"engine": spec["engine"], "tablespaces": spec["storage"]["tablespaces"]}
         identity = tuple(recipe.values())
         if identity not in self.datasets:
@@ -92,14 +94,14 @@ class _Resolver:
     def _timing(self, spec: Json) -> Json:
         header, load = self.matrix.header, spec["workload"]
         load_s = workload.expected_seconds(load)
-        default_deadline_s = 1.5 * load_s + (COUNTED_DEADLINE_S if load["transactions"] else 120)
+        default_deadline_s = 1.5 * load_s + (COUNTED_DEADLINE_S if load.get("transactions") else 120)
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
         return {
             "crash": {"wait_s": crash_wait_s} if header.crash_test else None,
             "deadline_s": header.deadline or default_deadline_s,
-            "expected_s": load_s + crash_s + LAB_SECONDS + LAB_SECONDS_PER_SCALE * load["scale"],
+            "expected_s": load_s + crash_s + LAB_SECONDS + TOOLS[load["tool"]].expected_size(load) / COPY_BYTES_PER_S,
         }
 
     def _note_idle_storage_keys(self, idle: set[str]) -> None:
@@ -119,7 +121,7 @@ def _in_running_order(matrix: Matrix, combinations: list[Json]) -> list[Json]:
     for combination in combinations:
         given = tuple(value for key, value in combination["factors"].items() if key.startswith("workload."))
         conditions.setdefault((given, combination["storage"]["stand_in"]), []).append(combination)
-    generator = random.Random(matrix.seed)
+    generator = random.Random(matrix.header.seed)
     trials: list[Json] = []
     for repeat in range(1, matrix.header.repeats + 1):
         for position, compared in enumerate(conditions.values()):
@@ -149,6 +151,8 @@ def _engines(matrix: Matrix, combinations: list[Json]) -> list[Json]:
 def needs_of(engine_specs: list[Json], combinations: list[Json]) -> list[str]:
     needs = {"build" for engine in engine_specs if engine["source"]["kind"] != "installed"}
     for combination in combinations:
+        if combination.get("workload", {}).get("tool") == "dbt2":
+            needs.add("dbt2")
         for volume in combination["storage"]["volumes"].values():
             if volume["device"] != "directory":
                 needs.add(volume["filesystem"])

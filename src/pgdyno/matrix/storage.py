@@ -71,6 +71,7 @@ class Storage(Schema):
     size: Bytes | None = None
     sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512
     write_latency: Annotated[Milliseconds, Field(le=1000, multiple_of=1)] = 1
+    backing: Annotated[str, one_of("backing", ("disk", "memory"))] = "disk"
     bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20
 
 
@@ -107,13 +108,18 @@ def _volume(storage: Storage, role: str, device: str) -> Json:
             )
         volume |= {"size": storage.size and int(storage.size), "sector_size": storage.sector_size}
     if device == "emulated":
-        volume |= {"write_latency_ms": storage.write_latency, "bandwidth": int(storage.bandwidth)}
+        volume |= {
+            "write_latency_ms": storage.write_latency,
+            "bandwidth": int(storage.bandwidth),
+            "backing": storage.backing,
+        }
     return volume
 
 
 def _stand_in(storage: Storage, devices: set[str]) -> str | None:
     """The nature of the stand-in disks. It is a condition, and goes with the results wherever they appear."""
-    emulated = f"emulated disk ({storage.write_latency:g} ms a write, {storage.bandwidth / 2**20:g} MB/s)"
+    memory = ", in memory" if storage.backing == "memory" else ""
+    emulated = f"emulated disk ({storage.write_latency:g} ms a write, {storage.bandwidth / 2**20:g} MB/s{memory})"
     return (
         " and ".join(text for kind, text in zip(STAND_INS, ("loop device", emulated), strict=True) if kind in devices)
         or None
@@ -133,7 +139,11 @@ def idle_keys(fields: Json, resolved: Json) -> set[str]:
 
 def refuse_idle(keys: set[str]) -> None:
     for key in sorted(keys):
-        needed = "an emulated device" if key in ("write_latency", "bandwidth") else "a device that the lab sets up"
+        needed = (
+            "an emulated device"
+            if key in ("write_latency", "bandwidth", "backing")
+            else "a device that the lab sets up"
+        )
         place = "storage.wal_device" if key.startswith("wal_") else "storage.device"
         raise BadInput(f"storage.{key}: would have no effect, because it applies to {needed}; see {place}")
 

@@ -6,16 +6,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.matrix import document
 from pgdyno.matrix.validation import (
+    SECONDS,
     CommaList,
     Milliseconds,
     Schema,
     Seconds,
+    in_units,
     lower_keys,
     nearest,
     one_of,
@@ -23,6 +25,7 @@ from pgdyno.matrix.validation import (
     validate,
 )
 from pgdyno.model.records import Json
+from pgdyno_agent.workloads import TOOLS
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 MAX_SCRIPT_BYTES = 128 << 10
@@ -38,23 +41,72 @@ class Script(Schema):
 
 
 class Workload(Schema):
-    tool: Annotated[str, one_of("tool", ("pgbench",))] = "pgbench"
+    """What every tool has."""
+
+    tool: Annotated[str, one_of("tool", TOOLS)] = "pgbench"
+    warmup: Seconds = 0
+    duration: Annotated[Seconds, Field(ge=1)] | None = None
+    setup: str = Field("", max_length=MAX_SCRIPT_BYTES)
+    prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)
+    cache: Annotated[str, one_of("cache state", ("warm", "cold"))] = "warm"
+    keep_log: bool = False
+
+    def for_hosts(self, folder: Path) -> Json:
+        common = self.model_dump(exclude={"warmup", "duration"})
+        return {**common, "warmup_s": self.warmup, "duration_s": self.duration}
+
+
+class Pgbench(Workload):
     script: Annotated[Any, CommaList] = ["tpcb-like"]
     scale: int = Field(10, ge=1, le=1_000_000)
     partitions: int = Field(0, ge=0, le=10_000)
     clients: int = Field(1, ge=1, le=10_000)
     threads: int | None = Field(None, ge=1, le=10_000)
     protocol: Annotated[str, one_of("protocol", ("simple", "extended", "prepared"))] = "simple"
-    warmup: Seconds = 0
-    duration: Annotated[Seconds, Field(ge=1)] | None = None
     transactions: int | None = Field(None, ge=1, lt=2**31)
     rate: float | None = Field(None, gt=0)
     latency_limit: Milliseconds | None = None
     max_tries: int | None = Field(None, ge=1)
-    setup: str = Field("", max_length=MAX_SCRIPT_BYTES)
-    prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)
-    cache: Annotated[str, one_of("cache state", ("warm", "cold"))] = "warm"
-    keep_log: bool = False
+
+    def for_hosts(self, folder: Path) -> Json:
+        if (self.duration is None) == (self.transactions is None):
+            raise BadInput("workload: give either workload.duration or workload.transactions")
+        entries = self.script if isinstance(self.script, list) else [self.script]
+        scripts = [_script(entry, folder) for entry in entries[: MAX_SCRIPTS + 1]]
+        if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
+            raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
+        resolved = super().for_hosts(folder)
+        del resolved["script"], resolved["latency_limit"]
+        return {**resolved, "scripts": scripts, "latency_limit_ms": self.latency_limit}
+
+
+def _think_time(value: object) -> object:
+    """Whole seconds, since the kit drops fractions, or TPC-C's own keying and think times."""
+    word = str(value).lower()
+    if word in ("spec", "on", "true", "yes"):
+        return "spec"
+    seconds = 0.0 if word in ("off", "false", "no", "none") else in_units(value, SECONDS, "s", "s")
+    if not (seconds.is_integer() and 0 <= seconds <= 3600):
+        raise ValueError("give whole seconds up to an hour, or `spec` for TPC-C's keying and think times")
+    return int(seconds)
+
+
+class Dbt2(Workload):
+    warehouses: int = Field(1, ge=1, le=100_000)
+    connections: int | None = Field(None, ge=1, le=1000)
+    think_time: Annotated[Any, BeforeValidator(_think_time)] = 0
+
+    def for_hosts(self, folder: Path) -> Json:
+        connections = self.connections or min(self.warehouses, 1000)
+        if (self.duration or 0) < 2:
+            raise BadInput("workload.duration: DBT-2 needs one, of 2s or more")
+        if self.think_time and connections > self.warehouses:
+            raise BadInput("workload.connections: with a think_time there can be at most one for each warehouse")
+        return {**super().for_hosts(folder), "connections": connections, "scale": self.warehouses}
+
+
+SCHEMAS: dict[str, type[Workload]] = {"pgbench": Pgbench, "dbt2": Dbt2}
+KEYS = tuple(dict.fromkeys(key for schema in SCHEMAS.values() for key in schema.model_fields))
 
 
 @functools.cache
@@ -68,25 +120,21 @@ def resolve(fields: Json, folder: Path) -> Json:
     """The workload as hosts get it: defaults filled in, units fixed, and scripts as text."""
     if preset := shipped().get(str(fields.get("script")).lower()):
         fields = {**preset, **fields, "script": preset["script"]}
-    workload = validate(Workload, fields, "workload.")
-    if (workload.duration is None) == (workload.transactions is None):
-        raise BadInput("workload: give either workload.duration or workload.transactions")
-    entries = workload.script if isinstance(workload.script, list) else [workload.script]
-    scripts = [_script(entry, folder) for entry in entries[: MAX_SCRIPTS + 1]]
-    if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
-        raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
-    return {
-        **workload.model_dump(exclude={"script", "warmup", "duration", "latency_limit"}),
-        "scripts": scripts,
-        "warmup_s": workload.warmup,
-        "duration_s": workload.duration,
-        "latency_limit_ms": workload.latency_limit,
-    }
+    tool = validate(Workload, {"tool": fields.get("tool", "pgbench")}, "workload.").tool
+    for key in fields.keys() - SCHEMAS[tool].model_fields.keys():
+        raise BadInput(f"workload.{key}: {tool} has no such key; its own are {', '.join(_own_keys(tool))}")
+    return validate(SCHEMAS[tool], fields, "workload.").for_hosts(folder)
+
+
+def _own_keys(tool: str) -> list[str]:
+    return [key for key in SCHEMAS[tool].model_fields if key not in Workload.model_fields]
 
 
 def expected_seconds(workload: Json) -> float:
-    counted = (workload["transactions"] or 0) * workload["clients"] / (workload["rate"] or GUESSED_TPS)
-    return float(workload["warmup_s"] + (workload["duration_s"] or counted))
+    measured = workload["duration_s"] or workload["transactions"] * workload["clients"] / (
+        workload["rate"] or GUESSED_TPS
+    )
+    return float(workload["warmup_s"] + measured)
 
 
 def _script(entry: object, folder: Path) -> Json:

@@ -8,7 +8,13 @@ MEMORY_TOLERANCE = 0.1
 
 
 def _hardware(facts: Json) -> tuple[object, ...]:
-    return facts["cpu_model"], facts["cpus"], facts["disk"].get("model"), facts.get("scratch_models")
+    return (
+        facts["cpu_model"],
+        facts["cpus"],
+        facts["disk"].get("model"),
+        facts.get("scratch_models"),
+        bool(facts.get("driver")),
+    )
 
 
 def _alike(one: Json, other: Json) -> bool:
@@ -23,5 +29,6 @@ def kind_of(facts: Json, known: Mapping[str, Json]) -> str:
     for kind, other in known.items():
         if not other.get("kind") and _alike(facts, other):
             return kind
-    disks = [model for model in (facts["disk"].get("model"), *facts.get("scratch_models", [])) if model]
-    return ", ".join([f"{facts['cpus']} x {facts['cpu_model']}", f"{facts['memory_bytes'] / 2**30:.1f} GB", *disks])
+    extras = [model for model in (facts["disk"].get("model"), *facts.get("scratch_models", [])) if model]
+    extras += ["with a driver"] if facts.get("driver") else []
+    return ", ".join([f"{facts['cpus']} x {facts['cpu_model']}", f"{facts['memory_bytes'] / 2**30:.1f} GB", *extras])

@@ -22,6 +22,25 @@ class Metric:
         return f"{number} {self.unit}".strip()
 
 
+DBT2_TYPES = ("new_order", "payment", "order_status", "delivery", "stock_level")
+
+
+def _of_type(kind: str) -> list[Metric]:
+    title = kind.replace("_", " ").title()
+    latencies = {
+        "mean": "mean",
+        "stddev": "deviation of",
+        "p90": "90th percentile",
+        "p99": "99th percentile",
+        "max": "worst",
+    }
+    return [
+        Metric(f"{kind}_count", f"{title} transactions", "", higher_is_better=True),
+        Metric(f"{kind}_rollbacks", f"{title} rollbacks", ""),
+        *(Metric(f"{kind}_{name}_ms", f"{words} {title} latency", "ms") for name, words in latencies.items()),
+    ]
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -51,6 +70,7 @@ METRICS = {
         Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
         Metric("recovery_s", "recovery time", "s"),
         Metric("lost_commits", "lost commits", ""),
+        *(metric for kind in DBT2_TYPES for metric in _of_type(kind)),
     )
 }
 HEADLINES = ("tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")

@@ -77,6 +77,11 @@ class Trial:
     warnings: list[Caveat] = field(default_factory=list)
     setup: Json = field(default_factory=dict)
 
+    @property
+    def failed_by_chance(self) -> bool:
+        """The host was at fault: a full disk, or a process that was killed."""
+        return self.state == "failed" and any(warning.code == "transient" for warning in self.warnings)
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -101,6 +106,7 @@ class Experiment:
     error: str | None = None
     bad_input: bool = False
     cancel_requested: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 def short_key(key: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads a trial's folder. docs/bundles.md describes the format."""
+"""Reads a trial's folder. docs/architecture.md describes the format."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from pgdyno.errors import BadInput
-from pgdyno.model.records import Bundle, Factors, Goal
+from pgdyno.model.records import Bundle, Factors, Goal, Json
 from pgdyno.readers.checkpoint_log import lab_messages, read_checkpoints
 from pgdyno.readers.pg_test_fsync import read_test_fsync
 from pgdyno_agent.trial_folder import BUNDLE_FORMAT
@@ -62,6 +62,8 @@ def read_bundle(folder: Path) -> Bundle:
         problem = error.errors()[0]
         raise BadInput(f"{folder} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
     parts = {name: _read(file) for name in PARTS if (file := folder / f"{name}.json").exists()}
+    if (folder / f"driver-{MANIFEST}").exists():
+        manifest, parts = _with_driver(folder, manifest, parts)
     if (output := folder / "pg_test_fsync.log").exists():
         parts["pg_test_fsync"] = read_test_fsync(output.read_text(errors="replace"))
     checkpoints = []
@@ -71,6 +73,19 @@ def read_bundle(folder: Path) -> Bundle:
     elif "window" in parts:
         raise BadInput(f"{folder} is damaged: server.log is missing")
     return Bundle(manifest, spec, parts, checkpoints)
+
+
+def _with_driver(folder: Path, manifest: Json, parts: Json) -> tuple[Json, Json]:
+    """The load's parts come from the driver host, and its failure is the trial's."""
+    own = {name: _read(file) for name in ("bundle", *PARTS) if (file := folder / f"driver-{name}.json").exists()}
+    driver = own.pop("bundle")
+    if not isinstance(driver, dict):
+        raise BadInput(f"{folder} is damaged: driver-{MANIFEST} is not a manifest")
+    if manifest["state"] == "done" and driver.get("state") != "done":
+        error = f"on the driver {driver.get('host')}: {driver.get('error') or driver.get('state')}"
+        manifest = {**manifest, "state": "failed", "error": error, "transient": driver.get("transient")}
+    host = own.pop("host", {})
+    return manifest, {**parts, **own, "driver": {"name": driver.get("host"), "facts": host}}
 
 
 def _read(file: Path) -> Any:

@@ -1,5 +1,6 @@
 """Runs a playbook and follows the events that its callback writes."""
 
+import configparser
 import contextlib
 import json
 import os
@@ -15,6 +16,13 @@ from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.records import Json
 
+CONTENT_PATHS = {
+    "roles_path": "ANSIBLE_ROLES_PATH",
+    "library": "ANSIBLE_LIBRARY",
+    "module_utils": "ANSIBLE_MODULE_UTILS",
+    "action_plugins": "ANSIBLE_ACTION_PLUGINS",
+    "callback_plugins": "ANSIBLE_CALLBACK_PLUGINS",
+}
 POLL_S = 0.1
 STOP_PATIENCE_S = 5
 
@@ -37,6 +45,9 @@ class Outcome:
     def reported(self, host: str, kind: str) -> list[Json]:
         return [report[kind] for report in self.reports.get(host, []) if kind in report]
 
+    def unreachable(self, host: str) -> bool:
+        return self.failures.get(host, {}).get("event") == "unreachable"
+
     def raise_for_failures(self, log: Path) -> None:
         if self.failures:
             messages = [f"{host}: {failure['message']}" for host, failure in sorted(self.failures.items())]
@@ -46,9 +57,30 @@ class Outcome:
             raise PgdynoError(f"ansible-playbook exited with status {self.status}; see {log}")
 
 
-def _environment() -> dict[str, str]:
-    # Ansible refuses to start in a locale that is not UTF-8, or not installed.
-    return {**os.environ, "ANSIBLE_CONFIG": str(paths.content() / "ansible.cfg"), "LC_ALL": "C.UTF-8"}
+def _environment(inventory: Path) -> dict[str, str]:
+    """A lab's own ansible.cfg still holds its users, keys and vault; pgdyno adds only where its content is."""
+    own = paths.content() / "ansible.cfg"
+    users = None if inventory == paths.default_inventory() else _users_configuration()
+    settings = configparser.ConfigParser()
+    settings.read(own)
+    places = {variable: str(own.parent / settings["defaults"][key]) for key, variable in CONTENT_PATHS.items()}
+    return {
+        "ANSIBLE_PIPELINING": settings["connection"]["pipelining"],
+        "ANSIBLE_SSH_EXTRA_ARGS": settings["ssh_connection"]["ssh_extra_args"],
+        **os.environ,
+        **places,
+        "ANSIBLE_CONFIG": users or str(own),
+        "ANSIBLE_CALLBACKS_ENABLED": settings["defaults"]["callbacks_enabled"],
+        # Ansible refuses to start in a locale that is not UTF-8, or not installed.
+        "LC_ALL": "C.UTF-8",
+    }
+
+
+def _users_configuration() -> str | None:
+    from ansible.config.manager import find_ini_config_file  # Slow to import.
+
+    found: str | None = find_ini_config_file()
+    return found
 
 
 def _command(tool: str, inventory: Path) -> list[str]:
@@ -67,7 +99,7 @@ def check_inventory(inventory: Path) -> None:
         raise BadInput(f"there is no inventory {inventory}")
     result = subprocess.run(
         [*_command("adhoc", inventory), "all", "--list-hosts"],
-        env=_environment(),
+        env=_environment(inventory),
         input="",
         capture_output=True,
         encoding="utf-8",
@@ -96,7 +128,7 @@ def run_playbook(
         command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
         process = subprocess.Popen(
             [*command, *([f"--limit={host}"] if host else [])],
-            env={**_environment(), "PGDYNO_EVENTS": events.name},
+            env={**_environment(inventory), "PGDYNO_EVENTS": events.name},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -18,7 +18,7 @@ class Host:
 
 
 def _experiment(row: sqlite3.Row) -> Experiment:
-    return Experiment(**{**row, "goal": Goal(**json.loads(row["goal"]))})
+    return Experiment(**{**row, "goal": Goal(**json.loads(row["goal"])), "notes": json.loads(row["notes"])})
 
 
 class Experiments:
@@ -61,6 +61,9 @@ class Experiments:
 
     def set_cancel_requested(self, experiment_id: int, requested: bool) -> None:
         self._sql("UPDATE experiments SET cancel_requested = ? WHERE id = ?", (requested, experiment_id))
+
+    def add_note(self, experiment_id: int, note: str) -> None:
+        self._sql("UPDATE experiments SET notes = json_insert(notes, '$[#]', ?) WHERE id = ?", (note, experiment_id))
 
     def set_inventory(self, experiment_id: int, inventory: str) -> None:
         self._sql("UPDATE experiments SET inventory = ? WHERE id = ?", (inventory, experiment_id))

@@ -91,13 +91,14 @@ class Trials:
     def share_out(self, experiment_id: int, host_kinds: list[str]) -> None:
         """Each kind of host gets all the repeats. The kinds are known only once the hosts have answered."""
         with transaction(self._connection):
-            planned = self._sql(
-                "UPDATE trials SET host_kind = ? WHERE experiment_id = ? AND host_kind IS NULL RETURNING id",
-                (host_kinds[0], experiment_id),
-            ).fetchall()
-            for kind in host_kinds[1:]:
-                for (trial_id,) in sorted(map(tuple, planned)):
-                    self.append(experiment_id, self.spec(trial_id), kind)
+            query = "UPDATE trials SET host_kind = ? WHERE experiment_id = ? AND host_kind IS NULL"
+            self._sql(query, (host_kinds[0], experiment_id))
+            query = "SELECT id, host_kind FROM trials WHERE experiment_id = ? AND state != 'superseded' ORDER BY id"
+            rows = self._sql(query, (experiment_id,)).fetchall()
+            for kind in sorted(set(host_kinds) - {row["host_kind"] for row in rows}):
+                for row in rows:
+                    if row["host_kind"] == rows[0]["host_kind"]:
+                        self.append(experiment_id, self.spec(row["id"]), kind)
 
     def claim(self, experiment_id: int, host: str, host_kind: str) -> Trial | None:
         """The host's next trial. A host that takes one trial of a block takes the whole block."""
@@ -117,6 +118,30 @@ class Trials:
             self._sql("UPDATE trials SET state = 'running', started = ? WHERE id = ?", (time.time(), row["id"]))
             self.set_phase(row["id"], "starting")
             return self.get(row["id"])
+
+    def unfinished_blocks(self, experiment_id: int, host_kind: str) -> list[tuple[int, str]]:
+        """Each block that a host has taken and not finished, with that host."""
+        query = (
+            "SELECT DISTINCT block, host FROM trials WHERE experiment_id = ? AND host_kind = ?"
+            " AND state IN ('queued', 'running') AND host IS NOT NULL ORDER BY block"
+        )
+        return [(block, host) for block, host in self._sql(query, (experiment_id, host_kind))]
+
+    def release_block(self, experiment_id: int, block: int, host: str) -> None:
+        """Queues a block again, whole and for any like host. What `host` made of it is kept as superseded."""
+        own = "experiment_id = ? AND block = ? AND host = ? AND state != 'superseded'"
+        with transaction(self._connection):
+            rows = self._sql(f"SELECT id, started FROM trials WHERE {own} ORDER BY id", (experiment_id, block, host))
+            for trial_id, started in rows.fetchall():
+                self.queue_again(experiment_id, self.get(trial_id), host=None)
+                if started is None:
+                    self._sql("DELETE FROM trial_documents WHERE trial_id = ?", (trial_id,))
+                    self._sql("DELETE FROM trials WHERE id = ?", (trial_id,))
+
+    def queue_again(self, experiment_id: int, trial: Trial, host: str | None) -> None:
+        with transaction(self._connection):
+            self._sql("UPDATE trials SET state = 'superseded', phase = NULL WHERE id = ?", (trial.id,))
+            self.append(experiment_id, self.spec(trial.id), trial.host_kind, host)
 
     def set_phase(self, trial_id: int, phase: str) -> None:
         self._sql("UPDATE trials SET phase = ?, phase_since = ? WHERE id = ?", (phase, time.time(), trial_id))

@@ -47,7 +47,9 @@ def submit(store: Store, matrix: bytes, plan: Json, inventory: Path) -> Experime
 
 def resume(store: Store, experiment: Experiment, inventory: Path | None = None) -> Experiment:
     """Does nothing to an experiment that is finished or still running."""
-    if any(state in store.trials.counts(experiment.id) for state in ACTIVE_STATES) or experiment.state in ACTIVE_STATES:
+    trials = store.trials.of(experiment.id)
+    unfinished = any(trial.state in ACTIVE_STATES or trial.failed_by_chance for trial in trials)
+    if experiment.inventory and (unfinished or experiment.state in ACTIVE_STATES):
         _start_worker(store, experiment, inventory and usable_inventory(inventory))
     return experiment
 
@@ -57,6 +59,9 @@ def _start_worker(store: Store, experiment: Experiment, inventory: Path | None =
         with store.transaction():
             store.experiments.set_cancel_requested(experiment.id, False)
             store.experiments.set_state(experiment.id, "queued")
+            for trial in store.trials.of(experiment.id):
+                if trial.failed_by_chance:
+                    store.trials.queue_again(experiment.id, trial, trial.host)
             if inventory:
                 store.experiments.set_inventory(experiment.id, str(inventory))
 
@@ -92,7 +97,9 @@ def clean(store: Store, inventory: Path | None, everything: bool) -> Json:
     inventory = usable_inventory(inventory)
     experiments = store.experiments.newest_first()
     stopped = [e.name for e in experiments if e.inventory == str(inventory) and cancel(store, e)]
-    idle = [e.uid for e in experiments if e.state != "done" and current(store, e).state not in ACTIVE_STATES]
+    idle = [
+        e.uid for e in experiments if (e.state != "done" or e.notes) and current(store, e).state not in ACTIVE_STATES
+    ]
     return {"cancelled": stopped, "hosts": clean_hosts(store, inventory, idle, everything)}
 
 

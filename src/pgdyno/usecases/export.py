@@ -62,7 +62,9 @@ def _provenance(advice: "Advice", setup: Json, workload: Json) -> list[str]:
         else ""
     )
     sizes = {
-        key: workload[key] for key in ("scale", "clients", "rate", "duration_s", "transactions") if workload.get(key)
+        key: workload[key]
+        for key in ("scale", "clients", "connections", "think_time", "rate", "duration_s", "transactions")
+        if workload.get(key)
     }
     return [
         f"Host: {advice.condition.host_kind}.",

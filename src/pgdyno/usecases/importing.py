@@ -95,7 +95,7 @@ def _add_trial(store: Store, experiment: Experiment, bundle: Bundle, result: Res
     hosts, name = store.experiments.hosts(experiment.id), bundle.manifest["host"]
     try:
         if name not in hosts:
-            facts = bundle.parts["host"]
+            facts = {**bundle.parts["host"], "driver": result.setup["driver"]}
             hosts[name] = Host(name, kind_of(facts, {host.kind: host.facts for host in hosts.values()}), facts, {})
             store.experiments.add_host(experiment.id, hosts[name])
         store.trials.record(store.trials.append(experiment.id, bundle.spec, hosts[name].kind, name), result, copy)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def summary(store: Store, experiment: Experiment) -> Json:
     experiment = current(store, experiment)
     return {
-        **{key: getattr(experiment, key) for key in ("id", "name", "state", "created", "error")},
+        **{key: getattr(experiment, key) for key in ("id", "name", "state", "created", "error", "notes")},
         "objective": experiment.goal.objective,
         "trial_counts": store.trials.counts(experiment.id),
         "stand_ins": store.trials.stand_ins(experiment.id),
@@ -39,7 +39,11 @@ def trial_document(trial: Trial) -> Json:
         **{key: getattr(trial, key) for key in keys},
         "warnings": [warning.message for warning in trial.warnings],
         "warning_codes": [warning.code for warning in trial.warnings],
-        **{key: trial.setup[key] for key in ("engine", "storage", "device_use", "crash") if trial.setup.get(key)},
+        **{
+            key: trial.setup[key]
+            for key in ("engine", "driver", "storage", "device_use", "crash")
+            if trial.setup.get(key)
+        },
     }
 
 

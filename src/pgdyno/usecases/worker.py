@@ -1,7 +1,9 @@
 """The process that owns one experiment's queue: it provisions, keeps each host busy, and cleans up."""
 
+import contextlib
 import json
 import signal
+import sqlite3
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -41,6 +43,8 @@ class Worker:
                 self._measure(self._provision())
             except PgdynoError as error:
                 problem = error
+            except (OSError, sqlite3.Error) as error:
+                problem = PgdynoError(f"cannot store results: {error}")
             finally:
                 leftovers = self._clean_up()
             problem = problem or leftovers
@@ -77,9 +81,18 @@ class Worker:
         )
         if outcome.stopped:
             return []
-        outcome.raise_for_failures(self.log)
+        facts = {
+            name: outcome.reported(name, "host")[0] for name in sorted(outcome.reports) if name not in outcome.failures
+        }
+        usable = [name for name, each in facts.items() if not each["is_driver"] and each["driver"] in (None, *facts)]
+        # A host that is down costs only its share. A refusal means that the matrix itself needs mending.
+        if not usable or not all(map(outcome.unreachable, outcome.failures)):
+            outcome.raise_for_failures(self.log)
+            raise BadInput("the inventory has no host that is not a driver")
+        for name, failure in outcome.failures.items():
+            self.store.experiments.add_note(self.id, f"{name} could not be reached: {failure['message']}")
         self.store.experiments.set_phase(self.id, None)
-        return [self._register(name, outcome) for name in sorted(outcome.reports)]
+        return [self._register(name, outcome) for name in usable]
 
     def _register(self, name: str, outcome: Outcome) -> Host:
         (facts,) = outcome.reported(name, "host")
@@ -95,21 +108,27 @@ class Worker:
         if not hosts:
             return
         self.store.trials.share_out(self.id, list(dict.fromkeys(host.kind for host in hosts)))
+        on_duty = {host.name for host in hosts}
         with ThreadPoolExecutor(len(hosts)) as pool:
-            shifts = [pool.submit(work_through_queue, self.store.home, self.id, host) for host in hosts]
+            shifts = [pool.submit(work_through_queue, self.store.home, self.id, host, on_duty) for host in hosts]
             while wait(shifts, timeout=0.5).not_done:
                 self.cancelled()  # Passes a signal on to the threads.
         for shift in shifts:
             shift.result()
 
     def _clean_up(self) -> PgdynoError | None:
-        self.store.experiments.set_phase(self.id, "cleaning up")
-        outcome = run_playbook("clean", self.inventory, {"pgdyno_experiments": [self.experiment.uid]}, self.log)
-        try:
-            outcome.raise_for_failures(self.log)
-        except PgdynoError as error:
-            return PgdynoError(f"could not clean up: {error}")
-        return None
+        """A trial that is still marked as running may have finished unseen, so its host keeps it for a resume."""
+        keep_data = bool(self.store.trials.running(self.id)) and not self.cancelled()
+        variables = {"pgdyno_experiments": [self.experiment.uid], "pgdyno_clean_keep_data": keep_data}
+        with contextlib.suppress(sqlite3.Error):
+            self.store.experiments.set_phase(self.id, "cleaning up")
+        outcome = run_playbook("clean", self.inventory, variables, self.log)
+        for host in filter(outcome.unreachable, outcome.failures):
+            self.store.experiments.add_note(self.id, f"{host} was not cleaned up: run `pgdyno clean` when it is back")
+        failures = [
+            f"{host}: {each['message']}" for host, each in outcome.failures.items() if not outcome.unreachable(host)
+        ]
+        return PgdynoError(f"could not clean up {'; '.join(failures)}") if failures else None
 
     def _finish(self, problem: PgdynoError | None) -> None:
         self.store.trials.requeue_running(self.id)
@@ -119,7 +138,9 @@ class Worker:
         elif "queued" in counts and self.cancelled():
             self.store.experiments.set_state(self.id, "cancelled")
         elif "queued" in counts:
-            self.store.experiments.set_state(self.id, "failed", "some trials belong to hosts that the inventory lacks")
+            self.store.experiments.set_state(
+                self.id, "failed", f"no host is left for {counts['queued']} trials; `pgdyno resume {self.id}` runs them"
+            )
         elif "done" in counts:
             self.store.experiments.set_state(self.id, "done")
         else:

@@ -8,6 +8,7 @@ CREATE TABLE experiments (
     inventory TEXT,
     phase TEXT,
     error TEXT,
+    notes TEXT NOT NULL DEFAULT '[]',
     bad_input INTEGER NOT NULL DEFAULT 0,
     cancel_requested INTEGER NOT NULL DEFAULT 0
 ) STRICT;

@@ -1,0 +1,83 @@
+"""Reduces DBT-2's mix logs as the kit's own report does.
+
+A row is: the whole second, the type (or START or TERMINATED), the status, and the response time in
+seconds. The kit counts the rows strictly between the last START and the first TERMINATED.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from .files import Json
+from .histogram import Histogram
+from .pgbench_log import TransactionLog
+
+TYPES = {b"n": "new_order", b"p": "payment", b"o": "order_status", b"d": "delivery", b"s": "stock_level"}
+ROLLED_BACK, FINISHED = b"R", (b"C", b"R")
+
+
+def markers(lines: Iterable[bytes]) -> dict[bytes, int]:
+    """The seconds of one log's START and TERMINATED, as far as it has them."""
+    rows = (line.strip().split(b",") for line in lines if b",START" in line or b",TERMINATED" in line)
+    return {row[1]: int(row[0]) for row in rows if row[0].isdigit()}
+
+
+@dataclass
+class MixLog:
+    """`start` and `end` are the seconds on either side of the window."""
+
+    start: int
+    end: int
+    latencies: dict[bytes, Counter[int]] = field(default_factory=lambda: {letter: Counter() for letter in TYPES})
+    rollbacks: Counter[bytes] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self._all = TransactionLog((self.start + 1) * 1_000_000)
+        self._finished: Counter[int] = Counter()
+
+    def read(self, lines: Iterable[bytes]) -> None:
+        for line in lines:
+            row = line.split(b",")
+            try:
+                second, latencies, latency = int(row[0]), self.latencies[row[1]], round(float(row[3]) * 1_000_000)
+            except (ValueError, LookupError, OverflowError):
+                self._all.unreadable += bool(line.strip()) and not markers([line])
+                continue
+            measured = self.start < second < self.end
+            if measured:
+                latencies[latency] += 1
+                self.rollbacks[row[1]] += row[2] == ROLLED_BACK
+            if row[2] not in FINISHED:
+                self._all.failed += measured
+            elif second < self.end:
+                self._all.add_to_series(second - self.start - 1, latency)
+                self._finished[latency] += measured
+
+    def to_json(self) -> Json:
+        self._all.histogram = Histogram()
+        self._all.histogram.add(+self._finished)
+        types = {name: _statistics(self.latencies[key], self.rollbacks[key]) for key, name in TYPES.items()}
+        notpm = types["new_order"]["count"] * 60 / (self.end - self.start)
+        return {**self._all.to_json(), "notpm": notpm, "types": types}
+
+
+def _statistics(latencies: Counter[int], rollbacks: int) -> Json:
+    histogram = Histogram()
+    histogram.add(latencies)
+    counts = {"count": histogram.count, "rollbacks": rollbacks}
+    if not histogram.count:
+        return counts
+    microseconds = {"mean": histogram.mean(), "stddev": histogram.deviation()}
+    microseconds |= {f"p{percent}": _at_rank(latencies, histogram.count * percent // 100) for percent in (90, 99)}
+    microseconds["max"] = histogram.worst[0]
+    return {**counts, **{f"{name}_ms": value / 1000 for name, value in microseconds.items()}}
+
+
+def _at_rank(latencies: Counter[int], rank: int) -> int:
+    for latency in sorted(latencies):
+        rank -= latencies[latency]
+        if rank < 0:
+            break
+    return latency

@@ -1,0 +1,4 @@
+---
+pgdyno_dbt2_appimage: ""
+pgdyno_dbt2_sha256: ""
+pgdyno_dbt2_sql_dir: ""

@@ -1,0 +1,18 @@
+---
+argument_specs:
+  main:
+    short_description: Installs DBT-2's released AppImage, or uses the kit on the PATH, after pgdyno_host
+    options:
+      pgdyno_dbt2_experiment:
+        description: The experiment's uid, from a plan.
+        type: str
+        required: true
+      pgdyno_dbt2_appimage:
+        description: The AppImage's address, or a file on the controller. Without it, `dbt2` must be on the PATH.
+        type: str
+      pgdyno_dbt2_sha256:
+        description: The AppImage's checksum. An address needs one.
+        type: str
+      pgdyno_dbt2_sql_dir:
+        description: The folder on the host with the kit's stored functions, if they are not in a usual place.
+        type: str

@@ -1,0 +1,63 @@
+"""Measures the lab itself. `make bench` runs it; it needs root and an otherwise idle machine."""
+
+import contextlib
+import statistics
+import sys
+import time
+
+from hosts import Network
+from lab import Lab, eventually
+from pgdyno.store.store import Store
+
+
+def timed(action, *arguments):
+    began = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - began
+
+
+def planning(lab):
+    vary = {f"settings.{name}": list(range(100, 110)) for name in ("work_mem", "wal_buffers", "commit_delay")}
+    matrix = lab.matrix(vary=vary | {"workload.clients": list(range(1, 11))})
+    for options in ([], ["--json"]):
+        seconds = statistics.median(timed(lab.run, "plan", matrix, *options) for _ in range(3))
+        yield f"planning 10,000 trials {' '.join(options)}: {seconds:.2f} s (target: under 2)"
+
+
+def overhead(lab):
+    lab.run("run", lab.matrix(workload={"scale": 10, "clients": 4, "duration": "5s"}, repeats=3))
+    with Store(lab.home) as store:
+        seconds = statistics.median(trial.finished - trial.started - 5 for trial in store.trials.of(1))
+    yield f"a trial's time outside its load, at scale 10: {seconds:.1f} s"
+
+
+def cancelling(lab):
+    with contextlib.closing(Network(lab)) as network:
+        network.add("db")
+        run = lab.start(
+            "run", lab.matrix(workload={"scale": 1, "clients": 4, "duration": "1h"}), "-i", network.inventory()
+        )
+        eventually(lab.load_is_running, 900)
+        cancel = lab.start("cancel", "test")
+        seconds = timed(eventually, lambda: not lab.load_is_running())
+        cancel.communicate()
+        run.communicate()
+    yield f"from `cancel` to the end of the load, over SSH: {seconds:.1f} s (target: 10)"
+
+
+def many_hosts(lab):
+    with contextlib.closing(Network(lab)) as network:
+        names = [f"db{number}" for number in range(1, 5)]
+        for name in names:
+            network.add(name)
+        workload = {"scale": 1, "clients": 2, "rate": 20, "duration": "30s"}
+        matrix = lab.matrix(workload=workload, vary={"settings.jit": ["on", "off"]}, repeats=4)
+        four, one = (timed(lab.run, "run", matrix, "-i", network.inventory(*hosts)) for hosts in (names, names[:1]))
+    yield f"four hosts {four:.0f} s, one host {one:.0f} s: {four / one:.3f} (target: at most 0.35)"
+
+
+if __name__ == "__main__":
+    for benchmark in (planning, overhead, cancelling, many_hosts):
+        if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
+            with contextlib.closing(Lab()) as made:
+                print(*benchmark(made), sep="\n", flush=True)
