@@ -11,13 +11,21 @@
       when: not pgdyno_is_driver
     - role: pgdyno_packages
       pgdyno_packages_needs: "{{ pgdyno_planned.needs }}"
-    - role: pgdyno_dbt2
-      pgdyno_dbt2_experiment: "{{ pgdyno_planned.experiment.uid }}"
-      when: "'dbt2' in pgdyno_planned.needs"
     - role: pgdyno_engine
       pgdyno_engine_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_engine_list: "{{ pgdyno_planned.engines }}"
-    - role: pgdyno_dataset
-      pgdyno_dataset_experiment: "{{ pgdyno_planned.experiment.uid }}"
-      pgdyno_dataset_list: "{{ pgdyno_planned.datasets }}"
+  tasks:
+    - name: Provide DBT-2
+      ansible.builtin.include_role:
+        name: pgdyno_dbt2
+      vars:
+        pgdyno_dbt2_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      when: "'dbt2' in pgdyno_planned.needs"
+
+    - name: Provide the data
+      ansible.builtin.include_role:
+        name: pgdyno_dataset
+      vars:
+        pgdyno_dataset_experiment: "{{ pgdyno_planned.experiment.uid }}"
+        pgdyno_dataset_list: "{{ pgdyno_planned.datasets }}"
       when: not pgdyno_is_driver

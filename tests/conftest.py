@@ -12,9 +12,11 @@ settings.load_profile("seeded")
 CHUNKS = """
 name: chunks <b>{{ 7 * 7 }}
 workload: {scale: 2, clients: 4, warmup: 1s, duration: 4s, keep_log: true}
-settings: {Max_WAL_Size: 32mb, min_wal_size: 32MB, wal_init_zero: on, cluster_name: "it's {{ 7 * 7 }}"}
+workload.prepare: UPDATE pgbench_accounts SET bid = 1 WHERE aid <= 100000; CHECKPOINT
+settings: {Max_WAL_Size: 32mb, min_wal_size: 32MB, full_page_writes: off, cluster_name: "it's {{ 7 * 7 }}"}
 vary:
   settings.wal_write_chunk_size: [8192, 1024]
+accept_risks: [full_page_writes]
 repeats: 3
 objective: wal_write_bytes_per_txn
 """

@@ -20,9 +20,6 @@ BYTES_PER_WAREHOUSE = 120 << 20
 ROWS_PER_WAREHOUSE = {"warehouse": 1, "district": 10, "customer": 30_000, "stock": 100_000, "orders": 30_000}
 ITEMS = 100_000
 TYPE_LETTERS = "dnops"
-IMBALANCE = """
-SELECT count(*) FROM district
-WHERE d_next_o_id - 1 <> (SELECT max(o_id) FROM orders WHERE o_w_id = d_w_id AND o_d_id = d_id)"""
 
 
 def _environment(database: Database, kit: Json) -> dict[str, str]:
@@ -51,10 +48,6 @@ class Dbt2(Load):
             f"{table} has {found[table]} of {rows} rows" for table, rows in expected.items() if found[table] != rows
         ]
         return f"DBT-2 reported success but its load is incomplete: {', '.join(short)}" if short else None
-
-    @staticmethod
-    def imbalance_query(workload: Json) -> str:
-        return IMBALANCE
 
     def get_ready(self, notice_s: float = 0) -> float:
         """The kit logs whole seconds, so it starts on one, and the samples fall on its window's edges."""

@@ -69,12 +69,13 @@ class Job:
                 child = subprocess.Popen(words, start_new_session=True, **{**defaults, **options})
             except OSError as error:
                 raise LabError(f"cannot run {words[0]}: {error.strerror}") from error
-        self._children[child.pid] = self.undo.record(
-            "process",
-            f"process {child.pid} ({Path(words[0]).name})",
-            process=processes.identify(child.pid),
-            signal=int(stop_signal),
-        )
+        process, what = processes.identify(child.pid), f"process {child.pid} ({Path(words[0]).name})"
+        try:
+            self._children[child.pid] = self.undo.record("process", what, process=process, signal=int(stop_signal))
+        except BaseException:
+            # A full disk, or a cancel at this very moment: without a record nothing else would end it.
+            processes.stop(process, stop_signal)
+            raise
         return child
 
     def end(self, child: subprocess.Popen[Any]) -> None:

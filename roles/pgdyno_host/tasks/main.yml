@@ -1,10 +1,8 @@
 ---
-- name: Require a host's driver to be in the inventory
-  ansible.builtin.assert:
-    that: pgdyno_driver in groups['all'] and pgdyno_driver != inventory_hostname
-    fail_msg: "pgdyno_driver must name another host of the inventory, not {{ pgdyno_driver }}"
-    quiet: true
-  when: pgdyno_driver is defined and not pgdyno_is_driver | default(false)
+- name: Check the inventory
+  ansible.builtin.fail:
+    msg: "pgdyno_driver must name a host of the inventory, not {{ pgdyno_driver }}"
+  when: pgdyno_driver is defined and pgdyno_driver not in groups['all']
 
 - name: Prepare the host
   pgdyno_host:
