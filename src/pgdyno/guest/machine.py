@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pgdyno_agent import commands, processes
 from pgdyno_agent.errors import LabError
-from pgdyno_agent.files import last_lines, read_json, write_json
+from pgdyno_agent.files import Json, last_lines, read_json, read_optional, write_json
 
 DISKS = ("sata", "scsi", "nvme", "virtio")
 DISK_BYTES = 2 << 30
@@ -53,19 +53,27 @@ class Machine:
         for disk in DISKS:
             with (self.folder / f"{disk}.img").open("ab") as image:
                 image.truncate(DISK_BYTES)
-        (self.folder / "sata.socket").unlink(missing_ok=True)
-        filters = ["--filter=cache", "--filter=delay", "file", "sata.img", "cache=writeback", "delay-write=8ms"]
-        drive = self._spawn(["nbdkit", "--foreground", "--unix", "sata.socket", *filters])
-        write_json(self._processes, [processes.identify(drive.pid)])
-        processes.wait_until((self.folder / "sata.socket").exists, 30)
+        drive = self._start_drive()
+        write_json(self._processes, [drive])
         qemu = self._spawn(self._qemu())
-        write_json(self._processes, [processes.identify(child.pid) for child in (drive, qemu)])
+        write_json(self._processes, [drive, processes.identify(qemu.pid)])
         processes.wait_until(lambda: qemu.poll() is not None or self._answers(), BOOT_PATIENCE_S, 1)
         if not self._answers():
             self.power_off()
             raise LabError(
                 f"the guest did not start: {last_lines((self.folder / 'console.log').read_text(errors='replace'))}"
             )
+
+    def _start_drive(self) -> Json:
+        """nbdkit puts itself in the background: in the foreground, some versions end with their parent."""
+        pid_file = self.folder / "sata.pid"
+        for leftover in (pid_file, self.folder / "sata.socket"):
+            leftover.unlink(missing_ok=True)
+        filters = ["--filter=cache", "--filter=delay", "file", "sata.img", "cache=writeback", "delay-write=8ms"]
+        self._spawn(["nbdkit", "--pidfile", pid_file.name, "--unix", "sata.socket", *filters]).wait()
+        if not processes.wait_until(lambda: read_optional(pid_file), 30):
+            raise LabError(f"nbdkit did not start; see {self.folder / 'console.log'}")
+        return processes.identify(int(pid_file.read_text()))
 
     def _spawn(self, command: list[str]) -> subprocess.Popen[bytes]:
         with (self.folder / "console.log").open("ab") as log:
