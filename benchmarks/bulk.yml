@@ -9,5 +9,5 @@ variants:
     settings: {checkpoint_write_method: sync, checkpoint_write_combine_limit: 1024}
 vary:
   workload.script: [checkpoint, copy, update-all]
-repeats: 4
+repeats: 3
 objective: elapsed_s

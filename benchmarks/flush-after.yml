@@ -1,6 +1,8 @@
 ---
 name: flush-after
-description: A first look for stock's best checkpoint_flush_after in the setup of tail-latency.yml, through one checkpoint.
+description: >-
+  A first look for stock's best checkpoint_flush_after, besides its default, in the setup of
+  tail-latency.yml and through one checkpoint.
 engine: stock
 workload:
   script: simple-update
@@ -15,6 +17,6 @@ workload:
 settings: {shared_buffers: 1GB, checkpoint_timeout: 30s, checkpoint_completion_target: 0.5}
 storage: {device: emulated, write_latency: 1ms, bandwidth: 50MB, backing: memory}
 vary:
-  settings.checkpoint_flush_after: [256kB, 0, 8kB, 64kB]
+  settings.checkpoint_flush_after: [0, 8kB, 64kB]
 repeats: 1
 objective: p99_ms

@@ -15,5 +15,5 @@ variants:
       checkpoint_write_method: sync
       checkpoint_write_combine_limit: 1024
       checkpoint_immediate_batch_limit: 4096
-repeats: 3
+repeats: 2
 objective: elapsed_s

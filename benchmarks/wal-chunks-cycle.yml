@@ -9,7 +9,5 @@ storage: {wal_device: loop, sector_size: 512}
 variants:
   stock: {engine: stock}
   chunks-4096: {settings.wal_write_chunk_size: 4096}
-  direct-auto:
-    settings: {wal_write_chunk_size: -1, debug_io_direct: wal, wal_sync_method: open_datasync}
 repeats: 2
 objective: wal_device_write_bytes_per_txn

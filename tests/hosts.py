@@ -21,6 +21,7 @@ BOOT = """
 set -e
 hostname {name}
 mount -t tmpfs tmpfs /run && mkdir /run/sshd
+mount -t tmpfs tmpfs /dev/shm
 mount -t overlay overlay -o lowerdir=/etc,upperdir={folder}/etc,workdir={folder}/work /etc
 echo '127.0.0.1 localhost {name}' > /etc/hosts
 id engineer 2>/dev/null || useradd --create-home --home-dir {folder}/home --no-log-init engineer

@@ -6,7 +6,6 @@ told is committed says exactly which rows must be there afterwards.
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
@@ -14,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import filesystems
+from . import commands, filesystems
 from .database import WITNESS_TABLE, Session
 from .errors import Cancelled, DeadlinePassed, LabError
 from .files import Json
@@ -120,6 +119,9 @@ def recover(server: Server, crash: Json, imbalance_query: str | None) -> Json:
         "lost_commits": acknowledged,
         "consistent": False,
     }
+    # If the checkpoint finished between the aim and the crash, the control file has moved on.
+    control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
+    outcome["worst_point"] = bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE))
     try:
         (server.data / "postmaster.pid").unlink(missing_ok=True)
         began = time.monotonic()
@@ -136,9 +138,6 @@ def recover(server: Server, crash: Json, imbalance_query: str | None) -> Json:
     except (LabError, OSError) as error:
         outcome["damage"] = str(error)
     server.halt()
-    with contextlib.suppress(FileNotFoundError):
-        # If the checkpoint finished between the aim and the crash, recovery starts later than foreseen.
-        outcome["worst_point"] = f"redo starts at {crash['redo']}\n" in server.log.read_text(errors="replace")
     return outcome
 
 
