@@ -1,7 +1,7 @@
 ---
 name: flush-after
 description: >-
-  A first look for stock's best checkpoint_flush_after, besides its default, in the setup of
+  A first look at values of checkpoint_flush_after below stock's default, in the setup of
   tail-latency.yml and through one checkpoint.
 engine: stock
 workload:

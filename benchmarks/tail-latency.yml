@@ -2,7 +2,8 @@
 name: tail-latency
 description: >-
   Response times at a fixed rate through two checkpoints, on a slow disk. Every variant has the same
-  durability and checkpoint interval. stock-tuned has the best value that flush-after.yml finds.
+  durability and checkpoint interval. stock-1MB tries a larger checkpoint_flush_after than the default;
+  flush-after.yml tries smaller ones.
 workload:
   script: simple-update
   scale: 20
@@ -17,7 +18,7 @@ settings: {shared_buffers: 1GB, checkpoint_timeout: 30s, checkpoint_completion_t
 storage: {device: emulated, write_latency: 1ms, bandwidth: 50MB, backing: memory}
 variants:
   stock: {engine: stock}
-  stock-tuned: {engine: stock, settings.checkpoint_flush_after: 8kB}
+  stock-1MB: {engine: stock, settings.checkpoint_flush_after: 1MB}
   patched:
     engine: patched
     settings:
