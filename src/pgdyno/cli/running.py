@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
+from pgdyno.cli.advising import print_advice
 from pgdyno.cli.output import (
     AsJson,
     Inventory,
@@ -17,7 +18,6 @@ from pgdyno.cli.output import (
     print_table,
     say,
 )
-from pgdyno.cli.reading import print_advice
 from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.records import Experiment, short_key

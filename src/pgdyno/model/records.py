@@ -8,6 +8,8 @@ Value = str | int | float
 Factors = dict[str, Value]
 
 ACTIVE_STATES = ("queued", "running")
+# A tuner's search picks its winner from these trials, so they are no evidence of its gain.
+SEARCH = "search"
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Trial:
     host: str | None = None
     host_kind: str | None = None
     stand_in: str | None = None
+    stage: str = "compare"
     phase: str | None = None
     phase_since: float | None = None
     started: float | None = None

@@ -27,12 +27,13 @@ class Trials:
 
     def append(self, experiment_id: int, spec: Json, host_kind: str | None = None, host: str | None = None) -> int:
         """Queues a trial. This is allowed while the experiment runs."""
-        place = spec["block"], spec["repeat"], spec["combination"], json.dumps(spec["factors"])
+        place = spec.get("stage", "compare"), spec["block"], spec["repeat"], spec["combination"]
+        what = json.dumps(spec["factors"]), spec["storage"]["stand_in"], spec["expected_s"]
         with transaction(self._connection):
             trial_id = self._sql(
-                "INSERT INTO trials (experiment_id, block, repeat, combination, factors, stand_in, expected_s,"
-                " host_kind, host) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (experiment_id, *place, spec["storage"]["stand_in"], spec["expected_s"], host_kind, host),
+                "INSERT INTO trials (experiment_id, stage, block, repeat, combination, factors, stand_in, expected_s,"
+                " host_kind, host) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (experiment_id, *place, *what, host_kind, host),
             ).lastrowid
             self._sql("INSERT INTO trial_documents (trial_id, spec) VALUES (?, ?)", (trial_id, json.dumps(spec)))
         assert trial_id

@@ -1,0 +1,1 @@
+ALTER TABLE trials ADD COLUMN stage TEXT NOT NULL DEFAULT 'compare';
