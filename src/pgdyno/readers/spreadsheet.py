@@ -1,0 +1,84 @@
+"""Tables as spreadsheets save them: any separator, a title above the header, and numbers in the local style."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from pgdyno.errors import BadInput
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 50
+MAX_ROWS = 50_000
+MAX_COLUMNS = 1000
+GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
+NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d{{1,30}})(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:e[-+]?\d{1,2})?",
+        re.IGNORECASE | re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    line: int
+    cells: list[str]
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        yield reader.line_num, [cell.strip() for cell in cells]
+
+
+def find_header(text: str, score: Callable[[list[str]], int]) -> Header | None:
+    """The row near the top, and the separator, that `score` likes best. A score of 0 is no header."""
+    candidates = []
+    for separator in SEPARATORS:
+        try:
+            for line, cells in itertools.islice(_rows(text, separator), MAX_TITLE_ROWS):
+                candidates += [Header(separator, line, cells)] if len(cells) <= MAX_COLUMNS else []
+        except csv.Error:
+            continue
+    best = max(candidates, key=lambda header: score(header.cells), default=None)
+    return best if best and score(best.cells) else None
+
+
+def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line. Empty rows, ruled lines and repeats of the header are left out."""
+    width, titles = len(header.cells), [cell.lower() for cell in header.cells]
+    try:
+        for count, (line, cells) in enumerate(row for row in _rows(text, header.separator) if any(row[1])):
+            if count > MAX_ROWS:
+                raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
+            if line <= header.line or [c.lower() for c in cells] == titles or not "".join(cells).strip("-:=+"):
+                continue
+            if any(cells[width:]):
+                raise BadInput(
+                    f"line {line} has {len(cells)} cells and the header has {width}; "
+                    f"a cell that holds {header.separator!r}, such as a decimal comma, needs quotes"
+                )
+            yield line, cells[:width]
+    except csv.Error as error:
+        raise BadInput(f"it is not a well-formed table ({error}); look for an unclosed quote") from None
+
+
+def number(cell: str, mark: str) -> int | float | None:
+    """The cell's value if `mark` is the decimal mark, or None if it is no number then."""
+    text = GROUPING.sub("", cell).replace("\u2212", "-")
+    if not NUMBERS[mark].fullmatch(text) or len(text) > 60:
+        return None
+    plain = text.replace("," if mark == "." else ".", "").replace(",", ".")
+    return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that some cell can only be read with. 1.234 and 1,234 show nothing."""
+    readings = ([mark for mark in NUMBERS if number(cell, mark) is not None] for cell in set(cells))
+    return {marks[0] for marks in readings if len(marks) == 1}
