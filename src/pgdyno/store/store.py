@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
+from pgdyno.store.catalogue import Catalogue
 from pgdyno.store.database import connect, transaction
 from pgdyno.store.experiments import Experiments
 from pgdyno.store.probes import Probes
@@ -14,6 +15,7 @@ class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
         self._connection = connect(home / "pgdyno.sqlite3")
+        self.catalogue = Catalogue(self._connection)
         self.experiments = Experiments(self._connection)
         self.trials = Trials(self._connection, home)
         self.probes = Probes(self._connection, home)

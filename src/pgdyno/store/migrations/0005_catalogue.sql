@@ -1,0 +1,1 @@
+-- Indexes for the pages that list and search.
