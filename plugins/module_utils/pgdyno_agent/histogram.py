@@ -42,11 +42,18 @@ class Histogram:
         candidates = [value for value in highest for _ in range(min(occurrences[value], WORST_KEPT))]
         self.worst = heapq.nlargest(WORST_KEPT, self.worst + candidates)
 
+    def merge(self, other: Histogram) -> None:
+        self.buckets.update(other.buckets)
+        self.worst = heapq.nlargest(WORST_KEPT, self.worst + other.worst)
+        self.count += other.count
+        self.total += other.total
+        self.total_of_squares += other.total_of_squares
+
     def mean(self) -> float:
         return self.total / self.count
 
     def deviation(self) -> float:
-        return math.sqrt(self.count * self.total_of_squares - self.total**2) / self.count
+        return math.sqrt(max(0, self.count * self.total_of_squares - self.total**2)) / self.count
 
     def percentile(self, percent: float) -> float:
         """The smallest latency that this share of the transactions did not exceed."""

@@ -10,6 +10,9 @@ from pgdyno.model.records import Json
 ROTATION_ALLOWANCE = 1.25
 WORTH_LEAVING_THE_DEFAULT = 1.1
 DEFAULT_METHOD = "fdatasync"
+FASTEST_RPM = 15_000
+# On macOS and Windows, a method this much faster than fsync_writethrough has stopped at the drive's cache.
+TRUE_FLUSH, TRUE_FLUSH_RATIO = "fsync_writethrough", 5
 PROOFS = {
     "filesystem_shutdown": (
         "The lab's filesystem was shut down under load. That tests PostgreSQL, its settings and the "
@@ -63,6 +66,8 @@ def judge(volume: Json, tables: Json, flushes: int | None, passed_power_cut: boo
         )
     elif suspicions := list(_suspicions(volume, tables["one_write_ops_per_s"], flushes)):
         return Verdict("suspect", "; ".join(suspicions), None)
+    elif cached := _outrun_the_true_flush(tables["one_write_ops_per_s"]):
+        return Verdict("suspect", cached, TRUE_FLUSH)
     else:
         verdict, reason = _without_suspicion(volume, passed_power_cut)
     return Verdict(verdict, reason, _fastest_method(volume, tables))
@@ -78,13 +83,24 @@ def _suspicions(volume: Json, rates: dict[str, float], flushes: int | None) -> I
         yield f"{volume['filesystem']} is memory, and keeps nothing"
     if barriers_are_off(volume) and cache_may_be_volatile(volume):
         yield "barriers are off, and the write cache is not known to be off"
-    elif cache_state(volume) == "on" and kernel != "write back":
+    elif cache_state(volume) == "on" and kernel not in ("write back", "unknown"):
         yield "the drive's write cache is on, and the kernel does not flush it"
     elif kernel == "write back" and flushes == 0 and cache_may_be_volatile(volume):
         yield "the device has a write cache, and the kernel sent it no flush during the test"
-    turns, rate = _turns_per_second(volume), rates.get(DEFAULT_METHOD, 0)
+    turns = _turns_per_second(volume) or (FASTEST_RPM / 60 if volume.get("spins") else None)
+    rate = next(
+        (rates[method] for method in (TRUE_FLUSH, DEFAULT_METHOD) if method in rates), min(rates.values(), default=0)
+    )
     if turns and rate > ROTATION_ALLOWANCE * turns:
-        yield f"{rate:,.0f} flushes a second is faster than the disk can turn ({turns:.0f} times a second)"
+        disk = "the disk" if volume.get("rpm") else "any disk"
+        yield f"{rate:,.0f} flushes a second is faster than {disk} can turn ({turns:.0f} times a second)"
+
+
+def _outrun_the_true_flush(rates: dict[str, float]) -> str | None:
+    true_rate = rates.get(TRUE_FLUSH, math.inf)
+    cached = [method for method, rate in rates.items() if rate > TRUE_FLUSH_RATIO * true_rate]
+    reason = f"only {TRUE_FLUSH} ({true_rate:,.0f} a second) is sure to pass the drive's cache"
+    return f"{reason}, and these are over {TRUE_FLUSH_RATIO} times as fast: {', '.join(cached)}" if cached else None
 
 
 def _without_suspicion(volume: Json, passed_power_cut: bool) -> tuple[str, str]:

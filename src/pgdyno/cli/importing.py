@@ -1,38 +1,139 @@
 """The command that takes in results."""
 
+import contextlib
+import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.output import AsJson, print_json, say
+from pgdyno.cli import history
+from pgdyno.cli.history import print_history
+from pgdyno.cli.output import AsJson, complain, print_json, print_table, say
+from pgdyno.cli.probing import print_probes
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Json
+from pgdyno.readers.kinds import SERVER_LOG
+from pgdyno.readers.source import PIPED_FOLDER
 from pgdyno.store.store import Store
 from pgdyno.usecases import importing
+from pgdyno.usecases.history import history_of
 
+__all__ = ["app", "print_history"]
 app = typer.Typer()
+app.add_typer(history.app)
+MAX_PIPED_BYTES = 16 << 30
+LISTS = {
+    "runs": ("tps", "clients", "scale", "transactions", "latency_avg_ms", "failed", "aborted"),
+    "logs": ("format", "tps", "transactions", "mean_ms", "p99_ms", "max_ms", "failed", "skipped"),
+    "dbt2_runs": ("notpm", "transactions", "duration_s", "aborted"),
+    "fsync_runs": ("verdict", "wal_sync_method", "reason"),
+}
 
 
 @app.command("import")
 def import_results(
-    sources: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Bundles, or folders that hold them.")],
-    name: Annotated[str | None, typer.Option(help="A name for the experiment. Default: the matrix's.")] = None,
+    sources: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
+    name: Annotated[
+        str | None, typer.Option(help="The experiment to make or add to. Default: the file's name.")
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="What the files do not state: host, variant, settings.NAME, disk..."),
+    ] = None,
+    objective: Annotated[str | None, typer.Option(metavar="METRIC", help="What advice should aim for.")] = None,
+    extra_column: Annotated[str | None, typer.Option(help="A pgbench log's seventh column: lag or retries.")] = None,
+    sampling_rate: Annotated[float | None, typer.Option(help="The one that pgbench logged with.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="A CSV's decimal mark, if unclear: point or comma.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Read the files, and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take in bundles. Importing one twice stores it once."""
-    if dry_run:
-        outcome = importing.inspect(sources)
-        lines = [
-            f"{outcome['trials']} trials and {outcome['probes']} probes can be imported.",
-            *outcome["warnings"],
-        ]
-    else:
-        with Store(paths.home()) as store:
-            outcome = importing.import_bundles(store, sources, name)
-        lines = [f"Imported {outcome['imported']} bundles; {outcome['already_stored']} were stored already."]
-        lines += [f"Experiment {each['id']}, {each['name']}" for each in outcome["experiments"]]
+    """Take in the output of pgbench, DBT-2 or pg_test_fsync, server logs, postgresql.conf, a results CSV or bundles.
+
+    An import is all or nothing, and importing twice stores once.
+    """
+    options = importing.Options(name, _labels(label or []), None, objective, extra_column, sampling_rate, decimal)
+    with _as_files(sources) as files:
+        if dry_run:
+            outcome = importing.inspect(files, options)
+        else:
+            with Store(paths.home()) as store:
+                outcome = importing.import_paths(store, files, options)
     if as_json:
         print_json(outcome)
-    else:
-        say("\n".join(lines))
+        return
+    (_print_inspection if dry_run else _print_outcome)(outcome)
+    for warning in outcome["warnings"]:
+        complain(f"Warning: {warning}")
+
+
+def _labels(pairs: list[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise BadInput(f"--label: write KEY=VALUE, such as variant={key[:40]}")
+        if labels.setdefault(key.strip().lower(), value) != value:
+            raise BadInput(f"--label: {key} has two values; import each file with its own label, under one --name")
+    return labels
+
+
+@contextlib.contextmanager
+def _as_files(sources: list[Path]) -> Iterator[list[Path]]:
+    """Readers look at a file more than once, so a pipe's content is kept in one."""
+    with tempfile.TemporaryDirectory(prefix=PIPED_FOLDER) as folder:
+        files = []
+        for source in dict.fromkeys(sources):
+            if str(source) == "-":
+                files.append(_keep(sys.stdin.buffer, Path(folder, "stdin")))
+            elif source.is_fifo():
+                with source.open("rb") as pipe:
+                    files.append(_keep(pipe, Path(folder, f"pipe-{len(files) + 1}")))
+            else:
+                files.append(source)
+        yield files
+
+
+def _keep(pipe: IO[bytes], file: Path) -> Path:
+    with file.open("wb") as kept:
+        while chunk := pipe.read(1 << 20):
+            kept.write(chunk)
+            if kept.tell() > MAX_PIPED_BYTES:
+                raise BadInput(f"a pipe may bring at most {MAX_PIPED_BYTES >> 30} GB; name the file instead")
+    return file
+
+
+def _print_inspection(found: Json) -> None:
+    say(f"Read as {', '.join(found['kinds'])}. Nothing was stored.")
+    for key, columns in LISTS.items():
+        if key in found:
+            print_table(columns, ([_cell(row.get(column)) for column in columns] for row in found[key]))
+    counts = {
+        name: found.get(key) for name, key in (("Trials", "trials"), ("Probes", "probes"), ("Checkpoints", "completed"))
+    }
+    counts |= {"Settings": len(found.get("settings", {}))}
+    counts |= {key.title(): ", ".join(found.get(key, [])) for key in ("factors", "metrics")}
+    for title, count in counts.items():
+        if count:
+            say(f"{title}: {count}")
+
+
+def _cell(value: object) -> object:
+    return ("no", "yes")[value] if isinstance(value, bool) else round(value, 3) if isinstance(value, float) else value
+
+
+def _print_outcome(outcome: Json) -> None:
+    say(
+        f"Read as {', '.join(outcome['kinds'])}. "
+        f"Imported {outcome['imported']}; {outcome['already_stored']} stored already."
+    )
+    for each in outcome["experiments"]:
+        say(f"Experiment {each['id']}, {each['name']}")
+        with Store(paths.home()) as store:
+            document = history_of(store, store.experiments.find(each["id"])) if SERVER_LOG in outcome["kinds"] else None
+        if document:
+            print_history(document)
+    if outcome["probes"]:
+        print_probes(outcome["probes"])

@@ -62,7 +62,7 @@ def probe(
     if as_json:
         print_json({"probes": probes})
     else:
-        _print_probes(probes)
+        print_probes(probes)
     if not stored and any(each["state"] != "done" for each in probes):
         raise PgdynoError("some probes failed")
 
@@ -72,7 +72,7 @@ def _show_task(event: Json) -> None:
         complain(f"{event['host']}: {event['task']}")
 
 
-def _print_probes(probes: list[Json]) -> None:
+def print_probes(probes: list[Json]) -> None:
     if not probes:
         say("There are no probes yet. `pgdyno probe` runs one.")
         return
@@ -98,7 +98,7 @@ def _row(probe: Json) -> list[object]:
     if not found:
         return [*head, asked.get("filesystem"), options, None, *(None for _ in METHODS), "failed"]
     one, two = probe["one_write_ops_per_s"], probe["two_writes_ops_per_s"]
-    rates = [f"{one[m]:,.0f} / {two[m]:,.0f}" if m in one and m in two else None for m in METHODS]
+    rates = [" / ".join(f"{t[m]:,.0f}" if m in t else "-" for t in (one, two)) if m in one else None for m in METHODS]
     return [
         *head,
         found["filesystem"],

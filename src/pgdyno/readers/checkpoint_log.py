@@ -1,17 +1,30 @@
-"""Finds checkpoints in a server's log."""
+"""Finds checkpoints among a server's messages, from 9.x to 18.
 
+Translations keep the figures in order and the causes in English, so a message is read by its shape.
+"""
+
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 
-from pgdyno.model.records import Checkpoint
+from pgdyno.model.records import Checkpoint, Json
 
 LAB_LINE = re.compile(r"(\d+\.\d+) \[\d+\] LOG:  (.*)")
-STARTING = re.compile(r"(?:checkpoint|restartpoint) starting:(.*)")
+RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გადატვირთვის"
+# The last stands for any of them in a log that is not UTF-8.
+POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|საკონტროლო|\ufffd)"
+OPENING = rf"[^\d:=\"']{{0,24}}?{POINT}[^\d:=\"']{{0,30}}[:\uff1a]"
+FLAGS = "shutdown|end-of-recovery|immediate|fast|force|wait|wal|xlog|time|flush-all|flush-unlogged"
+STARTING = re.compile(rf"{OPENING}((?: ++(?:{FLAGS})\b)++) *+(?:$|[\"\\,|])")
+SECONDS = r"= ?(\d{1,9}[.,]\d{3})(?!\d)"
 COMPLETE = re.compile(
-    r"(?:checkpoint|restartpoint) complete: wrote (?P<buffers>\d+) buffers.*?"
-    r"write=(?P<write_s>[\d.]+) s, sync=(?P<sync_s>[\d.]+) s, total=(?P<total_s>[\d.]+) s"
-    r"(?:; sync files=\d+, longest=(?P<longest_sync_s>[\d.]+) s)?"
+    rf"{OPENING}\D{{0,80}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)[^=]{{0,250}}{SECONDS}[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
+    rf"(?:[^=]{{1,60}}= ?\d+\D[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?[^\d\s])?)?"
 )
+ENGLISH = re.compile(r"(?:checkpoint|restartpoint) (?:starting|complete)")
+SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
+# A start is logged a moment after the clock starts, and some prefixes have only minutes.
+START_TOLERANCE_S = 120
 
 
 def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
@@ -21,14 +34,47 @@ def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
             yield float(match[1]), match[2]
 
 
-def read_checkpoints(messages: Iterable[tuple[float, str]]) -> list[Checkpoint]:
-    checkpoints: list[Checkpoint] = []
-    for time, message in messages:
-        if starting := STARTING.match(message):
-            checkpoints.append(Checkpoint(time, starting[1].strip()))
-        elif complete := COMPLETE.match(message):
-            times = {key: float(text) for key, text in complete.groupdict().items() if text and key != "buffers"}
-            begun = checkpoints and checkpoints[-1].total_s is None
-            opening = checkpoints.pop() if begun else Checkpoint(time - times["total_s"], "unknown")
-            checkpoints.append(Checkpoint(opening.start, opening.cause, int(complete["buffers"]), **times))
+def event_of(time: float | None, message: str) -> Json | None:
+    """A checkpoint's start, which has a `cause`, or its end, which has figures."""
+    event: Json = {"time": time, "restartpoint": bool(re.search(RESTARTPOINT, message[:50], re.IGNORECASE))}
+    if starting := STARTING.match(message):
+        return event | {"cause": " ".join(starting[1].split())}
+    if not (complete := COMPLETE.match(message)):
+        return None
+    write_s, sync_s, total_s, longest_s = (text and float(text.replace(",", ".")) for text in complete.groups()[1:5])
+    segments = SEGMENTS.search(message)
+    return event | {
+        "buffers": int(complete[1]),
+        "write_s": write_s,
+        "sync_s": sync_s,
+        "total_s": total_s,
+        "longest_sync_s": longest_s,
+        "distance_bytes": int(complete[7]) * 1024 if complete[7] else None,
+        "retired_segments": int(segments[1]) + int(segments[2]) if segments else None,
+    }
+
+
+def paired(events: Iterable[Json]) -> list[Json]:
+    """Checkpoints with `start` and `cause`. One that never ended has no figures."""
+    checkpoints: list[Json] = []
+    for event in events:
+        figures, time = {key: value for key, value in event.items() if key != "time"}, event["time"]
+        if "cause" in event:
+            checkpoints.append({"start": time, **figures})
+            continue
+        start = None if time is None else time - event["total_s"]
+        last = checkpoints[-1] if checkpoints else {"total_s": 0}
+        is_open = "total_s" not in last and last["restartpoint"] == event["restartpoint"]
+        if is_open and (start is None or last["start"] is None or start - last["start"] < START_TOLERANCE_S):
+            last |= figures
+        else:
+            checkpoints.append({"start": start, "cause": "unknown", **figures})
     return checkpoints
+
+
+def as_checkpoint(found: Json) -> Checkpoint:
+    return Checkpoint(**{f.name: found[f.name] for f in dataclasses.fields(Checkpoint) if f.name in found})
+
+
+def read_checkpoints(messages: Iterable[tuple[float, str]]) -> list[Checkpoint]:
+    return [as_checkpoint(found) for found in paired(filter(None, (event_of(*message) for message in messages)))]

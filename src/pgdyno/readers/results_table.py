@@ -10,7 +10,7 @@ from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import SEARCH, Caveat, Json, Value
 from pgdyno.readers import results_cells as cells
 from pgdyno.readers.results_csv import GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
-from pgdyno.readers.runs import Run, known
+from pgdyno.readers.runs import Findings, Run, known
 from pgdyno.readers.source import Source, unreadable_lines
 from pgdyno.readers.spreadsheet import Header, find_header, number, rows_under
 from pgdyno_agent import conf
@@ -23,13 +23,10 @@ Row = dict[str, str]
 
 
 @dataclass
-class Table:
+class Table(Findings):
     """`goal` has the matrix's keys, not yet checked."""
 
-    runs: list[Run] = field(default_factory=list)
     goal: Json = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    unreadable: int = 0
 
 
 def _is_known(name: str) -> bool:
@@ -178,7 +175,7 @@ def _goal(rows: list[Row]) -> Json:
         values = {row[name] for row in rows if row.get(name)}
         if len(values) > 1:
             raise BadInput(f"{name} differs between rows, and an experiment has only one")
-        goal |= {name: value for value in values}
+        goal |= {name: values.pop()} if values else {}
     if "min_gain_pct" in goal:
         goal["min_gain_pct"] = goal["min_gain_pct"].replace(",", ".").rstrip("% ")
     if "accept_risks" in goal:

@@ -13,7 +13,7 @@ class Run:
     """One measurement, which becomes a trial. What its file does not state is absent.
 
     `key` is the same wherever the run is found. `workload` has the matrix's key names, and `stated` is the run as
-    `import --dry-run` lists it.
+    `import --dry-run` lists it. `captions` has what followed each of the user's markers above the run.
     """
 
     key: str
@@ -25,6 +25,7 @@ class Run:
     details: Json = field(default_factory=dict)
     setup: Json = field(default_factory=dict)
     factors: Factors = field(default_factory=dict)
+    captions: dict[str, str] = field(default_factory=dict)
     repeat: int | None = None
     host: str | None = None
     host_kind: str | None = None
@@ -38,6 +39,16 @@ class Run:
     @property
     def aborted(self) -> bool:
         return any(warning.code == "aborted" for warning in self.warnings)
+
+
+@dataclass
+class Findings:
+    """What a file or a set of files held. `facts` go into `import --dry-run`'s document."""
+
+    runs: list[Run] = field(default_factory=list)
+    facts: Json = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    unreadable: int = 0
 
 
 def known(values: Json) -> Json:

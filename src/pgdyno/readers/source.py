@@ -14,6 +14,7 @@ MAX_LINE_BYTES = 1 << 20
 MAX_TEXT_BYTES = 32 << 20
 # Logs shrink 5 to 30 times. Small files may shrink more, since they cost little however they expand.
 MAX_EXPANSION, FREE_EXPANSION_BYTES = 100, 128 << 20
+PIPED_FOLDER = "pgdyno-piped-"
 GZIP_MAGIC, BYTE_ORDER_MARK = b"\x1f\x8b", b"\xef\xbb\xbf"
 
 
@@ -85,9 +86,10 @@ def as_text(content: bytes) -> str:
 
 
 def source_at(path: Path, root: Path | None = None) -> Source:
-    """An upload's files go by their names within it."""
+    """An upload's files go by their names within it, and so does what came through a pipe."""
     inside = root is not None and path.is_relative_to(root)
     name = str(path.relative_to(root) if root and inside else path)
+    name = path.name if path.parent.name.startswith(PIPED_FOLDER) else name
     return Source(path, name.encode(errors="replace").decode())
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from pgdyno.store.catalogue import Catalogue
 from pgdyno.store.database import connect, transaction
 from pgdyno.store.experiments import Experiments
+from pgdyno.store.imports import Imports
 from pgdyno.store.probes import Probes
 from pgdyno.store.trials import Trials
 
@@ -19,6 +20,7 @@ class Store:
         self.experiments = Experiments(self._connection)
         self.trials = Trials(self._connection, home)
         self.probes = Probes(self._connection, home)
+        self.imports = Imports(self._connection)
 
     def folder(self, experiment_id: int) -> Path:
         """Where an experiment's bundles and logs are."""

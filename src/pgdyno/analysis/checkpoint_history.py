@@ -1,0 +1,115 @@
+"""What a server's logged checkpoints show: why they started, how fast WAL grew, and where syncs stalled."""
+
+import bisect
+import itertools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pgdyno.model.records import Json
+
+SEGMENT_BYTES = 16 << 20
+STALL_S = 1
+CAUSES = ("timed", "forced", "requested", "shutdown", "unknown")
+# A silence this much longer than the usual interval is an idle server or a hole in the log.
+HOLE, HOLE_S = 20, 3600
+OVERLAP_S = 2
+
+
+def cause_of(flags: str) -> str:
+    """`forced` is by max_wal_size. `requested` is by CHECKPOINT, a base backup or the like."""
+    words = set(flags.split())
+    meanings = {"shutdown": {"shutdown", "end-of-recovery"}, "forced": {"wal", "xlog"}, "timed": {"time"}}
+    default = "unknown" if flags == "unknown" else "requested"
+    return next((cause for cause, signs in meanings.items() if words & signs), default)
+
+
+def percentile(values: Sequence[float], percent: float) -> float:
+    return sorted(values)[max(1, math.ceil(len(values) * percent / 100)) - 1]
+
+
+@dataclass(frozen=True)
+class History:
+    """A row for each checkpoint that ended, oldest first."""
+
+    rows: list[Json]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(row["cause"] for row in self.rows)
+        return {cause: counted[cause] for cause in CAUSES}
+
+    @property
+    def rated(self) -> list[Json]:
+        return [row for row in self.rows if row["wal_bytes_per_s"] is not None]
+
+    @property
+    def covered_s(self) -> float:
+        return float(sum(row["interval_s"] for row in self.rated))
+
+    @property
+    def overlaps(self) -> bool:
+        """One server runs one checkpoint at a time."""
+        timed = [row for row in self.rows if row["start"] is not None]
+        clashes = sum(b["start"] + OVERLAP_S < a["start"] + a["total_s"] for a, b in itertools.pairwise(timed))
+        return clashes > len(timed) / 10
+
+    def timed_interval_s(self) -> float | None:
+        """checkpoint_timeout, as the log shows it. An idle server skips checkpoints, so some intervals are longer."""
+        intervals = [row["interval_s"] for row in self.rows if row["cause"] == "timed" and row["interval_s"]]
+        return round(percentile(intervals, 25)) if len(intervals) > 1 else None
+
+    def wal_within(self, seconds: float) -> list[float]:
+        """The WAL of that many seconds before each checkpoint. A log that is shorter gives its mean rate."""
+        rated = self.rated
+        times = [0, *itertools.accumulate(row["interval_s"] for row in rated)]
+        totals = [0, *itertools.accumulate(row["wal_bytes"] for row in rated)]
+        if times[-1] <= seconds:
+            return [totals[-1] / times[-1] * seconds] if rated else []
+
+        def written_by(time: float) -> float:
+            index = min(bisect.bisect_right(times, time), len(rated)) - 1
+            return float(totals[index] + (time - times[index]) * rated[index]["wal_bytes_per_s"])
+
+        return [written_by(max(time, seconds)) - written_by(max(time, seconds) - seconds) for time in times[1:]]
+
+    def summary(self) -> Json:
+        rated, counts = self.rated, self.counts
+        intervals = [row["interval_s"] for row in self.rows if row["interval_s"]]
+        automatic = counts["timed"] + counts["forced"]
+        return {
+            "completed": len(self.rows),
+            **counts,
+            "forced_pct": 100 * counts["forced"] / automatic if automatic else None,
+            "median_interval_s": statistics.median(intervals) if intervals else None,
+            "wal_bytes_per_s": sum(row["wal_bytes"] for row in rated) / self.covered_s if rated else None,
+            "peak_wal_bytes_per_s": max((row["wal_bytes_per_s"] for row in rated), default=None),
+            "sync_stalls": sum(row["stall"] for row in self.rows),
+            "longest_sync_s": max((row["sync_s"] for row in self.rows), default=None),
+        }
+
+
+def history_from(checkpoints: list[Json]) -> History:
+    """A checkpoint's distance is the WAL since the one before it started."""
+    rows, previous = [], None
+    for each in checkpoints:
+        cause, start = cause_of(each["cause"]), each["start"]
+        if "total_s" not in each:
+            previous = None  # The next one's distance may reach back past it.
+            continue
+        wal_bytes = each["distance_bytes"]
+        if wal_bytes is None and each["retired_segments"] is not None:
+            wal_bytes = each["retired_segments"] * SEGMENT_BYTES
+        row = {"start": start, "cause": cause, "flags": each["cause"], "wal_bytes": wal_bytes}
+        row |= {key: each[key] for key in ("restartpoint", "buffers", "write_s", "sync_s", "total_s", "longest_sync_s")}
+        row |= {"stall": each["sync_s"] >= STALL_S, "wal_estimated": each["distance_bytes"] is None}
+        row["interval_s"] = round(start - previous, 3) if start and previous and start > previous + 0.001 else None
+        rows.append(row)
+        previous = None if cause == "shutdown" else start  # The server was then down for some of the interval.
+    usual_s = statistics.median([row["interval_s"] for row in rows if row["interval_s"]] or [0])
+    for row in rows:
+        usable = row["interval_s"] and row["wal_bytes"] is not None and row["interval_s"] <= max(HOLE * usual_s, HOLE_S)
+        row["wal_bytes_per_s"] = row["wal_bytes"] / row["interval_s"] if usable else None
+    return History(rows)

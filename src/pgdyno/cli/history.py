@@ -1,0 +1,90 @@
+"""Shows a server's checkpoint history, and the advice from it."""
+
+import datetime
+from typing import Annotated
+
+import typer
+
+from pgdyno import paths
+from pgdyno.cli.output import AsJson, Name, duration, print_json, print_table, say
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Json
+from pgdyno.store.store import Store
+from pgdyno.usecases.history import history_of
+
+app = typer.Typer()
+ROWS_SHOWN = 20
+MB = 1 << 20
+
+
+@app.command()
+def history(
+    name: Name,
+    matrix: Annotated[bool, typer.Option("--matrix", help="Write the matrix that would test the advice.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show an imported server log's checkpoints, and advise on their settings without measuring."""
+    with Store(paths.home()) as store:
+        document = history_of(store, store.experiments.find(name))
+    if document is None:
+        raise BadInput(f"{name} has no server log; `pgdyno import LOG CONF --name NAME` takes one in")
+    if matrix and not document["matrix"]:
+        raise BadInput(f"there is no change to test. {document['advice']['summary']}")
+    if as_json:
+        print_json(document)
+    elif matrix:
+        typer.echo(document["matrix"].encode(), nl=False)
+    else:
+        print_history(document)
+
+
+def print_history(document: Json) -> None:
+    advice = document["advice"]
+    if document["checkpoints"]:
+        _print_checkpoints(document["checkpoints"], document["summary"])
+    else:
+        print_table(["setting", "value"], document["settings"].items())
+    say(f"\n{advice['summary']}")
+    for number, step in enumerate(advice["arithmetic"], 1):
+        say(f"  {number}. {step}")
+    for note in advice["notes"]:
+        say(f"  {note}")
+    if document["matrix"]:
+        say(f"To test it: pgdyno history {document['id']} --matrix > test.yml, then pgdyno run test.yml")
+
+
+def _print_checkpoints(rows: list[Json], summary: Json) -> None:
+    if len(rows) > ROWS_SHOWN:
+        say(f"The last {ROWS_SHOWN} checkpoints; --json has all.")
+    headings = ["started (UTC)", "cause", "after", "buffers", "WAL MB", "MB/s", "write s", "sync s", ""]
+    print_table(headings, map(_row, rows[-ROWS_SHOWN:]))
+    causes = {
+        "timed": "timed",
+        "forced": "forced by WAL",
+        "requested": "requested",
+        "shutdown": "at a shutdown or start",
+    }
+    causes["unknown"] = "of unknown cause"
+    counts = [f"{summary[key]:,} {text}" for key, text in causes.items() if summary[key] or key in ("timed", "forced")]
+    say(f"\nCheckpoints: {', '.join(counts)}. Sync stalls: {summary['sync_stalls']:,}.")
+    if summary["wal_bytes_per_s"] is not None:
+        mean, peak = (summary[key] / MB for key in ("wal_bytes_per_s", "peak_wal_bytes_per_s"))
+        say(f"WAL: {mean:,.3f} MB/s on average, and {peak:,.3f} MB/s at most between two checkpoints.")
+
+
+def _row(row: Json) -> list[object]:
+    started = None if row["at_s"] is None else f"+{duration(row['at_s'])}"
+    if row["start"] is not None:
+        started = f"{datetime.datetime.fromtimestamp(row['start'], datetime.UTC):%Y-%m-%d %H:%M:%S}"
+    after = row["interval_s"] and duration(row["interval_s"])
+    wal = [None if row[key] is None else f"{row[key] / MB:,.2f}" for key in ("wal_bytes", "wal_bytes_per_s")]
+    return [
+        started,
+        row["cause"],
+        after,
+        f"{row['buffers']:,}",
+        *wal,
+        row["write_s"],
+        row["sync_s"],
+        "stall" * row["stall"],
+    ]

@@ -1,0 +1,32 @@
+"""What an import did."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgdyno.model.records import Json
+
+
+@dataclass
+class Outcome:
+    """`copies` are the folders to remove if the import fails."""
+
+    warnings: list[str]
+    imported: int = 0
+    already_stored: int = 0
+    experiments: dict[int, str] = field(default_factory=dict)
+    probes: list[Json] = field(default_factory=list)
+    copies: list[Path] = field(default_factory=list)
+
+    def count(self, is_new: bool) -> bool:
+        self.imported += is_new
+        self.already_stored += not is_new
+        return is_new
+
+    def document(self) -> Json:
+        return {
+            "warnings": list(dict.fromkeys(self.warnings)),
+            "imported": self.imported,
+            "already_stored": self.already_stored,
+            "experiments": [{"id": number, "name": name} for number, name in self.experiments.items()],
+            "probes": self.probes,
+        }
