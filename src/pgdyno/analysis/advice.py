@@ -1,32 +1,47 @@
 """Turns one condition's trials into a verdict: change, keep or inconclusive."""
 
-import math
 import statistics
 from dataclasses import dataclass
 
-from pgdyno.analysis import effects
+from pgdyno.analysis import gates, remarks, safety
 from pgdyno.analysis.conditions import Condition, Configuration
-from pgdyno.analysis.exclusions import broken_limits, reasons_against, risks_of
+from pgdyno.analysis.effects import MOST_REPEATS_FORESEEN, Blocked, Effect
+from pgdyno.analysis.gates import Objection
+from pgdyno.analysis.intervals import ALPHA
+from pgdyno.analysis.side_effects import SideEffect, fit, side_effects
 from pgdyno.model.metrics import METRICS, Metric
 from pgdyno.model.records import Factors, Goal, describe_factors
-from pgdyno.model.risks import RISKS
-
-MOST_REPEATS_SUGGESTED = 100
 
 
 @dataclass(frozen=True)
 class Row:
-    """One configuration. A gain is positive when the objective got better, whichever way that is."""
+    """One configuration, against the baseline."""
 
     configuration: Configuration
     mean: float | None
-    gain_pct: float | None
-    interval_pct: tuple[float, float] | None
-    excluded: list[str]
+    effect: Effect | None
+    changes: Factors
+    objections: list[Objection]
 
     @property
     def choices(self) -> Factors:
         return self.configuration.choices
+
+    @property
+    def gain_pct(self) -> float | None:
+        return self.effect.gain_pct if self.effect else None
+
+    @property
+    def interval_pct(self) -> tuple[float, float] | None:
+        return self.effect.interval_pct if self.effect else None
+
+    @property
+    def excluded(self) -> list[str]:
+        return [objection.reason for objection in self.objections]
+
+    @property
+    def ruled_out(self) -> bool:
+        return any(objection.settled for objection in self.objections)
 
 
 @dataclass(frozen=True)
@@ -34,101 +49,115 @@ class Advice:
     """`rows` starts with the baseline. `chosen` is the baseline unless the verdict is `change`."""
 
     condition: Condition
-    metric: Metric
+    goal: Goal
     rows: list[Row]
     verdict: str
     chosen: Row
-    summary: str
+    alarms: list[str]
+    finding: str
+    costs: list[SideEffect]
     notes: list[str]
+    more_repeats: int | None
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.goal.objective]
+
+    @property
+    def summary(self) -> str:
+        return " ".join(filter(None, [*self.alarms, self.finding, remarks.costs(self.costs)]))
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    word: str
+    finding: str
+    chosen: Row | None = None
     more_repeats: int | None = None
 
 
-def advise(condition: Condition, goal: Goal) -> Advice:
-    metric = METRICS[goal.objective]
-    rows = _rows(condition, goal, metric)
-    baseline, notes = rows[0], _notes(condition, goal)
-    risks = [RISKS[r] for r in risks_of(baseline.configuration, baseline.configuration) if r not in goal.accept_risks]
-    alarm = f"The baseline itself is unsafe: {'; '.join(risks)}. " if risks else ""
-    candidates = [row for row in rows[1:] if not row.excluded]
-
-    def verdict(word: str, summary: str, chosen: Row = baseline, more_repeats: int | None = None) -> Advice:
-        return Advice(condition, metric, rows, word, chosen, alarm + summary, notes, more_repeats)
-
-    if baseline.mean is None:
-        return verdict("inconclusive", f"Inconclusive: no trial of the baseline has measured {metric.name}.")
-    if len(rows) == 1:
-        return verdict("inconclusive", "Inconclusive: no choice was varied, so there is nothing to compare.")
-    if not candidates:
-        return verdict("keep", "Keep the baseline: every other configuration is excluded.")
-    if baseline.mean == 0 and not metric.higher_is_better:
-        return verdict("keep", f"Keep the baseline: its {metric.name} is already 0.")
-    if winners := [row for row in candidates if _wins(row, goal)]:
-        best = _simplest_of_the_best(winners, baseline, goal)
-        return verdict("change", f"Change to {describe_factors(best.choices)}: {_gain_text(best, metric)}.", best)
-    unsettled = [
-        row for row in candidates if not row.interval_pct or row.interval_pct[1] >= max(goal.min_gain_pct, 1e-9)
-    ]
-    if not unsettled:
-        return verdict(
-            "keep",
-            f"Keep the baseline: no choice can improve {metric.title} by {goal.min_gain_pct:g}% or more.",
-        )
-    judged = [row for row in unsettled if row.interval_pct]
-    if not judged:
-        return verdict("inconclusive", "Inconclusive: an interval takes at least two repeats of each configuration.")
-    best = max(judged, key=lambda row: row.gain_pct or 0)
-    more = _repeats_to_settle(best, goal)
-    outlook = f"About {more} more repeats should settle it." if more else "Longer trials would narrow the interval."
-    return verdict(
-        "inconclusive",
-        f"Inconclusive: with {describe_factors(best.choices)}, {_gain_text(best, metric)}. {outlook}",
-        baseline,
-        more,
+def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> Advice:
+    """`comparisons` is for a condition that is one of several from which the best will be picked."""
+    metric, baseline = METRICS[goal.objective], condition.configurations[0]
+    model = fit(condition.configurations, metric)
+    comparisons = comparisons or (len(model.columns) - 1 if model else 0)
+    rows = [_row(each, baseline, goal, model, comparisons) for each in condition.configurations]
+    verdict = _judge(rows, goal, model)
+    chosen = verdict.chosen or rows[0]
+    return Advice(
+        condition,
+        goal,
+        rows,
+        verdict.word,
+        chosen,
+        remarks.alarms(baseline, goal),
+        verdict.finding,
+        side_effects(chosen.configuration, condition.configurations, goal) if verdict.chosen else [],
+        remarks.notes(condition, chosen.configuration, goal),
+        verdict.more_repeats,
     )
 
 
-def _rows(condition: Condition, goal: Goal, metric: Metric) -> list[Row]:
-    baseline = condition.configurations[0]
-    observations = [
-        ((trial.host, trial.repeat), configuration.number, trial.metrics[metric.name])
-        for configuration in condition.configurations
-        for trial in configuration.measured
-        if metric.name in trial.metrics and not any(warning.code == "aborted" for warning in trial.warnings)
-    ]
-    found = effects.compare(observations, baseline.number)
-    sign = 1 if metric.higher_is_better else -1
-    rows = []
-    for configuration in condition.configurations:
-        values, effect = configuration.values(metric.name), found.get(configuration.number)
-        ends = [sign * end for end in effect.interval_pct] if effect and effect.interval_pct else None
-        rows.append(
-            Row(
-                configuration,
-                mean=statistics.fmean(values) if values else None,
-                gain_pct=sign * effect.change_pct if effect else None,
-                interval_pct=(min(ends), max(ends)) if ends else None,
-                excluded=[] if configuration is baseline else reasons_against(configuration, baseline, goal),
-            )
-        )
-    return rows
+def _row(own: Configuration, baseline: Configuration, goal: Goal, model: Blocked | None, comparisons: int) -> Row:
+    objections, effect = list(safety.unacceptable(own, baseline, goal)), None
+    if own is not baseline:
+        objections += [*gates.unreliability(own, baseline), *gates.unjudged(own, baseline, goal)]
+        if model and own.number in model.columns:
+            effect = model.effect(own.number, baseline.number, comparisons)
+    values = own.values(goal.objective)
+    mean = statistics.fmean(values) if values else None
+    return Row(own, mean, effect, own.changes_from(baseline), [*objections, *gates.broken_limits(own, goal)])
 
 
-def _notes(condition: Condition, goal: Goal) -> list[str]:
-    baseline = condition.configurations[0]
-    notes = [f"The baseline does not meet the limits: {reason}." for reason in broken_limits(baseline, goal)]
-    if condition.stand_in:
-        notes.append(f"Measured on a stand-in: {condition.stand_in}.")
-    measured = [trial for configuration in condition.configurations for trial in configuration.measured]
-    notes += dict.fromkeys(trial.setup["crash"]["proves"] for trial in measured if trial.setup.get("crash"))
-    warned: dict[str, dict[int, str]] = {}
-    for trial in measured:
-        for warning in trial.warnings:
-            warned.setdefault(warning.code, {}).setdefault(trial.id, warning.message)
-    for messages in warned.values():
-        (first, message), count = next(iter(messages.items())), f"In {len(messages)} of {len(measured)} trials"
-        example = f", such as trial {first}" if len(set(messages.values())) > 1 else ""
-        notes.append(f"{count}{example}: {message}.")
-    return notes
+def _judge(rows: list[Row], goal: Goal, model: Blocked | None) -> _Verdict:
+    metric, baseline, others = METRICS[goal.objective], rows[0], rows[1:]
+    if baseline.mean is None:
+        return _inconclusive(f"no trial of the baseline has measured {metric.name}.")
+    if not others:
+        return _inconclusive("no choice was varied, so there is nothing to compare.")
+    if metric.is_latency and not all(map(gates.kept_rate, baseline.configuration.measured)):
+        return _inconclusive("the baseline did not keep the rate, so no latency can be compared. Lower the rate.")
+    if model is None:
+        if metric.higher_is_better or baseline.objections:
+            return _inconclusive(f"the baseline's {metric.name} is 0, so a gain has no percentage.")
+        return _Verdict("keep", f"Keep the baseline: its {metric.name} is already 0.")
+    allowed = [row for row in others if row.interval_pct and not row.objections]
+    # A baseline that must go need not be beaten.
+    if winners := allowed if baseline.ruled_out else [row for row in allowed if _wins(row, goal)]:
+        best = _simplest_of_the_best(winners, goal, model)
+        assert best.effect
+        which = ", the best that is allowed" if baseline.ruled_out else ""
+        finding = f"Change to {describe_factors(best.choices)}{which}: {remarks.gain(best.effect, metric)}."
+        return _Verdict("change", finding, best)
+    return _without_a_winner(baseline, [row for row in others if not row.ruled_out], goal)
+
+
+def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
+    metric = METRICS[goal.objective]
+    hopeful = [row for row in others if not row.interval_pct or row.interval_pct[1] >= max(goal.min_gain_pct, 1e-9)]
+    if effects := [(row.effect, row) for row in hopeful if row.effect and not row.objections]:
+        effect, best = max(effects, key=lambda pair: pair[0].gain_pct)
+        # One winner would settle it. Keeping the baseline takes every hope to be ruled out.
+        deciding = [effect] if effect.gain_pct >= goal.min_gain_pct else [each for each, _ in effects]
+        needs = [each.repeats_to_settle(goal.min_gain_pct) for each in deciding]
+        more = None if None in needs else max(filter(None, needs))
+        outlook = f"Even {MOST_REPEATS_FORESEEN:,} more repeats might not settle it; longer trials are steadier."
+        outlook = f"About {more} more repeat{'s' * (more != 1)} should settle it." if more else outlook
+        return _inconclusive(f"with {describe_factors(best.choices)}, {remarks.gain(effect, metric)}. {outlook}", more)
+    if unjudged := [row for row in others if row.objections]:
+        best = max(unjudged, key=lambda row: row.gain_pct or 0)
+        return _inconclusive(f"{describe_factors(best.choices)} cannot be advised yet: {best.excluded[0]}.")
+    if hopeful:
+        return _inconclusive(f"{describe_factors(hopeful[0].choices)} has not been measured beside the baseline.")
+    if baseline.objections:
+        return _inconclusive("nothing that was measured is both better and shown to be allowed.")
+    if not others:
+        return _Verdict("keep", "Keep the baseline: every other configuration is excluded.")
+    return _Verdict("keep", f"Keep the baseline: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
+
+
+def _inconclusive(why: str, more_repeats: int | None = None) -> _Verdict:
+    return _Verdict("inconclusive", f"Inconclusive: {why}", None, more_repeats)
 
 
 def _wins(row: Row, goal: Goal) -> bool:
@@ -136,32 +165,12 @@ def _wins(row: Row, goal: Goal) -> bool:
     return row.interval_pct is not None and row.interval_pct[0] > 0 and (row.gain_pct or 0) >= goal.min_gain_pct
 
 
-def _simplest_of_the_best(winners: list[Row], baseline: Row, goal: Goal) -> Row:
-    """A further change has to earn the minimum gain by itself."""
-    highest = max(row.gain_pct or 0 for row in winners)
+def _simplest_of_the_best(winners: list[Row], goal: Goal, model: Blocked) -> Row:
+    """A further change has to be a win by itself: the highest score is partly luck."""
+    top = max(winners, key=lambda row: row.gain_pct or 0)
 
-    def rank(row: Row) -> tuple[int, float]:
-        return sum(value != baseline.choices.get(key) for key, value in row.choices.items()), -(row.gain_pct or 0)
+    def is_equal(row: Row) -> bool:
+        lead = model.effect(top.configuration.number, row.configuration.number, max(1, len(winners) - 1), ALPHA)
+        return row is top or lead.gain_pct < goal.min_gain_pct or (lead.interval_pct or (0,))[0] <= 0
 
-    return min((row for row in winners if (row.gain_pct or 0) >= highest - goal.min_gain_pct), key=rank)
-
-
-def _repeats_to_settle(row: Row, goal: Goal) -> int | None:
-    """An interval narrows with the root of the repeats. It must come to exclude 0, or else the minimum gain."""
-    assert row.interval_pct and row.gain_pct is not None
-    low, high = row.interval_pct
-    reach, room = (
-        (row.gain_pct - low, row.gain_pct)
-        if row.gain_pct >= goal.min_gain_pct
-        else (high - row.gain_pct, goal.min_gain_pct - row.gain_pct)
-    )
-    repeats = len(row.configuration.measured)
-    more = max(1, math.ceil(repeats * (reach / max(room, 1e-9)) ** 2) - repeats)
-    return more if more <= MOST_REPEATS_SUGGESTED else None
-
-
-def _gain_text(row: Row, metric: Metric) -> str:
-    assert row.interval_pct and row.gain_pct is not None
-    direction = "higher" if (row.gain_pct >= 0) == metric.higher_is_better else "lower"
-    interval = "{:+.1f}% to {:+.1f}%".format(*row.interval_pct)
-    return f"{metric.title} is {abs(row.gain_pct):.1f}% {direction} (95% interval of the gain: {interval})"
+    return min(filter(is_equal, winners), key=lambda row: (len(row.changes), -(row.gain_pct or 0)))

@@ -1,8 +1,10 @@
 """Sorts trials into conditions, within which configurations can be compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from pgdyno.model.records import Factors, Trial
+from pgdyno.analysis.durability import cache_state
+from pgdyno.model.records import DEFAULT, SEARCH, Factors, Json, Trial
 
 STAND_IN_KEYS = (
     "storage.device",
@@ -19,12 +21,46 @@ class Configuration:
     choices: Factors
     trials: list[Trial]
 
-    @property
+    @cached_property
     def measured(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.state == "done"]
+        return [trial for trial in self.trials if trial.state == "done" and not trial.warns("aborted")]
+
+    @property
+    def failed(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "failed" and not trial.failed_by_chance]
 
     def values(self, metric: str) -> list[float]:
         return [trial.metrics[metric] for trial in self.measured if metric in trial.metrics]
+
+    @property
+    def setup(self) -> Json:
+        return (self.measured or self.trials)[0].setup
+
+    @cached_property
+    def in_force(self) -> Factors:
+        """Every choice that is known, varied or not, keyed as in a matrix."""
+        known: Factors = {f"settings.{name}": row["asked"] for name, row in self.setup.get("settings", {}).items()}
+        known |= {f"kernel.{name}": value for name, value in self.setup.get("kernel", {}).items()}
+        if name := self.setup.get("engine", {}).get("name"):
+            known["engine"] = name
+        for role, prefix in (("data", "storage."), ("wal", "storage.wal_")):
+            if (volume := self.setup.get("storage", {}).get(role, {})).get("kind", "directory") != "directory":
+                known[f"{prefix}device"] = volume.get("name", volume["kind"])
+                known[f"{prefix}filesystem"] = volume["filesystem"]
+                known[f"{prefix}mount_options"] = ",".join(volume["mount_options"])
+                known[f"{prefix}write_cache"] = cache_state(volume)
+        return known | {key: value for key, value in self.choices.items() if key != "variant"}
+
+    @property
+    def settings(self) -> dict[str, str]:
+        prefixed = {key: value for key, value in self.in_force.items() if key.startswith("settings.")}
+        return {key.removeprefix("settings."): str(value) for key, value in prefixed.items()}
+
+    def changes_from(self, other: "Configuration") -> Factors:
+        """A variant's name does not say what it changes, so for variants all that was in force is compared."""
+        known = "variant" in self.choices and self.measured and other.measured and self.in_force != other.in_force
+        new, old = (self.in_force, other.in_force) if known else (self.choices, other.choices)
+        return {key: new.get(key, DEFAULT) for key in {**new, **old} if str(new.get(key)) != str(old.get(key))}
 
 
 @dataclass(frozen=True)
@@ -36,9 +72,28 @@ class Condition:
     host_kind: str | None
     configurations: list[Configuration]
 
+    @property
+    def workload(self) -> Json:
+        """As far as it is known, varied or not, keyed as in a matrix."""
+        stated = {f"workload.{key}": value for key, value in self.configurations[0].setup.get("workload", {}).items()}
+        return stated or {key: value for key, value in self.given.items() if key.startswith("workload.")}
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.host_kind, self.stand_in, frozenset(self.workload.items())
+
+    def is_like(self, other: "Condition") -> bool:
+        """An import states only some of its condition, and is held only to that."""
+        if all("workload" in each.configurations[0].setup for each in (self, other)):
+            return self.identity == other.identity
+        stated = [{**each.workload, "host": each.host_kind, "disk": each.stand_in} for each in (self, other)]
+        pairs = [(value, stated[1].get(key)) for key, value in stated[0].items()]
+        return all(None in pair or str(pair[0]) == str(pair[1]) for pair in pairs)
+
 
 def conditions_of(trials: list[Trial]) -> list[Condition]:
-    current = sorted((trial for trial in trials if trial.state != "superseded"), key=lambda t: t.combination)
+    current = [trial for trial in trials if trial.state != "superseded" and trial.stage != SEARCH]
+    current.sort(key=lambda trial: trial.combination)
     groups: dict[object, list[Trial]] = {}
     for trial in current:
         workload = tuple((key, value) for key, value in trial.factors.items() if key.startswith("workload."))

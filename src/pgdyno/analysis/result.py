@@ -8,6 +8,7 @@ from pgdyno.analysis.figures import Measurement, metrics_of
 from pgdyno.analysis.series import series_of
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Bundle, Caveat, Json, Result
+from pgdyno_agent.files import fingerprint
 
 
 def result_of(bundle: Bundle) -> Result:
@@ -59,6 +60,18 @@ def _setup(bundle: Bundle) -> Json:
         "settings": {name: {**actual[name], "asked": asked[name]} for name in asked if name in actual},
         "storage": parts.get("storage", {}),
         "kernel": {name: parts["host"]["sysctls"].get(name) for name in bundle.spec["kernel"] if "host" in parts},
+        "workload": _workload(bundle.spec["workload"]),
         "driver": parts.get("driver", {}).get("name"),
         "crash": {**parts["crash"], "proves": PROOFS[parts["crash"]["kind"]]} if "crash" in parts else None,
     }
+
+
+def _workload(workload: Json) -> Json:
+    """Small enough to be read with every trial, and enough to tell whether two workloads are the same."""
+    brief = {key: value for key, value in workload.items() if value and key not in ("scripts", "keep_log")}
+    brief |= {key: f"SQL {fingerprint(brief[key])[:8]}" for key in ("setup", "prepare") if key in brief}
+    if scripts := workload.get("scripts"):
+        names = [script.get("builtin") or f"SQL {fingerprint(script['sql'])[:8]}" for script in scripts]
+        weighted = [f"{name}@{script['weight']}" for name, script in zip(names, scripts, strict=True)]
+        brief["script"] = ",".join(weighted if len(scripts) > 1 else names)
+    return brief

@@ -1,5 +1,6 @@
 """The keys that say what a recommendation should aim for."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -26,6 +27,7 @@ class GoalKeys(Schema):
     objective: Annotated[str, one_of("metric", METRICS)] = "tps"
     min_gain_pct: float = Field(3, ge=0, le=10_000)
     accept_risks: Annotated[list[Annotated[str, one_of("risk", RISKS)]], CommaList] = []
+    stock_only: bool = False
 
 
 UNITS: dict[str, tuple[Mapping[str, float], str]] = {"bytes": (BYTES, "B"), "ms": (SECONDS, "ms"), "s": (SECONDS, "s")}
@@ -39,7 +41,15 @@ def resolve(fields: Json) -> Goal:
         if name not in METRICS:
             raise BadInput(f"limits: {unknown('metric', name, METRICS)}")
         limits[name] = _bounds(METRICS[name], limit)
-    return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks)
+    return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks, keys.stock_only)
+
+
+def override(goal: Goal, fields: Json | None) -> Goal:
+    """A stored goal, with some of its keys given anew in the matrix's syntax."""
+    given = {key: value for key, value in (fields or {}).items() if value is not None}
+    for key in given.keys() - KEYS:
+        raise BadInput(unknown("key", key, KEYS))
+    return resolve(dataclasses.asdict(goal) | given) if given else goal
 
 
 def _bounds(metric: Metric, limit: object) -> dict[str, float]:

@@ -10,6 +10,7 @@ Factors = dict[str, Value]
 ACTIVE_STATES = ("queued", "running")
 # A tuner's search picks its winner from these trials, so they are no evidence of its gain.
 SEARCH = "search"
+DEFAULT = "default"  # Stands for the value of a setting that was left alone.
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,17 @@ class Trial:
     setup: Json = field(default_factory=dict)
 
     @property
+    def block(self) -> tuple[str | None, int]:
+        """Within one condition, the trials that ran side by side."""
+        return self.host, self.repeat
+
+    def warns(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.warnings)
+
+    @property
     def failed_by_chance(self) -> bool:
         """The host was at fault: a full disk, or a process that was killed."""
-        return self.state == "failed" and any(warning.code == "transient" for warning in self.warnings)
+        return self.state == "failed" and self.warns("transient")
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,7 @@ class Goal:
     min_gain_pct: float = 3
     limits: dict[str, dict[str, float]] = field(default_factory=dict)
     accept_risks: list[str] = field(default_factory=list)
+    stock_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,65 @@
+"""What is known of PostgreSQL's settings without a server to ask, as for imported results."""
+
+import re
+
+# The patch series' settings, each with the value at which the engine behaves as stock does.
+PATCHED_DEFAULTS = {
+    "wal_write_chunk_size": "8192",
+    "checkpoint_sort_writes": "on",
+    "checkpoint_write_combine_limit": "1",
+    "checkpoint_write_method": "buffered",
+    "checkpoint_write_batch_limit": "1",
+    "checkpoint_immediate_batch_limit": "1",
+    "checkpointer_write_delay": "100ms",
+    "checkpoint_smooth_target": "0",
+    "checkpoint_smooth_margin": "0",
+    "checkpointer_fsync_delay_threshold": "-1",
+    "checkpointer_fsync_delay_ratio": "0",
+}
+# They act only while a checkpoint runs, or decide when one does.
+CHECKPOINT_SETTINGS = re.compile(r"checkpoint(?!_warning).*|max_wal_size")
+NEEDS_RESTART = re.compile(
+    r"(shared|wal|.*_timestamp|multixact_.*|notify|serializable|(sub)?transaction)_buffers|huge_page(s|_size)"
+    r"|wal_(level|log_hints|decode_buffer_size)|archive_mode|hot_standby|track_(commit_timestamp|activity_query_size)"
+    r"|max_(connections|wal_senders|replication_slots|worker_processes|prepared_transactions|files_per_process)"
+    r"|max_((pred_)?locks_per_transaction|logical_replication_workers|active_replication_origins)"
+    r"|autovacuum_(max_workers|worker_slots|(multixact_)?freeze_max_age)|io_(method|max_concurrency|max_combine_limit)"
+    r"|(superuser_)?reserved_connections|shared_preload_libraries|(dynamic_)?shared_memory_type|cluster_name"
+    r"|min_dynamic_shared_memory|data_sync_retry|debug_io_direct|jit_provider|ignore_invalid_pages|port|listen_addresses"
+)
+# Those that are off unless they are set.
+DEVELOPER_OPTIONS = re.compile(
+    r"debug_(io_direct|parallel_query|discard_caches|deadlocks)|force_parallel_mode|io_direct|trace_.*|wal_debug"
+    r"|wal_consistency_checking|zero_damaged_pages|ignore_(checksum_failure|invalid_pages|system_indexes)"
+    r"|allow_(system_table_mods|in_place_tablespaces)|(pre|post)_auth_delay|backtrace_functions|send_abort_for_.*"
+    r"|jit_(debugging_support|dump_bitcode|profiling_support)"
+)
+# The server quotes each element of these, so one quoted string would be taken for one element.
+QUOTED_LISTS = re.compile(r".*_preload_libraries|search_path|temp_tablespaces|oauth_validator_libraries")
+
+
+def _word(value: object) -> str:
+    return str(value).strip().strip("'\"").strip().lower()
+
+
+def is_off(value: object) -> bool:
+    """In any spelling that the server takes, or that a spreadsheet makes of one."""
+    word = _word(value)
+    return word in ("of", "off", "n", "no", "0", "0.0") or (word != "" and "false".startswith(word))
+
+
+def is_unset(value: object) -> bool:
+    return is_off(value) or _word(value) in ("", "none", "default")
+
+
+def is_minimal(value: object) -> bool:
+    return _word(value) == "minimal"
+
+
+def needs_patch(name: str, value: object) -> bool:
+    if name not in PATCHED_DEFAULTS:
+        return False
+    default, word = PATCHED_DEFAULTS[name], _word(value)
+    if default == "on":
+        return is_off(value)
+    return word.removesuffix(".0") not in (default, default.removesuffix("ms"), "8kb", "default")
