@@ -13,10 +13,14 @@ Json = dict[str, Any]
 
 
 def run_module(work: Callable[[Lab, Json], Json], **arguments: Json) -> None:
-    """`refused` in a failure tells the runner that the input was at fault, not the host."""
     module = AnsibleModule(argument_spec={"lab": {"type": "dict", "default": {}}, **arguments})
+    conclude(module, lambda: work(Lab.from_options(module.params["lab"]), module.params))
+
+
+def conclude(module: AnsibleModule, work: Callable[[], Json]) -> None:
+    """`refused` in a failure tells the runner that the input was at fault, not the host."""
     try:
-        result = work(Lab.from_options(module.params["lab"]), module.params)
+        result = work()
     except (LabError, OSError) as error:
         module.fail_json(msg=str(error), refused=isinstance(error, Refused))
     module.exit_json(**result)

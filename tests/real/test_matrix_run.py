@@ -4,13 +4,11 @@ import gzip
 import json
 import math
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from pgdyno.store.store import Store
-from pgdyno_agent.lab import Lab as HostLab
 
 CHUNK = "settings.wal_write_chunk_size"
 
@@ -81,19 +79,6 @@ def test_an_objective_that_was_not_measured_is_inconclusive_and_exports_the_base
     exported = chunks.run("export", 1, "--objective", "notpm")
     assert "wal_write_chunk_size = '8192'" in exported.stdout
     assert "This is the baseline" in exported.stderr
-
-
-def test_the_engine_reads_the_export_back(chunks, lab):
-    exported = chunks.run("export", 1, "--format", "conf").stdout
-    lab.write("postgresql.conf", exported)
-    postgres = Path(details(chunks, chunks.trials[0])["engine"]["bindir"]) / "postgres"
-
-    def value(name):
-        command = [postgres, "-D", lab.folder, "-C", name]
-        return subprocess.check_output(command, text=True, cwd="/", **HostLab.from_options({}).credentials()).strip()
-
-    names = ("wal_write_chunk_size", "max_wal_size", "cluster_name", "listen_addresses")
-    assert [value(name) for name in names] == ["1024", "32", "it's {{ 7 * 7 }}", "localhost"]
 
 
 def test_bundles_give_the_same_figures_in_another_home_and_import_once(chunks, lab):

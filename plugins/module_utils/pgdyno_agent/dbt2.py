@@ -100,8 +100,12 @@ class Dbt2(Load):
                 with contextlib.suppress(ProcessLookupError):
                     os.sched_setaffinity(process["pid"], os.sched_getaffinity(0))
 
-    def _logs(self) -> list[Path]:
+    def logs(self) -> list[Path]:
         return sorted(self.work.glob("mix-*.log"))
+
+    @staticmethod
+    def latency_ms(line: bytes) -> float:
+        return 1000 * float(line.split(b",")[3])
 
     def _error_logs(self) -> list[str]:
         """Only their beginnings: they can grow by megabytes a second."""
@@ -120,7 +124,7 @@ class Dbt2(Load):
 
     def window(self, launched: float, ended: float, exit_status: int) -> Json:
         found = []
-        for file in self._logs():
+        for file in self.logs():
             with file.open("rb") as log:
                 head = log.readline()
                 log.seek(max(0, file.stat().st_size - 200))
@@ -136,10 +140,10 @@ class Dbt2(Load):
 
     def reduce(self, window: Json) -> Json:
         mix = MixLog(round(window["start"]) - 1, round(window["end"]))
-        for file in self._logs():
+        for file in self.logs():
             with file.open("rb") as lines:
                 mix.read(lines)
-        self.keep_raw_logs(self._logs())
+        self.keep_raw_logs(self.logs())
         kit = dbt2_kit.load(self.database.job.lab, self.spec["experiment"]["uid"])
         reduced, errors = {**mix.to_json(), "kit_version": kit["version"]}, self._errors()
         # The kit logs an SQL error as a rollback, and counts it towards NOTPM.

@@ -64,6 +64,15 @@ class Load(abc.ABC):
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         """Starts the same load without keeping its results, for a crash test."""
 
+    @abc.abstractmethod
+    def logs(self) -> list[Path]:
+        """The measured run's logs, which have a line for each transaction."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def latency_ms(line: bytes) -> float:
+        """Raises ValueError or IndexError for a line that has none."""
+
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from . import facts
+from .dropping import Referee
 from .files import Json
 from .load import Load, cpus
 
@@ -46,11 +47,12 @@ def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Json:
     sleep_until(launch_at)
     tick()
     cpu_before, ticks_before, launched = _children_cpu_s(), facts.cpu_ticks(), time.time()
-    clients = load.launch()
+    clients, referee = load.launch(), Referee(load, launched)
 
     def tick_and_tend() -> None:
         tick()
         load.tend()
+        referee.check()
 
     ended = every_second(tick_and_tend, launched, lambda: [client.wait() for client in clients])
     client = {"cpus": cpus(), "cores_used": (_children_cpu_s() - cpu_before) / (ended - launched)}

@@ -90,6 +90,13 @@ class Pgbench(Load):
         # With the same seed, the measured run would touch the very rows that the warm-up did.
         return self._spawn([f"--time={seconds}"], self.spec["seed"] + 1, log)
 
+    def logs(self) -> list[Path]:
+        return sorted(self.work.glob("transactions.*"))
+
+    @staticmethod
+    def latency_ms(line: bytes) -> float:
+        return int(line.split()[2]) / 1000
+
     def _summary(self, label: str) -> float | None:
         match = re.search(rf"^{label} ([\d.]+)", self.log.read_text(errors="replace"), re.MULTILINE)
         return float(match[1]) if match else None
@@ -106,7 +113,7 @@ class Pgbench(Load):
         return {"start": start, "end": ended, "count_from": count_from, "threads": self._threads}
 
     def reduce(self, window: Json) -> Json:
-        log, files = TransactionLog(round(window["count_from"] * 1_000_000)), sorted(self.work.glob("transactions.*"))
+        log, files = TransactionLog(round(window["count_from"] * 1_000_000)), self.logs()
         for file in files:
             with file.open("rb") as lines:
                 log.read(lines)

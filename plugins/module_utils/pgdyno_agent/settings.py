@@ -19,7 +19,7 @@ READ_BACK = """
 SELECT jsonb_object_agg(name, jsonb_build_object(
     'value', current_setting(name), 'setting', setting, 'unit', unit, 'type', vartype,
     'source', source, 'context', context, 'category', category,
-    'default', boot_val))
+    'default', boot_val, 'min', min_val, 'max', max_val, 'options', enumvals))
 FROM pg_settings"""
 
 
@@ -42,9 +42,12 @@ def objections(lab: Lab, engine: Engine, wanted: dict[str, list[str]]) -> list[s
                     found.append(_unknown(engine, name, known))
                     break
                 if result.returncode != 0:
-                    reasons = re.findall(r"(?:LOG|HINT|DETAIL): +(.*)", result.stderr) or [result.stderr]
-                    found.append(f"settings.{name}: {_title(engine)} rejects {value!r}: {' '.join(reasons)}")
+                    found.append(f"settings.{name}: {_title(engine)} rejects {value!r}: {reasons_in(result.stderr)}")
     return found
+
+
+def reasons_in(complaint: str) -> str:
+    return " ".join(re.findall(r"(?:LOG|HINT|DETAIL): +(.*)", complaint) or [complaint])
 
 
 def _title(engine: Engine) -> str:

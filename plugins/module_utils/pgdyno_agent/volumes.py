@@ -132,9 +132,15 @@ class Volume:
         if self._kind == "emulated":
             emulated_disk.throttle(self._image, self.spec)
 
+    def _room(self) -> int:
+        """The free space. A stand-in without a stated size is made as large as a trial needs."""
+        if self._kind not in STAND_INS or self.spec["size"]:
+            return shutil.disk_usage(self.point).free
+        return facts.memory()["MemAvailable"] // 2 if self._in_memory else shutil.disk_usage(self._home).free
+
     def describe(self) -> Json:
         """What the kernel and the device say, which is what the trial is labelled with."""
-        found = {"kind": self._kind, **blockdev.describe(self.point)}
+        found = {"kind": self._kind, **blockdev.describe(self.point), "room_bytes": self._room()}
         if self._kind in STAND_INS:
             found |= {
                 "physical_disks": blockdev.describe(self._image).get("physical_disks", []),

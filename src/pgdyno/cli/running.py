@@ -1,12 +1,12 @@
 """Commands that plan, run and stop experiments."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.advising import print_advice
 from pgdyno.cli.output import (
     AsJson,
     Inventory,
@@ -18,11 +18,12 @@ from pgdyno.cli.output import (
     print_table,
     say,
 )
+from pgdyno.cli.verdicts import print_recommendation
 from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.model.records import Experiment, short_key
+from pgdyno.model.records import SEARCH, Experiment, Json, short_key
 from pgdyno.store.store import Store
-from pgdyno.usecases import experiments, results
+from pgdyno.usecases import experiments, results, tuning
 
 app = typer.Typer()
 MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
@@ -56,6 +57,25 @@ def run(matrix: MatrixFile, inventory: Inventory = None, as_json: AsJson = False
 
 
 @app.command()
+def tune(
+    matrix: MatrixFile,
+    inventory: Inventory = None,
+    trials: Annotated[int | None, typer.Option(help="The search's budget. Default: tune.trials, or 30.")] = None,
+    time: Annotated[str | None, typer.Option(help="A budget such as 8h, confirmation included.")] = None,
+    conf: Annotated[Path | None, typer.Option(help="A postgresql.conf to take as the baseline.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for better settings, then confirm the winner against the baseline and pgtune's rules."""
+    overrides = {"trials": trials, "time": time, "conf": conf and str(conf.absolute())}
+    content, planned = experiments.read_matrix(matrix, lambda text, folder: tuning.plan_tuning(text, folder, overrides))
+    hosts = experiments.usable_inventory(inventory)
+    for note in planned["tuning"]["notes"]:
+        complain(note)
+    with Store(paths.home()) as store:
+        _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
+
+
+@app.command()
 def resume(name: Name, inventory: Inventory = None, as_json: AsJson = False) -> None:
     """Finish an experiment that was stopped, or join one that is still running."""
     with Store(paths.home()) as store:
@@ -71,19 +91,26 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
         complain("Cancelling, and cleaning up the hosts.")
         experiments.cancel(store, experiment)
     experiment = experiments.current(store, experiment)
-    counts = store.trials.counts(experiment.id)
+    # A search is meant to find configurations that do not work.
+    failed = [trial for trial in store.trials.of(experiment.id) if trial.state == "failed" and trial.stage != SEARCH]
     if as_json:
-        print_json(results.show(store, experiment))
+        print_json(results.show(store, experiment) | _advice(store, experiment))
     elif experiment.state == "done":
-        print_advice(results.advice_for(store, experiment))
+        print_recommendation(_advice(store, experiment))
     for note in experiment.notes:
         complain(note)
     if experiment.error:
         raise (BadInput if experiment.bad_input else PgdynoError)(experiment.error)
     if experiment.state != "done":
         raise PgdynoError(f"{experiment.state}; `pgdyno resume {experiment.id}` runs the trials that are left")
-    if "failed" in counts:
-        raise PgdynoError(f"{counts['failed']} of the trials failed; `pgdyno show {experiment.id}` says why")
+    if failed:
+        raise PgdynoError(f"{len(failed)} of the trials failed; `pgdyno show {experiment.id}` says why")
+
+
+def _advice(store: Store, experiment: Experiment) -> Json:
+    from pgdyno.usecases import advising
+
+    return advising.recommend(store, experiment)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 from pgdyno.errors import BadInput
 from pgdyno.matrix import document, engines, goal, workload
 from pgdyno.matrix.storage import Storage
+from pgdyno.matrix.tuning import Tune
 from pgdyno.matrix.validation import Schema, Seconds, lower_keys, unknown, validate
 from pgdyno.model.records import Factors, Goal, Json, Value
 
@@ -47,7 +48,7 @@ class Header(Schema):
     crash_wait: Seconds | None = None
 
 
-TOP_KEYS = (*Header.model_fields, *goal.KEYS, *SECTIONS, "engine", "engines", "vary", "variants")
+TOP_KEYS = (*Header.model_fields, *goal.KEYS, *SECTIONS, "engine", "engines", "vary", "variants", "tune")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Matrix:
     vary: dict[str, list[Value]]
     variants: dict[str, Json]
     folder: Path
+    tune: Tune
 
     def combinations(self) -> list[Factors]:
         """The baseline comes first."""
@@ -73,8 +75,8 @@ class Matrix:
         return {**self.fixed, **variant, **{key: factors[key] for key in self.vary}}
 
 
-def parse(content: bytes, folder: Path) -> Matrix:
-    """Files that the matrix names are looked for in `folder`."""
+def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
+    """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
     top = lower_keys(document.parse(content), "matrix")
     for key in top:
         if key.partition(".")[0] not in TOP_KEYS or ("." in key and key.partition(".")[0] not in SECTIONS):
@@ -86,9 +88,13 @@ def parse(content: bytes, folder: Path) -> Matrix:
         raise BadInput("workload: is required")
     variants = _variants(top["variants"], vary) if "variants" in top else {}
     trials = math.prod(map(len, vary.values())) * max(1, len(variants)) * header.repeats
-    if trials > MAX_TRIALS:
+    if (header.repeats if searching else trials) > MAX_TRIALS:
         raise BadInput(f"vary and repeats make {trials:,} trials, and the limit is {MAX_TRIALS:,}")
-    return Matrix(header, goal.resolve(top), engines.definitions(top.get("engines")), fixed, vary, variants, folder)
+    own_engines, tune = (
+        engines.definitions(top.get("engines")),
+        validate(Tune, lower_keys(top.get("tune"), "tune"), "tune."),
+    )
+    return Matrix(header, goal.resolve(top), own_engines, fixed, vary, variants, folder, tune)
 
 
 def _flatten(mapping: object, where: str) -> Json:

@@ -108,6 +108,16 @@ def check_inventory(inventory: Path) -> None:
         raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
 
 
+def _playbook_command(name: str, inventory: Path) -> list[str]:
+    return [*_command("playbook", inventory), str(paths.content() / "playbooks" / f"{name}.yml")]
+
+
+def show_playbook(name: str, inventory: Path, options: list[str]) -> int:
+    """Runs it in the foreground, with Ansible's own output. Returns its exit status."""
+    command = [*_playbook_command(name, inventory), *options]
+    return subprocess.run(command, env=_environment(inventory), input=b"").returncode
+
+
 def run_playbook(
     name: str,
     inventory: Path,
@@ -124,7 +134,7 @@ def run_playbook(
         tempfile.NamedTemporaryFile("r", dir=log.parent, prefix=".events-") as events,
         log.open("ab") as output,
     ):
-        command = [*_command("playbook", inventory), str(paths.content() / "playbooks" / f"{name}.yml")]
+        command = _playbook_command(name, inventory)
         command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
         process = subprocess.Popen(
             [*command, *([f"--limit={host}"] if host else [])],

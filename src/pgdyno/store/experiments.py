@@ -75,6 +75,12 @@ class Experiments:
         row = self._sql("SELECT plan FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
         return dict(json.loads(row["plan"]))
 
+    def tuning(self, experiment_id: int) -> Json | None:
+        """The part of its plan that makes an experiment a tuning run."""
+        query = "SELECT json_extract(plan, '$.tuning') FROM plans WHERE experiment_id = ?"
+        row = self._sql(query, (experiment_id,)).fetchone()
+        return dict(json.loads(row[0])) if row and row[0] else None
+
     def add_host(self, experiment_id: int, host: Host) -> None:
         values = experiment_id, host.name, host.kind, json.dumps(host.facts), json.dumps(host.engines)
         self._sql("INSERT OR IGNORE INTO hosts VALUES (?, ?, ?, ?, ?)", values)

@@ -53,6 +53,13 @@ class Trials:
         )
         return [self._trial(row) for row in self._sql(query)]
 
+    def experiments_with_engine(self, name: str) -> list[int]:
+        query = (
+            "SELECT DISTINCT experiment_id FROM trials"
+            " WHERE ? IN (json_extract(setup, '$.engine.name'), json_extract(factors, '$.engine'))"
+        )
+        return [number for (number,) in self._sql(query, (name.encode(errors="replace").decode(),))]
+
     def get(self, trial_id: int) -> Trial:
         return self._trial(self._sql(f"SELECT {COLUMNS} FROM trials WHERE id = ?", (trial_id,)).fetchone())
 

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from pgdyno import paths
@@ -17,13 +18,17 @@ from pgdyno.runner.playbook import check_inventory, run_playbook
 from pgdyno.store.store import Store
 
 
-def read_matrix(name: str) -> tuple[bytes, Json]:
+def _plan(content: bytes, folder: Path) -> Json:
+    return make_plan(parse(content, folder))
+
+
+def read_matrix(name: str, plan: Callable[[bytes, Path], Json] = _plan) -> tuple[bytes, Json]:
     """The text and the plan of a file, or of a shipped matrix such as `demo`."""
     shipped = paths.content() / "benchmarks" / f"{name}.yml"
     file = shipped if not os.path.isfile(name) and os.path.isfile(shipped) else Path(name)
     content = read_file(file, "matrix", document.MAX_BYTES)
     try:
-        return content, make_plan(parse(content, file.absolute().parent))
+        return content, plan(content, file.absolute().parent)
     except BadInput as error:
         raise BadInput(f"{file}: {error}") from None
 

@@ -1,85 +1,81 @@
-"""Writes the advised configuration as a file that postgresql.conf can include."""
+"""Writes the advised configuration, or the results, in the form asked for."""
 
-import textwrap
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pgdyno.analysis.durability import cache_state
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.model.records import Experiment, Json, describe_factors
+from pgdyno.exports import managers, server
+from pgdyno.exports.prescription import Prescription
+from pgdyno.matrix import goal
+from pgdyno.model.records import Experiment, Json
+from pgdyno.readers.results_csv import write_results
 from pgdyno.store.store import Store
-from pgdyno.usecases.results import advice_for
-from pgdyno_agent import conf
+from pgdyno.usecases import results
 
 if TYPE_CHECKING:
     from pgdyno.analysis.advice import Advice
 
-FORMATS = ("conf",)
+
+@dataclass(frozen=True)
+class Format:
+    """One without `render` holds results, and no configuration."""
+
+    title: str
+    file_name: str
+    media_type: str
+    render: Callable[[Prescription], list[str]] | None = None
 
 
-def pick(advice: list["Advice"], where: list[str]) -> "Advice":
-    """The one condition that matches every KEY=VALUE."""
-    wanted = {key.strip().lower(): value.strip().lower() for key, _, value in (pair.partition("=") for pair in where)}
-
-    def matches(candidate: "Advice") -> bool:
-        given = {key: str(value).lower() for key, value in candidate.condition.given.items()}
-        given |= {key.partition(".")[2]: value for key, value in given.items()}
-        return wanted.items() <= given.items()
-
-    matching = [candidate for candidate in advice if matches(candidate)]
-    if len(matching) == 1:
-        return matching[0]
-    options = [
-        " ".join(f"--where {key}={value}" for key, value in a.condition.given.items()) for a in matching or advice
-    ]
-    problem = "advice differs by condition" if matching else f"no condition has {' and '.join(where)}"
-    raise BadInput("\n  ".join([f"{problem}; pick one:", *(option or "(leave --where out)" for option in options)]))
+FORMATS = {
+    "conf": Format("Conf include", "pgdyno.conf", "text/plain", server.as_conf),
+    "alter-system": Format("ALTER SYSTEM", "pgdyno.sql", "text/plain", server.as_alter_system),
+    "ansible": Format("Ansible variables", "pgdyno-vars.yml", "application/yaml", managers.as_ansible),
+    "patroni": Format("Patroni", "pgdyno-patroni.yml", "application/yaml", managers.as_patroni),
+    "cnpg": Format("CloudNativePG", "pgdyno-cnpg.yml", "application/yaml", managers.as_cnpg),
+    "csv": Format("Results as CSV", "results.csv", "text/csv"),
+    "json": Format("Results as JSON", "results.json", "application/json"),
+}
 
 
 def export(
-    store: Store, experiment: Experiment, where: list[str], objective: str | None = None
-) -> tuple[str, "Advice"]:
-    advice = pick(advice_for(store, experiment, objective), where)
-    measured = advice.chosen.configuration.measured
-    if not measured:
-        raise PgdynoError("there is nothing to export: no trial of the baseline has been measured")
-    setup = measured[0].setup
-    evidence = [f"From pgdyno's experiment {experiment.name} (id {experiment.id}).", advice.summary]
-    if advice.verdict != "change":
-        evidence.append(f"The verdict is {advice.verdict}, so this is the baseline.")
-    evidence += [*advice.notes, *_provenance(advice, setup, store.trials.spec(measured[0].id)["workload"])]
-    comments = [
-        f"# {line}" for text in evidence for line in textwrap.wrap(" ".join(text.split()), 100, subsequent_indent="  ")
-    ]
-    lines = [_setting(name, row) for name, row in setup["settings"].items()]
-    return "\n".join([*comments, "", *(lines or ["# Every setting is at its default."]), ""]), advice
+    store: Store,
+    experiment: Experiment,
+    form: str,
+    where: list[str],
+    goal_keys: Json | None = None,
+    stock: bool = False,
+    pooled: bool = False,
+) -> tuple[str, "Advice | None"]:
+    """`pooled` adds the other experiments that had the same condition and baseline."""
+    from pgdyno.usecases import advising
+    from pgdyno.usecases.prescribing import prescribe
+
+    if form not in FORMATS:
+        raise BadInput(f"format: {form!r} is not one of {', '.join(FORMATS)}")
+    keys = {**(goal_keys or {}), **({"stock_only": True} if stock else {})}
+    render = FORMATS[form].render
+    if render is None:
+        return _results(store, experiment, form, where, keys), None
+    sourced = [each for each in advising.sourced_advice(store, experiment, keys, pooled) if experiment.id in each[0]]
+    advice = advising.pick([each for _, each in sourced], where)
+    if advice is None:
+        raise PgdynoError("there is nothing to export: no configurations have been compared yet")
+    sources = [store.experiments.find(number) for ids, each in sourced if each is advice for number in ids]
+    return "\n".join([*render(prescribe(store, sources, advice)), ""]), advice
 
 
-def _provenance(advice: "Advice", setup: Json, workload: Json) -> list[str]:
-    engine = setup["engine"]
-    patches = (
-        f" with {len(engine['patches'])} patches; stock PostgreSQL refuses the settings that they add"
-        if engine["patches"]
-        else ""
-    )
-    sizes = {
-        key: workload[key]
-        for key in ("scale", "clients", "connections", "think_time", "rate", "duration_s", "transactions")
-        if workload.get(key)
+def _results(store: Store, experiment: Experiment, form: str, where: list[str], goal_keys: Json) -> str:
+    from pgdyno.usecases import advising
+
+    advice = advising.matching(advising.advice_for(store, experiment, goal_keys), where)
+    picked = {trial.id for each in advice for row in each.rows for trial in row.configuration.trials}
+    trials = [trial for trial in advising.trials_with_risks(store, experiment) if trial.id in picked or not where]
+    if form == "csv":
+        return write_results(trials, goal.override(experiment.goal, goal_keys))
+    document = results.summary(store, experiment) | {
+        "trials": [results.trial_document(trial) for trial in trials],
+        "recommendations": [advising.advice_document(each) for each in advice],
     }
-    return [
-        f"Host: {advice.condition.host_kind}.",
-        f"Engine: {engine['name']}, PostgreSQL {engine['version']}{patches}.",
-        *(f"Storage for {role}: {_volume(volume)}." for role, volume in setup["storage"].items()),
-        *(f"Kernel: {name} = {value}" for name, value in setup["kernel"].items()),
-        f"Workload: {workload['tool']}, {describe_factors(sizes)}; {len(advice.chosen.configuration.measured)} trials.",
-    ]
-
-
-def _volume(volume: Json) -> str:
-    cache = f", write cache {cache_state(volume)}" if volume["kind"] == "scratch" else ""
-    return f"{volume.get('name', volume['kind'])}, {volume['filesystem']} ({','.join(volume['mount_options'])}){cache}"
-
-
-def _setting(name: str, row: Json) -> str:
-    """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
-    return conf.line(name, row["asked"]) + ("  # needs a restart" if row["context"] == "postmaster" else "")
+    return json.dumps(document, indent=1) + "\n"

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from pgdyno.analysis.result import result_of
@@ -42,6 +43,11 @@ class Shift:
         self.id = experiment_id
         self.host = host
         self.folder = store.folder(experiment_id)
+        self.refill: Callable[[], bool] = lambda: False
+        if store.experiments.tuning(experiment_id):
+            from pgdyno.usecases import search  # Slow to import.
+
+            self.refill = lambda: search.refill(store, experiment_id)
 
     def cancelled(self) -> bool:
         return bool(self.store.experiments.find(self.id).cancel_requested)
@@ -55,9 +61,13 @@ class Shift:
                 except PgdynoError as error:
                     self.store.experiments.add_note(self.id, f"A host dropped out in trial {trial.id}. {error}")
                     return
+                # Even if it was just cancelled: an empty queue would pass for a finished search.
+                self.refill()
                 continue
             # With nothing of its own left, a host stands by for the repeats of any that drops out.
             with self.store.transaction():
+                if self.refill():
+                    continue
                 unfinished = trials.unfinished_blocks(self.id, self.host.kind)
                 for block, host in unfinished:
                     if host not in on_duty:

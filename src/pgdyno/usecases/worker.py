@@ -107,7 +107,10 @@ class Worker:
     def _measure(self, hosts: list[Host]) -> None:
         if not hosts:
             return
-        self.store.trials.share_out(self.id, list(dict.fromkeys(host.kind for host in hosts)))
+        kinds = list(dict.fromkeys(host.kind for host in hosts))
+        if len(kinds) > 1 and self.store.experiments.tuning(self.id):
+            raise BadInput(f"a search is for one kind of host, and the inventory has these: {'; '.join(kinds)}")
+        self.store.trials.share_out(self.id, kinds)
         on_duty = {host.name for host in hosts}
         with ThreadPoolExecutor(len(hosts)) as pool:
             shifts = [pool.submit(work_through_queue, self.store.home, self.id, host, on_duty) for host in hosts]

@@ -1,0 +1,136 @@
+"""Prints recommendations, comparisons and tuning runs, from the documents that --json gives."""
+
+from pgdyno.cli.output import print_table, say
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Json, describe_factors, short_key
+
+MOST_ROWS, MOST_DIFFERENCES = 40, 12
+
+
+def _figure(metric: str, value: float | None) -> str | None:
+    return None if value is None else METRICS[metric].format(value)
+
+
+def _gain(row: Json) -> list[str | None]:
+    return [
+        None if row["gain_pct"] is None else f"{row['gain_pct']:+.1f}%",
+        "{:+.1f}% to {:+.1f}%".format(*row["interval_pct"]) if row["interval_pct"] else None,
+    ]
+
+
+def print_recommendation(document: Json) -> None:
+    if not document["recommendations"]:
+        say("No configurations have been compared yet.")
+    for each in document["recommendations"]:
+        say()
+        _print_advice(each)
+    if tuning := document.get("tuning"):
+        _print_tuning(tuning)
+
+
+def _print_advice(advice: Json) -> None:
+    metric, (baseline, *others) = advice["objective"], advice["comparison"]
+    if advice["condition"]:
+        say(f"Given {describe_factors(advice['condition'])}:")
+    if "experiments" in advice:
+        say(f"From experiments {', '.join(map(str, advice['experiments']))}, which share this baseline:")
+    for alarm in advice["alarms"]:
+        say(f"{alarm}\n")
+    shown = others if len(others) <= MOST_ROWS else sorted(others, key=lambda row: -(row["gain_pct"] or 0))[:MOST_ROWS]
+    rows = [
+        [*map(row["choices"].get, baseline["choices"]), len(row["values"]), _figure(metric, row["mean"]), *_gain(row)]
+        for row in (baseline, *shown)
+    ]
+    rows[0][-2] = "baseline"
+    print_table([*map(short_key, baseline["choices"]), "trials", metric, "gain", "95% interval"], rows)
+    if len(shown) < len(others):
+        say(f"... and {len(others) - len(shown):,} with smaller gains, which --json lists.")
+    say(f"\n{advice['summary'].removeprefix(' '.join(advice['alarms'])).strip()}")
+    if "variant" in advice["choices"] and advice["changes"]:
+        say(f"  That changes: {describe_factors(advice['changes'])}.")
+    _print_factors(advice["factors"])
+    for excluded in advice["excluded"][:MOST_ROWS]:
+        say(f"  Excluded {describe_factors(excluded['choices'])}: {excluded['reason']}.")
+    for note in advice["notes"]:
+        say(f"  {note}")
+    if advice["costs"]:
+        say("\nThe other metrics with that change:")
+        rows = [
+            [c["metric"], *(_figure(c["metric"], c[side]) for side in ("baseline", "chosen")), *_gain(c)]
+            for c in advice["costs"]
+        ]
+        print_table(["metric", "baseline", "changed", "gain", "95% interval"], rows)
+
+
+def _print_factors(influences: list[Json]) -> None:
+    if len(influences) < 2 or influences[0]["p_value"] is None:
+        return
+    named = [(" with ".join(map(short_key, each["factors"])), each) for each in influences]
+    matter = [f"{name} ({each['share_pct']:.0f}% of the variation)" for name, each in named if each["matters"]]
+    idle = [name for name, each in named if not each["matters"] and len(each["factors"]) == 1]
+    say(f"  What matters: {', '.join(matter) or 'nothing that can be told from noise'}.")
+    if matter and idle:
+        say(f"  No effect of its own is shown for {', '.join(idle)}.")
+
+
+def _print_tuning(tuning: Json) -> None:
+    states = [trial["state"] for trial in tuning["trials"]]
+    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+    say(f"\nThe search had {len(states)} trials ({counts}). Only the confirmation's fresh trials count as evidence.")
+    for each in tuning["confirmed"]:
+        gain, interval = _gain(each)
+        means = " against ".join(str(_figure(tuning["objective"], each[key])) for key in ("mean", "rival_mean"))
+        caveats = [*each["reasons"], *(f"{each['against']}: {reason}" for reason in each["rival_reasons"])]
+        if gain:
+            caveat = f" But {'; '.join(caveats)}." if caveats else ""
+            say(f"  Tuned against {each['against']}: {means}, a gain of {gain} ({interval or 'no interval'}).{caveat}")
+
+
+def print_comparison(document: Json) -> None:
+    metric, rows = document["objective"], document["comparisons"]
+    first, second = (f"{document[side]['name']} (id {document[side]['id']})" for side in ("first", "second"))
+    say(f"Within {first}:" if document["interleaved"] else f"{second} against {first}:")
+    if rows:
+        print_table(
+            ["given", "configuration", "against", f"{metric} before", "after", "gain", "95% interval", "verdict"],
+            (
+                [
+                    describe_factors(each) or None
+                    for each in (row["condition"], row["second"]["choices"], row["first"]["choices"])
+                ]
+                + [*(_figure(metric, row[side]["mean"]) for side in ("first", "second")), *_gain(row), row["verdict"]]
+                for row in rows
+            ),
+        )
+    say()
+    for advice in document.get("recommendations", []):
+        for alarm in advice["alarms"]:
+            say(alarm)
+        _print_factors(advice["factors"])
+        for excluded in advice["excluded"][:MOST_ROWS]:
+            say(f"  Not to be advised, {describe_factors(excluded['choices'])}: {excluded['reason']}.")
+    _print_differences("What differed", document["differences"])
+    for row in rows:
+        label = describe_factors(row["condition"] | row["second"]["choices"]) or second
+        others = [
+            d
+            for d in row["differences"] or []
+            if d not in document["differences"] and d["key"] not in row["second"]["choices"]
+        ]
+        _print_differences(f"For {label}, this differed too", others)
+        if row["verdict"] == "regression":
+            say(f"Regression with {label}: {'; '.join(row['reasons']) or f'{METRICS[metric].title} got worse'}.")
+        elif row["reasons"] and "recommendations" not in document:
+            say(f"With {label}, {'; '.join(row['reasons'])}.")
+    if rows and not document["interleaved"]:
+        say("These trials were not interleaved, so any drift of the host between the experiments is in the result.")
+
+
+def _print_differences(title: str, differences: list[Json]) -> None:
+    if differences:
+        say(f"{title}:")
+    for each in differences[:MOST_DIFFERENCES]:
+        before, after = ("(not set)" if each[side] is None else each[side] for side in ("first", "second"))
+        say(f"  {each['key']}: {before} -> {after}")
+    if len(differences) > MOST_DIFFERENCES:
+        say(f"  ... and {len(differences) - MOST_DIFFERENCES} more, which --json lists.")

@@ -1,0 +1,1 @@
+"""Writes advice in the forms that servers are configured in."""

@@ -1,0 +1,16 @@
+"""The `tune` section, which only `pgdyno tune` reads."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from pgdyno.matrix.validation import Schema, Seconds, Words
+
+MAX_SEARCH_TRIALS = 1000
+
+
+class Tune(Schema):
+    trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)
+    time: Annotated[Seconds, Field(ge=1)] | None = None
+    conf: str | None = None
+    space: Words | None = None
