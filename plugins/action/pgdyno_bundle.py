@@ -1,6 +1,7 @@
 """Brings a trial's bundle to the controller. The folder `dest` appears whole or not at all.
 
 The files of `driver_bundle`, a folder that was brought from the trial's driver host, go into it too.
+`first_part` is what the task that waited for the trial brought back already.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ class ActionModule(ActionBase):
         arguments = dict(self._task.args)
         destination = Path(arguments.pop("dest"))
         driver_bundle = arguments.pop("driver_bundle", None)
+        first_part = arguments.pop("first_part", None)
         if destination.exists():
             return {"changed": False}
         destination.parent.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,8 @@ class ActionModule(ActionBase):
         try:
             offset = 0
             while offset is not None:
-                part: dict[str, Any] = self._execute_module(
+                at_hand = first_part if offset == 0 else None
+                part: dict[str, Any] = at_hand or self._execute_module(
                     module_args={**arguments, "offset": offset}, task_vars=task_vars
                 )
                 if part.get("failed"):

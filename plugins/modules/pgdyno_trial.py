@@ -7,6 +7,8 @@ from ansible.module_utils.pgdyno_agent.lab import Lab
 from ansible.module_utils.pgdyno_agent.trial_folder import TrialFolder
 from ansible.module_utils.pgdyno_module import Json, run_module
 
+FIRST_PART_BYTES = 2 << 20
+
 
 def control(lab: Lab, params: Json) -> Json:
     folder = TrialFolder(lab, params["spec"], params["driving"])
@@ -20,7 +22,10 @@ def control(lab: Lab, params: Json) -> Json:
         "recover": lambda: trial_control.recover(folder, params["witnessed"]),
     }
     status = steps[params["step"]]()
-    return {"changed": status.pop("changed", False), "report": {"trial": status}}
+    # Sending it along saves a second: that is what another module would take to start.
+    ended = params["step"] == "wait" and not params["driving"] and status["phase"] == "finished"
+    bundle = {"first_part": folder.read_bundle(0, FIRST_PART_BYTES)} if ended else {}
+    return {"changed": status.pop("changed", False), "report": {"trial": status}, **bundle}
 
 
 if __name__ == "__main__":

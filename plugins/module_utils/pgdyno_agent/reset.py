@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import os
+import uuid
 from pathlib import Path
 
 from . import conf
-from .dataset import Dataset
+from .dataset import SEGMENT_NAME, Dataset
 from .files import Json, tree_size
 from .job import Job
 from .workloads import TOOLS
@@ -15,6 +16,7 @@ from .workloads import TOOLS
 DEFAULT_MAX_WAL_SIZE = "1GB"
 SPARE_SEGMENTS = 2
 ZEROS = bytes(1 << 20)
+QUICK_BYTES = 400 << 20
 
 
 def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:
@@ -42,7 +44,7 @@ def cluster_in(folders: dict[str, Path]) -> Path:
     return folders["data"] / "data"
 
 
-def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], wal_bytes: int, log: Path) -> Path:
+def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path) -> Path:
     """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster."""
     data = cluster_in(folders)
     job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
@@ -52,14 +54,40 @@ def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], wal_bytes
         if role in folders:
             job.run(["mv", part, folders[role]], log)
             part.symlink_to(folders[role] / part.name)
-    size = dataset.wal_segment_size
+    return data
+
+
+def place_for_spare_segments(spec: Json, dataset: Dataset) -> Path | None:
+    """A trial can hand its segments on if they stay on one filesystem, and no recovery will read their old content."""
+    volumes = spec["storage"]["volumes"]
+    in_place = volumes.get("wal", volumes["data"])["device"] == "directory"
+    return dataset.folder.with_name(f"spare-{dataset.wal_segment_size}") if in_place and not spec["crash"] else None
+
+
+def is_quick(dataset: Dataset, wal_bytes: int, spares: Path | None) -> bool:
+    at_hand = tree_size(spares) if spares else 0
+    return dataset.size + max(0, wal_bytes - at_hand) <= QUICK_BYTES
+
+
+def make_segments(job: Job, dataset: Dataset, data: Path, wal_bytes: int, spares: Path | None) -> None:
+    size, at_hand = dataset.wal_segment_size, list(spares.glob("*")) if spares else []
     for name in following_segments(dataset.wal_segment, size, wal_bytes // size):
-        with (wal / name).open("wb", buffering=0) as segment:
+        file = data / "pg_wal" / name
+        if at_hand:
+            at_hand.pop().rename(file)
+            continue
+        with file.open("wb", buffering=0) as segment:
             os.fchmod(segment.fileno(), 0o600)
             for _ in range(size // len(ZEROS)):
                 segment.write(ZEROS)
-        job.lab.hand_over(wal / name)
-    return data
+        job.lab.hand_over(file)
+
+
+def set_segments_aside(data: Path, spares: Path) -> None:
+    """All but the oldest, so that their number does not grow by the one that each trial's copy brings."""
+    spares.mkdir(mode=0o700, exist_ok=True)
+    for file in sorted(file for file in (data / "pg_wal").iterdir() if SEGMENT_NAME.fullmatch(file.name))[1:]:
+        file.rename(spares / uuid.uuid4().hex)
 
 
 def settle(job: Job, folders: dict[str, Path], cache: str, log: Path) -> None:

@@ -14,6 +14,7 @@ from .errors import LabError, Refused
 from .files import Json, fingerprint, sha256_of
 
 MAJOR = 18
+DEBIAN_TARBALLS = f"postgresql-{MAJOR}_*.orig.tar.*"
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 RELEASE_URL = "https://ftp.postgresql.org/pub/source/v18.6/postgresql-18.6.tar.bz2"
 RELEASE_SHA256 = "555610c24d53e4316da5b7d3fc25c279d96856d5e0e23ee308c328c5fa881d9f"
@@ -26,12 +27,15 @@ def obtain(source: Json, cache: Path) -> Json:
     before = set(folder.iterdir())
     kind = source["kind"]
     if kind == "release":
-        mirror = debian_mirror()
-        kind = "debian" if mirror else "url"
+        known = sorted(folder.glob(DEBIAN_TARBALLS), key=os.path.getmtime)
+        mirror = None if known else debian_mirror()  # Asking apt takes seconds.
+        kind = "known" if known else "debian" if mirror else "url"
         source = {"url": RELEASE_URL, "sha256": RELEASE_SHA256, "mirror": mirror}
     digest = None
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
-        if kind == "debian":
+        if kind == "known":
+            tarball = known[-1]
+        elif kind == "debian":
             tarball = _from_debian(source["mirror"], folder, Path(scratch))
         elif kind == "url":
             tarball = _from_url(source["url"], source["sha256"], folder, Path(scratch))
@@ -60,9 +64,6 @@ def debian_mirror() -> str | None:
 
 
 def _from_debian(mirror: str, folder: Path, scratch: Path) -> Path:
-    pattern = f"postgresql-{MAJOR}_*.orig.tar.*"
-    if known := sorted(folder.glob(pattern), key=os.path.getmtime):
-        return known[-1]
     # apt gets its own source list, lists and cache, so that the system's stay as they are.
     for name in ("lists/partial", "cache/archives/partial", "parts"):
         (scratch / name).mkdir(parents=True)
@@ -83,7 +84,7 @@ def _from_debian(mirror: str, folder: Path, scratch: Path) -> Path:
         raise LabError(
             f"cannot get PostgreSQL {MAJOR} from Debian's mirror; PGDYNO_SOURCE can name a tarball. {error}"
         ) from error
-    tarball = next(path for path in scratch.glob(pattern) if path.suffix != ".asc")
+    tarball = next(path for path in scratch.glob(DEBIAN_TARBALLS) if path.suffix != ".asc")
     return tarball.replace(folder / tarball.name)
 
 

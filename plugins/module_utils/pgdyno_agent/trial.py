@@ -34,6 +34,7 @@ class Trial:
         self.client = engine.load(job.lab, experiment, self.spec["client_engine"])
         self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
         folder.keep("engine", self.engine.facts)
+        self._spare_segments = reset.place_for_spare_segments(self.spec, self.dataset)
 
     def run(self, network: Json | None) -> None:
         """With `network`, the load comes from a driver host."""
@@ -49,6 +50,8 @@ class Trial:
             self._crash(server, volumes)
         server.halt()
         self._reduce(server)
+        if self._spare_segments:
+            reset.set_segments_aside(server.data, self._spare_segments)
 
     def finish_after_power_cut(self, witnessed: Json) -> None:
         self.job.set_deadline(CHORE_DEADLINE_S, "recovery")
@@ -69,8 +72,11 @@ class Trial:
         wal_bytes = reset.wal_bytes_to_make(self.spec, self.dataset)
         needed = reset.space_needed(self.spec["storage"], self.dataset, wal_bytes)
         volumes = create_volumes(self.job, self.spec["storage"], self.folder.volumes, needed, log)
+        if not admission and reset.is_quick(self.dataset, wal_bytes, self._spare_segments):
+            self.folder.announce_ready()  # Ansible's next task can start meanwhile.
         folders = {volume.role: volume.folder for volume in volumes}
-        data = reset.copy_cluster(self.job, self.dataset, folders, wal_bytes, log)
+        data = reset.copy_cluster(self.job, self.dataset, folders, log)
+        reset.make_segments(self.job, self.dataset, data, wal_bytes, self._spare_segments)
         server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
         server.configure(self.spec["settings"])
         if admission:

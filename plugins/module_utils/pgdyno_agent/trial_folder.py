@@ -85,9 +85,9 @@ class TrialFolder:
         write_json(self.bundle / "bundle.json", {**self.manifest(), **outcome})
         self.set_phase("finished", state=state, error=error)
 
-    def read_bundle(self, offset: int) -> Json:
+    def read_bundle(self, offset: int, length: int = PART_BYTES) -> Json:
         """A part of the bundle's files, taken as one stream, so that a large one need not fit in memory."""
-        pieces, position, end = [], 0, offset + PART_BYTES
+        pieces, position, end = [], 0, offset + length
         for file in sorted(self.bundle.iterdir()):
             size = file.stat().st_size
             if position < end and position + size >= offset:

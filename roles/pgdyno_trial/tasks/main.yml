@@ -28,5 +28,6 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
     dest: "{{ pgdyno_trial_bundles }}/{{ pgdyno_trial_spec.key }}"
+    first_part: "{{ pgdyno_trial_measured.first_part | default({}) }}"
     driver_bundle: "{{ pgdyno_trial_driver_bundle if pgdyno_trial_driver_bundle is exists else '' }}"
   when: pgdyno_trial_measured.report.trial.state | default('') != 'cancelled'
