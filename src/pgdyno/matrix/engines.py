@@ -55,7 +55,7 @@ def resolve(name: str, definition: Definition, folder: Path) -> Json:
     source = {"kind": "installed", "bindir": None} if name == "system" else _source(key, definition, folder)
     if source["kind"] == "installed" and (definition.patches or definition.configure):
         raise BadInput(f"{key}: an installed engine takes no patches or configure flags")
-    files = [file for entry in definition.patches for file in _patch_files(key, entry, folder)]
+    files = [file for entry in definition.patches for file in patch_files(key, entry, folder)]
     patches = [
         {
             "name": file.name,
@@ -66,12 +66,12 @@ def resolve(name: str, definition: Definition, folder: Path) -> Json:
     return {"name": name, "source": source, "patches": patches, "configure": definition.configure}
 
 
-def _local(path: str, folder: Path) -> Path:
+def local(path: str, folder: Path) -> Path:
     return Path(os.path.realpath(folder / os.path.expanduser(path)))
 
 
-def _patch_files(key: str, entry: str, folder: Path) -> list[Path]:
-    path = paths.patch_series() if entry == "pgdyno" else _local(entry, folder)
+def patch_files(key: str, entry: str, folder: Path) -> list[Path]:
+    path = paths.patch_series() if entry == "pgdyno" else local(entry, folder)
     files = sorted([*path.glob("*.patch"), *path.glob("*.diff")]) if os.path.isdir(path) else [path]
     if not files:
         raise BadInput(f"{key}.patches: {path} holds no .patch or .diff file")
@@ -92,17 +92,17 @@ def _source(key: str, definition: Definition, folder: Path) -> Json:
             raise BadInput(f"{key}.url: needs {key}.sha256, to check the download")
         return {"kind": "url", "url": definition.url, "sha256": sha256}
     if definition.git:
-        local = _local(definition.git, folder)
-        repository, ref = str(local) if os.path.isdir(local) else definition.git, definition.ref or "HEAD"
+        clone = local(definition.git, folder)
+        repository, ref = str(clone) if os.path.isdir(clone) else definition.git, definition.ref or "HEAD"
         return {"kind": "git", "git": repository, "ref": ref, "commit": _pin(key, repository, ref)}
     if definition.folder:
-        if not os.path.isfile((tree := _local(definition.folder, folder)) / "configure"):
+        if not os.path.isfile((tree := local(definition.folder, folder)) / "configure"):
             raise BadInput(f"{key}.folder: {tree} is not PostgreSQL's source: it has no configure script")
         return {"kind": "folder", "path": str(tree)}
     if definition.tarball:
-        key, tarball = f"{key}.tarball", _local(definition.tarball, folder)
+        key, tarball = f"{key}.tarball", local(definition.tarball, folder)
     elif os.environ.get("PGDYNO_SOURCE"):
-        key, tarball = "PGDYNO_SOURCE", _local(os.environ["PGDYNO_SOURCE"], Path.cwd())
+        key, tarball = "PGDYNO_SOURCE", local(os.environ["PGDYNO_SOURCE"], Path.cwd())
     else:
         return {"kind": "release"}
     if not os.path.isfile(tarball):

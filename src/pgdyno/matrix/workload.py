@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,11 +67,14 @@ class Pgbench(Workload):
     latency_limit: Milliseconds | None = None
     max_tries: int | None = Field(None, ge=1)
 
+    def scripts(self) -> list[Script]:
+        entries = self.script if isinstance(self.script, list) else [self.script]
+        return [_checked(entry) for entry in entries[: MAX_SCRIPTS + 1]]
+
     def for_hosts(self, folder: Path) -> Json:
         if (self.duration is None) == (self.transactions is None):
             raise BadInput("workload: give either workload.duration or workload.transactions")
-        entries = self.script if isinstance(self.script, list) else [self.script]
-        scripts = [_script(entry, folder) for entry in entries[: MAX_SCRIPTS + 1]]
+        scripts = [_script(script, folder) for script in self.scripts()]
         if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
             raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
         resolved = super().for_hosts(folder)
@@ -137,34 +139,48 @@ def expected_seconds(workload: Json) -> float:
     return float(workload["warmup_s"] + measured)
 
 
-def _script(entry: object, folder: Path) -> Json:
-    fields = lower_keys(entry, "workload.script") if isinstance(entry, dict) else _shorthand(str(entry), folder)
+def script_files(value: object) -> list[str]:
+    """The files that a value of `script` names, none of which is looked at."""
+    if str(value).lower() in shipped():
+        return []
+    return [script.file for script in validate(Pgbench, {"script": value}, "workload.").scripts() if script.file]
+
+
+def nearest_script(name: str) -> str:
+    return nearest(name[:200], [*BUILTINS, *shipped()])
+
+
+def _checked(entry: object) -> Script:
+    fields = lower_keys(entry, "workload.script") if isinstance(entry, dict) else _shorthand(str(entry))
     script = validate(Script, fields, "workload.script.")
     if sum(source is not None for source in (script.builtin, script.file, script.sql)) != 1:
         raise BadInput("workload.script: give one of builtin, file and sql for each script")
+    return script
+
+
+def _script(script: Script, folder: Path) -> Json:
     if script.builtin:
         return {"builtin": script.builtin, "weight": script.weight}
-    sql = _read_sql(folder / os.path.expanduser(script.file)) if script.file else str(script.sql)
+    sql = _read_sql(script.file, folder) if script.file else script.sql or ""
     if not sql.strip():
         raise BadInput(f"workload.script: {script.file or 'sql'} is empty")
     return {"sql": sql, "weight": script.weight}
 
 
-def _shorthand(text: str, folder: Path) -> Json:
+def _shorthand(text: str) -> Json:
     """pgbench's own notation: a built-in script's name or a file, with an optional @weight."""
-    weighted = re.fullmatch(r"(.+?)\s*@\s*(\d+)", text)
-    name, weight = weighted.groups() if weighted else (text, 1)
-    if name.lower() in BUILTINS:
-        return {"builtin": name, "weight": weight}
-    if not os.path.exists(folder / os.path.expanduser(name)):
+    name, at, weight = (part.strip() for part in text.rpartition("@"))
+    if not (name and at and weight.isdecimal()):
+        name, weight = text, "1"
+    return {"builtin" if name.lower() in BUILTINS else "file": name, "weight": weight}
+
+
+def _read_sql(name: str, folder: Path) -> str:
+    if not os.path.exists(path := folder / os.path.expanduser(name)):
         raise BadInput(
             f"workload.script: {name[:200]!r} is neither a file in {folder} nor a known script; "
-            f"the nearest valid one is {nearest(name[:200], [*BUILTINS, *shipped()])}"
+            f"the nearest valid one is {nearest_script(name)}"
         )
-    return {"file": name, "weight": weight}
-
-
-def _read_sql(path: Path) -> str:
     try:
         return read_file(path, "workload.script", MAX_SCRIPT_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
