@@ -1,8 +1,85 @@
-"""Queries across experiments, for browsing."""
+"""The queries that browsing needs. None reads more than one experiment's trials."""
 
+import json
 import sqlite3
+
+from pgdyno.errors import NotFound
+from pgdyno.model.records import Json
+
+MATCHES = """(
+    name LIKE :pattern ESCAPE '!' OR id = :text
+    OR (SELECT CAST(matrix AS TEXT) FROM plans WHERE experiment_id = experiments.id) LIKE :pattern ESCAPE '!'
+    OR (SELECT factors FROM trials WHERE experiment_id = experiments.id LIMIT 1) LIKE :pattern ESCAPE '!')"""
+RAN_ON = "id IN (SELECT experiment_id FROM hosts WHERE hosts.name = :host)"
+CRASHED = "state = 'done' AND json_extract(setup, '$.crash.kind') IS NOT NULL"  # As the index crash_tests has it.
 
 
 class Catalogue:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
+
+    def matching(self, text: str = "", host: str = "") -> dict[int, str]:
+        """Each experiment's stored state, newest first. `text` is sought in its name, matrix and factors."""
+        pattern = "%" + "".join(f"!{letter}" if letter in "!%_" else letter for letter in text) + "%"
+        where = " AND ".join(["true", *(clause for clause, given in ((MATCHES, text), (RAN_ON, host)) if given)])
+        query = f"SELECT id, state FROM experiments WHERE {where} ORDER BY id DESC"
+        return dict(self._sql(query, {"pattern": pattern, "text": text, "host": host}).fetchall())
+
+    def revision(self, experiment_id: int) -> int:
+        """Rises with every change to the experiment's trials or imports, and to any probe."""
+        query = "SELECT total(number) FROM revisions WHERE experiment_id IN (0, ?)"
+        return int(self._sql(query, (experiment_id,)).fetchone()[0])
+
+    def experiment_of(self, trial_id: int) -> int:
+        row = self._sql("SELECT experiment_id FROM trials WHERE id = ?", (trial_id,)).fetchone()
+        if row is None:
+            raise NotFound(f"there is no trial {trial_id}")
+        return int(row[0])
+
+    def detail(self, trial_id: int, part: str) -> str:
+        """One part of a trial's details, still as JSON: a long trial's series are megabytes."""
+        self.experiment_of(trial_id)
+        query = "SELECT details -> ? FROM trial_documents WHERE trial_id = ?"
+        found = self._sql(query, (f"$.{part}", trial_id)).fetchone()[0]
+        return "{}" if found in (None, "null") else str(found)
+
+    def details_without_series(self, trial_id: int) -> Json:
+        query = "SELECT json_remove(details, '$.series') FROM trial_documents WHERE trial_id = ?"
+        return dict(json.loads(self._sql(query, (trial_id,)).fetchone()[0]))
+
+    def matrix(self, experiment_id: int) -> bytes | None:
+        row = self._sql("SELECT matrix FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def newest(self, most: int) -> list[tuple[int, str]]:
+        return list(map(tuple, self._sql("SELECT id, name FROM experiments ORDER BY id DESC LIMIT ?", (most,))))
+
+    def newest_matrices(self, most: int) -> list[Json]:
+        query = (
+            "SELECT max(id) AS id, name FROM experiments JOIN plans ON experiment_id = id"
+            " GROUP BY name ORDER BY id DESC LIMIT ?"
+        )
+        return [dict(row) for row in self._sql(query, (most,))]
+
+    def host_names(self) -> list[str]:
+        return [name for (name,) in self._sql("SELECT DISTINCT name FROM hosts ORDER BY name")]
+
+    def hosts(self) -> list[Json]:
+        """Each host as its newest experiment found it."""
+        query = (
+            "SELECT name, kind, facts, count(*) AS experiments, max(experiment_id) AS last_experiment"
+            " FROM hosts GROUP BY name ORDER BY name"
+        )
+        return [{**row, "facts": json.loads(row["facts"])} for row in self._sql(query)]
+
+    def hosts_seen_in(self, inventory: str) -> list[str]:
+        """Those that answered when the inventory was last used."""
+        query = (
+            "SELECT name FROM hosts WHERE experiment_id = (SELECT max(id) FROM experiments WHERE inventory = ?"
+            " AND id IN (SELECT experiment_id FROM hosts)) ORDER BY name"
+        )
+        return [name for (name,) in self._sql(query, (inventory,))]
+
+    def newest_crash_tests(self, host: str, most: int) -> list[int]:
+        query = f"SELECT id FROM trials WHERE host = ? AND {CRASHED} ORDER BY id DESC LIMIT ?"
+        return [trial_id for (trial_id,) in self._sql(query, (host, most))]
