@@ -1,16 +1,79 @@
-"""The templates' filters."""
+"""What the templates can call."""
 
+import re
 import time
 from collections.abc import Callable
+from urllib.parse import urlencode
+
+from flask import request, url_for
+from jinja2 import Environment
+from markupsafe import Markup
+from werkzeug.datastructures import MultiDict
 
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import describe_factors, short_key
+from pgdyno.model.records import ACTIVE_STATES, describe_factors, short_key
+from pgdyno.model.risks import RISKS
 
-FILTERS: dict[str, Callable[..., str]] = {
+NOTHING = "\N{EN DASH}"
+SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))
+
+
+def size(count: float) -> str:
+    unit, each = next((pair for pair in SIZES if count >= pair[1]), ("bytes", 1))
+    return f"{count / each:,.{int(each > 1)}f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {rest} s".removeprefix("0 min ")
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def address(endpoint: str | None = None, anchor: str = "", **changes: object) -> str:
+    """This page, or another of the same experiment, with the query kept but for `changes`. None removes a key."""
+    query: MultiDict[str, object] = MultiDict(request.args)
+    for key, value in changes.items():
+        query.setlist(key, value if isinstance(value, list) else [] if value is None else [value])
+    pairs = urlencode([(key, str(value)) for key, value in query.items(multi=True)])
+    path = url_for(endpoint or str(request.endpoint), **(request.view_args or {}))
+    return path + (f"?{pairs}" if pairs else "") + (f"#{anchor}" if anchor else "")
+
+
+def _or_nothing(show: Callable[..., str]) -> Callable[..., str]:
+    return lambda value, *more: show(value, *more) if value or value == 0 else NOTHING
+
+
+FILTERS: dict[str, Callable[..., object]] = {
     "factors": describe_factors,
     "short": short_key,
-    "metric": lambda value, name: "-" if value is None else METRICS[name].format(value),
+    "plural": plural,
+    "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
+    "pairs": lambda values: [(value, short_key(value)) for value in values],
+    "titled": lambda names, also: [(name, METRICS[name].title) for name in dict.fromkeys([*names, also])],
+    "sentence": lambda text: text[:1].upper() + text[1:],
+    "first_sentence": lambda text: re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0],
+    "words": lambda code: code.replace("_", " "),
     "metric_title": lambda name: METRICS[name].title,
-    "percent": lambda value: "-" if value is None else f"{value:+.1f}%",
-    "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)),
+    "metric": _or_nothing(lambda value, name: METRICS[name].format(value)),
+    "known": _or_nothing(str),
+    "number": _or_nothing(lambda value: f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"),
+    "percent": _or_nothing(lambda value: f"{value:+.1f}%"),
+    "interval": _or_nothing(lambda ends: "{:+.1f}% to {:+.1f}%".format(*ends)),
+    "size": _or_nothing(size),
+    "duration": _or_nothing(duration),
+    "utc": _or_nothing(lambda seconds: time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))),
+    "moment": _or_nothing(lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))),
 }
+
+
+def install(environment: Environment) -> None:
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.filters.update(FILTERS)
+    described = {name: vars(metric) for name, metric in METRICS.items()}
+    environment.globals.update(address=address, METRICS=described, RISKS=RISKS, ACTIVE_STATES=ACTIVE_STATES)

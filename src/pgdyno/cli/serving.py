@@ -1,6 +1,7 @@
 """The command that runs the dashboard."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -9,19 +10,52 @@ from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
 
 app = typer.Typer()
-LOOPBACK = "127.0.0.1"
+THREADS = 8
+CONNECTIONS = 500
 
 
 @app.command()
-def serve(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8432) -> None:
-    """Run the dashboard, for this machine only."""
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8432,
+    host: Annotated[
+        str, typer.Option(help="The IP address to listen on. Beyond loopback, reading needs the token too.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name that people reach it by; repeat for more.")
+    ] = None,
+    inventory: Annotated[
+        list[Path] | None,
+        typer.Option("--inventory", "-i", help="An inventory to launch on; repeat for more. Default: this machine."),
+    ] = None,
+    offer: Annotated[
+        list[str] | None,
+        typer.Option(help="A folder, file, address or configure flag that matrices may name; repeat for more."),
+    ] = None,
+) -> None:
+    """Run the dashboard and its API. PGDYNO_TOKEN sets the token; without it one is generated."""
     from waitress.server import create_server
 
-    from pgdyno_web import create_app
+    from pgdyno.usecases.offers import make_offer
+    from pgdyno.usecases.unpacking import MAX_UPLOAD_BYTES
+    from pgdyno_web import access, create_app, warm_up
 
+    home = paths.home()
+    rules = access.rules_for(home, host, allow_host or [])
+    dashboard = create_app(home, rules, make_offer(inventory or [], offer or []))
+    limits: dict[str, Any] = {
+        "threads": THREADS,
+        "connection_limit": CONNECTIONS,
+        "max_request_body_size": MAX_UPLOAD_BYTES,
+    }
     try:
-        server = create_server(create_app(paths.home()), host=LOOPBACK, port=port)
+        server = create_server(dashboard, host=host, port=port, asyncore_use_poll=True, ident="pgdyno", **limits)
     except OSError as error:
-        raise PgdynoError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port") from None
-    complain(f"The dashboard is at http://{LOOPBACK}:{getattr(server, 'effective_port', port)}/")
+        raise PgdynoError(f"cannot listen on {host}, port {port}: {error.strerror}. See --port and --host") from None
+    address = f"http://{access.own_name(host)}:{getattr(server, 'effective_port', port)}/"
+    complain(f"The dashboard is at {address}")
+    if rules.token_file:
+        complain(f"The token is kept in {rules.token_file}. Sign in at {address}sign-in#token={rules.token}")
+    if rules.is_shared:
+        complain("Reading needs the token too. It travels unencrypted, unless a proxy in front adds TLS.")
+    warm_up(dashboard)
     server.run()

@@ -1,0 +1,73 @@
+"""What the results mean: recommendations, exports and comparisons."""
+
+from flask import Response, request
+
+from pgdyno.errors import BadInput, NotFound
+from pgdyno.model.records import Json
+from pgdyno.usecases import comparing, digests, export, overlay, overview
+from pgdyno_web import arguments
+from pgdyno_web.api.routes import GOAL, route
+from pgdyno_web.context import find, store
+
+
+@route("GET", "/experiments/<name>/recommendations", "Recommendations", GOAL)
+def recommendations(name: str) -> Json:
+    """The verdict and its evidence for each condition, as `pgdyno recommend` gives them."""
+    return {
+        "recommendations": [each.advice for each in digests.findings_of(store(), find(name), arguments.goal_keys())]
+    }
+
+
+@route("GET", "/experiments/<name>/export", "*/*", ["format", "where", *GOAL])
+def export_file(name: str) -> Response:
+    """The advised configuration, or the results, as `pgdyno export` writes them."""
+    form = arguments.text("format") or "conf"
+    text, _ = export.export(store(), find(name), form, request.args.getlist("where"), arguments.goal_keys())
+    response = Response(text, mimetype=export.FORMATS[form].media_type)
+    response.headers.set("Content-Disposition", "attachment", filename=export.FORMATS[form].file_name)
+    return response
+
+
+@route("GET", "/experiments/<name>/charts", "Charts", ["condition", "objective", "x", "y"])
+def charts(name: str) -> Json:
+    """Results against the number of clients, and across two factors."""
+    found = find(name)
+    findings = digests.findings_of(store(), found, arguments.goal_keys())
+    if not findings:
+        return {"against_load": None, "heat_map": None}
+    finding = findings[arguments.number("condition", 1, most=len(findings)) - 1]
+    return {
+        "against_load": overview.against_load(store(), found, finding),
+        "heat_map": overview.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),
+    }
+
+
+@route("GET", "/experiments/<name>/tuning", "Tuning")
+def tuning(name: str) -> Json:
+    """A tuning run's search, trial by trial, and the gains that its confirmation measured."""
+    if not (found := digests.tuning_of(store(), find(name))):
+        raise NotFound("that experiment is not a tuning run")
+    return found
+
+
+@route("GET", "/experiments/<name>/history", "History")
+def history(name: str) -> Json:
+    """An imported server log's checkpoints and the unmeasured advice from them, as `pgdyno history` gives them."""
+    if not (found := digests.history_of(store(), find(name))):
+        raise NotFound("that experiment has no imported server log")
+    return found
+
+
+@route("GET", "/comparison", "Comparison", ["first", "second", *GOAL])
+def comparison() -> Json:
+    """Whether one experiment is better or worse than another, as `pgdyno compare` says."""
+    if not (arguments.text("first") and arguments.text("second")):
+        raise BadInput("give two experiments: first=NAME&second=NAME")
+    first, second = find(arguments.text("first")), find(arguments.text("second"))
+    return comparing.compare(store(), first, second, arguments.goal_keys())
+
+
+@route("GET", "/overlay", "Overlay", ["trial", "experiment"])
+def overlaid() -> Json:
+    """Up to eight trials side by side, with everything that differed."""
+    return overlay.overlay(store(), arguments.trial_ids(), [find(name) for name in arguments.experiment_names()])

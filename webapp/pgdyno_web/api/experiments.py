@@ -1,0 +1,124 @@
+"""Listing, launching, following and stopping experiments."""
+
+import json
+
+from flask import Response, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix import document
+from pgdyno.matrix.validation import Schema, validate
+from pgdyno.model.records import Json
+from pgdyno.usecases import artefacts, browsing, experiments, launching, results
+from pgdyno_web import arguments
+from pgdyno_web.api.routes import PAGING, route
+from pgdyno_web.context import find, offer, store
+
+MAX_BODY_BYTES = 6 * document.MAX_BYTES + 4096  # JSON may spell each byte of the matrix in six.
+JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
+
+
+class Launch(Schema):
+    matrix: str
+    inventory: str | None = None
+    tune: bool | None = None
+
+
+def _launch() -> tuple[bytes, str | None, bool | None]:
+    """A body that is not marked as JSON is the matrix itself, whatever else curl has called it."""
+    request.max_content_length = MAX_BODY_BYTES
+    inventory, tune = arguments.text("inventory"), arguments.flag("tune")
+    if not request.is_json:
+        return request.get_data(), inventory, tune
+    try:
+        fields = JSON_OBJECT.validate_json(request.get_data())
+    except ValidationError as error:
+        raise BadInput(f'expected JSON such as {{"matrix": "name: ..."}}. {error.errors()[0]["msg"]}') from None
+    if isinstance(fields.get("matrix"), dict):
+        fields["matrix"] = json.dumps(fields["matrix"], indent=1, ensure_ascii=False)
+    given = validate(Launch, {key: value for key, value in fields.items() if value is not None})
+    return given.matrix.encode(), given.inventory or inventory, tune if given.tune is None else given.tune
+
+
+@route("GET", "/experiments", "ExperimentList", ["q", "state", "host", *PAGING])
+def list_experiments() -> Json:
+    """Experiments, newest first, each with its headline result."""
+    found = browsing.find_experiments(store(), *map(arguments.text, ("q", "state", "host")))
+    page = browsing.page_of(found, *arguments.paging(100))
+    return {"experiments": [browsing.with_headline(store(), number) for number in page.items], **page.place()}
+
+
+@route("POST", "/experiments", "Summary", ["inventory", "tune"], "Launch", [201])
+def launch() -> ResponseReturnValue:
+    """Launch a matrix or a tuning run.
+
+    It answers at once. The work runs in a process of its own, which outlives the web server.
+    """
+    content, inventory, tune = _launch()
+    launched = launching.launch(store(), content, offer(), inventory, tune)
+    return results.summary(store(), launched), 201, {"Location": url_for("api.experiment", name=launched.id)}
+
+
+@route("POST", "/plans", "Plan", ["inventory", "tune"], "Launch")
+def plan() -> Json:
+    """Check a matrix, and count its trials and their time. Changes nothing."""
+    content, inventory, tune = _launch()
+    offer().inventory(inventory)
+    return launching.outline(launching.plan(content, offer(), tune))
+
+
+@route("GET", "/experiments/<name>", "Experiment")
+def experiment(name: str) -> Json:
+    """An experiment with all its trials, as `pgdyno show` gives it."""
+    return results.show(store(), find(name))
+
+
+@route("GET", "/experiments/<name>/trials", "TrialList", ["sort", "trial_state", "warning", *PAGING])
+def list_trials(name: str) -> Json:
+    """An experiment's trials, filtered and sorted."""
+    found = browsing.find_trials(store(), find(name), *map(arguments.text, ("sort", "state", "warning")))
+    page = browsing.page_of(found, *arguments.paging(100))
+    return {"trials": [results.trial_document(store().trials.get(each.id)) for each in page.items], **page.place()}
+
+
+@route("GET", "/experiments/<name>/progress", "Progress")
+def progress(name: str) -> Json:
+    """How far an experiment has come, and what each host is doing."""
+    return browsing.progress_document(store(), find(name))
+
+
+@route("GET", "/experiments/<name>/logs/<log>", "Log", ["offset"])
+def log(name: str, log: str) -> Json:
+    """A stretch of an experiment's log."""
+    offset = arguments.number("offset", 0, least=0) if arguments.text("offset") else None
+    return artefacts.log_of(store(), find(name), log, offset)
+
+
+@route("GET", "/experiments/<name>/logs/<log>/text", "text/plain")
+def whole_log(name: str, log: str) -> Response:
+    """All of an experiment's log."""
+    file = artefacts.log_file(store(), find(name), log)
+    return send_file(file, "text/plain") if file else Response(mimetype="text/plain")
+
+
+@route("GET", "/experiments/<name>/matrix", "text/plain")
+def matrix(name: str) -> Response:
+    """The matrix that an experiment was launched with, or the one that would test an imported server log's advice."""
+    return Response(launching.earlier_matrix(store(), find(name)), mimetype="text/plain")
+
+
+@route("POST", "/experiments/<name>/cancel", "Summary")
+def cancel(name: str) -> Json:
+    """Stop an experiment. It answers once the hosts are clean."""
+    found = find(name)
+    experiments.cancel(store(), found)
+    return results.summary(store(), found)
+
+
+@route("POST", "/experiments/<name>/resume", "Summary")
+def resume(name: str) -> Json:
+    """Run the trials that are left. Does nothing to an experiment that is finished or running."""
+    found = find(name)
+    launching.resume(store(), found, offer())
+    return results.summary(store(), found)

@@ -1,0 +1,67 @@
+"""The lab as a whole: its hosts, what can be launched on them, uploads, and signing in."""
+
+from flask import Response, request
+from flask.typing import ResponseReturnValue
+
+from pgdyno.model.records import Json
+from pgdyno.usecases import hosts, launching, uploads
+from pgdyno_web import access
+from pgdyno_web.api.routes import route
+from pgdyno_web.context import offer, store
+
+COOKIE_LIFE_S = 30 * 86400
+
+
+@route("GET", "/hosts", "Hosts")
+def list_hosts() -> Json:
+    """Each host's facts, probes with their verdicts, and crash tests."""
+    return {"hosts": hosts.known_hosts(store())}
+
+
+@route("GET", "/inventories", "Inventories")
+def inventories() -> Json:
+    """The inventories that the operator has offered. The first is the default."""
+    return {"inventories": launching.inventories(store(), offer())}
+
+
+@route("GET", "/matrices", "Matrices")
+def matrices() -> Json:
+    """The shipped matrices, and the newest experiments that have one."""
+    return launching.starting_points(store())
+
+
+@route("GET", "/matrices/<matrix>", "text/plain")
+def shipped_matrix(matrix: str) -> Response:
+    """The text of a shipped matrix."""
+    return Response(launching.shipped_matrix(matrix), mimetype="text/plain")
+
+
+@route("POST", "/imports", "Import", body="Upload", statuses=[200, 201])
+def upload() -> ResponseReturnValue:
+    """Take in bundles or other tools' output, as `pgdyno import` does.
+
+    All or nothing. The status is 201 if anything was stored, and 200 for a dry run or if all was there already.
+    """
+    files = [(file.filename, file.stream) for _, file in request.files.items(multi=True) if file.filename]
+    outcome = uploads.receive(store(), files, request.values.to_dict(flat=False))
+    return outcome, 201 if outcome.get("imported") else 200
+
+
+@route("POST", "/session", None, statuses=[204])
+def sign_in() -> Response:
+    """Check the token, and give a browser a cookie that lets it read."""
+    response, rules = Response(status=204), access.rules()
+    if rules.is_shared:
+        is_secure = request.headers.get("Origin", "").startswith("https:")
+        response.set_cookie(
+            rules.cookie_name, rules.reading_pass, COOKIE_LIFE_S, secure=is_secure, httponly=True, samesite="Lax"
+        )
+    return response
+
+
+@route("DELETE", "/session", None, statuses=[204])
+def sign_out() -> Response:
+    """Remove that cookie."""
+    response = Response(status=204)
+    response.delete_cookie(access.rules().cookie_name)
+    return response

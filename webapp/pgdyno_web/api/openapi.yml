@@ -1,0 +1,102 @@
+---
+# routes.py adds the paths, and the schemas from schemas.yml.
+openapi: 3.1.0
+info:
+  title: pgdyno
+  version: "1"
+  description: >-
+    Every change needs the bearer token, and so does reading unless the server is on loopback.
+    Documents may gain keys.
+security: [{}, {token: []}]
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    name:
+      {name: name, in: path, required: true, schema: &text {type: string}, description: An id or its newest name.}
+    trial_id: {name: trial_id, in: path, required: true, schema: &count {type: integer, minimum: 1}}
+    file: {name: file, in: path, required: true, schema: *text, description: One of the trial's `files`.}
+    log: {name: log, in: path, required: true, schema: {enum: [ansible, worker]}}
+    matrix: {name: matrix, in: path, required: true, schema: *text}
+    q: {name: q, in: query, schema: *text, description: "An id, or text in the name, the matrix or the factors."}
+    state: {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+    host: {name: host, in: query, schema: *text, description: A host's name in its inventory.}
+    page: {name: page, in: query, schema: *count}
+    per_page: {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    sort:
+      name: sort
+      in: query
+      schema: *text
+      description: "`id`, `host`, `repeat`, `state`, `stage`, a factor or a metric. A leading `-` reverses it."
+    trial_state: {name: state, in: query, schema: *text, description: A trial's state.}
+    warning: {name: warning, in: query, schema: *text, description: A warning's code.}
+    offset:
+      name: offset
+      in: query
+      schema: {type: integer, minimum: 0}
+      description: In bytes, such as an earlier `next_offset`. Without it, the end of the log.
+    inventory: {name: inventory, in: query, schema: *text, description: The name of an offered inventory.}
+    tune:
+      name: tune
+      in: query
+      schema: &truth {type: boolean}
+      description: Search for settings. By default, when the matrix has a `tune` section.
+    objective: {name: objective, in: query, schema: *text, description: A metric. By default the matrix's.}
+    min_gain_pct: {name: min_gain_pct, in: query, schema: {type: number, minimum: 0}}
+    accept_risks:
+      {name: accept_risks, in: query, schema: &words {type: array, items: *text}, description: Empty accepts none.}
+    stock_only: {name: stock_only, in: query, schema: *truth, description: Only what needs no patch may win.}
+    limits:
+      name: limits
+      in: query
+      style: form
+      explode: true
+      schema: {type: object, patternProperties: {'^(min|max)\.\w+$': *text}, additionalProperties: false}
+      description: Such as `max.p99_ms=50&min.tps=2000`. Any of these replaces all of the matrix's limits.
+    format:
+      {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
+    where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
+    condition: {name: condition, in: query, schema: *count, description: "A place among the recommendations, from 1."}
+    x: {name: x, in: query, schema: *text, description: The heat map's factor across.}
+    "y": {name: "y", in: query, schema: *text, description: The heat map's factor down.}
+    first: {name: first, in: query, required: true, schema: *text, description: The experiment to compare with.}
+    second: {name: second, in: query, required: true, schema: *text, description: The experiment to judge.}
+    trial: {name: trial, in: query, schema: {type: array, items: *count}}
+    experiment:
+      name: experiment
+      in: query
+      schema: *words
+      description: Each adds its baseline's median trial. One alone adds those of its best configurations too.
+  requestBodies:
+    Launch:
+      required: true
+      content:
+        application/yaml: {schema: *text}
+        application/json:
+          schema:
+            type: object
+            required: [matrix]
+            additionalProperties: false
+            properties:
+              matrix: {type: [string, object], description: "The YAML text, or the same as an object."}
+              inventory: *text
+              tune: *truth
+    Upload:
+      required: true
+      content:
+        multipart/form-data:
+          schema:
+            type: object
+            required: [file]
+            properties:
+              file:
+                type: array
+                items: {type: string, contentMediaType: application/octet-stream}
+                description: A .tar, .tar.gz, .tgz or .zip is unpacked. A name may have folders.
+              name: {type: string, description: For the experiment.}
+              label: {type: array, items: *text, description: "`KEY=VALUE`, for what the files do not state."}
+              objective: *text
+              extra_column: {enum: [lag, retries], description: The seventh column of a pgbench log.}
+              sampling_rate: {type: number, description: The one that pgbench logged with.}
+              decimal: {enum: [point, comma], description: "A CSV's decimal mark, if it is unclear."}
+              dry_run: *truth

@@ -1,0 +1,68 @@
+"""Reads a request's query. Pages and the API take the same parameters."""
+
+import re
+
+from flask import request
+
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Json
+
+LARGEST = 10**18 - 1
+MAX_PAGE_SIZE = 1000
+TRUTHS = {"true": True, "1": True, "on": True, "yes": True, "false": False, "0": False, "off": False, "no": False}
+
+
+def text(name: str) -> str:
+    return request.args.get(name, "").strip()
+
+
+def whole(name: str, value: str, least: int = 1, most: int = LARGEST) -> int:
+    if not (re.fullmatch("[0-9]{1,18}", value) and least <= int(value) <= most):
+        bounds = f"from {least} to {most:,}" if most < LARGEST else f"of at least {least}"
+        raise BadInput(f"{name}: expected a whole number {bounds}, not {value[:50]!r}")
+    return int(value)
+
+
+def number(name: str, default: int, least: int = 1, most: int = LARGEST) -> int:
+    return whole(name, text(name), least, most) if text(name) else default
+
+
+def paging(size: int) -> tuple[int, int]:
+    return number("page", 1), number("per_page", size, most=MAX_PAGE_SIZE)
+
+
+def words(name: str) -> list[str]:
+    """Given several times, or once with commas."""
+    return [word.strip() for value in request.args.getlist(name) for word in value.split(",") if word.strip()]
+
+
+def trial_ids() -> list[int]:
+    return [whole("trial", word) for word in words("trial")]
+
+
+def experiment_names() -> list[str]:
+    return [name.strip() for name in request.args.getlist("experiment") if name.strip()]
+
+
+def flag(name: str) -> bool | None:
+    """The last value counts, so that a form can put a hidden `false` before a checkbox."""
+    values = words(name)
+    if values and values[-1].lower() not in TRUTHS:
+        raise BadInput(f"{name}: expected true or false, not {values[-1][:50]!r}")
+    return TRUTHS[values[-1].lower()] if values else None
+
+
+def goal_keys() -> Json:
+    """What replaces the experiment's own goal. `max.METRIC` and `min.METRIC`, even if empty, replace its limits."""
+    keys: Json = {name: text(name) for name in ("objective", "min_gain_pct") if text(name)}
+    if "accept_risks" in request.args:
+        keys["accept_risks"] = words("accept_risks")
+    if "stock_only" in request.args:
+        keys["stock_only"] = flag("stock_only")
+    for name in request.args:
+        side, dot, metric = name.partition(".")
+        if dot and side in ("min", "max"):
+            limits = keys.setdefault("limits", {})
+            if text(name):
+                limits.setdefault(metric, {})[side] = text(name)
+    return keys

@@ -1,0 +1,141 @@
+"""An experiment's pages: its results, its recommendation, and its matrix and logs."""
+
+import json
+import math
+
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.matrix import goal
+from pgdyno.model.metrics import METRICS, headline_metrics
+from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.usecases import artefacts, browsing, digests, export, launching, overlay, overview, results
+from pgdyno_web import arguments
+from pgdyno_web.context import find, store
+from pgdyno_web.pages.routes import blueprint
+
+USUAL_LIMITS = ("tps", "p99_ms", "max_ms", "recovery_s", "wal_size_bytes")
+MOST_CHARTED = 16
+MOST_CHARTED_ON_REQUEST = 200
+
+
+def _frame(found: Experiment) -> Json:
+    """What the head of each of these pages shows."""
+    summary, seen = results.summary(store(), found), overview.overview_of(store(), found)
+    unfinished = {"queued", "running"} & summary["trial_counts"].keys()
+    can_retry = any(concern["warning"] == "transient" for concern in seen.concerns)
+    return {
+        "experiment": summary,
+        "overview": seen,
+        "hosts": list(store().experiments.hosts(found.id)),
+        "progress": browsing.progress_document(store(), found),
+        "tuning": digests.tuning_of(store(), found),
+        "is_imported": found.inventory is None,
+        "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
+    }
+
+
+def _evidence(found: Experiment, goal_keys: Json) -> Json:
+    """The chosen condition's configurations: the baseline, the advised one, and then the others by their gain."""
+    findings = digests.findings_of(store(), found, goal_keys)
+    if not findings:
+        return {"findings": [], "finding": None, "objective": goal.override(found.goal, goal_keys).objective}
+    number = arguments.number("condition", 1, most=len(findings))
+    finding = findings[number - 1]
+    advice = finding.advice
+    most = MOST_CHARTED_ON_REQUEST if arguments.flag("all") else MOST_CHARTED
+    baseline, *others = advice["comparison"]
+    if len(others) >= MOST_CHARTED:
+        others.sort(key=lambda row: math.inf if row["gain_pct"] is None else -row["gain_pct"])
+    if len(others) >= most:
+        others.sort(key=lambda row: row["choices"] != advice["choices"])
+    reasons = {repr(each["choices"]): each["reason"] for each in advice["excluded"]}
+    rows = [
+        row
+        | {"excluded": reasons.get(repr(row["choices"]))}
+        | {"advised": advice["verdict"] == "change" and row["choices"] == advice["choices"]}
+        for row in [baseline, *others][:most]
+    ]
+    return {
+        "findings": findings,
+        "finding": finding,
+        "condition": number,
+        "advice": advice,
+        "objective": advice["objective"],
+        "rows": rows,
+        "typical": overlay.typical_trials(store(), found, finding, overlay.MOST_OVERLAID),
+    }
+
+
+@blueprint.get("/experiments/<name>")
+def experiment(name: str) -> str:
+    found = find(name)
+    shown = _frame(found) | _evidence(found, arguments.goal_keys())
+    if finding := shown["finding"]:
+        shown["load"] = overview.against_load(store(), found, finding)
+        shown["heat"] = overview.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y"))
+    if history := digests.history_of(store(), found):
+        newest_first = history["checkpoints"][::-1]
+        shown |= {"history": history, "checkpoints": browsing.page_of(newest_first, arguments.number("earlier", 1), 25)}
+    trials = browsing.find_trials(store(), found, *map(arguments.text, ("sort", "state", "warning")))
+    return render_template(
+        "experiment.html",
+        page=browsing.page_of(trials, *arguments.paging(50)),
+        columns=headline_metrics(shown["objective"], shown["overview"].metrics),
+        **shown,
+    )
+
+
+def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
+    """Each metric can be bounded on its bad side. The usual ones, and any that has a limit, are in plain view."""
+    asked = [(name, side) for name in METRICS for side in ("min", "max") if arguments.text(f"{side}.{name}")]
+    asked += [(name, side) for name, bounds in wanted.limits.items() for side in bounds]
+    possible = [(name, "min" if METRICS[name].higher_is_better else "max") for name in measured]
+    usual = list(dict.fromkeys([*(field for field in possible if field[0] in USUAL_LIMITS), *asked]))
+    return {"usual": usual, "others": [field for field in possible if field not in usual]}
+
+
+@blueprint.get("/experiments/<name>/recommendation")
+def recommendation(name: str) -> ResponseReturnValue:
+    found = find(name)
+    shown = _frame(found)
+    try:
+        keys = arguments.goal_keys()
+        wanted = goal.override(found.goal, keys)
+    except BadInput as error:
+        # The form shows what was typed, from the query.
+        shown |= {"goal": found.goal, "limits": _limit_fields(found.goal, shown["overview"].metrics)}
+        return render_template("recommendation.html", problem=str(error), **shown), 400
+    shown |= _evidence(found, keys) | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
+    where = [f"{key}={value}" for key, value in shown["advice"]["condition"].items()] if shown["finding"] else []
+    form = request.args.get("format", "conf")
+    if form not in export.FORMATS or not export.FORMATS[form].render:
+        raise BadInput(f"format: {form[:50]!r} is not one that a configuration can be shown in")
+
+    def exported() -> Json:
+        try:
+            return {"text": export.export(store(), found, form, where, keys)[0]}
+        except PgdynoError as error:
+            return {"error": str(error)}
+
+    return render_template(
+        "recommendation.html",
+        goal=wanted,
+        formats=export.FORMATS,
+        form=form,
+        where=where,
+        exported=digests.remembered(store(), found, json.dumps([form, where, keys]), exported),
+        **shown,
+    )
+
+
+@blueprint.get("/experiments/<name>/log")
+def log(name: str) -> str:
+    found = find(name)
+    return render_template(
+        "log.html",
+        logs={each: artefacts.log_of(store(), found, each, None) for each in artefacts.LOGS},
+        matrix=launching.earlier_matrix(store(), found),
+        **_frame(found),
+    )

@@ -1,0 +1,50 @@
+"""The list of experiments, the hosts, and the forms that add work."""
+
+from flask import render_template
+
+from pgdyno.usecases import browsing, hosts, launching, unpacking
+from pgdyno_web import arguments
+from pgdyno_web.context import find, offer, store
+from pgdyno_web.pages.routes import blueprint
+
+
+@blueprint.get("/")
+def experiments() -> str:
+    found = browsing.find_experiments(store(), *map(arguments.text, ("q", "state", "host")))
+    page = browsing.page_of(found, *arguments.paging(25))
+    return render_template(
+        "experiments.html",
+        page=page,
+        experiments=[browsing.with_headline(store(), number) for number in page.items],
+        states=browsing.STATES,
+        hosts=store().catalogue.host_names(),
+    )
+
+
+@blueprint.get("/launch")
+def launch() -> str:
+    """`from` is a shipped matrix's name, or an experiment's id."""
+    source = arguments.text("from") or "demo"
+    text = launching.earlier_matrix(store(), find(source)) if source.isdigit() else launching.shipped_matrix(source)
+    return render_template(
+        "launch.html",
+        source=source,
+        text=text,
+        inventories=launching.inventories(store(), offer()),
+        **launching.starting_points(store()),
+    )
+
+
+@blueprint.get("/hosts")
+def host_list() -> str:
+    return render_template("hosts.html", hosts=hosts.known_hosts(store()))
+
+
+@blueprint.get("/upload")
+def upload() -> str:
+    return render_template("upload.html", most_bytes=unpacking.MAX_UPLOAD_BYTES, most_files=unpacking.MAX_FILES_SENT)
+
+
+@blueprint.get("/sign-in")
+def sign_in() -> str:
+    return render_template("sign_in.html", status=200)

@@ -1,0 +1,70 @@
+"""One trial, and several overlaid."""
+
+import functools
+
+from flask import render_template
+from flask.typing import ResponseReturnValue
+
+from pgdyno.errors import BadInput
+from pgdyno.model.metrics import METRICS, headline_metrics
+from pgdyno.model.records import Json, describe_factors
+from pgdyno.usecases import comparing, digests, inspection, overlay
+from pgdyno_web import arguments
+from pgdyno_web.context import find, store
+from pgdyno_web.pages.routes import blueprint
+
+MOST_EXPERIMENTS_LISTED = 100
+LONGEST_LABEL = 60
+
+
+@blueprint.get("/trials/<id:trial_id>")
+def trial(trial_id: int) -> str:
+    examined = inspection.examine(store(), trial_id)
+    baseline = examined["baseline_trial"] not in (None, trial_id) and store().trials.get(examined["baseline_trial"])
+    headlines = headline_metrics(examined["experiment"]["objective"], examined["metrics"])
+    return render_template("trial.html", trial=examined, baseline=baseline, headlines=headlines)
+
+
+def _drawn(trials: list[Json]) -> list[Json]:
+    """A trial's label says only what tells it from the others."""
+    several = len({trial["experiment"]["id"] for trial in trials}) > 1
+    drawn = []
+    for trial in trials:
+        own = {k: v for k, v in trial["factors"].items() if any(other["factors"].get(k) != v for other in trials)}
+        words = [trial["experiment"]["name"] if several else "", " · ".join(map(str, own.values()))]
+        if len(own) == 1 and "variant" not in own:
+            words[1] = describe_factors(own)
+        label = ", ".join(filter(None, words))[:LONGEST_LABEL]
+        label = f"{label} (trial {trial['id']})" if label else f"trial {trial['id']}"
+        drawn.append({key: trial[key] for key in ("id", "checkpoints", "percentiles")} | {"label": label})
+    return drawn
+
+
+def _compared() -> Json:
+    named = [find(name) for name in arguments.experiment_names()[: overlay.MOST_OVERLAID + 1]]
+    shown = overlay.overlay(store(), arguments.trial_ids(), named)
+    shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
+    shown["drawn"] = _drawn(shown["trials"])
+    first, keys = next(iter(named), None), arguments.goal_keys()
+    shown["verdicts"] = [
+        digests.remembered(
+            store(),
+            other,
+            repr((first.id, store().catalogue.revision(first.id), keys)),
+            functools.partial(comparing.compare, store(), first, other, keys),
+        )
+        for other in named[1:]
+        if first and other.id != first.id
+    ]
+    return shown
+
+
+@blueprint.get("/compare")
+def compare() -> ResponseReturnValue:
+    recent = [
+        (str(number), f"{name} (#{number})") for number, name in store().catalogue.newest(MOST_EXPERIMENTS_LISTED)
+    ]
+    try:
+        return render_template("compare.html", recent=recent, **_compared())
+    except BadInput as error:
+        return render_template("compare.html", recent=recent, problem=str(error)), 400

@@ -1,0 +1,93 @@
+// Charts stacked on one zoomable time axis. The range that is shown is kept in the page's address.
+
+import { axis, figure, logarithmicAxis, plot } from "./theme.js";
+import { thinned } from "./thinning.js";
+
+const Y_AXIS_WIDTH = 78; // The same for all, so that their seconds line up.
+const X_AXIS_HEIGHT = 42;
+const SHORTEST_RANGE = 4;
+const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, ...[1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * 86400)];
+const MOVES = { in: [0.25, -0.25], out: [-0.5, 0.5], earlier: [-0.5, -0.5], later: [0.5, 0.5], all: [-1e9, 1e9] };
+
+export function clock(seconds) {
+  const whole = Math.abs(Math.floor(seconds));
+  const parts = [Math.floor(whole / 60) % 60, whole % 60].map((part) => String(part).padStart(2, "0"));
+  return `${seconds < 0 ? "-" : ""}${Math.floor(whole / 3600)}:${parts.join(":")}`;
+}
+
+function stepTicks(scale, width) {
+  const step = STEPS.find((each) => (scale.max - scale.min) / each <= Math.max(2, (scale.chart.width - Y_AXIS_WIDTH) / width)) ?? STEPS.at(-1);
+  const first = Math.ceil(scale.min / step);
+  scale.ticks = Array.from({ length: Math.floor(scale.max / step) - first + 1 }, (_, index) => ({ value: (first + index) * step || 0 }));
+}
+
+function within([from, to], [min, max]) {
+  const length = Math.min(max - min, Math.max(SHORTEST_RANGE, to - from));
+  const start = Math.max(min, Math.min(max - length, from));
+  return [start, start + length];
+}
+
+function rangeInAddress(extent) {
+  const query = new URLSearchParams(location.search);
+  const range = ["from", "to"].map((name) => Number.parseFloat(query.get(name)));
+  return range.every(Number.isFinite) ? within(range, extent) : extent;
+}
+
+function putInAddress(range, extent) {
+  const address = new URL(location);
+  const isAll = range[1] - range[0] >= extent[1] - extent[0];
+  ["from", "to"].forEach((name, end) => (isAll ? address.searchParams.delete(name) : address.searchParams.set(name, range[end].toFixed(1))));
+  history.replaceState(null, "", address);
+}
+
+// A panel has a `title`, a `unit`, and `lines`, each with `xs`, `ys` and a dataset's `style`. It may have Chart.js `plugins`.
+export function drawOnTimeAxis(plots, panels, { extent, title, format, tickWidth = 80 }) {
+  let range = rangeInAddress(extent);
+  const pointsOf = (line) => thinned(line, range, plots.clientWidth);
+  const show = (wanted) => {
+    range = within(wanted, extent);
+    charts.forEach((chart, index) => {
+      Object.assign(chart.options.scales.x, { min: range[0], max: range[1] });
+      panels[index].lines.forEach((line, position) => (chart.data.datasets[position].data = pointsOf(line)));
+      chart.update("none");
+    });
+  };
+  const follow = ({ chart }) => show([chart.scales.x.min, chart.scales.x.max]);
+  const settle = () => putInAddress(range, extent);
+  const zoom = {
+    limits: { x: { min: extent[0], max: extent[1], minRange: SHORTEST_RANGE } },
+    pan: { enabled: true, mode: "x", modifierKey: "shift", onPan: follow, onPanComplete: settle },
+    zoom: { mode: "x", drag: { enabled: true, threshold: 5 }, wheel: { enabled: true, modifierKey: "ctrl" }, pinch: { enabled: true }, onZoom: follow, onZoomComplete: settle },
+  };
+  const charts = panels.map(({ title: name, unit, lines, isLogarithmic, hasLegend, height, plugins, top = 4 }, index) => {
+    const isLast = index === panels.length - 1;
+    const text = [name, `(${unit}${isLogarithmic ? ", log" : ""})`];
+    const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, ticks: { maxTicksLimit: 5 } });
+    const ticks = { display: isLast, callback: (value) => format(value), maxRotation: 0, autoSkip: false, align: "inner" };
+    const x = axis(isLast && title, { min: range[0], max: range[1], afterBuildTicks: (scale) => stepTicks(scale, tickWidth), ticks, grid: { drawTicks: isLast } });
+    const callbacks = { title: ([{ raw }]) => format(raw.x, true), label: ({ dataset, raw }) => `${dataset.label}: ${figure(raw.y)} ${unit}` };
+    return plot(plots, `${name} over time`, height + (isLast ? X_AXIS_HEIGHT : 0), {
+      type: "line",
+      data: { datasets: lines.map((line) => ({ borderWidth: 1.4, pointRadius: 0, borderJoinStyle: "round", ...line.style, data: pointsOf(line) })) },
+      plugins,
+      options: {
+        parsing: false,
+        layout: { autoPadding: false, padding: { top } },
+        interaction: { mode: "nearest", axis: "x", intersect: false },
+        plugins: { legend: { display: hasLegend }, tooltip: { callbacks }, zoom },
+        scales: {
+          x: { ...x, afterFit: (scale) => Object.assign(scale, { paddingLeft: 0, paddingRight: 0 }) },
+          y: { ...y, afterFit: (scale) => (scale.width = Y_AXIS_WIDTH) },
+        },
+      },
+    });
+  });
+  plots.classList.add("timed");
+  plots.onpointermove = ({ clientX }) => plots.style.setProperty("--pointer", `${Math.max(Y_AXIS_WIDTH, clientX - plots.getBoundingClientRect().x)}px`);
+  for (const button of plots.parentElement.querySelectorAll("[data-zoom]")) {
+    button.onclick = () => {
+      show(range.map((end, side) => end + MOVES[button.dataset.zoom][side] * (range[1] - range[0])));
+      settle();
+    };
+  }
+}

@@ -1,0 +1,75 @@
+// An experiment's buttons, and its progress and log while it runs.
+
+import { call } from "./api.js";
+import { start as drawFigures } from "./charts/figure.js";
+import { describe, duration, element, pause, plural, refresh, whileBusy } from "./page.js";
+import { change } from "./session.js";
+
+const EVERY_S = 2;
+const MOST_LOG_CHARACTERS = 200_000;
+
+function showProgress(panel, { state, phase, cancelling, finished, total, running, seconds_left }) {
+  const heading = `${finished} of ${plural(total, "trial")} finished`;
+  // A screen reader speaks each change.
+  if (panel.querySelector("h2").textContent !== heading) panel.querySelector("h2").textContent = heading;
+  panel.querySelector(".left").textContent = cancelling ? "Cancelling" : `About ${duration(seconds_left)} of trials left`;
+  Object.assign(panel.querySelector("progress"), { value: finished, max: total });
+  const lines = running.map((trial) => `Trial ${trial.id} on ${trial.host}: ${trial.phase}. ${describe(trial.factors)}`);
+  showActivity(panel, lines.length ? lines : [phase ?? state]);
+}
+
+const showActivity = (panel, lines) => panel.querySelector(".activity").replaceChildren(...lines.map((line) => element("li", line)));
+
+async function extendLog(log, api) {
+  const { text, next_offset } = await call(`${api}/logs/ansible?offset=${log.dataset.follow}`);
+  log.dataset.follow = next_offset;
+  if (!text) return;
+  const wasAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+  log.textContent = (log.textContent + text).slice(-MOST_LOG_CHARACTERS);
+  if (wasAtEnd) log.scrollTop = log.scrollHeight;
+}
+
+async function follow(panel, api) {
+  for (let shown = Number(panel.dataset.finished); ; await pause(EVERY_S)) {
+    if (document.hidden) continue;
+    try {
+      const progress = await call(`${api}/progress`);
+      if (!["queued", "running"].includes(progress.state)) return location.reload();
+      showProgress(panel, progress);
+      await extendLog(document.querySelector("[data-follow]"), api);
+      if (progress.finished !== shown && panel.querySelector("[data-follow]") && (await refresh("#results"))) {
+        shown = progress.finished;
+        await drawFigures();
+      }
+    } catch (problem) {
+      showActivity(panel, [`${problem.message} The experiment goes on regardless.`]);
+    }
+  }
+}
+
+async function act(button, api) {
+  try {
+    await change(`${api}/${button.dataset.action}`);
+    location.reload();
+  } catch (refusal) {
+    document.querySelector("#action-problem").textContent = refusal.message;
+  }
+}
+
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  // The clipboard's own interface is not there over plain HTTP.
+  getSelection().selectAllChildren(source);
+  button.textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
+  await pause(2);
+  button.textContent = "Copy";
+}
+
+export function start(page) {
+  page.addEventListener("click", ({ target }) => {
+    if (target.dataset.action) whileBusy([target], () => act(target, page.dataset.api));
+    if (target.dataset.copy) copy(target);
+  });
+  for (const log of page.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
+  for (const panel of page.querySelectorAll("#live")) follow(panel, page.dataset.api);
+}

@@ -1,0 +1,85 @@
+// The matrix editor: checks the text as it is typed, marks the line at fault, and launches it.
+
+import { call, token } from "./api.js";
+import { duration, plural, whileBusy } from "./page.js";
+import { change } from "./session.js";
+
+const AFTER_TYPING_MS = 400;
+const FEWEST_ROWS = 16;
+const TUNE_SECTION = /^tune\s*:/im;
+
+const form = document.querySelector("#launch");
+const { matrix, tune, inventory } = form.elements;
+const editor = form.querySelector(".editor");
+let newestCheck = 0;
+
+const request = () => ({ matrix: matrix.value, inventory: inventory.value, tune: tune.value === "true" });
+
+function numberLines() {
+  const count = matrix.value.split("\n").length;
+  matrix.rows = Math.max(FEWEST_ROWS, count + 1);
+  editor.querySelector(".gutter").textContent = Array.from({ length: count }, (_, index) => index + 1).join("\n");
+}
+
+function showOutline(heading, detail = "") {
+  form.querySelector("#outline strong").textContent = heading;
+  form.querySelector("#outline p").textContent = detail;
+}
+
+function showFault({ message = "", line } = {}) {
+  form.querySelector("#fault").textContent = line && !message.startsWith("line ") ? `Line ${line}: ${message}` : message;
+  matrix.setAttribute("aria-invalid", Boolean(message));
+  editor.classList.toggle("faulty", Boolean(line));
+  editor.style.setProperty("--line-at-fault", line ?? 0);
+}
+
+function showPlan(plan) {
+  const trials = plural(plan.trials, "trial");
+  const build = plan.needs.includes("build") ? " An engine that is not cached yet takes a few minutes more to build." : "";
+  const shape = plan.tune ? "The search and its confirmation" : plural(plan.combinations, "combination");
+  showOutline(`${plan.tune ? "Up to " : ""}${trials}, about ${duration(plan.expected_s)}`, `${shape}, timed on one host.${build}`);
+}
+
+async function check() {
+  const own = ++newestCheck;
+  const needsToken = () => showOutline("Not checked yet", "Sign in to check the matrix as you type.");
+  if (!token.get()) return needsToken();
+  const outcome = await call("/api/v1/plans", { method: "POST", body: request() }).catch((refusal) => refusal);
+  if (own !== newestCheck) return;
+  if (outcome.status === 401) return needsToken();
+  showFault(outcome instanceof Error ? outcome : {});
+  if (outcome instanceof Error) showOutline("Not ready", "Mend what is shown under the matrix.");
+  else showPlan(outcome);
+}
+
+async function launch() {
+  newestCheck += 1;
+  try {
+    location.assign(`/experiments/${(await change("/api/v1/experiments", request())).id}`);
+  } catch (refusal) {
+    showFault(refusal);
+    matrix.focus();
+  }
+}
+
+export function start() {
+  let timer;
+  let hadSection = false;
+  const follow = () => {
+    numberLines();
+    if (hadSection !== TUNE_SECTION.test(matrix.value)) tune.value = hadSection = !hadSection;
+  };
+  form.addEventListener("input", () => {
+    follow();
+    clearTimeout(timer);
+    timer = setTimeout(check, AFTER_TYPING_MS);
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    clearTimeout(timer);
+    whileBusy([event.submitter], launch);
+  });
+  document.addEventListener("signed-in", check);
+  follow();
+  check();
+}

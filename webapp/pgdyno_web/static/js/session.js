@@ -1,0 +1,72 @@
+// Signing in and out. A change that lacks the token asks for it and goes on, so that nothing typed is lost.
+
+import { call, token } from "./api.js";
+
+const SESSION = "/api/v1/session";
+const dialog = document.querySelector("#token-dialog");
+const button = document.querySelector("#session");
+
+function showState() {
+  button.textContent = token.get() ? "Sign out" : "Sign in";
+  button.hidden = Boolean(document.querySelector("#sign-in"));
+}
+
+function acceptTokens(form, then) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const bearer = form.elements.token.value.trim();
+    try {
+      // A header can hold nothing else.
+      await call(SESSION, { method: "POST", bearer: /^[ -~]+$/.test(bearer) && bearer });
+    } catch (refusal) {
+      form.querySelector(".problem").textContent = refusal.status === 401 ? "That is not the token." : refusal.message;
+      return;
+    }
+    token.set(bearer);
+    form.reset();
+    showState();
+    then();
+    document.dispatchEvent(new Event("signed-in"));
+  });
+}
+
+async function askForToken() {
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  if (!token.get()) throw new Error("Nothing was done: that needs the token.");
+}
+
+export async function change(path, body) {
+  if (!token.get()) await askForToken();
+  try {
+    return await call(path, { method: "POST", body });
+  } catch (refusal) {
+    if (refusal.status !== 401) throw refusal;
+    token.forget();
+    showState();
+    return change(path, body);
+  }
+}
+
+function startSignInPage(page) {
+  const form = page.querySelector("form");
+  acceptTokens(form, () => (page.dataset.reload ? location.reload() : location.replace("/")));
+  // `pgdyno serve` prints a link with the token after the #, which is sent to no server.
+  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!linked) return form.elements.token.focus();
+  history.replaceState(null, "", location.pathname);
+  form.elements.token.value = linked;
+  form.requestSubmit();
+}
+
+export function startSession() {
+  showState();
+  acceptTokens(dialog.querySelector("form"), () => dialog.close());
+  document.querySelectorAll("#sign-in").forEach(startSignInPage);
+  button.addEventListener("click", async () => {
+    if (!token.get()) return dialog.showModal();
+    token.forget();
+    showState();
+    await call(SESSION, { method: "DELETE" });
+  });
+}

@@ -1,0 +1,63 @@
+// Sends files to be imported, and says what became of them. The form stays as it was filled.
+
+import { element, plural, whileBusy } from "./page.js";
+import { change } from "./session.js";
+
+const COUNTED = { runs: "run", logs: "transaction log", dbt2_runs: "DBT-2 run", fsync_runs: "pg_test_fsync run", trials: "trial", probes: "probe", completed: "checkpoint", settings: "setting" };
+
+const form = document.querySelector("#upload");
+const show = (...parts) => form.querySelector("#outcome").replaceChildren(...parts);
+
+function box(className, heading, items) {
+  const [made, list] = [element("div", "", { className }), element("ul")];
+  for (const item of items) list.appendChild(element("li")).append(item);
+  made.append(element("strong", heading), list);
+  return made;
+}
+
+function filled(submitter) {
+  const body = new FormData(form, submitter);
+  for (const file of [...form.querySelector("#files").files, ...form.querySelector("#folder").files]) body.append("file", file, file.webkitRelativePath || file.name);
+  const pasted = form.querySelector("#pasted").value;
+  if (pasted.trim()) body.append("file", new Blob([pasted]), "pasted.txt");
+  const files = body.getAll("file");
+  if (!files.length) throw new Error("Choose a file or a folder, or paste some text.");
+  if (files.length > form.dataset.mostFiles) throw new Error(`That is more than ${form.dataset.mostFiles} files. Pack them in an archive.`);
+  if (files.reduce((sum, { size }) => sum + size, 0) > form.dataset.mostBytes) throw new Error("That is too large. Compress it, or use `pgdyno import`.");
+  return body;
+}
+
+function whatWasFound(outcome) {
+  const count = (found) => (typeof found === "number" ? found : Object.keys(found ?? {}).length);
+  return Object.entries(COUNTED).flatMap(([key, noun]) => (count(outcome[key]) ? plural(count(outcome[key]), noun) : []));
+}
+
+const whereItWent = ({ experiments, probes }) => [
+  ...experiments.map(({ id, name }) => element("a", `${name} (#${id})`, { href: `/experiments/${id}` })),
+  ...probes.map(({ id, verdict }) => element("a", `Probe ${id}: ${verdict}`, { href: "/hosts" })),
+];
+
+async function send(submitter) {
+  try {
+    const body = filled(submitter);
+    show(element("p", "Sending and reading…", { className: "quiet" }));
+    const outcome = await change("/api/v1/imports", body);
+    const kinds = `Read as ${outcome.kinds.join(", ")}.`;
+    show(
+      body.has("dry_run")
+        ? box("alert", `${kinds} Nothing was stored.`, whatWasFound(outcome))
+        : box("alert good", `${kinds} Imported ${outcome.imported}; ${outcome.already_stored} stored already.`, whereItWent(outcome)),
+      ...(outcome.warnings.length ? [box("alert warn", "Warnings", outcome.warnings)] : []),
+    );
+  } catch (refusal) {
+    show(box("alert bad", "Nothing was stored.", refusal.message.split("\n")));
+  }
+}
+
+export function start() {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const sending = send(event.submitter); // Before the buttons are disabled, since a disabled one adds no field.
+    whileBusy(form.querySelectorAll("button"), () => sending);
+  });
+}
