@@ -79,7 +79,7 @@ def test_checkpoints_are_read_from_15_and_18(rows):
 @given(st.integers(1, 10**9), st.integers(1, 10**9), st.sampled_from(".,"))
 def test_pg_test_fsync_tables_are_kept_apart(one, two, point):
     def table(word, rate):
-        row = f"        fdatasync    {rate / 1000:.3f} ops/sec   12 usecs/op\n".replace(".", point)
+        row = f"        fdatasync    {rate / 1000:.3f} ops/sec   {1e9 / rate:.0f} usecs/op\n".replace(".", point)
         return f"Compare file sync methods using {word}:\n{row}        fsync_writethrough   n/a\n\n"
 
     text = table("one 8kB write", one) + table("two 8kB writes", two) + "  1 * 16kB open_sync write  5.000 ops/sec\n"

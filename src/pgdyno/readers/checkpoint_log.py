@@ -15,13 +15,15 @@ RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გა�
 POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|საკონტროლო|\ufffd)"
 OPENING = rf"[^\d:=\"']{{0,24}}?{POINT}[^\d:=\"']{{0,30}}[:\uff1a]"
 FLAGS = "shutdown|end-of-recovery|immediate|fast|force|wait|wal|xlog|time|flush-all|flush-unlogged"
-STARTING = re.compile(rf"{OPENING}((?: ++(?:{FLAGS})\b)++) *+(?:$|[\"\\,|])")
+STARTING = re.compile(rf"{OPENING}((?: ++(?:{FLAGS})\b)++)")
 SECONDS = r"= ?(\d{1,9}[.,]\d{3})(?!\d)"
 COMPLETE = re.compile(
-    rf"{OPENING}\D{{0,80}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)[^=]{{0,250}}{SECONDS}[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
-    rf"(?:[^=]{{1,60}}= ?\d+\D[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?[^\d\s])?)?"
+    rf"{OPENING}\D{{0,80}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)[^=]{{0,250}}"
+    rf"{SECONDS}[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
+    rf"(?:[^=]{{1,60}}= ?\d+\D[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
+    rf"(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?[kK\u043a\u041a\ufffd])?)?"
 )
-ENGLISH = re.compile(r"(?:checkpoint|restartpoint) (?:starting|complete)")
+ENGLISH = re.compile(r"(?:checkpoint|restartpoint) (?:starting|complete)\b")
 SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
 # A start is logged a moment after the clock starts, and some prefixes have only minutes.
 START_TOLERANCE_S = 120

@@ -15,7 +15,9 @@ MAX_FILE_BYTES = 1 << 20
 INCLUDES = ("include", "include_if_exists", "include_dir")
 NAME = r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+"
 VALUE = r"'(?:[^'\\]|\\.|'')*+'|[^\W\d][\w.:/-]*+|[-+]?(?:\d*+\.\d++(?:e[-+]?\d++)?|\d++\.|0x[\da-f]++|\d++)[a-z]*+"
-SETTING = re.compile(rf"\s*+({NAME})\s*+=?\s*+({VALUE})\s*+(?:#.*)?", re.IGNORECASE)
+# The equals sign may be left out. Two words of prose would then be a setting, so the name must look like one.
+NEEDS_NO_SIGN = r"(?=\w*[_.]\w|(?:port|fsync|include|ssl|jit|autovacuum|timezone|datestyle|intervalstyle)\b)"
+SETTING = re.compile(rf"\s*+(?:{NEEDS_NO_SIGN}|(?=[\w.]++\s*+=))({NAME})\s*+=?\s*+({VALUE})\s*+(?:#.*)?", re.IGNORECASE)
 ESCAPE = re.compile(r"''|\\([0-7]{1,3}|.)")
 ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pgdyno.readers import conf, dbt2, pgbench_files, results_table, server_log
+from pgdyno.readers import conf, dbt2, log_records, pgbench_files, results_table
 from pgdyno.readers.pasted import unpasted
 from pgdyno.readers.results_cells import column_name
 from pgdyno.readers.source import NothingToImport, Source, as_text
@@ -52,7 +52,7 @@ def kinds_of(source: Source) -> list[str]:
         SUMMARY: MESSAGE.search(plain),
         DBT2: dbt2.NOTPM.search(plain) if "per" in plain.lower() and "new-order" in plain.lower() else None,
         FSYNC: FSYNC_ROW.search(plain),
-        SERVER_LOG: server_log.looks_like_log(text),
+        SERVER_LOG: log_records.looks_like_log(text),
     }
     if kinds := [kind for kind, sign in signs.items() if sign] or [TABLE] * bool(header):
         return kinds

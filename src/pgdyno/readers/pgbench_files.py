@@ -1,6 +1,7 @@
 """Tells pgbench's two log formats apart, and reduces one thread's file."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -80,7 +81,8 @@ def _is_sampled(rows: list[list[bytes]]) -> bool:
 
 
 def _read_aggregate(source: Source, shape: Shape, interval_s: int | None) -> Thread:
-    log = Reduction(step_s=interval_s or 1)
+    """pgbench dates the first interval from the whole second before it began, so the tps leaves it out."""
+    log, first = Reduction(step_s=interval_s or 1), (math.inf, 0)
     for fields in filter(None, map(_fields, source.lines())):
         if len(fields) != shape.columns or not ROWS[AGGREGATE].fullmatch(b" ".join(fields)):
             log.unreadable += 1
@@ -95,9 +97,11 @@ def _read_aggregate(source: Source, shape: Shape, interval_s: int | None) -> Thr
         log.histogram.merge(Histogram(Counter(), [worst] if count else [], count, total, squares))
         log.add_interval(start, count, total, worst)
         log.cover(start * 1_000_000, (start + (interval_s or 1)) * 1_000_000)
+        first = (start, count) if start < first[0] else (first[0], first[1] + count * (start == first[0]))
         log.skipped += skipped
         log.failed += sum(row[FAILURES:])
         for column in {LAG_TOTAL, RETRIES} & set(range(shape.columns)):
             log.add_to_column(column, row[column])
-    tps = log.histogram.count * 1e6 / (log.last_us - log.first_us) if interval_s and log.seconds else None
-    return Thread([source], shape, log, tps=tps)
+    if not interval_s or (seconds := (log.last_us - log.first_us) / 1e6 - interval_s) <= 0:
+        return Thread([source], shape, log)
+    return Thread([source], shape, log, tps=(log.histogram.count - first[1]) / seconds)

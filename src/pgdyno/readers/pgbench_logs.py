@@ -70,10 +70,11 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
     counts = known({"transactions": count, "failed": failed, "skipped": skipped})
     run = Run(_key(thread), source, latencies(log.histogram), {"tool": "pgbench"})
     run.warnings = list(_gaps(thread))
+    if thread.sampled or scale != 1:
+        # The worst of a sample is not the run's.
+        run.metrics = {name: value for name, value in run.metrics.items() if name not in ("max_ms", "tenth_worst_ms")}
     if thread.sampled and not sampling_rate:
-        run.warnings.append(
-            Caveat("sampled", "the log holds only a sample, so its tps is unknown; give --sampling-rate")
-        )
+        run.warnings.append(Caveat("sampled", "the log holds only a sample, and shows no tps without --sampling-rate"))
     else:
         run.metrics |= {name: round(value * scale) for name, value in counts.items()}
         tps = thread.tps if is_aggregate else count * scale / seconds if seconds else None

@@ -21,8 +21,8 @@ BUILTINS = {
 }
 OPTIONS = {"clients": "-c|--client", "threads": "-j|--jobs", "rate": "-R|--rate"}
 CUT_SHORT, ENDED_EARLY = 0.5, 0.9
-# Before 14, only this gap between the two figures shows -C.
-RECONNECTING = 0.8
+# Before 14, only such a gap between a long run's two figures shows -C.
+RECONNECTING, LONG_RUN_S = 0.8, 10
 
 
 class NoSummary(NothingToImport):
@@ -125,7 +125,7 @@ def _ending(printed: Printed, metrics: dict[str, float]) -> list[Caveat]:
 
 def _script_name(text: str) -> str:
     name = text.strip().removeprefix("<builtin:").removesuffix(">").strip()
-    return BUILTINS.get(name.lower(), name)
+    return BUILTINS.get(name.lower(), name or "unnamed")
 
 
 def _workload(printed: Printed) -> Factors:
@@ -139,7 +139,9 @@ def _workload(printed: Printed) -> Factors:
     elif "script" in fields:
         stated["script"] = _script_name(fields["script"][0])
     rates = [_figure(text) or 0 for text in printed.tps.values()]
-    if "connect" in fields or "including reconnection" in printed.tps or rates[0] < RECONNECTING * rates[-1]:
+    has_gap = rates[0] < RECONNECTING * rates[-1] and (_value(printed, "duration") or 0) >= LONG_RUN_S
+    was_typed = len(rates) > 1 and re.search(r" (-C|--connect)\b", printed.command)
+    if "connect" in fields or "including reconnection" in printed.tps or has_gap or was_typed:
         stated["connect"] = "on"
     typed: Json = {
         name: _figure(option[1])

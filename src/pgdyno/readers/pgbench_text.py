@@ -8,7 +8,8 @@ from pgdyno.errors import BadInput
 MAX_RUNS = 10_000
 COUNT = r"(\d{1,15})(?![.,]?\d)(?!\w)"
 FIGURE = r"(\d{1,12}(?:[.,]\d{1,9})?|-?nan|-?inf)(?![.,]?\d)"
-NAME = r"(<[^>\n]{1,200}>|[^\n]{1,300}?(?= scaling factor| - weight| ?$))"
+# A web page may have taken <builtin: ...> for a tag, and left nothing.
+NAME = r"(?<!\n)(<[^>\n]{1,200}>|[^\n]{0,300}?(?= scaling factor| - weight|\"?,? ?$))"
 # Each field's label, and the value that follows it.
 FIELDS = {
     "script": (r"t?ransaction type:", NAME),
@@ -48,6 +49,7 @@ EVENTS = {
 LABELS = {name: label.replace(" ", r"\s") for name, (label, _) in FIELDS.items()} | EVENTS
 TOKEN = re.compile(rf"\b(?:{'|'.join(f'(?P<{name}>{label})' for name, label in LABELS.items())})", re.IGNORECASE)
 VALUES = {name: re.compile(rf"\s{{0,3}}{value}", re.IGNORECASE | re.MULTILINE) for name, (_, value) in FIELDS.items()}
+CUT_OR_DAMAGED = re.compile(r" ?[\d.]*\Z|.{0,40}\((?:including|excluding|without)")
 PROGRESS = re.compile(r" (\d{1,12}\.?\d{0,6}) s, (\d{1,12}\.?\d{0,6}) tps(?:, lat (\d{1,12}\.\d{1,6}) ms)?")
 SCRIPT = re.compile(rf" ?{NAME}(?:\s- weight ?[:=] (\d+))?", re.MULTILINE)
 
@@ -77,8 +79,15 @@ class Splitter:
     def __init__(self, text: str) -> None:
         self.printed, self.unreadable = [Printed()], 0
         self._text, self._bulleted = text, False
+        self._has_whole_tps = bool(re.search(r"(?i)\((?:including|excluding|without)\s", text))
+        previous, side_by_side = None, 0
         for token in TOKEN.finditer(text):
             name = str(token.lastgroup)
+            if previous and name == previous.lastgroup and name in FIELDS and name != "tps":
+                side_by_side += text.find("\n", previous.end(), token.start()) < 0
+            if side_by_side > 1:
+                raise BadInput("its runs stand side by side; put one under the other")
+            previous = token
             (self._field if name in FIELDS else self._event)(name, token)
         self._hand_back_abort()
 
@@ -113,13 +122,20 @@ class Splitter:
             run.progress.append(figures.groups())
         run.aborted |= name in ("abort", "trailer")
 
+    def _is_cut(self, token: re.Match[str]) -> bool:
+        return bool(CUT_OR_DAMAGED.match(self._text, token.end()))
+
     def _field(self, name: str, token: re.Match[str]) -> None:
         run, bulleted = self.printed[-1], self._text.endswith("- ", 0, token.start())
         if name in ALSO_PER_SCRIPT and run.tps and (run.scripts or (bulleted and not self._bulleted)):
             return
         value = VALUES[name].match(self._text, token.end())
         qualifier = " ".join(filter(None, value.groups()[1:])).lower() if value and name == "tps" else ""
+        qualifier = qualifier if qualifier.startswith(("incl", "excl", "with")) else ""
         if name == "tps":
+            is_printed = value and (qualifier or re.search(r"[.,]\d{6}", value[1]))
+            if self._has_whole_tps and not is_printed and (run.tps or not run.fields) and not self._is_cut(token):
+                return  # A remark on the results, such as "so tps = 450".
             # Before 14, a run prints its tps twice: including connections, then excluding them.
             is_new = bool(run.tps) and not (qualifier.startswith("excl") and all(q.startswith("incl") for q in run.tps))
         else:

@@ -9,7 +9,7 @@ from pgdyno.errors import BadInput
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Caveat, Json, Value
 from pgdyno.model.risks import RISKS
-from pgdyno.readers.results_csv import EMPTY_VALUE, FACTOR_SECTIONS, NAMED_FACTORS
+from pgdyno.readers.results_csv import EMPTY_VALUE, FACTOR_SECTIONS, NAMED_FACTORS, NO_RISKS
 from pgdyno.readers.spreadsheet import decimal_marks, number
 from pgdyno_agent import conf
 
@@ -27,6 +27,7 @@ class _Engine(BaseModel):
 
 class _InForce(BaseModel):
     settings: dict[Annotated[str, Field(pattern=f"^{conf.NAME.pattern}$")], Text | int | float] = {}
+    kernel: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], Text | int] = {}
     engine: _Engine = _Engine()
 
 
@@ -110,7 +111,7 @@ def caveats(cell: str) -> list[Caveat]:
 
 
 def setup(row: dict[str, str]) -> Json:
-    risks = words(row.get("risks", ""))
+    risks = [word for word in words(row.get("risks", "")) if word != NO_RISKS]
     if unknown := [risk for risk in risks if risk not in RISKS]:
         raise BadInput(f"risks has {unknown[0][:40]!r}, which is not one of {', '.join(RISKS)}")
     try:
@@ -118,8 +119,8 @@ def setup(row: dict[str, str]) -> Json:
     except ValidationError as error:
         raise BadInput(f"in_force is damaged: {error.errors()[0]['msg']}") from None
     parts = {
-        "risks": risks,
+        "kernel": in_force.kernel,
         "settings": {name: {"asked": str(value)} for name, value in in_force.settings.items()},
         "engine": in_force.engine.model_dump(exclude_none=True),
     }
-    return {name: part for name, part in parts.items() if part}
+    return {name: part for name, part in parts.items() if part} | ({"risks": risks} if row.get("risks") else {})

@@ -6,13 +6,14 @@ import json
 import re
 
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.records import SEARCH, Goal, Json, Trial
 
 NAMED_FACTORS = ("variant", "engine")
 FACTOR_SECTIONS = ("settings.", "storage.", "kernel.", "workload.")
 TRIAL_COLUMNS = ("state", "error", "stage", "host_kind", "stand_in", "warnings", "risks", "in_force")
-GOAL_COLUMNS = ("objective", "min_gain_pct", "limits", "accept_risks")
+GOAL_COLUMNS = ("objective", "min_gain_pct", "limits", "accept_risks", "stock_only")
 EMPTY_VALUE = '""'  # An empty cell means that the factor was not set.
+NO_RISKS = "none"  # An empty cell means that they are to be worked out from the factors.
 # A spreadsheet that splits on another separator would start a cell after it.
 CELL_START, FORMULA = r"(^|[;\t\r\n])", r"""(?=[\s"]{0,100}[=+\-@'])"""
 NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -30,7 +31,8 @@ def from_cell(cell: str) -> str:
 
 def write_results(trials: list[Trial], goal: Goal) -> str:
     """The baseline's trials come first. A superseded trial is left out, as it is from advice."""
-    current = sorted((t for t in trials if t.state != "superseded"), key=lambda t: (t.combination, t.repeat, t.id))
+    current = [trial for trial in trials if trial.state != "superseded"]
+    current.sort(key=lambda trial: (trial.stage == SEARCH, trial.combination, trial.repeat, trial.id))
     factors = dict.fromkeys(key for trial in current for key in trial.factors)
     measured = {name for trial in current for name in trial.metrics}
     metrics = [name for name in METRICS if name in measured or name == goal.objective]
@@ -51,7 +53,7 @@ def _row(trial: Trial) -> Json:
         **trial.metrics,
         **{key: getattr(trial, key) for key in ("repeat", "host", "state", "error", "stage", "host_kind", "stand_in")},
         "warnings": " | ".join(f"{each.code}: {each.message.replace('|', '/')}" for each in trial.warnings),
-        "risks": " ".join(trial.setup.get("risks") or []),
+        "risks": " ".join(trial.setup["risks"] or [NO_RISKS]) if "risks" in trial.setup else "",
         "in_force": _in_force(trial),
     }
 
@@ -65,6 +67,7 @@ def _in_force(trial: Trial) -> str:
     }
     engine = trial.setup.get("engine") or {}
     parts = {"settings": settings, "engine": {k: engine[k] for k in ("name", "version", "patches") if engine.get(k)}}
+    parts["kernel"] = {name: value for name, value in (trial.setup.get("kernel") or {}).items() if value is not None}
     return json.dumps({name: part for name, part in parts.items() if part}) if any(parts.values()) else ""
 
 
@@ -74,4 +77,5 @@ def _goal_cells(goal: Goal) -> Json:
         "min_gain_pct": goal.min_gain_pct,
         "limits": json.dumps(goal.limits) if goal.limits else "",
         "accept_risks": " ".join(goal.accept_risks),
+        "stock_only": "true" if goal.stock_only else "",
     }

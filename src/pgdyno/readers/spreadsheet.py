@@ -13,11 +13,12 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
 MAX_ROWS = 50_000
 MAX_COLUMNS = 1000
+LAST_RULE = "\n-=-"  # Put after the text: it ends up inside a cell only if a quote is never closed.
 GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
 NUMBERS = {
     mark: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d{{1,30}})(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:e[-+]?\d{1,2})?",
+        r"(?:e-\d{1,3}|e\+?\d{1,2})?",
         re.IGNORECASE | re.ASCII,
     )
     for mark, group in (".,", ",.")
@@ -54,7 +55,9 @@ def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line. Empty rows, ruled lines and repeats of the header are left out."""
     width, titles = len(header.cells), [cell.lower() for cell in header.cells]
     try:
-        for count, (line, cells) in enumerate(row for row in _rows(text, header.separator) if any(row[1])):
+        for count, (line, cells) in enumerate(row for row in _rows(text + LAST_RULE, header.separator) if any(row[1])):
+            if cells[-1].endswith(LAST_RULE):
+                raise BadInput("it has an unclosed quote, which swallows the rows after it")
             if count > MAX_ROWS:
                 raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
             if line <= header.line or [c.lower() for c in cells] == titles or not "".join(cells).strip("-:=+"):

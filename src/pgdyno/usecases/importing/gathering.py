@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pgdyno.errors import BadInput
+from pgdyno.matrix import goal
+from pgdyno.model.records import Json
 from pgdyno.readers import dbt2, kinds, pgbench_files, pgbench_logs, pgbench_summary
 from pgdyno.readers.results_table import read_results
 from pgdyno.readers.runs import Findings, Run
@@ -73,7 +75,7 @@ class _Reading:
         elif kind == kinds.TABLE:
             table = read_results(source, options.decimal)
             gathered.add(table, source)
-            gathered.goal = gathered.goal or table.goal
+            gathered.goal = gathered.goal or _checked_goal(source, table.goal)
         elif kind == kinds.FSYNC:
             probes.read_probes(gathered, source, options.labels)
         elif kind == kinds.SERVER_LOG:
@@ -107,6 +109,14 @@ class _Reading:
             ]
             gathered.add(Findings(facts={"trials": len(rows), **names, "rows": table}))
         joining.add_checkpoints(gathered.runs, gathered.server_log)
+
+
+def _checked_goal(source: Source, keys: Json) -> Json:
+    try:
+        goal.resolve(keys)
+    except BadInput as error:
+        raise BadInput(f"{source.name}: {error}") from None
+    return keys
 
 
 def _check_runs(gathered: Gathered, options: Options) -> None:

@@ -15,7 +15,7 @@ from pgdyno.readers.source import NothingToImport, Source
 
 STREAM = re.compile(r"(?i)std(err|out)|err(ors?)?|out(put)?|\.(txt|log)$|[._-]")
 NOTPM_TOLERANCE = 0.02
-ANSWERED_BY_A_SUMMARY = ("ambiguous", "sampled", "no_times", "failed", "rate_not_kept")
+ANSWERED_BY_A_SUMMARY = ("ambiguous", "no_times", "failed", "rate_not_kept")
 
 
 def mark_aborts(summaries: list[Run], refusals: dict[Source, NothingToImport]) -> set[Source]:
@@ -59,6 +59,8 @@ def _is_log_of(log: Run, summary: Run, only_pair: bool) -> bool:
     if "transactions" not in summary.metrics:
         return False
     missing = summary.metrics["transactions"] - log.stated["transactions"]
+    if any(warning.code == "sampled" for warning in log.warnings):
+        return only_pair
     if log.stated["format"] == "aggregate":
         return bool(only_pair and 0 <= missing <= log.stated["transactions"])
     return bool(0 <= missing <= int(summary.workload.get("clients", 0)))

@@ -1,48 +1,49 @@
 """Gives imported runs the factors, combinations and repeats that a matrix would have given them."""
 
 import contextlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from pgdyno.errors import BadInput
 from pgdyno.matrix import storage
 from pgdyno.matrix.matrix import MAX_TRIALS
-from pgdyno.model.records import Factors, Json, Value, describe_factors
+from pgdyno.matrix.validation import SECONDS, in_units
+from pgdyno.model.records import Factors, Json, Value
 from pgdyno.readers.runs import UNKNOWN_RATE
 
 UNKNOWN = "unknown"
 # A run that does not state one of these is not compared with one that does. Old versions print few of the others.
 ESSENTIAL = ("tool", "script", "scale", "clients", "rate")
 SAME_RATE = 0.1
-TOO_FAR_APART_FOR_REPEATS = 1.5
 
 
-def place(documents: list[Json], shared_conf: dict[str, str]) -> list[Json]:
+def place(documents: list[Json]) -> list[Json]:
     """A trial's spec for each run's document. The first run's choices are the baseline."""
-    confs = [shared_conf if each["conf"] is None else each["conf"] for each in documents]
+    confs = [each["conf"] for each in documents]
     workloads = _workloads(documents)
     given = [each["factors"] | each["labels"] for each in documents]
     varied = dict.fromkeys(key for factors in given for key in factors if not key.startswith("host"))
-    varied |= dict.fromkeys(f"settings.{name}" for name in _differing(confs, set()))
-    varied |= dict.fromkeys(f"workload.{name}" for name in _differing(workloads, {*ESSENTIAL}, only_stated=True))
+    varied |= dict.fromkeys(f"settings.{name}" for name in differing([conf for conf in confs if conf is not None]))
+    varied |= dict.fromkeys(f"workload.{name}" for name in differing(workloads, ESSENTIAL))
     spellings: dict[tuple[str, object], Value] = {}
     specs = []
     for document, conf, workload, own in zip(documents, confs, workloads, given, strict=True):
-        stated = {f"settings.{name}": value for name, value in conf.items()}
+        stated = {f"settings.{name}": value for name, value in (conf or {}).items()}
         stated |= {f"workload.{name}": value for name, value in workload.items()}
         stated |= {key: UNKNOWN for key in varied if key.startswith("workload.") and key not in stated} | own
         factors = {key: stated[key] for key in varied if key in stated}
         for key in factors.keys() - document["factors"].keys():
             factors[key] = spellings.setdefault((key, str(factors[key]).lower()), factors[key])
-        specs.append(_spec(document, factors, workload, conf))
+        specs.append(_spec(document, factors, workload, conf or {}))
     _number(specs, documents)
     return specs
 
 
-def _differing(mappings: list[Json], essential: set[str], only_stated: bool = False) -> Iterator[str]:
+def differing(mappings: list[Json], essential: tuple[str, ...] | None = None) -> Iterator[str]:
+    """A key that some lack differs if it is `essential`, as all are by default."""
     for key in dict.fromkeys(key for mapping in mappings for key in mapping):
         values = {str(mapping[key]) if key in mapping else None for mapping in mappings}
-        if len(values - {None} if only_stated and key not in essential else values) > 1:
+        if len(values if essential is None or key in essential else values - {None}) > 1:
             yield key
 
 
@@ -69,6 +70,8 @@ def _spec(document: Json, factors: Factors, workload: Factors, conf: dict[str, s
     labels, setup = document["labels"], dict(document["setup"])
     settings = {name: {"asked": value} for name, value in conf.items() if f"settings.{name}" not in factors}
     setup |= {"settings": settings | setup.get("settings", {})} if settings else {}
+    if document["workload"]:
+        setup["workload"] = _as_the_lab_has_it(workload)
     return {
         "factors": factors,
         "workload": workload,
@@ -83,6 +86,18 @@ def _spec(document: Json, factors: Factors, workload: Factors, conf: dict[str, s
     }
 
 
+def _as_the_lab_has_it(workload: Factors) -> Json:
+    """So that other experiments can be held against it. What only newer versions print is left out if it is unused."""
+    unused = {"max_tries": 1, "partitions": 0, "connect": "off", "latency_limit": "none"}
+    brief: Json = {key: value for key, value in workload.items() if value != unused.get(key)}
+    if isinstance(brief.get("rate"), int):
+        brief["rate"] = float(brief["rate"])
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        brief["duration_s"] = round(in_units(brief["duration"], SECONDS, "s", "s"))
+        del brief["duration"]
+    return {"latency_limit_ms" if key == "latency_limit" else key: value for key, value in brief.items()}
+
+
 def _stand_in(factors: Factors) -> str | None:
     keys = ("device", "wal_device", "write_latency", "bandwidth", "backing")
     fields = {key: factors[f"storage.{key}"] for key in keys if f"storage.{key}" in factors}
@@ -91,7 +106,7 @@ def _stand_in(factors: Factors) -> str | None:
     return None
 
 
-def _parts(spec: Json) -> tuple[tuple[object, ...], tuple[object, ...]]:
+def parts_of(spec: Json) -> tuple[tuple[object, ...], tuple[object, ...]]:
     """The choices, and the condition."""
     given = tuple(item for item in spec["factors"].items() if item[0].startswith("workload."))
     return tuple(item for item in spec["factors"].items() if item not in given), (given, spec["storage"]["stand_in"])
@@ -99,7 +114,7 @@ def _parts(spec: Json) -> tuple[tuple[object, ...], tuple[object, ...]]:
 
 def _number(specs: list[Json], documents: list[Json]) -> None:
     """Combinations go by their choices first, so that every condition has the same baseline."""
-    parts = [_parts(spec) for spec in specs]
+    parts = [parts_of(spec) for spec in specs]
     choices, conditions = ({p: n for n, p in enumerate(dict.fromkeys(side))} for side in zip(*parts, strict=True))
     ordered = sorted(set(parts), key=lambda part: (choices[part[0]], conditions[part[1]]))
     if len(ordered) > MAX_TRIALS:
@@ -113,25 +128,3 @@ def _number(specs: list[Json], documents: list[Json]) -> None:
         spec["repeat"] = counts[part, spec["host"]] if document["repeat"] is None else document["repeat"]
         spec["combination"] = combinations[part]
         spec["block"] = blocks.setdefault((part[1], spec["host"], spec["repeat"]), len(blocks))
-
-
-def doubts(specs: list[Json], documents: list[Json]) -> Iterator[str]:
-    """Signs that labels are missing."""
-    repeats, choices_by_condition = defaultdict(list), defaultdict(set)
-    for spec, document in zip(specs, documents, strict=True):
-        choices, condition = _parts(spec)
-        choices_by_condition[condition, spec["host_kind"]].add(choices)
-        if document["repeat"] is None and document["offered_tps"] and not document["aborted"]:
-            repeats[describe_factors(spec["factors"]), spec["host"]].append(document["offered_tps"])
-    spread = max((max(rates) / min(rates) for rates in repeats.values()), default=1)
-    if spread > TOO_FAR_APART_FOR_REPEATS:
-        yield f"runs taken for repeats differ up to {spread:.1f} times; if their hosts or settings differed, label them"
-    if len(set().union(*choices_by_condition.values())) > 1 and max(map(len, choices_by_condition.values())) == 1:
-        keys = [key for key in specs[0]["factors"] if key.startswith("workload.")]
-        keys = list(
-            _differing([{k: s["factors"][k] for k in keys} | {"host_kind": s["host_kind"]} for s in specs], set())
-        )
-        yield (
-            f"no two configurations can be compared, since they differ in {', '.join(keys) or 'their disks'}; "
-            "if that does not matter, give all the same label for it"
-        )

@@ -9,6 +9,7 @@ from pgdyno.matrix.settings import RESERVED
 from pgdyno.model.records import Json
 from pgdyno.readers.checkpoint_log import paired
 from pgdyno.readers.conf import Conf, read_conf
+from pgdyno.readers.kinds import SERVER_LOG
 from pgdyno.readers.runs import Findings
 from pgdyno.readers.server_log import ServerLog, read_server_log
 from pgdyno.readers.source import NothingToImport, Source, unreadable_lines
@@ -21,6 +22,7 @@ PRIVATE = re.compile(
     r"|(ssl|krb|unix_socket|syslog|recovery_target|primary|lc)(_.*)?|cluster_name|log_filename|.*\..*"
 )
 HARMLESS = ("log_temp_files", "temp_file_limit", "max_files_per_process")
+AUTO_NAME = re.compile(r"auto(?![a-z])", re.IGNORECASE)
 FIGURES = ("buffers", "write_s", "sync_s", "total_s")
 
 
@@ -42,7 +44,7 @@ def read_confs(gathered: Gathered, sources: list[Source], root: Path | None) -> 
         if conf.files[0] not in included:
             folders[source.path.parent].append(source)
     mains = [s for own in folders.values() for s in own if s.plain_name.lower() == "postgresql.conf"]
-    autos = [s for own in folders.values() for s in own if "auto" in s.plain_name.lower() and s not in mains]
+    autos = [s for own in folders.values() for s in own if AUTO_NAME.search(s.plain_name)]
     for folder, own in folders.items():
         others = [source for source in own if source not in autos]
         if mains and not set(own) & set(mains):  # Such as a conf.d that nothing includes.
@@ -91,7 +93,12 @@ class ServerLogs:
             return set()
         ends = [event for log in logs for event in log.events if "buffers" in event]
         if not ends:
-            raise BadInput(f"{next(iter(self._logs)).name}: checkpoints start in it, but no completion could be read")
+            problem = f"{next(iter(self._logs)).name}: a checkpoint starts in it, but no completion could be read"
+            gathered.kinds = [kind for kind in gathered.kinds if kind != SERVER_LOG]
+            if not gathered.kinds:
+                raise BadInput(problem)
+            gathered.warnings.append(problem)
+            return set()
         for source, log in self._logs.items():
             warnings = [unreadable_lines(log.unreadable)] if log.unreadable else []
             gathered.add(Findings(warnings=warnings, unreadable=log.unreadable), source)

@@ -10,8 +10,10 @@ from pgdyno.model.metrics import HEADLINES
 from pgdyno.model.records import Experiment, Json, Trial
 from pgdyno.readers.kinds import CONF, SERVER_LOG
 from pgdyno.readers.runs import Run
+from pgdyno.store.imports import Entry
 from pgdyno.store.store import Store
 from pgdyno.usecases.importing import placing
+from pgdyno.usecases.importing.doubts import doubts
 from pgdyno.usecases.importing.gathered import Gathered
 from pgdyno.usecases.importing.options import Options
 from pgdyno.usecases.importing.outcome import Outcome
@@ -60,7 +62,7 @@ def _server_documents(gathered: Gathered, options: Options) -> list[tuple[str, s
     if (log := gathered.server_log) is not None:
         documents.append((SERVER_LOG, fingerprint(log["checkpoints"]), log | {"labels": options.labels}))
     if (settings := gathered.only_conf) is not None:
-        documents.append((CONF, fingerprint(["conf", settings]), {"settings": settings}))
+        documents.append((CONF, fingerprint(["conf", settings]), {"settings": settings, "alone": not gathered.runs}))
     return documents
 
 
@@ -115,10 +117,18 @@ def _add_run(store: Store, experiment: Experiment, run: Run, document: Json) -> 
 def _place_runs(store: Store, experiment: Experiment, outcome: Outcome) -> None:
     if not (entries := store.imports.of(experiment.id, RUN)):
         return
-    confs, documents = store.imports.of(experiment.id, CONF), [entry.document for entry in entries]
-    # A run that came without a configuration has the experiment's first.
-    specs = placing.place(documents, confs[0].document["settings"] if confs else {})
+    confs = store.imports.of(experiment.id, CONF)
+    documents = [_with_conf(entry, confs) for entry in entries]
+    specs = placing.place(documents)
     for entry, spec in zip(entries, specs, strict=True):
         assert entry.trial_id
         store.imports.place(entry.trial_id, spec)
-    outcome.warnings += placing.doubts(specs, documents)
+    outcome.warnings += doubts(specs, documents)
+
+
+def _with_conf(run: Entry, confs: list[Entry]) -> Json:
+    """A run that came without a configuration has the last before it, or else the first that came without runs."""
+    earlier = [conf for conf in confs if conf.id < run.id]
+    shared = [*earlier[-1:], *(conf for conf in confs if conf.document["alone"])]
+    is_lacking = run.document["conf"] is None and shared
+    return run.document | {"conf": shared[0].document["settings"]} if is_lacking else run.document
