@@ -21,7 +21,9 @@ def recorded():
     with RECORD.open(newline="") as file:
         rows = list(csv.DictReader(file))
     points = [{key.partition(".")[2]: row[key] for key in row if key.startswith("settings.")} for row in rows]
-    kinds = {name: {"type": "enum" if name.endswith("method") else "real", "unit": UNITS.get(name)} for name in points[0]}
+    kinds = {
+        name: {"type": "enum" if name.endswith("method") else "real", "unit": UNITS.get(name)} for name in points[0]
+    }
     dimensions = [space.dimension(n, [point[n] for point in points], points[0][n], kind) for n, kind in kinds.items()]
 
     def score(row):
@@ -58,4 +60,6 @@ if __name__ == "__main__":
         }.items():
             within = statistics.fmean(score <= best + CLOSE for score in found)
             excess = math.expm1(statistics.median(found) - best)
-            print(f"{budget} trials, {name}: within 10% for {within:.0%} of the seeds; median {excess:+.1%}", flush=True)
+            print(
+                f"{budget} trials, {name}: within 10% for {within:.0%} of the seeds; median {excess:+.1%}", flush=True
+            )

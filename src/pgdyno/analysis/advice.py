@@ -28,6 +28,10 @@ class Row:
         return self.configuration.choices
 
     @property
+    def label(self) -> str:
+        return describe_factors(self.choices if "variant" in self.choices else self.changes)
+
+    @property
     def gain_pct(self) -> float | None:
         return self.effect.gain_pct if self.effect else None
 
@@ -127,7 +131,7 @@ def _judge(rows: list[Row], goal: Goal, model: Blocked | None) -> _Verdict:
         best = _simplest_of_the_best(winners, goal, model)
         assert best.effect
         which = ", the best that is allowed" if baseline.ruled_out else ""
-        finding = f"Change to {describe_factors(best.choices)}{which}: {remarks.gain(best.effect, metric)}."
+        finding = f"Change to {best.label}{which}: {remarks.gain(best.effect, metric)}."
         return _Verdict("change", finding, best)
     return _without_a_winner(baseline, [row for row in others if not row.ruled_out], goal)
 
@@ -143,12 +147,12 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         more = None if None in needs else max(filter(None, needs))
         outlook = f"Even {MOST_REPEATS_FORESEEN:,} more repeats might not settle it; longer trials are steadier."
         outlook = f"About {more} more repeat{'s' * (more != 1)} should settle it." if more else outlook
-        return _inconclusive(f"with {describe_factors(best.choices)}, {remarks.gain(effect, metric)}. {outlook}", more)
+        return _inconclusive(f"with {best.label}, {remarks.gain(effect, metric)}. {outlook}", more)
     if unjudged := [row for row in others if row.objections]:
         best = max(unjudged, key=lambda row: row.gain_pct or 0)
-        return _inconclusive(f"{describe_factors(best.choices)} cannot be advised yet: {best.excluded[0]}.")
+        return _inconclusive(f"{best.label} cannot be advised yet: {best.excluded[0]}.")
     if hopeful:
-        return _inconclusive(f"{describe_factors(hopeful[0].choices)} has not been measured beside the baseline.")
+        return _inconclusive(f"{hopeful[0].label} has not been measured beside the baseline.")
     if baseline.objections:
         return _inconclusive("nothing that was measured is both better and shown to be allowed.")
     if not others:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pgdyno.cli import advising, engine, exporting, guest, importing, probing, reading, running, serving
+from pgdyno.cli import advising, engine, exporting, guest, importing, probing, reading, reporting, running, serving
 from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
 from pgdyno_agent.errors import LabError
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running, reading, advising, exporting, importing, probing, serving):
+for group in (running, reading, advising, exporting, reporting, importing, probing, serving):
     app.add_typer(group.app)
 app.add_typer(engine.app, name="engine")
 app.add_typer(guest.app, name="guest")

@@ -75,6 +75,11 @@ class Experiments:
         row = self._sql("SELECT plan FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
         return dict(json.loads(row["plan"]))
 
+    def matrix(self, experiment_id: int) -> bytes | None:
+        """An import has none."""
+        row = self._sql("SELECT matrix FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
+        return bytes(row[0]) if row else None
+
     def tuning(self, experiment_id: int) -> Json | None:
         """The part of its plan that makes an experiment a tuning run."""
         query = "SELECT json_extract(plan, '$.tuning') FROM plans WHERE experiment_id = ?"

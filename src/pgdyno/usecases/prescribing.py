@@ -76,7 +76,9 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
     chosen, condition = advice.chosen.configuration, advice.condition
     engine = chosen.setup.get("engine", {})
     needed = safety.patches_needed(chosen)
+    span = "{:+.1f}% to {:+.1f}%".format(*interval) if (interval := advice.chosen.interval_pct) else None
     facts = {
+        f"Gain in {advice.metric.name}": span and f"{advice.chosen.gain_pct:+.1f}%, with a 95% interval of {span}",
         "Changes from the baseline": describe_factors(advice.chosen.changes),
         "Host": condition.host_kind or "not stated",
         "Engine": ", ".join(

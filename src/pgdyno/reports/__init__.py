@@ -1,0 +1,1 @@
+"""Standalone reports: their parts, their charts, and the two ways of writing them."""

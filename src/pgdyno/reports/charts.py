@@ -1,0 +1,104 @@
+"""A report's charts, drawn without a browser."""
+
+import io
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pgdyno.model.metrics import Metric
+from pgdyno.model.records import Json
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#6e7781"
+STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+WIDTH_IN, DPI = 9.5, 110
+LOGARITHMIC_FROM = 20  # The ratio of the largest value to the smallest.
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    values: list[float]
+    gain_pct: float | None
+    interval_pct: tuple[float, float] | None
+
+
+def _png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=DPI, metadata={"Software": None})
+    return stream.getvalue()
+
+
+def _plain_numbers(axis: matplotlib.axis.Axis) -> None:
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+@matplotlib.rc_context(STYLE)
+def effects(groups: dict[str, list[Entry]], metric: Metric) -> bytes:
+    """For each condition: every trial on the left, and the gains over its first entry on the right."""
+    heights = [0.9 + 0.33 * len(entries) for entries in groups.values()]
+    figure = Figure((WIDTH_IN, sum(heights) + 0.3), layout="constrained")
+    rows = figure.subplots(len(groups), 2, squeeze=False, sharey="row", height_ratios=heights)
+    for (title, entries), (trials, gains) in zip(groups.items(), rows, strict=True):
+        trials.set_title(title, loc="left", fontweight="bold")
+        _trials(trials, entries, metric)
+        _gains(gains, entries)
+    return _png(figure)
+
+
+def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
+    everything = [value for entry in entries for value in entry.values]
+    divisor, unit = (2**20, "MB") if metric.unit == "bytes" and max(everything) > 2**22 else (1, metric.unit)
+    for place, entry in enumerate(entries):
+        values = [value / divisor for value in entry.values]
+        axes.plot(values, [place] * len(values), "o", color=BLUE if place else GREY, alpha=0.6, clip_on=False)
+    if 0 < LOGARITHMIC_FROM * min(everything) < max(everything):
+        axes.set_xscale("log")
+    else:
+        axes.set_xlim(0, 1.05 * max(everything) / divisor or 1)
+    _plain_numbers(axes.xaxis)
+    axes.set_yticks(range(len(entries)), [textwrap.fill(entry.label, 56, max_lines=2) for entry in entries])
+    axes.set_ylim(len(entries) - 0.5, -0.5)
+    axes.set_xlabel(f"{metric.title}{f' ({unit})' if unit else ''}, each trial")
+    axes.grid(axis="x", alpha=0.25)
+
+
+def _gains(axes: Axes, entries: list[Entry]) -> None:
+    axes.axvline(0, color=GREY, linewidth=1)
+    for place, entry in enumerate(entries):
+        if entry.gain_pct is not None:
+            low, high = entry.interval_pct or (entry.gain_pct, entry.gain_pct)
+            colour = GREY if not entry.interval_pct or low <= 0 <= high else GREEN if low > 0 else ORANGE
+            axes.plot([low, high], [place, place], color=colour, linewidth=2)
+            axes.plot(entry.gain_pct, place, "s", color=colour)
+    axes.set_xlabel("gain (%), with its 95% interval; right is better")
+    axes.grid(axis="x", alpha=0.25)
+
+
+@matplotlib.rc_context(STYLE)
+def timelines(trials: dict[str, Json]) -> bytes:
+    """Each trial's details: its throughput and worst latency in every second, under its checkpoints."""
+    figure = Figure((WIDTH_IN, 3.9), layout="constrained")
+    columns = figure.subplots(2, len(trials), squeeze=False, sharex=True, sharey="row").T
+    for (title, details), (rates, latencies) in zip(trials.items(), columns, strict=True):
+        series = details["series"]
+        rates.set_title(textwrap.fill(title, 130 // len(trials) - 12, max_lines=2), loc="left", fontsize=9)
+        rates.plot(series["second"], series["tps"], color=BLUE, linewidth=1)
+        latencies.plot(series["second"], series["max_ms"], ".-", color=BLUE, linewidth=1, markersize=2)
+        latencies.set(yscale="log", xlabel="seconds (checkpoints: write in grey, sync in orange)")
+        latencies.set_xlim(series["second"][0], series["second"][-1] + 1)
+        _plain_numbers(latencies.yaxis)
+        for each in details.get("checkpoints", []):
+            written = series["second"][-1] + 1 if each["write_s"] is None else each["start"] + each["write_s"]
+            for axes in (rates, latencies):
+                axes.axvspan(each["start"], written, color=GREY, alpha=0.18, linewidth=0)
+                axes.axvspan(written, written + (each["sync_s"] or 0), color=ORANGE, alpha=0.45, linewidth=0)
+    columns[0][0].set(ylabel="throughput (tps)", ylim=(0, None))
+    columns[0][1].set_ylabel("worst latency (ms)")
+    return _png(figure)

@@ -1,0 +1,53 @@
+import html
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from made_up import made_up, stored
+from pgdyno.errors import BadInput
+from pgdyno.matrix.notes import Notes
+from pgdyno.reports import document
+from pgdyno.store.store import Store
+from pgdyno.usecases.reporting import write_report
+
+HOSTILE = "<script>$\\x{</script> | *a*"
+
+
+@pytest.fixture
+def report(tmp_path):
+    with Store(tmp_path / "home") as store:
+        experiment = stored(store, "sweep", made_up([100, 150], factors=[{"variant": "old"}, {"variant": HOSTILE}]))
+        yield lambda name, **notes: write_report(store, [experiment], tmp_path / name, Notes(**notes))
+
+
+def test_a_folder_gets_both_forms_and_the_trials(report):
+    files = {
+        file.name: file
+        for file in report("out", published=[{"where": {"variant": "old"}, "metric": "tps", "figure": 318}])
+    }
+    assert sorted(files) == ["report-1.png", "report.html", "report.md", "sweep.csv"]
+    page, markdown = files["report.html"].read_text(), files["report.md"].read_text()
+    assert (html.escape(HOSTILE) in page, "<script" in page, re.findall(r'src="(\w+):', page)) == (
+        True,
+        False,
+        ["data"],
+    )
+    assert "(report-1.png)" in markdown
+    assert re.search(r"\| variant=old \| throughput \| 318 \| [\d.]+ tps \| baseline \|", markdown)
+    assert files["report-1.png"].read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_published_figure_must_pick_one_configuration(report):
+    with pytest.raises(BadInput, match="picks 0"):
+        report("out.html", published=[{"where": {"variant": "none"}, "metric": "tps", "figure": 1}])
+
+
+@given(st.text("ab1 _*`[]<>|&#-+=.)!\\~\n(", min_size=1).filter(str.strip))
+def test_text_stays_text_in_markdown(text):
+    markdown, _ = document.as_markdown("t", [document.Paragraph(text), document.Table(["h"], [[text]])], "x")
+    rendered = MarkdownIt("gfm-like", {"linkify": False}).render(markdown)
+    shown = [html.unescape(each) for each in re.findall(r"<(?:p|td)>([^<]*)</", rendered)]
+    assert shown == [" ".join(text.split())] * 2
