@@ -95,6 +95,16 @@ def test_a_summary_its_logs_and_the_servers_log_are_one_trial(store, tmp_path):
     assert [round(each["start"]) for each in details["checkpoints"]] == [20]
 
 
+def test_progress_lines_become_a_series_and_strangers_in_a_folder_are_passed_over(store, tmp_path):
+    rows = ["10.0 tps, lat 4.000 ms", "0.0 tps, lat -nan ms"]
+    progress = "".join(f"progress: {EPOCH + 5 * n}.0 s, {row} stddev 1.000\n" for n, row in enumerate(rows))
+    write(tmp_path, "run/out.txt", summary(5).replace("end.\n", f"end.\n{progress}"))
+    write(tmp_path, "run/costs.csv", "host,engine,price\na,stock,5\n")
+    (warning,) = import_paths(store, [tmp_path / "run"])["warnings"]
+    assert warning.startswith("passed over: ") and "costs.csv" in warning
+    assert store.trials.details(1)["series"] == {"second": [0, 5], "tps": [10, 0], "mean_ms": [4, None]}
+
+
 def mix_log(row, end=f"{EPOCH + 10},TERMINATED,,,7,,\n"):
     rows = [row(EPOCH + second, kind) for second in range(-2, 11) for kind in "nnp"]
     return "\n".join([*rows[:6], f"{EPOCH},START", *rows[6:], end])

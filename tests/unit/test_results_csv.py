@@ -24,7 +24,7 @@ SAVED = {
     "Excel": "\ufeffsep=,\r\n" + CLEAN.replace("\n", ",,\r\n") + ",,,,,,,\r\n",
     "a title and a total": f"Results, with tps\n\n{CLEAN}\nAverage,,,,1478,\n,,Total,,4434.5,\n",
     "titles": CLEAN.replace("repeat,", " Repeat ,").replace("tps", "TPS").replace("p99_ms", "P99 (ms)"),
-    "letter case": CLEAN.replace("2,a,on", "2.0,A,ON"),
+    "letter case": CLEAN.replace("2,a,on", "2.0,A,\uff2f\uff2e"),
     "thousands and units": CLEAN.replace("1234.5", '"1,234.5"')
     .replace("2000,", "2 000,n/a")
     .replace(",3\n", ",3 ms\n"),
@@ -55,6 +55,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         ("repeat,tps\n1,1234,5\n", "line 2 has 3 cells"),
         ("repeat,tps\n1,#DIV/0!\n", "not a number"),
         ("repeat,tps\n1,-5\n", "not a number of 0 or more"),
+        ("repeat,engine,tps\n1,#REF!,5\n", "no value for it"),
         ("repeat,tps\n1.5,5\n", "whole number"),
         ("repeat,tps,TPS\n1,5,6\n", "2 columns named tps"),
         ("repeat,work_mem,tps\n1,1MB,5\n1,2MB,6\n", "If one of work_mem was varied"),

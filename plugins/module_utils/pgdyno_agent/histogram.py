@@ -17,6 +17,7 @@ from .files import Json
 
 SIGNIFICANT_BITS = 8
 WORST_KEPT = 10
+PERCENTILES = {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "p999_ms": 99.9}
 
 
 def _spare_bits(value: int) -> int:
@@ -65,6 +66,16 @@ class Histogram:
             if rank <= 0:
                 break
         return min(lowest + ((1 << _spare_bits(lowest)) - 1) / 2, self.worst[-1])
+
+    def metrics(self) -> dict[str, float]:
+        """An aggregate log fills no buckets, and so has no percentiles."""
+        if not self.count:
+            return {}
+        microseconds = {"mean_ms": self.mean(), "stddev_ms": self.deviation()}
+        if self.buckets:
+            microseconds |= {name: self.percentile(percent) for name, percent in PERCENTILES.items()}
+            microseconds |= {"tenth_worst_ms": self.worst[-1]} if self.count >= WORST_KEPT else {}
+        return {name: value / 1000 for name, value in {**microseconds, "max_ms": self.worst[0]}.items()}
 
     def to_json(self) -> Json:
         return {**vars(self), "buckets": sorted(self.buckets.items())}

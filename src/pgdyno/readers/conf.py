@@ -86,7 +86,7 @@ class _Reader:
             self.conf.unreadable += len(unreadable)
             self.conf.warnings.append(
                 f"{source.name}: {unreadable_lines(len(unreadable), unreadable[0])}, by the server either; "
-                "a value with a space or a comma needs quotes"
+                "a value with a space or a comma needs single quotes"
             )
 
     def _included(self, directive: str, value: str, includer: Path, place: str) -> list[Path]:

@@ -7,7 +7,7 @@ from pgdyno.errors import BadInput
 from pgdyno.model.metrics import DBT2_TYPES
 from pgdyno.model.records import Caveat, Json
 from pgdyno.readers.pasted import captions, unpasted
-from pgdyno.readers.reduction import Reduction, latencies
+from pgdyno.readers.reduction import Reduction
 from pgdyno.readers.runs import Findings, Run, known, losses
 from pgdyno.readers.source import Source, unreadable_lines
 from pgdyno_agent.dbt2_log import MixLog, markers, parse_row
@@ -137,7 +137,7 @@ def read_mix_logs(edges: list[Edges]) -> Findings:
     reduced = mix.to_json()
     histogram = Histogram.from_json(reduced["histogram"])
     metrics = {"notpm": reduced["notpm"], "tps": histogram.count / (end - start - 1), "transactions": histogram.count}
-    metrics |= {"failed": reduced["failed"], **latencies(histogram)}
+    metrics |= {"failed": reduced["failed"], **histogram.metrics()}
     metrics |= {f"{kind}_{name}": value for kind, each in reduced["types"].items() for name, value in each.items()}
     cut = "a log lacks its START or TERMINATED, so the run was aborted or its log is cut short"
     run = _run(

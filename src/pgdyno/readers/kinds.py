@@ -2,6 +2,7 @@
 
 import re
 
+from pgdyno.model.metrics import METRICS
 from pgdyno.readers import conf, dbt2, log_records, pgbench_files, results_table
 from pgdyno.readers.pasted import unpasted
 from pgdyno.readers.results_cells import column_name
@@ -42,8 +43,9 @@ def kinds_of(source: Source) -> list[str]:
         return [LOG]
     if dbt2.looks_like_mix_log(head):
         return [MIX_LOG]
-    header = results_table.header_of(text[: 64 << 10])
-    if header and "repeat" in map(column_name, header.cells):
+    header = None if text.startswith("{") else results_table.header_of(text[: 64 << 10])
+    columns = set(map(column_name, header.cells if header else ()))
+    if "repeat" in columns and columns & METRICS.keys():
         return [TABLE]
     if _looks_like_conf(text):
         return [CONF]

@@ -21,7 +21,8 @@ SEVERITY = re.compile(
 WANTED = re.compile(f'{POINT}|starting PostgreSQL|parameter "')
 # Found far faster than WANTED. A start ends in its cause and an end has a percentage, in any language.
 SIGNS = (
-    b"point",
+    b"kpoint",
+    b"rtpoint",
     b"%)",
     b" time\n",
     b' time"',

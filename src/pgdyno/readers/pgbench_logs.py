@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Caveat, Json
 from pgdyno.readers.pgbench_files import AGGREGATE, LAG_TOTAL, RETRIES, SKIPPED, Shape, Thread, read_thread
-from pgdyno.readers.reduction import latencies
 from pgdyno.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
 from pgdyno.readers.source import Source, unreadable_lines
 from pgdyno_agent.files import fingerprint
@@ -68,7 +67,7 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
     failed = (log.failed or None) if is_aggregate else log.failed
     skipped = None if is_aggregate and thread.shape.columns <= SKIPPED else log.skipped
     counts = known({"transactions": count, "failed": failed, "skipped": skipped})
-    run = Run(_key(thread), source, latencies(log.histogram), {"tool": "pgbench"})
+    run = Run(_key(thread), source, log.histogram.metrics(), {"tool": "pgbench"})
     run.warnings = list(_gaps(thread))
     if thread.sampled or scale != 1:
         # The worst of a sample is not the run's.
@@ -95,7 +94,7 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
         run.workload["clients"] = len(log.clients)
     run.stated = {"format": thread.shape.format, "files": [each.name for each in thread.sources], "transactions": count}
     run.stated |= {"failed": failed, "skipped": skipped, "tps": run.metrics.get("tps"), "duration_s": seconds}
-    run.stated |= {"max_latency_us": log.histogram.worst[0] if count else None, **latencies(log.histogram)}
+    run.stated |= {"max_latency_us": log.histogram.worst[0] if count else None, **log.histogram.metrics()}
     run.stated |= _extras(thread, extra_column, run)
     run.warnings += losses(counts)
     return run

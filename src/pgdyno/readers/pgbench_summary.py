@@ -8,6 +8,7 @@ from pgdyno.errors import BadInput
 from pgdyno.model.records import Caveat, Factors, Json
 from pgdyno.readers.pasted import captions, unpasted
 from pgdyno.readers.pgbench_text import Printed, Splitter
+from pgdyno.readers.reduction import MAX_POINTS
 from pgdyno.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
 from pgdyno.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno_agent.files import fingerprint
@@ -162,8 +163,12 @@ def _series(printed: Printed) -> Json:
     ends = [float(row[0]) for row in printed.progress]
     interval = next((later - earlier for earlier, later in itertools.pairwise(ends)), 1)
     origin = ends[0] - interval if ends[0] > 1e8 else 0
+    starts, step = (origin, *ends[:-1]), math.ceil(len(ends) / MAX_POINTS)
+    points = [printed.progress[first : first + step] for first in range(0, len(ends), step)]
+    rates = [sum(float(row[1]) for row in rows) for rows in points]
+    waits = [sum(float(row[1]) * float(row[2] or 0) for row in rows) for rows in points]
     return {
-        "second": [round(start - origin, 1) for start in (origin, *ends[:-1])],
-        "tps": [float(row[1]) for row in printed.progress],
-        "mean_ms": [_figure(row[2]) or None for row in printed.progress],
+        "second": [round(start - origin, 1) for start in starts[::step]],
+        "tps": [round(rate / len(rows), 3) for rate, rows in zip(rates, points, strict=True)],
+        "mean_ms": [round(wait / rate, 3) if wait else None for wait, rate in zip(waits, rates, strict=True)],
     }

@@ -47,7 +47,9 @@ EVENTS = {
 }
 # A mail program may have broken a label at any space.
 LABELS = {name: label.replace(" ", r"\s") for name, (label, _) in FIELDS.items()} | EVENTS
-TOKEN = re.compile(rf"\b(?:{'|'.join(f'(?P<{name}>{label})' for name, label in LABELS.items())})", re.IGNORECASE)
+TOKEN = re.compile(
+    rf"\b(?=[a-z]{{3}})(?:{'|'.join(f'(?P<{name}>{label})' for name, label in LABELS.items())})", re.IGNORECASE
+)
 VALUES = {name: re.compile(rf"\s{{0,3}}{value}", re.IGNORECASE | re.MULTILINE) for name, (_, value) in FIELDS.items()}
 CUT_OR_DAMAGED = re.compile(r" ?[\d.]*\Z|.{0,40}\((?:including|excluding|without)")
 PROGRESS = re.compile(r" (\d{1,12}\.?\d{0,6}) s, (\d{1,12}\.?\d{0,6}) tps(?:, lat (\d{1,12}\.\d{1,6}) ms)?")

@@ -9,7 +9,6 @@ from pgdyno_agent.histogram import WORST_KEPT, Histogram
 from pgdyno_agent.pgbench_log import TransactionLog
 
 MAX_POINTS = 3600
-PERCENTILES = {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "p999_ms": 99.9}
 
 
 @dataclass
@@ -71,14 +70,3 @@ class Reduction(TransactionLog):
             "mean_ms": [round(total / count / 1000, 3) if count else None for count, total, _ in cells],
             "max_ms": [worst / 1000 if count else None for count, _, worst in cells],
         }
-
-
-def latencies(histogram: Histogram) -> dict[str, float]:
-    """An aggregate log fills no buckets, and so has no percentiles."""
-    if not histogram.count:
-        return {}
-    microseconds = {"mean_ms": histogram.mean(), "stddev_ms": histogram.deviation(), "max_ms": histogram.worst[0]}
-    if histogram.buckets:
-        microseconds |= {name: histogram.percentile(percent) for name, percent in PERCENTILES.items()}
-        microseconds |= {"tenth_worst_ms": histogram.worst[-1]} if histogram.count >= WORST_KEPT else {}
-    return {name: value / 1000 for name, value in microseconds.items()}

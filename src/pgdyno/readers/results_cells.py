@@ -1,6 +1,7 @@
 """The cells of a results CSV: column names, numbers, and the parts that an export adds."""
 
 import re
+import unicodedata
 from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
@@ -76,11 +77,14 @@ class Numbers:
         return value
 
     def factor(self, name: str, cell: str) -> Value:
+        cell = unicodedata.normalize("NFKC", cell)
         if cell == EMPTY_VALUE:
             return ""
+        if not cell.isprintable() or re.fullmatch(r"#(DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!|#+)", cell):
+            raise BadInput(f"{name} is {cell[:40]!r}, which is no value for it")
         is_text = name in NAMED_FACTORS or re.fullmatch(r"0\d+", cell)  # A leading zero means octal.
         value = None if is_text else self._read(name, cell)
-        return cell if value is None else value
+        return cell if value is None else int(value) if value == int(value) else value
 
 
 def _bare(name: str, cell: str) -> str:

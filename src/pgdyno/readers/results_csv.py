@@ -12,6 +12,8 @@ NAMED_FACTORS = ("variant", "engine")
 FACTOR_SECTIONS = ("settings.", "storage.", "kernel.", "workload.")
 TRIAL_COLUMNS = ("state", "error", "stage", "host_kind", "stand_in", "warnings", "risks", "in_force")
 GOAL_COLUMNS = ("objective", "min_gain_pct", "limits", "accept_risks", "stock_only")
+# Every export has these, and needs none of the allowances that are made for a typed table.
+EXPORT_MARKS = {"state", "stage", "objective", "min_gain_pct"}
 EMPTY_VALUE = '""'  # An empty cell means that the factor was not set.
 NO_RISKS = "none"  # An empty cell means that they are to be worked out from the factors.
 # A spreadsheet that splits on another separator would start a cell after it.
@@ -37,7 +39,6 @@ def write_results(trials: list[Trial], goal: Goal) -> str:
     measured = {name for trial in current for name in trial.metrics}
     metrics = [name for name in METRICS if name in measured or name == goal.objective]
     rows = [_row(trial) | _goal_cells(goal) for trial in current]
-    # `stage` is always there: it marks a table that needs none of the allowances made for typed ones.
     extras = [name for name in (*TRIAL_COLUMNS, *GOAL_COLUMNS) if any(row[name] not in (None, "") for row in rows)]
     columns = ["repeat", "host", *factors, *metrics, *extras]
     text = io.StringIO()

@@ -9,9 +9,10 @@ from pgdyno.errors import BadInput
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import SEARCH, Caveat, Json, Value
 from pgdyno.readers import results_cells as cells
-from pgdyno.readers.results_csv import GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
+from pgdyno.readers import typed_tables
+from pgdyno.readers.results_csv import EXPORT_MARKS, GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
 from pgdyno.readers.runs import Findings, Run, known
-from pgdyno.readers.source import Source, unreadable_lines
+from pgdyno.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.readers.spreadsheet import Header, find_header, number, rows_under
 from pgdyno_agent import conf
 from pgdyno_agent.files import fingerprint
@@ -48,15 +49,15 @@ def read_results(source: Source, decimal: str | None = None) -> Table:
             raise BadInput("it has no header row that names repeat and a metric")
         return _table(source, header, text, decimal)
     except BadInput as error:
-        raise BadInput(f"{source.name}: {error}") from None
+        raise type(error)(f"{source.name}: {error}") from None
 
 
 def _names(header: Header) -> list[str]:
     names = [cells.column_name(title) for title in header.cells]
     if "repeat" not in names:
-        raise BadInput("it has no repeat column. Add one that numbers the runs of each configuration")
+        raise NothingToImport("it has no repeat column. Add one that numbers the runs of each configuration")
     if not METRICS.keys() & names:
-        raise BadInput("it has no metric column, such as tps or p99_ms")
+        raise NothingToImport("it has no metric column, such as tps or p99_ms")
     for name, count in Counter(filter(_is_known, names)).items():
         if count > 1:
             raise BadInput(f"it has {count} columns named {name}")
@@ -81,7 +82,7 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
             passed_over.append(line)
     if not rows:
         raise BadInput("it has a header and no trials")
-    numbers, exported = cells.Numbers(list(rows.values()), header.separator, decimal), "stage" in names
+    numbers, exported = cells.Numbers(list(rows.values()), header.separator, decimal), set(names) >= EXPORT_MARKS
     for line, row in rows.items():
         try:
             table.runs.append(_run(source, row, numbers, exported and header.separator == ","))
@@ -89,9 +90,9 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
             raise BadInput(f"line {line}: {error}") from None
     ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not _is_known(name)]
     if not exported:
-        _unify_spellings(table.runs)
-        _refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored)
-        table.warnings += _gaps(rows, names)
+        typed_tables.unify_spellings(table.runs)
+        typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored)
+        table.warnings += typed_tables.gaps(rows, list(filter(_is_known, names)))
     if ignored:
         table.warnings.append(f"these columns are neither factors nor metrics, and were left out: {', '.join(ignored)}")
     if passed_over:
@@ -133,40 +134,6 @@ def _run(source: Source, row: Row, numbers: cells.Numbers, exact: bool) -> Run:
     if run.state == "failed":
         run.error = run.error or "the table gives no cause"
     return run
-
-
-def _unify_spellings(runs: list[Run]) -> None:
-    """`ON` and `on` are one value, as are `4 GB` and `4GB`. The first spelling stands for all."""
-    first: dict[tuple[str, object], Value] = {}
-    for run in runs:
-        for key, value in run.factors.items():
-            folded = value.lower().replace(" ", "") if isinstance(value, str) else value
-            run.factors[key] = first.setdefault((key, folded), value)
-        run.host = run.host and str(first.setdefault(("host", run.host.lower()), run.host))
-
-
-def _refuse_twins(runs: dict[int, Run], ignored: list[str]) -> None:
-    """Two rows in one place would pass for repeats, though they may differ in a column that was not understood."""
-    lines: dict[object, int] = {}
-    for line, run in runs.items():
-        place = run.host, run.host_kind, run.stand_in, run.repeat, tuple(run.factors.items())
-        if run.state == "done" and not run.aborted and run.stage != SEARCH and lines.setdefault(place, line) != line:
-            hint = f". If one of {', '.join(ignored)} was varied, name it as in vary, such as settings.work_mem"
-            raise BadInput(
-                f"lines {lines[place]} and {line} have the same host, repeat and factors{hint if ignored else ''}"
-            )
-
-
-def _gaps(rows: dict[int, Row], names: list[str]) -> list[str]:
-    last = max(position for position, name in enumerate(names) if _is_known(name))
-    warnings = [
-        f"{name} is empty on line {lines[0]}, and is taken as not set"
-        for name in filter(cells.is_factor, names)
-        if (lines := [line for line, row in rows.items() if not row.get(name)])
-    ]
-    if short := [line for line, row in rows.items() if names[last] not in row]:
-        warnings.append(f"line {short[0]} has fewer cells than the header; see that it was not cut short")
-    return warnings
 
 
 def _goal(rows: list[Row]) -> Json:

@@ -13,7 +13,7 @@ BLOCK_BYTES = 256 << 10
 MAX_LINE_BYTES = 1 << 20
 MAX_TEXT_BYTES = 32 << 20
 # Logs shrink 5 to 30 times. Small files may shrink more, since they cost little however they expand.
-MAX_EXPANSION, FREE_EXPANSION_BYTES = 100, 128 << 20
+MAX_EXPANSION, FREE_EXPANSION_BYTES = 100, 32 << 20
 PIPED_FOLDER = "pgdyno-piped-"
 GZIP_MAGIC, BYTE_ORDER_MARK = b"\x1f\x8b", b"\xef\xbb\xbf"
 
@@ -38,9 +38,8 @@ class Source:
             with self.path.open("rb") as raw:
                 packed = raw.peek(2).startswith(GZIP_MAGIC)
                 stream = gzip.GzipFile(fileobj=raw) if packed else raw
-                limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * os.fstat(raw.fileno()).st_size)
                 while chunk := stream.read(BLOCK_BYTES):
-                    if stream.tell() > limit:
+                    if stream.tell() > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * raw.tell()):
                         raise BadInput(f"{self.name} expands over {MAX_EXPANSION} times; if it is real, gunzip it")
                     yield chunk
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
