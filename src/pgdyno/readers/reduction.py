@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass, field
 
 from pgdyno.model.records import Json
-from pgdyno_agent.histogram import WORST_KEPT, Histogram
 from pgdyno_agent.pgbench_log import TransactionLog
 
 MAX_POINTS = 3600

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pgdyno.errors import BadInput
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import SEARCH, Caveat, Json, Value
+from pgdyno.model.records import Caveat, Json
 from pgdyno.readers import results_cells as cells
 from pgdyno.readers import typed_tables
 from pgdyno.readers.results_csv import EXPORT_MARKS, GOAL_COLUMNS, TRIAL_COLUMNS, from_cell

@@ -44,5 +44,3 @@ def gaps(rows: dict[int, dict[str, str]], names: list[str]) -> list[str]:
     if short := [line for line, row in rows.items() if names[-1] not in row]:
         warnings.append(f"line {short[0]} has fewer cells than the header; see that it was not cut short")
     return warnings
-
-
