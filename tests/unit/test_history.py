@@ -57,6 +57,8 @@ def test_forced_checkpoints_get_a_size_with_its_arithmetic_and_a_matrix(history,
         ([FORCED, "checkpoint_timeout = 30min"], {}, {"max_wal_size": "38GB"}),
         ([FORCED], {"settings.checkpoint_timeout": "30min", "disk.size": "20GB"}, {"max_wal_size": "10GB"}),
         ([FORCED, "max_wal_size = 64GB"], {}, {}),
+        ([server_log(20, 200, 32, "wal"), "max_wal_size = 64"], {}, {"max_wal_size": "128MB"}),
+        ([server_log(20, 200, 32, "wal")], {}, {"max_wal_size": "1GB"}),
         ([NINE_SIX], {}, {"max_wal_size": "10GB", "checkpoint_completion_target": "0.9"}),
         (
             [NINE_SIX.replace("distance", "").replace("=552960 kB, estimate=99999 kB", "")],
@@ -71,6 +73,11 @@ def test_the_advice(history, tmp_path, texts, labels, settings):
     found = history(*texts, **labels)
     assert found["advice"]["settings"] == settings
     assert not found["matrix"] or matrix.parse(found["matrix"].encode(), tmp_path).variants
+
+
+def test_timed_checkpoints_show_the_least_that_an_unstated_size_can_be(history):
+    found = history(server_log(9, 300, 3000, "time"))
+    assert (found["in_force"]["max_wal_size"], found["advice"]["verdict"]) == ({"value": "5700MB", "from": "the log"}, "keep")
 
 
 def test_a_configuration_that_the_log_contradicts_or_the_server_would_refuse_is_pointed_out(history):

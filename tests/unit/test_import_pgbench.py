@@ -166,6 +166,12 @@ def test_threads_files_are_one_run_and_other_processes_are_others(tmp_path):
     ] == []
 
 
+def test_a_threads_file_that_was_left_behind_is_noticed(tmp_path):
+    assert read(tmp_path, transactions([0]), "pgbench_log.7")["warnings"] == []
+    write(tmp_path, "pgbench_log.7.1", transactions([1]))
+    assert "files are missing" in inspect([tmp_path / "pgbench_log.7"])["warnings"][0]
+
+
 def test_a_seventh_column_is_left_out_until_it_is_named(tmp_path):
     text = transactions([0], more=" 2")
     unnamed, lag, retries = (read(tmp_path, text, extra_column=word) for word in (None, "lag", "Retries"))

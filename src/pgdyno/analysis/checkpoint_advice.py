@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from pgdyno.analysis.checkpoint_history import SEGMENT_BYTES, STALL_S, History, percentile
-from pgdyno.analysis.checkpoint_settings import BOUNDS, MB, SEGMENTS, SIZE, TARGET, TIMEOUT, InForce, size_text, text_of
+from pgdyno.analysis.checkpoint_settings import BOUNDS, CONF, DEFAULT_SIZES, MB, SEGMENTS, SIZE, TARGET, TIMEOUT, InForce, size_text, text_of
 from pgdyno.model.records import Json
 
 BUSY_PERCENTILE = 95
@@ -32,7 +32,8 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> J
     if size <= now.values[name] or (values == now.values and not counts["forced"] + counts["unknown"]):
         steps.append(f"{has}, which is enough{'' if size <= now.values[name] else ', since it forced no checkpoint'}.")
     else:
-        values[name] = size
+        # A size that was only inferred may really be the default, which must not be lowered.
+        values[name] = size = size if now.origins[name] == CONF or disk_bytes else max(size, DEFAULT_SIZES[name])
         steps.append(f"{has}: raise it to {text_of(name, size)}.")
         room = size * (SEGMENT_BYTES * (2 + values[TARGET]) / MB if name == SEGMENTS else 1)
         advice["notes"].append(

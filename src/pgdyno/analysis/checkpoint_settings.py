@@ -16,7 +16,8 @@ SIZE, TIMEOUT, TARGET, SEGMENTS = (
 # Each setting's unit, and the server's bounds in that unit.
 BOUNDS = {SIZE: ("MB", 2, 2**31 - 1), TIMEOUT: ("s", 30, 86400), TARGET: (None, 0, 1), SEGMENTS: (None, 1, 2**31 - 1)}
 CONF, LOG, DEFAULT = "the configuration", "the log", "the default"
-TIMEOUT_TOLERANCE, SIZE_TOLERANCE = 0.1, 2
+DEFAULT_SIZES = {SIZE: 1024, SEGMENTS: 3}
+TIMEOUT_TOLERANCE, SIZE_TOLERANCE, NEAR = 0.1, 2, 1.25
 
 
 def size_text(megabytes: float) -> str:
@@ -63,19 +64,29 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
     found.settle(TARGET, stated.get(TARGET), reloaded.get(TARGET), 0.5 if versions[1] < 14 else 0.9)
     if found.origins[TARGET] == DEFAULT and versions[0] < 14 <= versions[1]:
         found.notes.append(f"{TARGET} is taken as 0.9, its default since 14; before that it was 0.5.")
-    # A forced checkpoint starts when its distance reaches the server's share of max_wal_size.
-    forced = [row["wal_bytes"] for row in history.rows if row["cause"] == "forced" and row["wal_bytes"]]
-    distance = statistics.median(forced) if forced else None
-    per_unit = SEGMENT_BYTES if has_segments else MB / (found.cycles + found.values[TARGET])
-    seen = distance and max(BOUNDS[found.size_setting][1], round(distance / per_unit))
     name = found.size_setting
-    found.settle(name, stated.get(name), reloaded.get(name, seen), 3 if has_segments else 1024)
+    seen = _size_seen(history, found, stated.get(name, DEFAULT_SIZES[name]))
+    # Distances are whole segments and a little more, so a size that is near the default is the default.
+    is_default = seen is None or 1 / NEAR < seen / DEFAULT_SIZES[name] < NEAR
+    found.settle(name, stated.get(name), reloaded.get(name, None if is_default else seen), DEFAULT_SIZES[name])
     if not reloaded:
         _check_against_the_log(found, TIMEOUT, timed_s, 1 + TIMEOUT_TOLERANCE)
         _check_against_the_log(found, name, seen, SIZE_TOLERANCE)
-    if settings and found.origins[name] == LOG and not has_segments and 1 / 1.25 < found.values[name] / 1024 < 1.25:
-        found.origins[name], found.values[name] = DEFAULT, 1024
+    if found.origins[name] != CONF:
+        found.notes.append(f"No configuration states {name}. If it is higher than shown here, do not lower it.")
     return found
+
+
+def _size_seen(history: History, found: InForce, supposed: float) -> float | None:
+    """A checkpoint is forced when its distance reaches the server's share of the size. A timed one stayed under it."""
+    per_unit = SEGMENT_BYTES if found.size_setting == SEGMENTS else MB / (found.cycles + found.values[TARGET])
+    forced, timed = (
+        [row["wal_bytes"] / per_unit for row in history.rows if row["cause"] == cause and row["wal_bytes"]]
+        for cause in ("forced", "timed")
+    )
+    if forced:
+        return float(max(BOUNDS[found.size_setting][1], round(statistics.median(forced))))
+    return round(max(timed)) if timed and max(timed) > supposed else None
 
 
 def _numbers(settings: dict[str, str], notes: list[str]) -> dict[str, float]:

@@ -10,7 +10,6 @@ from pgdyno.cli.output import AsJson, Name, duration, print_json, print_table, s
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Json
 from pgdyno.store.store import Store
-from pgdyno.usecases.history import history_of
 
 app = typer.Typer()
 ROWS_SHOWN = 20
@@ -24,6 +23,8 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show an imported server log's checkpoints, and advise on their settings without measuring."""
+    from pgdyno.usecases.history import history_of
+
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(name))
     if document is None:

@@ -16,11 +16,8 @@ from pgdyno.cli.output import AsJson, complain, print_json, print_table, say
 from pgdyno.cli.probing import print_probes
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Json
-from pgdyno.readers.kinds import SERVER_LOG
 from pgdyno.readers.source import PIPED_FOLDER
 from pgdyno.store.store import Store
-from pgdyno.usecases import importing
-from pgdyno.usecases.history import history_of
 
 __all__ = ["app", "print_history"]
 app = typer.Typer()
@@ -55,6 +52,9 @@ def import_results(
 
     An import is all or nothing, and importing twice stores once.
     """
+    # The readers take a while to import, which other commands should not pay.
+    from pgdyno.usecases import importing
+
     options = importing.Options(name, _labels(label or []), None, objective, extra_column, sampling_rate, decimal)
     with _as_files(sources) as files:
         if dry_run:
@@ -125,6 +125,9 @@ def _cell(value: object) -> object:
 
 
 def _print_outcome(outcome: Json) -> None:
+    from pgdyno.readers.kinds import SERVER_LOG
+    from pgdyno.usecases.history import history_of
+
     say(
         f"Read as {', '.join(outcome['kinds'])}. "
         f"Imported {outcome['imported']}; {outcome['already_stored']} stored already."

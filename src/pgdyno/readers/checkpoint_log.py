@@ -42,7 +42,7 @@ def event_of(time: float | None, message: str) -> Json | None:
     if starting := STARTING.match(message):
         return event | {"cause": " ".join(starting[1].split())}
     if not (complete := COMPLETE.match(message)):
-        return None
+        return event | {"cause": "unknown"} if re.match(r"(checkpoint|restartpoint) starting:", message) else None
     write_s, sync_s, total_s, longest_s = (text and float(text.replace(",", ".")) for text in complete.groups()[1:5])
     segments = SEGMENTS.search(message)
     return event | {

@@ -19,7 +19,7 @@ ROWS = {
 }
 LAG_TOTAL, SKIPPED, RETRIES, FAILURES = 6, 10, 12, 13
 COLUMNS_BEFORE_15 = 11
-SAMPLED = 1.02
+SHARE_OF_GAPS = 0.02
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ def _is_sampled(rows: list[list[bytes]]) -> bool:
         steps += [int(number) - last[client]] if client in last else []
         last[client] = int(number)
     numbers = [int(row[1]) for row in rows]
-    numbered_as_one = all(0 <= later - earlier <= 1 for earlier, later in itertools.pairwise(numbers))
+    numbered_as_one = sum(later == earlier + 1 for earlier, later in itertools.pairwise(numbers)) > 0.9 * len(rows)
     gaps = sum(step > 1 for step in steps)
-    return gaps > 2 and gaps > (SAMPLED - 1) * len(steps) and not numbered_as_one
+    return gaps > 2 and gaps > SHARE_OF_GAPS * len(steps) and not numbered_as_one
 
 
 def _read_aggregate(source: Source, shape: Shape, interval_s: int | None) -> Thread:

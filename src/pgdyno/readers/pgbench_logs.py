@@ -1,5 +1,6 @@
 """Joins pgbench's log files, one for each thread, into runs."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -22,7 +23,7 @@ def read_logs(files: list[tuple[Source, Shape]], extra_column: str | None, sampl
     found, seen = Findings(), set()
     for source, shape in files:
         thread = read_thread(source, shape)
-        if (key := _key(thread)) in seen:
+        if (key := (_key(thread), _thread_number(source) or 0)) in seen:
             found.warnings.append(f"{source.name} is a copy of another log, and was left out")
         elif run := next((run for run in reversed(joined) if _is_same_run(run, thread)), None):
             run.log.merge(thread.log)
@@ -42,6 +43,11 @@ def read_logs(files: list[tuple[Source, Shape]], extra_column: str | None, sampl
 def _key(thread: Thread) -> str:
     log = thread.log
     return fingerprint([log.first_us, log.last_us, log.histogram.count, log.histogram.total, sorted(log.clients)])
+
+
+def _thread_number(source: Source) -> int | None:
+    name = FILE_NAME.fullmatch(source.plain_name)
+    return int(name[2] or 0) if name else None
 
 
 def _is_same_run(run: Thread, thread: Thread) -> bool:
@@ -73,7 +79,7 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
         # The worst of a sample is not the run's.
         run.metrics = {name: value for name, value in run.metrics.items() if name not in ("max_ms", "tenth_worst_ms")}
     if thread.sampled and not sampling_rate:
-        run.warnings.append(Caveat("sampled", "the log holds only a sample, and shows no tps without --sampling-rate"))
+        run.warnings.append(Caveat("sampled", "the log is only a sample: no worst latency, and no tps but by --sampling-rate"))
     else:
         run.metrics |= {name: round(value * scale) for name, value in counts.items()}
         tps = thread.tps if is_aggregate else count * scale / seconds if seconds else None
@@ -109,9 +115,13 @@ def _is_several_runs(thread: Thread) -> bool:
 
 
 def _gaps(thread: Thread) -> Iterator[Caveat]:
-    names = [FILE_NAME.fullmatch(source.plain_name) for source in thread.sources]
-    threads = {int(name[2] or 0) for name in names if name}
-    if any(numbers and len(numbers) <= max(numbers) for numbers in (threads, thread.log.clients)):
+    threads = {number for source in thread.sources if (number := _thread_number(source)) is not None}
+    first = thread.sources[0]
+    name = FILE_NAME.fullmatch(first.plain_name)
+    following = [first.path.with_name(f"{name[1]}.{len(threads)}{end}") for end in ("", ".gz")] if name else []
+    if any(map(os.path.exists, following)) or any(
+        numbers and len(numbers) <= max(numbers) for numbers in (threads, thread.log.clients)
+    ):
         yield Caveat("partial", "some threads' files are missing, so it counts only part of the load")
     if thread.log.unreadable:
         yield Caveat("unreadable", unreadable_lines(thread.log.unreadable))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pgdyno.errors import BadInput
 
-BLOCK_BYTES = 256 << 10
+BLOCK_BYTES = 512 << 10
 MAX_LINE_BYTES = 1 << 20
 MAX_TEXT_BYTES = 32 << 20
 # Logs shrink 5 to 30 times. Small files may shrink more, since they cost little however they expand.

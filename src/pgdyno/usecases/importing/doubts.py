@@ -14,8 +14,8 @@ def doubts(specs: list[Json], documents: list[Json]) -> Iterator[str]:
     for spec, document in zip(specs, documents, strict=True):
         choices, condition = parts_of(spec)
         choices_by_condition[condition, spec["host_kind"]].add(choices)
-        if document["repeat"] is None and document["offered_tps"] and not document["aborted"]:
-            repeats[spec["combination"], spec["host"]].append(document["offered_tps"])
+        if document["repeat"] is None and document["offered_load"] and not document["aborted"]:
+            repeats[spec["combination"], spec["host"]].append(document["offered_load"])
     spread = max((max(rates) / min(rates) for rates in repeats.values()), default=1)
     if spread > TOO_FAR_APART_FOR_REPEATS:
         yield f"runs taken for repeats differ up to {spread:.1f} times; if their hosts or settings differed, label them"

@@ -10,7 +10,7 @@ from pgdyno.matrix import goal
 from pgdyno.model.records import Json
 from pgdyno.readers import dbt2, kinds, pgbench_files, pgbench_logs, pgbench_summary
 from pgdyno.readers.results_table import read_results
-from pgdyno.readers.runs import Findings, Run
+from pgdyno.readers.runs import Findings, Run, known
 from pgdyno.readers.source import NothingToImport, Source
 from pgdyno.usecases.importing import joining, probes, servers
 from pgdyno.usecases.importing.files import list_files
@@ -128,7 +128,7 @@ def _check_runs(gathered: Gathered, options: Options) -> None:
         if first.setdefault(run.key, run) is not run:
             gathered.warnings.append(f"{run.source.name}: a run is there twice, as in a quoted reply, and counts once")
         for key, value in labels.items():
-            if str(stated := run.factors.get(key, value)) != str(value):
+            if str(stated := (run.factors | known({"host": run.host})).get(key, value)) != str(value):
                 raise BadInput(f"label {key}: {run.source.name} states it already, as {stated}")
     gathered.runs = list(first.values())
     # A table's warnings are stored with its trials; they are no news.

@@ -57,7 +57,7 @@ def _workloads(documents: list[Json]) -> list[Factors]:
     rates = {rate: rate for each in workloads if isinstance(rate := each.get("rate"), int | float)}
     named: dict[float, Value] = dict(rates)
     for workload, document in zip(workloads, documents, strict=True):
-        if workload.get("rate") == UNKNOWN_RATE and (offered := document["offered_tps"]):
+        if workload.get("rate") == UNKNOWN_RATE and (offered := document["offered_load"]):
             nearest = min(named, key=lambda rate: abs(rate - offered), default=0)
             is_near = abs(nearest - offered) <= SAME_RATE * nearest
             workload["rate"] = (

@@ -20,7 +20,7 @@ from pgdyno.usecases.importing.outcome import Outcome
 from pgdyno_agent.files import fingerprint
 
 RUN = "run"
-UNPAIRED = "Imported runs: they were not run in random order, so drift between them can pass for a difference."
+UNPAIRED = "Imported runs: unless they were run in random order, drift between them can pass for a difference."
 
 
 def store_results(store: Store, gathered: Gathered, options: Options, outcome: Outcome) -> None:
@@ -102,7 +102,7 @@ def _document(run: Run, gathered: Gathered, options: Options) -> Json:
         "source": run.source.name,
         "labels": options.labels_of(run),
         "conf": gathered.conf_of(run),
-        "offered_tps": metrics.get("tps", 0) / share_done,
+        "offered_load": metrics.get("notpm", metrics.get("tps", 0)) / share_done,
     }
 
 
