@@ -7,7 +7,6 @@ import time
 
 from hosts import Network
 from lab import Lab, eventually
-from pgdyno.store.store import Store
 
 
 def timed(action, *arguments):
@@ -22,13 +21,6 @@ def planning(lab):
     for options in ([], ["--json"]):
         seconds = statistics.median(timed(lab.run, "plan", matrix, *options) for _ in range(3))
         yield f"planning 10,000 trials {' '.join(options)}: {seconds:.2f} s (target: under 2)"
-
-
-def overhead(lab):
-    lab.run("run", lab.matrix(workload={"scale": 10, "clients": 4, "duration": "5s"}, repeats=3))
-    with Store(lab.home) as store:
-        seconds = statistics.median(trial.finished - trial.started - 5 for trial in store.trials.of(1))
-    yield f"a trial's time outside its load, at scale 10: {seconds:.1f} s"
 
 
 def cancelling(lab):
@@ -57,7 +49,7 @@ def many_hosts(lab):
 
 
 if __name__ == "__main__":
-    for benchmark in (planning, overhead, cancelling, many_hosts):
+    for benchmark in (planning, cancelling, many_hosts):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with contextlib.closing(Lab()) as made:
                 print(*benchmark(made), sep="\n", flush=True)

@@ -13,10 +13,13 @@ Folder = Annotated[Path | None, typer.Option("--dir", help="Where the guest's fi
 
 
 @app.command()
-def start(folder: Folder = None) -> None:
+def start(
+    folder: Folder = None,
+    engine: Annotated[bool, typer.Option("--engine", help="Also put the patched engine in its /opt/pgdyno.")] = False,
+) -> None:
     """Build the guest if need be, boot it, and print the path of its inventory."""
     complain("Starting the guest. The first time, building it takes a few minutes.")
-    inventory = guest.start(folder)
+    inventory = guest.start(folder, engine)
     say(str(inventory))
     complain(f"Try: pgdyno run write-cache -i {inventory}\nEnd with: pgdyno guest stop")
 

@@ -6,6 +6,7 @@ nbdkit is therefore a true power cut.
 """
 
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -81,9 +82,18 @@ class Machine:
                 command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
 
-    def _answers(self) -> bool:
+    def _ssh(self, command: str) -> list[object]:
         options = [*self.ssh_options(), "-oBatchMode=yes", "-oConnectTimeout=10", "-i", self.folder / "key"]
-        return commands.attempt(["ssh", *options, "-p", self.port, "root@127.0.0.1", "true"]).returncode == 0
+        return ["ssh", *options, "-p", self.port, "root@127.0.0.1", command]
+
+    def _answers(self) -> bool:
+        return commands.attempt(self._ssh("true")).returncode == 0
+
+    def copy_in(self, folder: Path, place: str) -> None:
+        """Replaces the guest's folder `place`, durably: the guest only ever stops by losing power."""
+        unpack = "rm -rf {0} && mkdir -p {0} && tar --extract --directory {0} && sync".format(shlex.quote(place))
+        with subprocess.Popen(["tar", "--create", "--directory", folder, "."], stdout=subprocess.PIPE) as tar:
+            commands.run(self._ssh(unpack), input=None, stdin=tar.stdout)
 
     def _qemu(self) -> list[str]:
         # Some virtual machines have a /dev/kvm with no hardware behind it, which is slower than emulation.

@@ -1,5 +1,6 @@
 """Starts, stops and cuts the power of the example lab."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -10,17 +11,21 @@ from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.guest import image
 from pgdyno.guest.machine import DISKS, Machine
+from pgdyno.matrix.matrix import parse
+from pgdyno.matrix.plan import make_plan
 from pgdyno.runner.playbook import run_playbook
 from pgdyno_agent.lab import is_root
 
 MARKER = ".pgdyno-guest"
+LENT_ENGINE = "/opt/pgdyno"
+ENGINE_ONLY = b"{name: guest, workload: {scale: 1, duration: 1s}}"
 
 
 def _machine(folder: Path | None) -> Machine:
     return Machine((folder or paths.local_cache() / "guest").resolve())
 
 
-def start(folder: Path | None) -> Path:
+def start(folder: Path | None, with_engine: bool = False) -> Path:
     """Builds the guest the first time. Returns its inventory."""
     machine = _machine(folder)
     folder = machine.folder
@@ -37,9 +42,23 @@ def start(folder: Path | None) -> Path:
         image.build(folder)
     if not machine.is_running():
         machine.power_on()
+    if with_engine:
+        machine.copy_in(_patched_engine(log), LENT_ENGINE)
     inventory = folder / "inventory.yml"
     inventory.write_text(yaml.safe_dump({"all": {"hosts": {"guest": _variables(machine)}}}, sort_keys=False, width=200))
     return inventory
+
+
+def _patched_engine(log: Path) -> Path:
+    """Built on this machine, since the guest has no network and an emulated build would take hours."""
+    plan, file = make_plan(parse(ENGINE_ONLY, log.parent)), log.with_name("plan.json")
+    file.write_text(json.dumps(plan | {"datasets": []}))
+    variables = {"pgdyno_plan": file}
+    outcome = run_playbook("provision", paths.default_inventory(), variables, log)
+    run_playbook("clean", paths.default_inventory(), variables, log)
+    outcome.raise_for_failures(log)
+    (host,) = outcome.reports
+    return Path(outcome.reported(host, "engine")[0]["bindir"]).parent
 
 
 def _variables(machine: Machine) -> dict[str, object]:
