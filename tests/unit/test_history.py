@@ -77,7 +77,10 @@ def test_the_advice(history, tmp_path, texts, labels, settings):
 
 def test_timed_checkpoints_show_the_least_that_an_unstated_size_can_be(history):
     found = history(server_log(9, 300, 3000, "time"))
-    assert (found["in_force"]["max_wal_size"], found["advice"]["verdict"]) == ({"value": "5700MB", "from": "the log"}, "keep")
+    assert (found["in_force"]["max_wal_size"], found["advice"]["verdict"]) == (
+        {"value": "5700MB", "from": "the log"},
+        "keep",
+    )
 
 
 def test_a_configuration_that_the_log_contradicts_or_the_server_would_refuse_is_pointed_out(history):

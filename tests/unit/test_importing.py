@@ -100,7 +100,10 @@ def test_progress_lines_become_a_series_and_strangers_in_a_folder_are_passed_ove
     progress = "".join(f"progress: {EPOCH + 5 * n}.0 s, {row} stddev 1.000\n" for n, row in enumerate(rows))
     write(tmp_path, "run/out.txt", summary(5).replace("end.\n", f"end.\n{progress}"))
     write(tmp_path, "run/costs.csv", "host,engine,price\na,stock,5\n")
+    for name in ("plan.json", "ansible.log"):
+        write(tmp_path, f"run/lab/{name}", summary(6))
     (warning,) = import_paths(store, [tmp_path / "run"])["warnings"]
+    assert len(store.trials.of(1)) == 1
     assert warning.startswith("passed over: ") and "costs.csv" in warning
     assert store.trials.details(1)["series"] == {"second": [0, 5], "tps": [10, 0], "mean_ms": [4, None]}
 

@@ -4,7 +4,19 @@ import math
 from collections.abc import Iterator
 
 from pgdyno.analysis.checkpoint_history import SEGMENT_BYTES, STALL_S, History, percentile
-from pgdyno.analysis.checkpoint_settings import BOUNDS, CONF, DEFAULT_SIZES, MB, SEGMENTS, SIZE, TARGET, TIMEOUT, InForce, size_text, text_of
+from pgdyno.analysis.checkpoint_settings import (
+    BOUNDS,
+    CONF,
+    DEFAULT_SIZES,
+    MB,
+    SEGMENTS,
+    SIZE,
+    TARGET,
+    TIMEOUT,
+    InForce,
+    size_text,
+    text_of,
+)
 from pgdyno.model.records import Json
 
 BUSY_PERCENTILE = 95

@@ -79,7 +79,9 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
         # The worst of a sample is not the run's.
         run.metrics = {name: value for name, value in run.metrics.items() if name not in ("max_ms", "tenth_worst_ms")}
     if thread.sampled and not sampling_rate:
-        run.warnings.append(Caveat("sampled", "the log is only a sample: no worst latency, and no tps but by --sampling-rate"))
+        run.warnings.append(
+            Caveat("sampled", "the log is only a sample: no worst latency, and no tps but by --sampling-rate")
+        )
     else:
         run.metrics |= {name: round(value * scale) for name, value in counts.items()}
         tps = thread.tps if is_aggregate else count * scale / seconds if seconds else None

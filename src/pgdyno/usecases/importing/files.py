@@ -11,6 +11,7 @@ from pgdyno.readers.source import Source, is_within, source_at
 
 MAX_FILES = 5000
 MAX_DEPTH = 20
+LAB_FILES = ("plan.json", "ansible.log")
 
 
 @dataclass
@@ -32,9 +33,9 @@ def list_files(paths: list[Path], root: Path | None) -> Listing:
             raise BadInput(f"there is no file or folder {source.name}")
         if path.is_dir():
             before = len(listing.sources) + len(listing.bundles)
-            _walk(path, root, listing, 0)
+            _walk(path, root, listing, 0, is_the_labs=False)
             if len(listing.sources) + len(listing.bundles) == before:
-                raise BadInput(f"{source.name} is an empty folder")
+                raise BadInput(f"{source.name} holds no file to import")
         elif path.name == MANIFEST:
             listing.bundles.append(path.parent)
         else:
@@ -49,7 +50,7 @@ def _in_natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 
-def _walk(folder: Path, root: Path | None, listing: Listing, depth: int) -> None:
+def _walk(folder: Path, root: Path | None, listing: Listing, depth: int, is_the_labs: bool) -> None:
     """Hidden files are passed over, and so are links to folders. A hidden bundle is still being written."""
     name = source_at(folder, root).name
     if depth > MAX_DEPTH:
@@ -61,12 +62,14 @@ def _walk(folder: Path, root: Path | None, listing: Listing, depth: int) -> None
         entries = sorted(folder.iterdir(), key=_in_natural_order)
     except OSError as error:
         raise BadInput(f"cannot read {name}: {error.strerror}") from None
+    # The logs beside an experiment's bundles quote their output, and are not results of their own.
+    is_the_labs |= all(folder / each in entries for each in LAB_FILES)
     for path in entries:
         if path.name.startswith(".") or not is_within(path, root):
             continue
         if os.path.isfile(path):
-            listing.sources.append(source_at(path, root))
+            listing.sources += [] if is_the_labs else [source_at(path, root)]
         elif os.path.isdir(path) and not path.is_symlink():
-            _walk(path, root, listing, depth + 1)
+            _walk(path, root, listing, depth + 1, is_the_labs)
         if len(listing.sources) > MAX_FILES:
             raise BadInput(f"an import may have at most {MAX_FILES:,} files")
