@@ -17,6 +17,10 @@ DEFAULT_MAX_WAL_SIZE = "1GB"
 SPARE_SEGMENTS = 2
 ZEROS = bytes(1 << 20)
 QUICK_BYTES = 400 << 20
+# Indexes last, so that they are what stays if not everything fits.
+PREWARM = """
+CREATE EXTENSION IF NOT EXISTS pg_prewarm;
+SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'm', 'i') AND oid >= 16384 ORDER BY relkind = 'i';"""
 
 
 def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:

@@ -109,6 +109,8 @@ class Trial:
             settings.verify(self.spec["settings"], actual)
             if self.workload["prepare"]:
                 server.execute(self.workload["prepare"], self.folder.log, scale=self.workload["scale"])
+            if self.workload["cache"] == "hot":
+                server.execute(reset.PREWARM, self.folder.log)
             devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
             sampler = Sampler(session, self.engine.major, devices)
             try:

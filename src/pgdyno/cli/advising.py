@@ -10,6 +10,7 @@ from pgdyno.cli.output import AsJson, Name, print_json, say
 from pgdyno.cli.verdicts import print_comparison, print_recommendation
 from pgdyno.errors import PgdynoError
 from pgdyno.store.store import Store
+from pgdyno.usecases import results
 
 app = typer.Typer()
 
@@ -33,6 +34,7 @@ def recommend(
         experiment = store.experiments.find(name)
         keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock)
         document = advising.recommend(store, experiment, keys, where or [], pooled)
+        document |= results.history_part(store, experiment)
     (print_json if as_json else print_recommendation)(document)
 
 

@@ -5,6 +5,7 @@ import time
 import typer
 
 from pgdyno import paths
+from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.model.metrics import METRICS, headline_metrics
 from pgdyno.model.records import Json, short_key
@@ -44,7 +45,8 @@ def _listed(experiment: Json) -> list[object]:
 def show(name: Name, as_json: AsJson = False) -> None:
     """Show an experiment's trials and their warnings."""
     with Store(paths.home()) as store:
-        shown = results.show(store, store.experiments.find(name))
+        experiment = store.experiments.find(name)
+        shown = results.show(store, experiment) | results.history_part(store, experiment)
     if as_json:
         print_json(shown)
         return
@@ -54,14 +56,23 @@ def show(name: Name, as_json: AsJson = False) -> None:
         say(note)
     for stand_in in shown["stand_ins"]:
         say(f"Measured on a stand-in: {stand_in}.")
-    names = headline_metrics(shown["objective"], {name for trial in trials for name in trial["metrics"]})
+    if trials:
+        _print_trials(trials, shown["objective"])
+    if "history" in shown:
+        print_history(shown["history"])
+
+
+def _print_trials(trials: list[Json], objective: str) -> None:
+    factors = list({key: None for trial in trials for key in trial["factors"]})
+    names = headline_metrics(objective, {name for trial in trials for name in trial["metrics"]})
     print_table(
-        ["trial", "host", "repeat", *map(short_key, trials[0]["factors"]), "state", *names],
-        ([t["id"], t["host"], t["repeat"], *t["factors"].values(), t["state"], *_figures(t, names)] for t in trials),
+        ["trial", "host", "repeat", *map(short_key, factors), "state", *names],
+        ([t["id"], t["host"], t["repeat"], *map(t["factors"].get, factors), t["state"], *_figures(t, names)] for t in trials),
     )
     remarks: dict[str, list[str]] = {}
     for trial in trials:
-        failure = [f"failed: {trial['error']} (logs: {trial['bundle']})"] if trial["error"] else []
+        logs = f" (logs: {trial['bundle']})" if trial["bundle"] else ""
+        failure = [f"failed: {trial['error']}{logs}"] if trial["error"] else []
         crash = [_crash_text(trial["crash"])] if "crash" in trial else []
         for remark in (*failure, *crash, *trial["warnings"]):
             remarks.setdefault(remark, []).append(str(trial["id"]))

@@ -71,6 +71,7 @@ def tune(
     hosts = experiments.usable_inventory(inventory)
     for note in planned["tuning"]["notes"]:
         complain(note)
+    complain(f"Up to {planned['tuning']['expected_trials']} trials, about {duration(planned['expected_s'])} on one host.")
     with Store(paths.home()) as store:
         _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
 

@@ -1,5 +1,6 @@
 """Prints recommendations, comparisons and tuning runs, from the documents that --json gives."""
 
+from pgdyno.cli.history import print_history
 from pgdyno.cli.output import print_table, say
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Json, describe_factors, short_key
@@ -19,7 +20,9 @@ def _gain(row: Json) -> list[str | None]:
 
 
 def print_recommendation(document: Json) -> None:
-    if not document["recommendations"]:
+    if "history" in document:
+        print_history(document["history"])
+    elif not document["recommendations"]:
         say("No configurations have been compared yet.")
     for each in document["recommendations"]:
         say()

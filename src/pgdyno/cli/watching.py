@@ -7,9 +7,9 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from pgdyno.cli.output import console, duration
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import ACTIVE_STATES, Experiment, Trial, describe_factors
+from pgdyno.model.records import ACTIVE_STATES, SEARCH, Experiment, Factors, Trial, describe_factors
 from pgdyno.store.store import Store
-from pgdyno.usecases import progress
+from pgdyno.usecases import progress, tuning
 
 REFRESH_S = 0.5
 
@@ -26,10 +26,13 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
             now = progress.progress_of(store, experiment)
             if now.finished != counted:
                 counted = now.finished
-                for trial in store.trials.of(experiment.id):
+                trials = store.trials.of(experiment.id)
+                for trial in trials:
                     if trial.state not in ACTIVE_STATES and trial.id not in finished:
                         finished.add(trial.id)
-                        screen.print(_outcome(trial, experiment.goal.objective), soft_wrap=True)
+                        searching = trial.stage == SEARCH
+                        choices = trial.factors | (tuning.tried(store, trials[0], trial) if searching else {})
+                        screen.print(_outcome(trial, choices, experiment.goal.objective), soft_wrap=True)
             if now.experiment.state not in ACTIVE_STATES:
                 return
             activity = _activity(now)
@@ -46,8 +49,8 @@ def _activity(now: progress.Progress) -> str:
     return "; ".join(trials) or (now.experiment.phase or now.experiment.state)
 
 
-def _outcome(trial: Trial, objective: str) -> str:
-    label = ", ".join(filter(None, [f"repeat {trial.repeat}", describe_factors(trial.factors), trial.stand_in]))
+def _outcome(trial: Trial, choices: Factors, objective: str) -> str:
+    label = ", ".join(filter(None, [f"repeat {trial.repeat}", describe_factors(choices), trial.stand_in]))
     if trial.state != "done":
         logs = f" (logs in {trial.bundle})" if trial.bundle else ""
         return (

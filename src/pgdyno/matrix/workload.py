@@ -47,7 +47,7 @@ class Workload(Schema):
     duration: Annotated[Seconds, Field(ge=1)] | None = None
     setup: str = Field("", max_length=MAX_SCRIPT_BYTES)
     prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)
-    cache: Annotated[str, one_of("cache state", ("warm", "cold"))] = "warm"
+    cache: Annotated[str, one_of("cache state", ("warm", "cold", "hot"))] = "warm"
     keep_log: bool = False
 
     def for_hosts(self, folder: Path) -> Json:

@@ -26,6 +26,15 @@ def show(store: Store, experiment: Experiment) -> Json:
     }
 
 
+def history_part(store: Store, experiment: Experiment) -> Json:
+    """An imported server log's checkpoints and unmeasured advice. Empty for any other experiment."""
+    if experiment.inventory:
+        return {}
+    from pgdyno.usecases.history import history_of  # Slow to import.
+
+    return {"history": history} if (history := history_of(store, experiment)) else {}
+
+
 def trial_document(trial: Trial) -> Json:
     keys = ("id", "host", "host_kind", "stage", "repeat", "state", "error", "factors", "stand_in", "metrics", "bundle")
     return {

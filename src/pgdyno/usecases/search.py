@@ -41,11 +41,11 @@ class _Run:
         self.spec = store.trials.spec(trials[0].id)
         self.bounds = self._bounds(trials[0], store.trials.details(trials[0].id))
         # An unsafe baseline is measured as it is, but nothing is built on it.
-        self.base = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
+        safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
         names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in space.WRITE_PATH[name])]
         own = {name: [v for v in values if self._allowed(name, v)] for name, values in self.plan["own"].items()}
-        defaults = {name: values[0] for name, values in own.items() if values}
-        self.space = space.build(names, own, defaults | self.base, self.bounds)
+        self.base = {name: values[0] for name, values in own.items() if values} | safe
+        self.space = space.build(names, own, self.base, self.bounds)
 
     def _allowed(self, name: str, value: str) -> bool:
         risk = safety.risk_of_setting(name, value)

@@ -11,7 +11,7 @@ from pgdyno.matrix.plan import make_plan
 from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
 from pgdyno.matrix.validation import unknown, validate
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import SEARCH, Experiment, Json
+from pgdyno.model.records import SEARCH, Experiment, Json, Trial
 from pgdyno.model.risks import RISKS
 from pgdyno.readers.conf import read_conf
 from pgdyno.store.store import Store
@@ -93,6 +93,12 @@ def _from_conf(path: Path) -> tuple[dict[str, str], list[str]]:
     return kept, [*conf.warnings, *([f"From {path.name}, the lab does not use: {left}."] if left else [])]
 
 
+def tried(store: Store, baseline: Trial, trial: Trial) -> dict[str, str]:
+    """The settings in which a trial of the search differs from the baseline's."""
+    usual, own = (store.trials.spec(each.id)["settings"] for each in (baseline, trial))
+    return {name: value for name, value in own.items() if value != usual.get(name)}
+
+
 def progress(store: Store, experiment: Experiment) -> Json | None:
     """None for an experiment that is no tuning run. Only `confirmed` is evidence of a gain."""
     if not (search := store.experiments.tuning(experiment.id)):
@@ -101,18 +107,15 @@ def progress(store: Store, experiment: Experiment) -> Json | None:
 
     trials = [trial for trial in store.trials.of(experiment.id) if trial.state != "superseded"]
     searched = sorted((trial for trial in trials if trial.stage == SEARCH), key=lambda trial: trial.combination)
-    baseline, goal = store.trials.spec(searched[0].id)["settings"], experiment.goal
+    goal = experiment.goal
     better = max if METRICS[goal.objective].higher_is_better else min
     rows, best = [], None
     for number, trial in enumerate(searched, 1):
         value, (score, reasons) = trial.metrics.get(goal.objective), scores.score(trial, searched[0], goal)
         if value is not None and score is not None and not reasons:
             best = value if best is None else better(best, value)
-        changed = {
-            name: own for name, own in store.trials.spec(trial.id)["settings"].items() if own != baseline.get(name)
-        }
         row = {"id": trial.id, "number": number, "state": "dropped" if scores.was_dropped(trial) else trial.state}
-        rows.append(row | {"settings": changed, "value": value, "best": best, "reasons": reasons})
+        rows.append(row | {"settings": tried(store, searched[0], trial), "value": value, "best": best, "reasons": reasons})
     return {
         "objective": goal.objective,
         "budget": {"trials": search["budget"], "time_s": search["time_s"]},
