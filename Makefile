@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH ?= lab cost search import dashboard
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.
@@ -49,7 +50,7 @@ test-slow: test-packages
 
 bench: SUITE = quick
 bench: test-packages
-	$(BIN)/python tests/bench_lab.py
+	set -e; for name in $(BENCH); do $(BIN)/python tests/bench_$$name.py; done
 
 # Needs uv.
 lock:

@@ -41,7 +41,8 @@ def _fitted(parts: list[np.ndarray], values: np.ndarray) -> tuple[np.ndarray, in
 def influences(condition: Condition, goal: Goal) -> list[Influence]:
     """The largest first. Each term is judged beside all others that do not contain it."""
     trials = [t for each in condition.configurations for t in each.measured if t.metrics.get(goal.objective, 0) > 0]
-    levels = {key: len({t.factors.get(key) for t in trials}) for key in condition.configurations[0].choices}
+    keys = {key: None for each in condition.configurations for key in each.choices}
+    levels = {key: len({trial.factors.get(key) for trial in trials}) for key in keys}
     terms: list[Term] = [(key,) for key, count in levels.items() if count > 1]
     terms += itertools.combinations([key for (key,) in terms], 2)
     for order in (2, 1):

@@ -8,8 +8,6 @@ from functools import cached_property
 from pgdyno.model.records import Bundle, Checkpoint, Json
 from pgdyno_agent.histogram import WORST_KEPT, Histogram
 
-PERCENTILES = {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "p999_ms": 99.9}
-
 
 @dataclass(frozen=True)
 class Measurement:
@@ -72,23 +70,12 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
     if "notpm" in log:
         metrics["notpm"] = log["notpm"]
         metrics |= {f"{kind}_{name}": value for kind, each in log["types"].items() for name, value in each.items()}
-    metrics |= _latencies(measurement.histogram) | _checkpoints(measurement) | _wal(measurement)
+    metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement)
     for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
         if count and name in metrics:
             metrics[f"{name}_per_txn"] = metrics[name] / count
     crash = measurement.bundle.parts.get("crash", {})
     return metrics | {name: crash[name] for name in ("lost_commits", "recovery_s") if crash.get(name) is not None}
-
-
-def _latencies(histogram: Histogram) -> dict[str, float]:
-    if not histogram.count:
-        return {}
-    microseconds = {"mean_ms": histogram.mean(), "stddev_ms": histogram.deviation()}
-    microseconds |= {name: histogram.percentile(percent) for name, percent in PERCENTILES.items()}
-    if histogram.count >= WORST_KEPT:
-        microseconds["tenth_worst_ms"] = histogram.worst[-1]
-    microseconds["max_ms"] = histogram.worst[0]
-    return {name: value / 1000 for name, value in microseconds.items()}
 
 
 def _checkpoints(measurement: Measurement) -> dict[str, float]:

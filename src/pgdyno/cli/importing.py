@@ -19,7 +19,6 @@ from pgdyno.model.records import Json
 from pgdyno.readers.source import PIPED_FOLDER
 from pgdyno.store.store import Store
 
-__all__ = ["app", "print_history"]
 app = typer.Typer()
 app.add_typer(history.app)
 MAX_PIPED_BYTES = 16 << 30

@@ -39,13 +39,14 @@ def _print_advice(advice: Json) -> None:
         say(f"From experiments {', '.join(map(str, advice['experiments']))}, which share this baseline:")
     for alarm in advice["alarms"]:
         say(f"{alarm}\n")
+    keys = list({key: None for row in advice["comparison"] for key in row["choices"]})
     shown = others if len(others) <= MOST_ROWS else sorted(others, key=lambda row: -(row["gain_pct"] or 0))[:MOST_ROWS]
     rows = [
-        [*map(row["choices"].get, baseline["choices"]), len(row["values"]), _figure(metric, row["mean"]), *_gain(row)]
+        [*map(row["choices"].get, keys), len(row["values"]), _figure(metric, row["mean"]), *_gain(row)]
         for row in (baseline, *shown)
     ]
     rows[0][-2] = "baseline"
-    print_table([*map(short_key, baseline["choices"]), "trials", metric, "gain", "95% interval"], rows)
+    print_table([*map(short_key, keys), "trials", metric, "gain", "95% interval"], rows)
     if len(shown) < len(others):
         say(f"... and {len(others) - len(shown):,} with smaller gains, which --json lists.")
     say(f"\n{advice['summary'].removeprefix(' '.join(advice['alarms'])).strip()}")
