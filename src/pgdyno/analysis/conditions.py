@@ -88,8 +88,10 @@ class Condition:
         if all("storage" in baseline.setup for baseline in baselines):
             return self.identity == other.identity
         # pgbench's output shows whether there was a rate, so there its absence is a statement.
-        unthrottled = {"workload.rate": 0} if all("workload" in baseline.setup for baseline in baselines) else {}
-        stated = [{**unthrottled, **each.workload, "host": each.host_kind, "disk": each.stand_in} for each in (self, other)]
+        unthrottled = {"workload.rate": "none"} if all("workload" in baseline.setup for baseline in baselines) else {}
+        stated = [
+            {**unthrottled, **each.workload, "host": each.host_kind, "disk": each.stand_in} for each in (self, other)
+        ]
         pairs = [(value, stated[1].get(key)) for key, value in stated[0].items()]
         return all(None in pair or str(pair[0]) == str(pair[1]) for pair in pairs)
 

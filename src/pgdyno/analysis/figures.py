@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pgdyno.model.records import Bundle, Checkpoint, Json
-from pgdyno_agent.histogram import WORST_KEPT, Histogram
+from pgdyno_agent.histogram import Histogram
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,10 @@ def _print_trials(trials: list[Json], objective: str) -> None:
     names = headline_metrics(objective, {name for trial in trials for name in trial["metrics"]})
     print_table(
         ["trial", "host", "repeat", *map(short_key, factors), "state", *names],
-        ([t["id"], t["host"], t["repeat"], *map(t["factors"].get, factors), t["state"], *_figures(t, names)] for t in trials),
+        (
+            [t["id"], t["host"], t["repeat"], *map(t["factors"].get, factors), t["state"], *_figures(t, names)]
+            for t in trials
+        ),
     )
     remarks: dict[str, list[str]] = {}
     for trial in trials:

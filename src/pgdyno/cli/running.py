@@ -71,7 +71,9 @@ def tune(
     hosts = experiments.usable_inventory(inventory)
     for note in planned["tuning"]["notes"]:
         complain(note)
-    complain(f"Up to {planned['tuning']['expected_trials']} trials, about {duration(planned['expected_s'])} on one host.")
+    complain(
+        f"Up to {planned['tuning']['expected_trials']} trials, about {duration(planned['expected_s'])} on one host."
+    )
     with Store(paths.home()) as store:
         _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
 
@@ -97,7 +99,7 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
     if as_json:
         print_json(results.show(store, experiment) | _advice(store, experiment))
     elif experiment.state == "done":
-        print_recommendation(_advice(store, experiment))
+        print_recommendation(_advice(store, experiment) | {"notes": []})
     for note in experiment.notes:
         complain(note)
     if experiment.error:

@@ -5,6 +5,7 @@ from pgdyno.cli.output import print_table, say
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Json, describe_factors, short_key
 
+SIDES = ("first", "second")
 MOST_ROWS, MOST_DIFFERENCES = 40, 12
 
 
@@ -29,6 +30,8 @@ def print_recommendation(document: Json) -> None:
         _print_advice(each)
     if tuning := document.get("tuning"):
         _print_tuning(tuning)
+    for note in document["notes"]:
+        say(note)
 
 
 def _print_advice(advice: Json) -> None:
@@ -92,19 +95,19 @@ def _print_tuning(tuning: Json) -> None:
 
 def print_comparison(document: Json) -> None:
     metric, rows = document["objective"], document["comparisons"]
-    first, second = (f"{document[side]['name']} (id {document[side]['id']})" for side in ("first", "second"))
+    first, second = (f"{document[side]['name']} (id {document[side]['id']})" for side in SIDES)
     say(f"Within {first}:" if document["interleaved"] else f"{second} against {first}:")
     if rows:
+        labels = {
+            "given": [describe_factors(row["condition"]) for row in rows],
+            "configuration": [describe_factors(row["second"]["choices"]) for row in rows],
+            "against": [describe_factors(row["first"]["choices"]) for row in rows],
+        }
+        labels = {title: column for title, column in labels.items() if any(column)}
+        figures = [[*(_figure(metric, row[side]["mean"]) for side in SIDES), *_gain(row), row["verdict"]] for row in rows]
         print_table(
-            ["given", "configuration", "against", f"{metric} before", "after", "gain", "95% interval", "verdict"],
-            (
-                [
-                    describe_factors(each) or None
-                    for each in (row["condition"], row["second"]["choices"], row["first"]["choices"])
-                ]
-                + [*(_figure(metric, row[side]["mean"]) for side in ("first", "second")), *_gain(row), row["verdict"]]
-                for row in rows
-            ),
+            [*labels, f"{metric} before", "after", "gain", "95% interval", "verdict"],
+            ([*(column[number] for column in labels.values()), *own] for number, own in enumerate(figures)),
         )
     say()
     for advice in document.get("recommendations", []):
@@ -134,7 +137,7 @@ def _print_differences(title: str, differences: list[Json]) -> None:
     if differences:
         say(f"{title}:")
     for each in differences[:MOST_DIFFERENCES]:
-        before, after = ("(not set)" if each[side] is None else each[side] for side in ("first", "second"))
+        before, after = ("(not set)" if each[side] is None else each[side] for side in SIDES)
         say(f"  {each['key']}: {before} -> {after}")
     if len(differences) > MOST_DIFFERENCES:
         say(f"  ... and {len(differences) - MOST_DIFFERENCES} more, which --json lists.")

@@ -86,7 +86,7 @@ def recommend(
         if id(advice) in wanted
     ]
     search = tuning.progress(store, experiment)
-    return {"recommendations": documents} | ({"tuning": search} if search else {})
+    return {"recommendations": documents, "notes": experiment.notes} | ({"tuning": search} if search else {})
 
 
 def matching(advice: list[Advice], where: Sequence[str]) -> list[Advice]:

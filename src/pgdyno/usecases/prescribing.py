@@ -94,4 +94,5 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         *([] if advice.verdict == "change" else [f"The verdict is {advice.verdict}, so this is the baseline."]),
         *(f"{title}: {fact}." for title, fact in facts.items() if fact),
         *advice.notes,
+        *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes),
     ]

@@ -115,7 +115,9 @@ def progress(store: Store, experiment: Experiment) -> Json | None:
         if value is not None and score is not None and not reasons:
             best = value if best is None else better(best, value)
         row = {"id": trial.id, "number": number, "state": "dropped" if scores.was_dropped(trial) else trial.state}
-        rows.append(row | {"settings": tried(store, searched[0], trial), "value": value, "best": best, "reasons": reasons})
+        rows.append(
+            row | {"settings": tried(store, searched[0], trial), "value": value, "best": best, "reasons": reasons}
+        )
     return {
         "objective": goal.objective,
         "budget": {"trials": search["budget"], "time_s": search["time_s"]},
