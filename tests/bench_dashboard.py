@@ -15,7 +15,7 @@ import urllib.request
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-from dashboard import ALL_DRAWN, BEARER, chromium, drawn, served, tab
+from dashboard import BEARER, chromium, drawn, served, tab
 from lab import Lab
 from pgdyno.analysis.result import result_of
 from pgdyno.readers.bundle import read_bundle
@@ -25,6 +25,7 @@ from pgdyno.usecases.experiments import read_matrix
 ROUNDS = 100
 REPEATS = 5
 HOURS = 12
+VISITS = 7
 SPIKES = {777: 5000.0, 21_600: 9000.0, 43_000: 7000.0}
 PAGES = {
     "list": "/?page={page}",
@@ -72,15 +73,17 @@ def fill(lab, seed, experiments, trials_each, **details):
 
 
 def page_times(seed, shapes):
-    """Two fresh servers are asked in turn, for experiments and trials at random. First visits count."""
+    """Two fresh servers are asked in turn, for experiments and trials at random. First visits count,
+    once the servers have read ahead.
+    """
     chance, times = random.Random(1), defaultdict(list)
     with contextlib.ExitStack() as stack:
         labs = [stack.enter_context(contextlib.closing(Lab())) for _ in shapes]
         for lab, shape in zip(labs, shapes, strict=True):
             fill(lab, seed, *shape)
         addresses = [stack.enter_context(served(lab)) for lab in labs]
-        for address in addresses:
-            fetch(f"{address}/sign-in")
+        waits = [timed(f"{address}/api/v1/experiments?per_page=1000") / 1000 for address in addresses]
+        yield f"  after a start, every headline was worked out within {waits[0]:.1f} and {sum(waits):.1f} s"
         for _, (name, path), (address, (count, each)) in itertools.product(
             range(ROUNDS), PAGES.items(), list(zip(addresses, shapes, strict=True))
         ):
@@ -115,19 +118,24 @@ def long_trial(seed):
     series |= {"second": list(seconds), "max_ms": [SPIKES.get(s, ms) for s, ms in enumerate(series["max_ms"])]}
     checkpoints = [{"start": start, "cause": "time", "write_s": 270, "sync_s": 1} for start in seconds[::300]]
     with contextlib.closing(Lab()) as lab:
-        fill(lab, seed, 1, 1, series=series, checkpoints=checkpoints)
+        fill(lab, seed, 2 * VISITS, 1, series=series, checkpoints=checkpoints)
         with served(lab) as address, chromium() as browser:
-            times = []
-            for _ in range(7):
-                with tab(browser, address) as page:
-                    page.goto("/trials/1")
-                    page.wait_for_function(ALL_DRAWN)
-                    times.append(int(page.locator("#timeline").get_attribute("data-drawn")))
-                    kept = SPIKES.items() & {(int(p["x"]), p["y"]) for p in drawn(page, "timeline")[1][0]}
-    yield (
-        f"a {HOURS}-hour trial, from navigation to drawn with an empty cache: median {statistics.median(times)} ms,"
-        f" slowest {max(times)} ms (target: under 1,000); {len(kept)} of {len(SPIKES)} one-second spikes drawn"
-    )
+            for arrival, trials in (
+                ("with an empty cache", range(1, VISITS + 1)),
+                ("from its experiment", range(VISITS + 1, 2 * VISITS + 1)),
+            ):
+                times = []
+                for trial in trials:
+                    with tab(browser, address) as page:
+                        if trial > VISITS:
+                            page.goto(f"/experiments/{trial}", wait_until="networkidle")
+                        page.goto(f"/trials/{trial}")
+                        times.append(int(page.locator("#timeline[data-drawn]").get_attribute("data-drawn")))
+                        kept = SPIKES.items() & {(int(p["x"]), p["y"]) for p in drawn(page, "timeline")[1][0]}
+                yield (
+                    f"a {HOURS}-hour trial, from navigation to drawn, {arrival}: median {statistics.median(times)} ms,"
+                    f" slowest {max(times)} ms (target: under 1,000); {len(kept)} of {len(SPIKES)} spikes drawn"
+                )
 
 
 def readers(_):

@@ -72,12 +72,12 @@ def test_another_site_cannot_change_anything_even_with_the_token(tmp_path, heade
 )
 def test_only_the_dashboards_own_names_are_answered(tmp_path, host, on_loopback, when_shared):
     clients = client_of(tmp_path), client_of(tmp_path, is_shared=True, names=["localhost", "lab.example.org"])
-    for path in ("/", "/api/v1/experiments", "/static/icon.svg"):
+    for path in ("/", "/api/v1/experiments", f"{clients[0].application.static_url_path}/icon.svg"):
         statuses = [client.get(path, headers=BEARER | {"Host": host}).status_code for client in clients]
         assert statuses == [on_loopback, when_shared]
 
 
-@pytest.mark.parametrize("path", ["/", "/nothing", "/api/v1/experiments/none", "/static/js/main.js"])
+@pytest.mark.parametrize("path", ["/", "/nothing", "/api/v1/experiments/none", "/api/v1/openapi.json"])
 def test_every_answer_has_a_strict_content_policy(tmp_path, path):
     headers = client_of(tmp_path).get(path).headers
     assert headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")

@@ -10,7 +10,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from dashboard import BEARER, client_of, upload
-from pgdyno.usecases import inspection
+from pgdyno.usecases import timelines
 
 MARKUP = "<img src=x onerror=alert(1)>'\"{{ 7 * 7 }}"
 SIZES = {"1MB": 1.5, "64kB": 1, MARKUP: 0.5}
@@ -23,7 +23,17 @@ READS = {
         f"/experiments/{{name}}/{part}": ""
         for part in ("trials", "progress", "recommendations", "charts", "logs/{log}")
     },
-    **dict.fromkeys(("/trials/{trial_id}", "/trials/{trial_id}/series", "/hosts", "/inventories", "/matrices"), ""),
+    **dict.fromkeys(
+        (
+            "/trials/{trial_id}",
+            "/trials/{trial_id}/series",
+            "/trials/{trial_id}/outline",
+            "/hosts",
+            "/inventories",
+            "/matrices",
+        ),
+        "",
+    ),
     "/overlay": "?trial=1,2",
     "/comparison": "?first=1&second=2",
 }
@@ -79,9 +89,23 @@ def test_no_parameter_makes_the_server_fail(client, value):
         "max.tps",
         "min.x",
     ]
-    names += ["accept_risks", "stock_only", "condition", "x", "y", "all", "format", "where", "from", "offset", "trial"]
+    names += [
+        "accept_risks",
+        "stock_only",
+        "condition",
+        "x",
+        "y",
+        "all",
+        "format",
+        "where",
+        "from",
+        "offset",
+        "trial",
+        "to",
+        "buckets",
+    ]
     paths = ["/", "/launch", "/compare", "/experiments/1", "/experiments/1/recommendation"]
-    paths += ["/api/v1/experiments/1/export", "/api/v1/experiments/1/logs/ansible"]
+    paths += ["/api/v1/experiments/1/export", "/api/v1/experiments/1/logs/ansible", "/api/v1/trials/1/outline"]
     answers = {(path, name): client.get(path, query_string={name: value}) for path in paths for name in names}
     answers |= {path: client.get(path + value) for path in ("/trials/", "/experiments/", "/api/v1/trials/1/files/")}
     assert [key for key, answer in answers.items() if answer.status_code >= 500] == []
@@ -156,12 +180,29 @@ def test_a_spike_is_laid_to_the_phase_in_which_its_response_waited():
     worst = {-2: 9000, 20: 300, 21: 200, 33: 3500, 50: 100}
     seconds = list(range(-5, 60))
     series = {"second": seconds, "max_ms": [worst.get(second) for second in seconds]}
-    found = inspection.spikes(series, [{"start": 10, "write_s": 20, "sync_s": 2}])
+    found = timelines.Timeline.of(series).spikes([{"start": 10, "write_s": 20, "sync_s": 2}])
     assert [(spike["second"], spike["checkpoint_phase"]) for spike in found] == [
         (33, "sync"),
         (20, "write"),
         (50, None),
     ]
+
+
+def test_a_thinned_series_keeps_every_spike_and_stall_at_its_second():
+    odd = {7: 900, 20_001: 0, 43_199: 500, 30_000: None}
+    timeline = timelines.Timeline.of(
+        {"second": range(43_200), "tps": [odd.get(second, 100) for second in range(43_200)]}
+    )
+    line = timeline.outline(0, 43_200, 500)["lines"]["tps"]
+    points = dict(zip(line["seconds"], line["values"], strict=True))
+    assert ({at: value for at, value in points.items() if value != 100}, len(points) < 1100) == (
+        {7: 900, 20_001: 0, 43_199: 500},
+        True,
+    )
+    assert timeline.outline(5, 9, 500)["lines"]["tps"] == {
+        "seconds": [4, 5, 6, 7, 8, 9],
+        "values": [100, 100, 100, 900, 100, 100],
+    }
 
 
 def test_an_empty_home_says_what_to_do(tmp_path):

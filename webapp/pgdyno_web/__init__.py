@@ -1,14 +1,16 @@
 """The dashboard and its API."""
 
 import logging
+import threading
 from pathlib import Path
 
-from flask import Flask, Response
+from flask import Flask, Response, request
 from werkzeug.routing import IntegerConverter
 
 from pgdyno.store.store import Store
-from pgdyno.usecases import unpacking
+from pgdyno.usecases import browsing, unpacking
 from pgdyno.usecases.offers import Offer
+from pgdyno_agent.files import fingerprint
 from pgdyno_web import access, api, context, formatting, pages, problems
 
 CONTENT_POLICY = (
@@ -22,6 +24,7 @@ SECURITY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+STATIC = Path(__file__).with_name("static")
 MAX_FORM_FIELDS = 200
 
 
@@ -30,7 +33,9 @@ class IdConverter(IntegerConverter):
 
 
 def create_app(home: Path, rules: access.Rules | None = None, offer: Offer | None = None) -> Flask:
-    app = Flask(__name__)
+    # The address of the static files changes with them, so that a browser can keep them for good.
+    edition = fingerprint(sorted(file.stat().st_mtime for file in STATIC.rglob("*")))
+    app = Flask(__name__, static_url_path=f"/static/{edition}")
     app.config.update(
         PGDYNO_HOME=home,
         PGDYNO_RULES=rules or access.rules_for(home),
@@ -51,8 +56,14 @@ def create_app(home: Path, rules: access.Rules | None = None, offer: Offer | Non
 
 
 def warm_up(app: Flask) -> None:
-    """Spares the first reader the migrations and the templates' compiling."""
+    """Spares the first readers the migrations, the templates' compiling and the headlines' analysis."""
+
+    def read_ahead() -> None:
+        with Store(app.config["PGDYNO_HOME"]) as store:
+            browsing.read_ahead(store)
+
     Store(app.config["PGDYNO_HOME"]).close()
+    threading.Thread(target=read_ahead, daemon=True).start()
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
     # Requests that wait a moment for a thread are no cause for a warning each.
@@ -61,5 +72,6 @@ def warm_up(app: Flask) -> None:
 
 def _secure(response: Response) -> Response:
     response.headers.update(SECURITY_HEADERS)
-    response.headers.setdefault("Cache-Control", "private, no-cache")
+    is_lasting = request.endpoint == "static" and response.status_code == 200
+    response.headers["Cache-Control"] = "max-age=31536000, immutable" if is_lasting else "private, no-cache"
     return response

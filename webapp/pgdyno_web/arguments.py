@@ -27,6 +27,12 @@ def number(name: str, default: int, least: int = 1, most: int = LARGEST) -> int:
     return whole(name, text(name), least, most) if text(name) else default
 
 
+def seconds(name: str, default: float) -> float:
+    if text(name) and not re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]*)?", text(name)):
+        raise BadInput(f"{name}: expected a number of seconds, not {text(name)[:50]!r}")
+    return float(text(name) or default)
+
+
 def paging(size: int) -> tuple[int, int]:
     return number("page", 1), number("per_page", size, most=MAX_PAGE_SIZE)
 

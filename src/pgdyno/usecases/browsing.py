@@ -19,6 +19,7 @@ from pgdyno_agent import conf
 STATES = ("queued", "running", "done", "failed", "cancelled", "interrupted")
 OWN_COLUMNS = ("id", "host", "repeat", "state", "stage")
 MAX_SEARCH_LENGTH = 200
+MOST_READ_AHEAD, MOST_TRIALS_READ_AHEAD = 1000, 50_000
 T = TypeVar("T")
 
 
@@ -64,6 +65,7 @@ def with_headline(store: Store, experiment_id: int) -> Json:
     return summary | {"headline": None, **({"unmeasured_advice": history["advice"]["summary"]} if history else {})}
 
 
+@digests.remembered
 def _headline(store: Store, experiment: Experiment) -> Json | None:
     """The verdict of the condition that gains most, or else of the first."""
     advice = [finding.advice for finding in digests.findings_of(store, experiment)]
@@ -76,6 +78,15 @@ def _headline(store: Store, experiment: Experiment) -> Json | None:
     }
 
 
+def read_ahead(store: Store) -> None:
+    """Works out the newest experiments' headlines, since a page of them would keep its first reader waiting."""
+    trials = 0
+    for number, _ in store.catalogue.newest(MOST_READ_AHEAD):
+        trials += sum(with_headline(store, number)["trial_counts"].values())
+        if trials > MOST_TRIALS_READ_AHEAD:
+            return
+
+
 def natural(value: object) -> tuple[int, float, str]:
     """Orders 64kB before 1MB, and both before words."""
     if isinstance(value, int | float):
@@ -86,6 +97,7 @@ def natural(value: object) -> tuple[int, float, str]:
     return 1, 0, str(value).lower()
 
 
+@digests.remembered
 def find_trials(
     store: Store, experiment: Experiment, sort: str = "", state: str = "", warning: str = ""
 ) -> list[Trial]:
@@ -112,6 +124,18 @@ def factor_keys(trials: Collection[Trial]) -> list[str]:
 
 
 def progress_document(store: Store, experiment: Experiment) -> Json:
+    experiment = current(store, experiment)
+    if experiment.state in ACTIVE_STATES:
+        return _progress(store, experiment)
+    return _progress_at_rest(store, experiment, experiment.state, experiment.error)
+
+
+@digests.remembered
+def _progress_at_rest(store: Store, experiment: Experiment, *_: object) -> Json:
+    return _progress(store, experiment)
+
+
+def _progress(store: Store, experiment: Experiment) -> Json:
     now = progress_of(store, experiment)
     return {
         **{key: getattr(now.experiment, key) for key in ("id", "state", "phase", "error")},

@@ -9,7 +9,7 @@ from pgdyno.analysis.differences import differences as differences_of_two
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Experiment, Json, Trial
 from pgdyno.store.store import Store
-from pgdyno.usecases import digests, results
+from pgdyno.usecases import digests, results, timelines
 from pgdyno_agent.histogram import Histogram
 
 MOST_OVERLAID = 8  # As many colours as can be told apart.
@@ -29,7 +29,7 @@ def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experi
     if len(wanted) > MOST_OVERLAID or len(experiments) > MOST_OVERLAID:
         raise BadInput(f"at most {MOST_OVERLAID} trials or experiments can be overlaid")
     owners = [store.experiments.find(store.catalogue.experiment_of(number)) for number in wanted]
-    pairs = [(store.trials.get(number), store.catalogue.details_without_series(number)) for number in wanted]
+    pairs = [(store.trials.get(number), timelines.read(store, number)[0]) for number in wanted]
     return {
         "trials": [
             results.trial_document(trial)
@@ -41,6 +41,7 @@ def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experi
     }
 
 
+@digests.remembered
 def typical_trials(store: Store, experiment: Experiment, finding: digests.Finding, most: int) -> list[int]:
     """The median trial of the baseline, then of the configurations that gained most."""
     trials, objective = digests.trials_of(store, experiment), finding.advice["objective"]

@@ -1,5 +1,6 @@
 """An experiment seen whole: what it measured, what was wrong, and its results against load and across two factors."""
 
+import math
 import statistics
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pgdyno.usecases.browsing import factor_keys, natural
 
 LOAD_KEYS = ("workload.clients", "workload.connections", "workload.rate")
 MOST_LEVELS = 24
+MOST_IN_OWN_ORDER = 16
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,21 @@ class Overview:
     concerns: list[Json]
 
 
+@digests.remembered
 def overview_of(store: Store, experiment: Experiment) -> Overview:
-    def work() -> Overview:
-        trials = digests.trials_of(store, experiment).values()
-        keys, compared = factor_keys(trials), [trial for trial in trials if trial.stage != SEARCH]
-        levels = {key: sorted({t.factors[key] for t in compared if key in t.factors}, key=natural) for key in keys}
-        measured = {name for trial in trials for name in trial.metrics}
-        matrix = store.catalogue.matrix(experiment.id)
-        top = {key.lower(): value for key, value in document.parse(matrix).items()} if matrix else {}
-        return Overview(
-            str(top.get("description", "")),
-            keys,
-            {key: values for key, values in levels.items() if len(values) > 1},
-            [name for name in METRICS if name in measured],
-            _concerns(trials),
-        )
-
-    return digests.remembered(store, experiment, "overview", work)
+    trials = digests.trials_of(store, experiment).values()
+    keys, compared = factor_keys(trials), [trial for trial in trials if trial.stage != SEARCH]
+    levels = {key: sorted({t.factors[key] for t in compared if key in t.factors}, key=natural) for key in keys}
+    measured = {name for trial in trials for name in trial.metrics}
+    matrix = store.catalogue.matrix(experiment.id)
+    top = {key.lower(): value for key, value in document.parse(matrix).items()} if matrix else {}
+    return Overview(
+        str(top.get("description", "")),
+        keys,
+        {key: values for key, values in levels.items() if len(values) > 1},
+        [name for name in METRICS if name in measured],
+        _concerns(trials),
+    )
 
 
 def _concerns(trials: Collection[Trial]) -> list[Json]:
@@ -55,6 +55,24 @@ def _concerns(trials: Collection[Trial]) -> list[Json]:
             found.setdefault(code, {"warning": code, "trials": 0, "example": trial.id, "message": message})
             found[code]["trials"] += 1
     return sorted(found.values(), key=lambda concern: concern["warning"] is not None)
+
+
+@digests.remembered
+def leading_rows(store: Store, experiment: Experiment, finding: digests.Finding, most: int) -> list[Json]:
+    """The baseline and the other configurations. Many are put in order of gain, and the advised is never cut."""
+    advice = finding.advice
+    baseline, *others = advice["comparison"]
+    if len(others) >= MOST_IN_OWN_ORDER:
+        others.sort(key=lambda row: math.inf if row["gain_pct"] is None else -row["gain_pct"])
+    if len(others) >= most:
+        others.sort(key=lambda row: row["choices"] != advice["choices"])
+    reasons = {repr(each["choices"]): each["reason"] for each in advice["excluded"]}
+    return [
+        row
+        | {"excluded": reasons.get(repr(row["choices"]))}
+        | {"advised": advice["verdict"] == "change" and row["choices"] == advice["choices"]}
+        for row in [baseline, *others][:most]
+    ]
 
 
 def _alongside(trials: dict[int, Trial], finding: digests.Finding, free: Collection[str]) -> list[Trial]:
@@ -74,6 +92,7 @@ def _alongside(trials: dict[int, Trial], finding: digests.Finding, free: Collect
     ]
 
 
+@digests.remembered
 def against_load(store: Store, experiment: Experiment, finding: digests.Finding) -> Json | None:
     """Throughput and latency at each number of clients, for each configuration."""
     overview = overview_of(store, experiment)
@@ -94,6 +113,7 @@ def against_load(store: Store, experiment: Experiment, finding: digests.Finding)
     return {"factor": key, "metrics": metrics, "lines": list(lines.values())} if lines else None
 
 
+@digests.remembered
 def heat_map(store: Store, experiment: Experiment, finding: digests.Finding, x: str = "", y: str = "") -> Json | None:
     """The objective's mean for each pair of values, over the repeats and the other choices."""
     levels = {key: each for key, each in overview_of(store, experiment).levels.items() if len(each) <= MOST_LEVELS}

@@ -59,6 +59,13 @@ components:
     condition: {name: condition, in: query, schema: *count, description: "A place among the recommendations, from 1."}
     x: {name: x, in: query, schema: *text, description: The heat map's factor across.}
     "y": {name: "y", in: query, schema: *text, description: The heat map's factor down.}
+    from: {name: from, in: query, schema: {type: number}, description: In seconds. By default the start.}
+    to: {name: to, in: query, schema: {type: number}, description: In seconds. By default the end.}
+    buckets:
+      name: buckets
+      in: query
+      schema: {type: integer, minimum: 1, default: 500}
+      description: Each gives its lowest and its highest second.
     first: {name: first, in: query, required: true, schema: *text, description: The experiment to compare with.}
     second: {name: second, in: query, required: true, schema: *text, description: The experiment to judge.}
     trial: {name: trial, in: query, schema: {type: array, items: *count}}

@@ -69,6 +69,15 @@ Series:
   type: object
   description: Columns of equal length, such as `second`, `tps`, `mean_ms` and `max_ms`. Warm-up is before second 0.
   additionalProperties: {type: array, items: *maybe_number}
+Outline:
+  type: object
+  required: [extent, is_thinned, lines]
+  properties:
+    extent: {type: [array, "null"], items: *number, description: The whole trial's start and end.}
+    is_thinned: {type: boolean}
+    lines:
+      type: object
+      additionalProperties: {type: object, properties: {seconds: &numbers {type: array, items: *number}, values: *numbers}}
 TrialInFull:
   $ref: "#/components/schemas/Trial"
   required: [experiment, baseline_trial, differences, spikes, percentiles, files]

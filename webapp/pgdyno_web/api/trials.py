@@ -1,11 +1,16 @@
 """One trial: its figures, its series and its files."""
 
+import math
+
 from flask import Response, send_file
 
 from pgdyno.model.records import Json, Trial
-from pgdyno.usecases import artefacts, inspection
+from pgdyno.usecases import artefacts, inspection, timelines
+from pgdyno_web import arguments
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import store
+
+BUCKETS = 500
 
 
 def _trial(trial_id: int) -> Trial:
@@ -16,13 +21,20 @@ def _trial(trial_id: int) -> Trial:
 @route("GET", "/trials/<id:trial_id>", "TrialInFull")
 def trial(trial_id: int) -> Json:
     """A trial with its series, checkpoints, percentiles, worst seconds, host, engine and every setting."""
-    return inspection.examine(store(), trial_id)
+    return inspection.examine(store(), trial_id) | {"series": series(trial_id)}
 
 
 @route("GET", "/trials/<id:trial_id>/series", "Series")
-def series(trial_id: int) -> Response:
+def series(trial_id: int) -> Json:
     """A trial second by second, as columns."""
-    return Response(store().catalogue.detail(trial_id, "series"), mimetype="application/json")
+    return store().trials.details(trial_id).get("series") or {}
+
+
+@route("GET", "/trials/<id:trial_id>/outline", "Outline", ["from", "to", "buckets"])
+def outline(trial_id: int) -> Json:
+    """A trial's series, thinned for drawing. Every peak and trough is kept."""
+    begin, end = arguments.seconds("from", -math.inf), arguments.seconds("to", math.inf)
+    return timelines.read(store(), trial_id)[1].outline(begin, end, arguments.number("buckets", BUCKETS))
 
 
 @route("GET", "/trials/<id:trial_id>/bundle", "application/gzip")

@@ -1,8 +1,5 @@
 """An experiment's pages: its results, its recommendation, and its matrix and logs."""
 
-import json
-import math
-
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
@@ -10,6 +7,7 @@ from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import METRICS, headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.store.store import Store
 from pgdyno.usecases import artefacts, browsing, digests, export, launching, overlay, overview, results
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
@@ -37,7 +35,6 @@ def _frame(found: Experiment) -> Json:
 
 
 def _evidence(found: Experiment, goal_keys: Json) -> Json:
-    """The chosen condition's configurations: the baseline, the advised one, and then the others by their gain."""
     findings = digests.findings_of(store(), found, goal_keys)
     if not findings:
         return {"findings": [], "finding": None, "objective": goal.override(found.goal, goal_keys).objective}
@@ -45,25 +42,13 @@ def _evidence(found: Experiment, goal_keys: Json) -> Json:
     finding = findings[number - 1]
     advice = finding.advice
     most = MOST_CHARTED_ON_REQUEST if arguments.flag("all") else MOST_CHARTED
-    baseline, *others = advice["comparison"]
-    if len(others) >= MOST_CHARTED:
-        others.sort(key=lambda row: math.inf if row["gain_pct"] is None else -row["gain_pct"])
-    if len(others) >= most:
-        others.sort(key=lambda row: row["choices"] != advice["choices"])
-    reasons = {repr(each["choices"]): each["reason"] for each in advice["excluded"]}
-    rows = [
-        row
-        | {"excluded": reasons.get(repr(row["choices"]))}
-        | {"advised": advice["verdict"] == "change" and row["choices"] == advice["choices"]}
-        for row in [baseline, *others][:most]
-    ]
     return {
         "findings": findings,
         "finding": finding,
         "condition": number,
         "advice": advice,
         "objective": advice["objective"],
-        "rows": rows,
+        "rows": overview.leading_rows(store(), found, finding, most),
         "typical": overlay.typical_trials(store(), found, finding, overlay.MOST_OVERLAID),
     }
 
@@ -96,6 +81,14 @@ def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
     return {"usual": usual, "others": [field for field in possible if field not in usual]}
 
 
+@digests.remembered
+def _exported(opened: Store, found: Experiment, form: str, where: list[str], goal_keys: Json) -> Json:
+    try:
+        return {"text": export.export(opened, found, form, where, goal_keys)[0]}
+    except PgdynoError as error:
+        return {"error": str(error)}
+
+
 @blueprint.get("/experiments/<name>/recommendation")
 def recommendation(name: str) -> ResponseReturnValue:
     found = find(name)
@@ -113,19 +106,13 @@ def recommendation(name: str) -> ResponseReturnValue:
     if form not in export.FORMATS or not export.FORMATS[form].render:
         raise BadInput(f"format: {form[:50]!r} is not one that a configuration can be shown in")
 
-    def exported() -> Json:
-        try:
-            return {"text": export.export(store(), found, form, where, keys)[0]}
-        except PgdynoError as error:
-            return {"error": str(error)}
-
     return render_template(
         "recommendation.html",
         goal=wanted,
         formats=export.FORMATS,
         form=form,
         where=where,
-        exported=digests.remembered(store(), found, json.dumps([form, where, keys]), exported),
+        exported=_exported(store(), found, form, where, keys),
         **shown,
     )
 

@@ -1,13 +1,12 @@
 """One trial, and several overlaid."""
 
-import functools
-
 from flask import render_template
 from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput
 from pgdyno.model.metrics import METRICS, headline_metrics
-from pgdyno.model.records import Json, describe_factors
+from pgdyno.model.records import Experiment, Json, describe_factors
+from pgdyno.store.store import Store
 from pgdyno.usecases import comparing, digests, inspection, overlay
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
@@ -40,6 +39,11 @@ def _drawn(trials: list[Json]) -> list[Json]:
     return drawn
 
 
+@digests.remembered
+def _verdict(opened: Store, second: Experiment, first: Experiment, first_revision: int, goal_keys: Json) -> Json:
+    return comparing.compare(opened, first, second, goal_keys)
+
+
 def _compared() -> Json:
     named = [find(name) for name in arguments.experiment_names()[: overlay.MOST_OVERLAID + 1]]
     shown = overlay.overlay(store(), arguments.trial_ids(), named)
@@ -47,12 +51,7 @@ def _compared() -> Json:
     shown["drawn"] = _drawn(shown["trials"])
     first, keys = next(iter(named), None), arguments.goal_keys()
     shown["verdicts"] = [
-        digests.remembered(
-            store(),
-            other,
-            repr((first.id, store().catalogue.revision(first.id), keys)),
-            functools.partial(comparing.compare, store(), first, other, keys),
-        )
+        _verdict(store(), other, first, store().catalogue.revision(first.id), keys)
         for other in named[1:]
         if first and other.id != first.id
     ]

@@ -1,46 +1,37 @@
-// Draws each <figure data-chart>. A kind's `draw(plots, spec)` returns a function that gives its data as rows.
+// Draws each <figure data-chart>. It names a module here, whose `draw(plots, spec)`
+// returns a function that gives the data as rows.
 
 import { element } from "../page.js";
 import { savePicture, saveTable } from "./saving.js";
 import { applyTheme, isWide } from "./theme.js";
 
-const KINDS = {
-  effects: () => import("./effects.js"),
-  heat: () => import("./heat.js"),
-  history: () => import("./history.js"),
-  load: () => import("./load.js"),
-  percentiles: () => import("./percentiles.js"),
-  search: () => import("./search.js"),
-  timeline: () => import("./timeline.js"),
-};
 let drawing = Promise.resolve();
 let wasWide;
 
 async function drawFigure(figure) {
   const plots = figure.querySelector(".plots");
   try {
-    const { draw } = await KINDS[figure.dataset.chart]();
+    const { draw } = await import(`./${figure.dataset.chart}.js`);
     const rows = await draw(plots, JSON.parse(figure.dataset.spec));
-    figure.querySelector("[data-save=csv]").onclick = () => saveTable(figure, rows());
+    figure.querySelector("[data-save=csv]").onclick = async () => saveTable(figure, await rows());
     figure.querySelector("[data-save=png]").onclick = () => savePicture(figure);
     figure.dataset.drawn = Math.round(performance.now());
   } catch (problem) {
     plots.append(element("p", `This chart could not be drawn: ${problem.message}`, { className: "problem" }));
-    throw problem;
+    console.error(problem);
   }
 }
 
 async function drawAll() {
   for (const chart of Object.values(Chart.instances)) chart.destroy();
-  for (const plots of document.querySelectorAll(".plots")) {
-    plots.replaceChildren();
-    wasWide = isWide(document.querySelector(".plots"));
-  }
+  const areas = [...document.querySelectorAll(".plots")];
+  for (const plots of areas) plots.replaceChildren();
+  wasWide = areas.map(isWide)[0];
   applyTheme();
-  await Promise.all([...document.querySelectorAll("[data-chart]")].map(drawFigure));
+  for (const figure of document.querySelectorAll("[data-chart]")) await drawFigure(figure);
 }
 
-export const start = () => (drawing = drawing.then(drawAll, drawAll));
+export const start = () => (drawing = drawing.then(drawAll));
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", start);
 addEventListener("resize", () => {

@@ -20,8 +20,8 @@ export async function draw(plots, { source }) {
   const { at, ...timeAxis } = timeOf(checkpoints);
   const rows = checkpoints.map((row, index) => ({ ...row, x: at(row, index) })).sort((a, b) => a.x - b.x);
   const marks = (label, index, key, own = rows, divisor = 1, showLine = false) => ({
-    xs: own.map(({ x }) => x), ys: own.map((row) => row[key]), divisor,
-    style: { label, showLine, stepped: "after", pointRadius: rows.length > 300 ? 1.5 : 3.5, pointStyle: POINT_STYLES[index], borderColor: series(index), backgroundColor: series(index) },
+    data: own.filter((row) => row[key] !== null).map((row) => ({ x: row.x, y: row[key] / divisor })),
+    label, showLine, stepped: "after", pointRadius: rows.length > 300 ? 1.5 : 3.5, pointStyle: POINT_STYLES[index], borderColor: series(index), backgroundColor: series(index),
   });
   const byCause = Object.entries(CAUSES).map(([cause, label], index) => marks(label, index, "interval_s", rows.filter((row) => row.cause === cause), 60));
   const syncs = [marks("sync", 0, "sync_s", rows.filter(({ stall }) => !stall)), marks("stall", 1, "sync_s", rows.filter(({ stall }) => stall))];
@@ -30,8 +30,9 @@ export async function draw(plots, { source }) {
     { title: "WAL", unit: "MB/s", height: 130, top: 12, lines: [marks("WAL since the last", 0, "wal_bytes_per_s", rows, MB, true)] },
     { title: "write phase", unit: "s", height: 120, top: 12, lines: [marks("write", 0, "write_s")] },
     { title: "sync phase", unit: "s", height: 140, hasLegend: true, lines: syncs },
-  ].map((panel) => ({ ...panel, lines: panel.lines.filter(({ ys }) => ys.some((y) => y !== null)) }));
+  ].map((panel) => ({ ...panel, datasets: panel.lines.filter(({ data }) => data.length) }));
   const margin = Math.max(2, MARGIN * (rows.at(-1).x - rows[0].x));
-  drawOnTimeAxis(plots, panels.filter(({ lines }) => lines.length), { ...timeAxis, extent: [rows[0].x - margin, rows.at(-1).x + margin] });
+  const extent = [rows[0].x - margin, rows.at(-1).x + margin];
+  await drawOnTimeAxis(plots, panels.filter(({ datasets }) => datasets.length), { ...timeAxis, extent, decimation: { enabled: true, algorithm: "min-max" } });
   return () => checkpoints;
 }

@@ -58,6 +58,9 @@ export function savePicture(figure) {
   });
   for (const canvas of figure.querySelectorAll("canvas")) {
     const { x, y, width, height } = canvas.getBoundingClientRect();
+    const chart = Chart.getChart(canvas);
+    chart.options.devicePixelRatio = SHARPNESS;
+    chart.resize();
     pen.drawImage(canvas, MARGIN + x - area.x, top + y - area.y, width, height);
   }
   picture.toBlob((blob) => save(figure, blob, "png"));

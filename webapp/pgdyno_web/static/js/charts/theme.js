@@ -3,6 +3,8 @@
 export const METRICS = JSON.parse(document.querySelector("#metrics").textContent);
 export const MB = 2 ** 20;
 export const POINT_STYLES = ["circle", "rect", "triangle", "rectRot", "crossRot", "star", "cross", "rectRounded"];
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const PAIRED_FROM_PX = 760;
 const LOGARITHMIC_MARGIN = 1.25;
 const RATIO_FOR_LOGARITHMS = 20;
@@ -10,14 +12,13 @@ const RATIO_FOR_LOGARITHMS = 20;
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 export const series = (index) => colour(`series-${index + 1}`);
 export const faint = (hex, share) => hex + Math.round(share * 255).toString(16).padStart(2, "0");
-export const figure = (value) => value.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+export const figure = (value) => (Math.abs(value) >= 100 ? WHOLE : THREE_DIGITS).format(value);
 export const isWide = (plots) => plots.clientWidth >= PAIRED_FROM_PX;
 export const lineAt = (scaleID, value, more = {}) => ({ type: "line", scaleID, value, borderColor: colour("quiet"), borderWidth: 1, ...more });
 
 export function applyTheme() {
   const { defaults } = Chart;
   Object.assign(defaults, { color: colour("quiet"), borderColor: colour("grid"), animation: false, maintainAspectRatio: false, locale: "en" });
-  defaults.devicePixelRatio = Math.max(2, devicePixelRatio); // Saved pictures stay sharp.
   defaults.font.family = getComputedStyle(document.body).fontFamily;
   defaults.plugins.legend.align = "end";
   Object.assign(defaults.plugins.legend.labels, { boxWidth: 12, boxHeight: 8, padding: 8 });

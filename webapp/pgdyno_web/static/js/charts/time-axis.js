@@ -1,9 +1,8 @@
 // Charts stacked on one zoomable time axis. The range that is shown is kept in the page's address.
 
 import { axis, figure, logarithmicAxis, plot } from "./theme.js";
-import { thinned } from "./thinning.js";
 
-const Y_AXIS_WIDTH = 78; // The same for all, so that their seconds line up.
+const Y_AXIS_WIDTH = 86; // The same for all, so that their seconds line up.
 const X_AXIS_HEIGHT = 42;
 const SHORTEST_RANGE = 4;
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, ...[1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * 86400)];
@@ -40,41 +39,50 @@ function putInAddress(range, extent) {
   history.replaceState(null, "", address);
 }
 
-// A panel has a `title`, a `unit`, and `lines`, each with `xs`, `ys` and a dataset's `style`. It may have Chart.js `plugins`.
-export function drawOnTimeAxis(plots, panels, { extent, title, format, tickWidth = 80 }) {
+// A panel has a `title`, a `unit` and Chart.js `datasets`, and may have `plugins`.
+// `panelsWithin(range)` gives the same panels in more detail, if their data was thinned.
+export async function drawOnTimeAxis(plots, panels, { extent, title, format, panelsWithin, decimation = false, tickWidth = 80 }) {
   let range = rangeInAddress(extent);
-  const pointsOf = (line) => thinned(line, range, plots.clientWidth);
   const show = (wanted) => {
     range = within(wanted, extent);
-    charts.forEach((chart, index) => {
+    for (const chart of charts) {
       Object.assign(chart.options.scales.x, { min: range[0], max: range[1] });
-      panels[index].lines.forEach((line, position) => (chart.data.datasets[position].data = pointsOf(line)));
       chart.update("none");
-    });
+    }
+  };
+  const refine = async () => {
+    const asked = range;
+    const finer = await panelsWithin?.(asked);
+    if (!finer || asked !== range || !charts[0].canvas) return;
+    charts.forEach((chart, index) => chart.data.datasets.forEach((dataset, position) => (dataset.data = finer[index].datasets[position].data)));
+    show(range);
   };
   const follow = ({ chart }) => show([chart.scales.x.min, chart.scales.x.max]);
-  const settle = () => putInAddress(range, extent);
+  const settle = () => {
+    putInAddress(range, extent);
+    refine();
+  };
   const zoom = {
     limits: { x: { min: extent[0], max: extent[1], minRange: SHORTEST_RANGE } },
     pan: { enabled: true, mode: "x", modifierKey: "shift", onPan: follow, onPanComplete: settle },
     zoom: { mode: "x", drag: { enabled: true, threshold: 5 }, wheel: { enabled: true, modifierKey: "ctrl" }, pinch: { enabled: true }, onZoom: follow, onZoomComplete: settle },
   };
-  const charts = panels.map(({ title: name, unit, lines, isLogarithmic, hasLegend, height, plugins, top = 4 }, index) => {
+  const charts = panels.map(({ title: name, unit, datasets, isLogarithmic, hasLegend, height, plugins, top = 4 }, index) => {
     const isLast = index === panels.length - 1;
     const text = [name, `(${unit}${isLogarithmic ? ", log" : ""})`];
-    const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, ticks: { maxTicksLimit: 5 } });
+    const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, ticks: { maxTicksLimit: 5, callback: figure } });
     const ticks = { display: isLast, callback: (value) => format(value), maxRotation: 0, autoSkip: false, align: "inner" };
     const x = axis(isLast && title, { min: range[0], max: range[1], afterBuildTicks: (scale) => stepTicks(scale, tickWidth), ticks, grid: { drawTicks: isLast } });
     const callbacks = { title: ([{ raw }]) => format(raw.x, true), label: ({ dataset, raw }) => `${dataset.label}: ${figure(raw.y)} ${unit}` };
     return plot(plots, `${name} over time`, height + (isLast ? X_AXIS_HEIGHT : 0), {
       type: "line",
-      data: { datasets: lines.map((line) => ({ borderWidth: 1.4, pointRadius: 0, borderJoinStyle: "round", ...line.style, data: pointsOf(line) })) },
+      data: { datasets: datasets.map((dataset) => ({ borderWidth: 1.4, pointRadius: 0, borderJoinStyle: "bevel", ...dataset })) },
       plugins,
       options: {
         parsing: false,
         layout: { autoPadding: false, padding: { top } },
         interaction: { mode: "nearest", axis: "x", intersect: false },
-        plugins: { legend: { display: hasLegend }, tooltip: { callbacks }, zoom },
+        plugins: { legend: { display: hasLegend }, tooltip: { callbacks }, zoom, decimation },
         scales: {
           x: { ...x, afterFit: (scale) => Object.assign(scale, { paddingLeft: 0, paddingRight: 0 }) },
           y: { ...y, afterFit: (scale) => (scale.width = Y_AXIS_WIDTH) },
@@ -90,4 +98,5 @@ export function drawOnTimeAxis(plots, panels, { extent, title, format, tickWidth
       settle();
     };
   }
+  if (range !== extent) await refine();
 }

@@ -45,19 +45,19 @@ function shading(bands, place) {
   };
 }
 
-const line = (trial, name, label, index, divisor, more = {}) => ({
-  xs: trial.xs, ys: trial.series[name], divisor,
-  style: { label, borderColor: series(index), backgroundColor: series(index), pointRadius: trial.xs.length < 30 ? 2 : 0, ...more },
-});
+function line({ lines }, name, label, index, divisor = 1, more = {}) {
+  const data = lines[name].seconds.map((second, position) => ({ x: second + 0.5, y: lines[name].values[position] / divisor }));
+  return { label, data, borderColor: series(index), backgroundColor: series(index), pointRadius: data.length < 30 ? 2 : 0, ...more };
+}
 
 function alone(trial, panels, end) {
   const fills = { write: faint(colour("quiet"), 0.14), sync: faint(series(4), 0.5) };
   const bands = phasesOf(trial, end).map((phase) => ({ ...phase, fill: phase.isSync ? fills.sync : fills.write }));
-  const keys = Object.entries(fills).map(([name, fill]) => ({ xs: [], ys: [], style: { label: `checkpoint's ${name} phase`, backgroundColor: fill, borderWidth: 0 } }));
+  const keys = Object.entries(fills).map(([name, fill]) => ({ label: `checkpoint's ${name} phase`, data: [], backgroundColor: fill, borderWidth: 0 }));
   return panels.map((panel, position) => {
     const lines = panel.columns.map(([name, label], index) => line(trial, name, label, { max_ms: 1, mean_ms: 0 }[name] ?? index, panel.divisor));
     const all = [...lines, ...(position === 0 && bands.length ? keys : [])];
-    return { ...panel, lines: all, hasLegend: all.length > 1, plugins: [shading(bands, (area) => [area.top, area.height])] };
+    return { ...panel, datasets: all, hasLegend: all.length > 1, plugins: [shading(bands, (area) => [area.top, area.height])] };
   });
 }
 
@@ -69,27 +69,33 @@ function overlaid(trials, panels, end) {
   const strips = shading(bands, (area, { row }) => [area.top - room + row * STRIP_HEIGHT - 2, STRIP_HEIGHT - 2]);
   return panels.map((panel, position) => {
     const [[name, title]] = panel.columns;
-    const lines = trials.flatMap((trial, index) => (name in trial.series ? line(trial, name, trial.label, index, panel.divisor, { borderDash: DASHES[index] }) : []));
+    const datasets = trials.flatMap((trial, index) => (name in trial.lines ? line(trial, name, trial.label, index, panel.divisor, { borderDash: DASHES[index] }) : []));
     const first = position === 0 ? { hasLegend: true, plugins: [lane, strips], height: panel.height + room + 10 * trials.length } : { hasLegend: false, top: 10 };
-    return { ...panel, title: name === "mean_ms" ? title : panel.overlaidAs ?? panel.title, lines, ...first };
+    return { ...panel, title: name === "mean_ms" ? title : panel.overlaidAs ?? panel.title, datasets, ...first };
   });
 }
 
+async function rowsOf({ id }) {
+  const columns = await call(`/api/v1/trials/${id}/series`);
+  const names = Object.keys(columns);
+  return (columns.second ?? []).map((_, index) => Object.fromEntries([["trial", id], ...names.map((name) => [name, columns[name][index]])]));
+}
+
 export async function draw(plots, spec) {
-  const trials = await Promise.all(spec.trials.map(async (trial) => {
-    const columns = await call(`/api/v1/trials/${trial.id}/series`);
-    return { ...trial, series: columns, xs: (columns.second ?? []).map((second) => second + 0.5) };
-  }));
-  const timed = trials.filter(({ xs }) => xs.length);
-  const names = [...new Set(timed.flatMap((trial) => Object.keys(trial.series)))];
+  const outlines = (query = "") => Promise.all(spec.trials.map(async (trial) => ({ ...trial, ...(await call(`/api/v1/trials/${trial.id}/outline${query}`)) })));
+  const trials = await outlines();
+  const ends = trials.flatMap((trial) => trial.extent ?? []);
+  const extent = [Math.min(...ends), Math.max(...ends)];
+  const names = [...new Set(trials.flatMap((trial) => Object.keys(trial.lines)))];
   const panels = panelsFor(names).map((panel) => ({ ...panel, columns: panel.columns.filter(([name]) => names.includes(name)) })).filter(({ columns }) => columns.length);
-  plots.parentElement.hidden = !panels.length;
-  const extent = [Math.min(...timed.map(({ xs }) => xs[0] - 0.5)), Math.max(...timed.map(({ xs }) => xs.at(-1) + 0.5))];
+  const filled = (own) => (own.length > 1 ? overlaid(own, panels, extent[1]) : alone(own[0], panels, extent[1]));
   const isLong = extent[1] > LONGEST_IN_SECONDS;
-  const format = isLong ? clock : (seconds, inFull) => `${inFull ? "second " : ""}${Math.floor(seconds)}`;
-  const drawn = trials.length > 1 ? overlaid(trials, panels, extent[1]) : alone(trials[0], panels, extent[1]);
-  drawOnTimeAxis(plots, drawn, { extent, format, title: isLong ? "time (h:mm:ss)" : "time (s)" });
-  return () => timed.flatMap(({ id, xs, series: columns }) => xs.map((_, index) => (
-    { trial: id, ...Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[index]])) }
-  )));
+  plots.parentElement.hidden = !panels.length;
+  await drawOnTimeAxis(plots, filled(trials), {
+    extent,
+    title: isLong ? "time (h:mm:ss)" : "time (s)",
+    format: isLong ? clock : (seconds, inFull) => `${inFull ? "second " : ""}${Math.floor(seconds)}`,
+    panelsWithin: trials.some((trial) => trial.is_thinned) ? async ([from, to]) => filled(await outlines(`?from=${Math.floor(from)}&to=${Math.ceil(to)}`)) : null,
+  });
+  return async () => (await Promise.all(trials.map(rowsOf))).flat();
 }

@@ -1,0 +1,91 @@
+"""A trial second by second: thinned to what a chart has pixels for, and searched for its worst seconds."""
+
+import functools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pgdyno.model.records import Json
+from pgdyno.store.store import Store
+
+MOST_KEPT_READ = 16
+MOST_SPIKES = 5
+SECONDS_BETWEEN_SPIKES = 5
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A value that is missing is NaN."""
+
+    seconds: np.ndarray
+    columns: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, series: Json) -> "Timeline":
+        columns = {name: np.array(values, dtype=float) for name, values in series.items()}
+        return cls(columns.pop("second", np.empty(0)), columns)
+
+    def outline(self, begin: float, end: float, buckets: int) -> Json:
+        """The lowest and the highest second of each of about `buckets` stretches, so that no spike is lost."""
+        first = max(0, int(np.searchsorted(self.seconds, begin)) - 1)
+        last = max(first, min(len(self.seconds), int(np.searchsorted(self.seconds, end)) + 1))
+        stride = max(1, (last - first) // buckets)
+        lines = {}
+        for name, column in self.columns.items():
+            kept = first + _extremes(column[first:last], stride)
+            lines[name] = {"seconds": self.seconds[kept].tolist(), "values": column[kept].tolist()}
+        extent = [float(self.seconds[0]), float(self.seconds[-1]) + 1] if len(self.seconds) else None
+        return {"extent": extent, "is_thinned": stride > 1, "lines": lines}
+
+    def median_second(self) -> Json:
+        """Each column's own median over the measured seconds, to hold a spike against."""
+        known = {name: column[(self.seconds >= 0) & ~np.isnan(column)] for name, column in self.columns.items()}
+        return {name: float(np.median(values)) for name, values in known.items() if len(values)}
+
+    def spikes(self, checkpoints: list[Json]) -> list[Json]:
+        """The measured seconds with the worst responses, each with what the server and the host were doing."""
+        left = np.where(self.seconds >= 0, self.columns.get("max_ms", math.nan), math.nan)
+        found: list[Json] = []
+        while len(found) < MOST_SPIKES and not np.isnan(left).all():
+            index = np.nanargmax(left)
+            second = int(self.seconds[index])
+            row = {name: None if np.isnan(each[index]) else float(each[index]) for name, each in self.columns.items()}
+            phase = _phase(checkpoints, second - left[index] / 1000, second + 1)
+            found.append({"second": second, **row, "checkpoint_phase": phase})
+            left[abs(self.seconds - second) < SECONDS_BETWEEN_SPIKES] = math.nan
+        return found
+
+
+def _extremes(values: np.ndarray, stride: int) -> np.ndarray:
+    rows = np.pad(values, (0, -len(values) % stride), constant_values=math.nan).reshape(-1, stride)
+    missing, starts = np.isnan(rows), np.arange(len(rows)) * stride
+    lowest, highest = np.where(missing, math.inf, rows).argmin(1), np.where(missing, -math.inf, rows).argmax(1)
+    indexes: np.ndarray = np.union1d(starts + lowest, starts + highest)
+    return indexes.compress(~np.isnan(values[indexes]))
+
+
+def _phase(checkpoints: list[Json], begin: float, end: float) -> str | None:
+    """A response is counted in the second when it ends, so the cause may lie anywhere in its length before."""
+    phase = None
+    for checkpoint in checkpoints:
+        written = math.inf if checkpoint.get("write_s") is None else checkpoint["start"] + checkpoint["write_s"]
+        if written < end and written + (checkpoint.get("sync_s") or 0) > begin:
+            return "sync"
+        if checkpoint["start"] < end and written > begin:
+            phase = "write"
+    return phase
+
+
+def read(store: Store, trial_id: int) -> tuple[Json, Timeline]:
+    """A trial's details without its series, and the series. The last few stay read, for zooming."""
+    experiment = store.experiments.find(store.catalogue.experiment_of(trial_id))
+    return _read(store.home, experiment.uid, trial_id, store.trials.get(trial_id).state)
+
+
+@functools.lru_cache(MOST_KEPT_READ)
+def _read(home: Path, experiment_uid: str, trial_id: int, state: str) -> tuple[Json, Timeline]:
+    with Store(home) as store:
+        details = store.catalogue.details(trial_id)
+    return details, Timeline.of(details.pop("series", None) or {})
