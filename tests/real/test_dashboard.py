@@ -2,12 +2,14 @@
 
 import csv
 import io
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
 from dashboard import ALL_DRAWN, TOKEN, chromium, client_of, downloaded, drawn, served, tab, upload
 from lab import eventually
+from web_results import SERVER_LOG
 
 MATRIX = """name: from the browser
 workload: {scale: 1, duration: 2s, clients: CLIENTS}
@@ -80,7 +82,7 @@ def test_a_user_goes_from_the_answer_to_a_trial_and_zooms(chunks, browser, addre
         page.get_by_role("link", name=f"Trial {trial['id']}", exact=True).click()
         assert len(drawn(page, "timeline")) >= 5
         assert drawn(page, "percentiles")[0][0][-1]["y"] == trial["metrics"]["max_ms"]
-        expect(page.locator("#differences tbody th")).to_have_text(["wal_write_chunk_size"])
+        expect(page.locator("#differences tbody :is(th, td)")).to_have_text(["wal_write_chunk_size", "8kB", "1kB"])
         rows = list(csv.DictReader(io.StringIO(downloaded(page, page.locator("#timeline [data-save=csv]")).decode())))
         assert max(float(row["max_ms"]) for row in rows if int(row["second"]) >= 0) <= trial["metrics"]["max_ms"]
         whole, box = page.evaluate(RANGES)[0], page.locator("#timeline canvas").first.bounding_box()
@@ -122,6 +124,23 @@ def test_an_upload_asks_for_the_token_and_its_charts_download_without_formulas(l
         for figure in ("effects", "load", "heat"):
             rows = csv.DictReader(io.StringIO(downloaded(page, page.locator(f"#{figure} [data-save=csv]")).decode()))
             assert {row["settings.application_name"] for row in rows} == {"plain", "'=1+1"}
+
+
+def test_a_long_log_keeps_its_spike_and_gains_detail_when_zoomed_and_a_history_is_drawn(lab, browser):
+    worst_us = [900_000 if second == 5000 else 2000 + second % 7 for second in range(7200)]
+    log = "".join(f"{1_700_000_000 + at} 2 {1000 + us} {1000**2 + us**2} 1000 {us}\n" for at, us in enumerate(worst_us))
+    for files in ({"pgbench_log.1": log}, {"postgresql.log": SERVER_LOG}):
+        assert upload(client_of(lab.home), files).status_code == 201
+    with served(lab) as own, tab(browser, own) as page:
+        page.goto("/trials/1")
+        thinned = drawn(page, "timeline")[1][0]
+        assert (len(thinned) < 1100, max(point["y"] for point in thinned)) == (True, 900)
+        page.locator("#spikes").get_by_role("link").first.click()
+        page.wait_for_url("**/*from=*")
+        zoomed = drawn(page, "timeline")[1][0]
+        assert ({b["x"] - a["x"] for a, b in pairwise(zoomed)}, max(point["y"] for point in zoomed)) == ({1}, 900)
+        page.goto("/experiments/2")
+        assert [point["y"] for point in drawn(page, "history")[-1][0]] == [2] * 12
 
 
 def test_the_api_gives_what_the_cli_prints(chunks):

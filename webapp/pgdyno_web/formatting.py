@@ -26,7 +26,9 @@ def size(count: float) -> str:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return (
-        f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {rest} s".removeprefix("0 min ")
+        f"{minutes // 60} h {minutes % 60} min"
+        if minutes >= 60
+        else f"{minutes} min {rest} s".removeprefix("0 min ").removesuffix(" 0 s")
     )
 
 

@@ -13,7 +13,7 @@ def examine(store: Store, trial_id: int) -> Json:
     differences = []
     if baseline and baseline.id != trial.id and trial.state == "done":
         theirs = timelines.read(store, baseline.id)[0]
-        differences = overlay.differences([(trial, details), (baseline, theirs)])
+        differences = overlay.differences([(baseline, theirs), (trial, details)])
     return {
         **results.trial_document(trial),
         **details,

@@ -101,7 +101,14 @@ def against_load(store: Store, experiment: Experiment, finding: digests.Finding)
     latency = [name for name in (finding.advice["objective"], "p99_ms", "mean_ms") if METRICS[name].is_latency]
     metrics = ["tps", *[name for name in latency if name in overview.metrics][:1]]
     lines: dict[str, Json] = {}
-    trials = _alongside(digests.trials_of(store, experiment), finding, [key])
+    everything = digests.trials_of(store, experiment)
+    # A sweep often raises the threads or the scale along with the clients.
+    followers = [
+        other
+        for other in finding.advice["condition"]
+        if len({(t.factors.get(key), t.factors.get(other)) for t in everything.values()}) == len(overview.levels[key])
+    ]
+    trials = _alongside(everything, finding, [key, *followers])
     for trial in sorted((trial for trial in trials if key in trial.factors), key=lambda trial: trial.combination):
         choices = {k: v for k, v in trial.factors.items() if k != key and k not in finding.advice["condition"]}
         point = {

@@ -1,5 +1,7 @@
 """What the results mean: recommendations, exports and comparisons."""
 
+import threading
+
 from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
@@ -8,6 +10,8 @@ from pgdyno.usecases import comparing, digests, export, overlay, overview
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import GOAL, route
 from pgdyno_web.context import find, store
+
+_drawing = threading.Lock()  # Matplotlib is not safe in threads.
 
 
 @route("GET", "/experiments/<name>/recommendations", "Recommendations", GOAL)
@@ -25,6 +29,18 @@ def export_file(name: str) -> Response:
     text, _ = export.export(store(), find(name), form, request.args.getlist("where"), arguments.goal_keys())
     response = Response(text, mimetype=export.FORMATS[form].media_type)
     response.headers.set("Content-Disposition", "attachment", filename=export.FORMATS[form].file_name)
+    return response
+
+
+@route("GET", "/experiments/<name>/report", "text/html")
+def report(name: str) -> Response:
+    """A report that stands alone, as `pgdyno report` writes it."""
+    from pgdyno.usecases import reporting  # Matplotlib is slow to import.
+
+    found = find(name)
+    with _drawing:
+        response = Response(reporting.html_report(store(), found), mimetype="text/html")
+    response.headers.set("Content-Disposition", "attachment", filename=f"{reporting.file_stem(found.name)}.html")
     return response
 
 

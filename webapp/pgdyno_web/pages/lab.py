@@ -29,6 +29,7 @@ def launch() -> str:
     return render_template(
         "launch.html",
         source=source,
+        was_tuning=source.isdigit() and store().experiments.tuning(find(source).id),
         text=text,
         inventories=launching.inventories(store(), offer()),
         **launching.starting_points(store()),

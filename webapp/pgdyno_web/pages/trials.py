@@ -44,8 +44,8 @@ def _verdict(opened: Store, second: Experiment, first: Experiment, first_revisio
     return comparing.compare(opened, first, second, goal_keys)
 
 
-def _compared() -> Json:
-    named = [find(name) for name in arguments.experiment_names()[: overlay.MOST_OVERLAID + 1]]
+def _compared(names: list[str]) -> Json:
+    named = [find(name) for name in names[: overlay.MOST_OVERLAID + 1]]
     shown = overlay.overlay(store(), arguments.trial_ids(), named)
     shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
     shown["drawn"] = _drawn(shown["trials"])
@@ -63,7 +63,9 @@ def compare() -> ResponseReturnValue:
     recent = [
         (str(number), f"{name} (#{number})") for number, name in store().catalogue.newest(MOST_EXPERIMENTS_LISTED)
     ]
+    # The list of experiments sends the newest first, and the oldest is the natural reference.
+    picked = arguments.experiment_names()[:: -1 if arguments.flag("reversed") else 1]
     try:
-        return render_template("compare.html", recent=recent, **_compared())
+        return render_template("compare.html", recent=recent, picked=picked, **_compared(picked))
     except BadInput as error:
-        return render_template("compare.html", recent=recent, problem=str(error)), 400
+        return render_template("compare.html", recent=recent, picked=picked, problem=str(error)), 400

@@ -28,7 +28,14 @@ export async function refresh(selector) {
   const response = await fetch(location.href);
   const newest = new DOMParser().parseFromString(await response.text(), "text/html").querySelector(selector);
   if (!newest || isInUse()) return false;
-  document.querySelector(selector).replaceWith(newest);
+  const old = document.querySelector(selector);
+  // Charts keep their room until they are drawn again.
+  for (const plots of newest.querySelectorAll("figure .plots")) {
+    const height = old.querySelector(`#${plots.parentElement.id} .plots`)?.offsetHeight ?? 0;
+    plots.appendChild(element("div")).style.height = `${height}px`;
+  }
+  old.querySelectorAll("details").forEach((each, index) => newest.querySelectorAll("details")[index]?.toggleAttribute("open", each.open));
+  old.replaceWith(newest);
   return true;
 }
 

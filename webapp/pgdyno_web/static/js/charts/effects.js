@@ -3,19 +3,25 @@
 import { describe } from "../page.js";
 import { METRICS, axis, colour, faint, figure, isWide, lineAt, measure, plot, series } from "./theme.js";
 
-const ROW_HEIGHT = 34;
+const LINE_HEIGHT = 16;
 const LEAST_HEIGHT = 140;
 const AXIS_HEIGHT = 60;
-const LONGEST_LABEL = 48;
+const LETTER_WIDTH = 7.5;
 const FURTHEST_GAIN_SHOWN = 3; // Times the largest estimate. A wild interval must not flatten the others.
 
 const signed = (value) => `${value > 0 ? "+" : ""}${figure(value)}%`;
 const standing = (row, index) => (index ? (row.advised && "advised") || (row.excluded && "excluded") || "" : "baseline");
 const tone = (row, index) => ({ baseline: colour("quiet"), advised: series(2), excluded: series(1) })[standing(row, index)] ?? series(0);
 
-function label(row, index) {
-  const values = Object.values(row.choices).join(" · ");
-  return [values.length > LONGEST_LABEL ? `${values.slice(0, LONGEST_LABEL)}…` : values, standing(row, index)].filter(Boolean);
+// Chart.js cuts a label that needs more than half of the chart, so a long one is broken between its values.
+function labelOf(row, index, room) {
+  const lines = [];
+  for (const value of Object.values(row.choices).map(String)) {
+    if (lines.length && `${lines.at(-1)} · ${value}`.length <= room) lines.push(`${lines.pop()} · ${value}`);
+    else lines.push(value.length > room ? `${value.slice(0, room - 1)}…` : value);
+  }
+  const word = standing(row, index);
+  return word && !lines.includes(word) ? [...lines, `(${word})`] : lines;
 }
 
 function rowAxis(rows, isLabelled) {
@@ -25,7 +31,7 @@ function rowAxis(rows, isLabelled) {
     min: -0.5,
     max: rows.length - 0.5,
     afterBuildTicks: (scale) => (scale.ticks = rows.map((_, value) => ({ value }))),
-    ticks: { display: isLabelled, autoSkip: false, color: colour("text"), callback: (index) => label(rows[index], index) },
+    ticks: { display: isLabelled, autoSkip: false, color: colour("text"), callback: (index) => rows[index].label },
   });
 }
 
@@ -50,10 +56,13 @@ function points(rows, metric) {
 
 function gains(rows, isLabelled) {
   const data = rows.flatMap((row, index) => (row.gain_pct === null ? [] : { x: row.gain_pct, y: index, row, tone: tone(row, index) }));
-  const furthest = Math.max(100, FURTHEST_GAIN_SHOWN * Math.max(...data.map(({ x }) => Math.abs(x))));
-  const ends = data.flatMap(({ row }) => row.interval_pct ?? []).map((end) => Math.min(furthest, Math.max(-furthest, end)));
+  const furthest = Math.max(150, FURTHEST_GAIN_SHOWN * Math.max(...data.map(({ x }) => Math.abs(x))));
+  const cut = (end) => Math.min(furthest, Math.max(-furthest, end));
+  const arrow = (end) => ({ display: cut(end) !== end, length: 8, width: 6, borderWidth: 2 });
+  const ends = data.flatMap(({ row }) => row.interval_pct ?? []).map(cut);
   const bars = data.flatMap(({ row, y, tone }) => (row.interval_pct ? {
-    type: "line", xMin: row.interval_pct[0], xMax: row.interval_pct[1], yMin: y, yMax: y,
+    type: "line", xMin: cut(row.interval_pct[0]), xMax: cut(row.interval_pct[1]), yMin: y, yMax: y,
+    arrowHeads: { start: arrow(row.interval_pct[0]), end: arrow(row.interval_pct[1]) },
     borderWidth: 5, borderColor: faint(tone, 0.45), adjustScaleRange: false, drawTime: "beforeDatasetsDraw",
   } : []));
   const shown = [0, ...ends, ...data.map(({ x }) => x)];
@@ -66,7 +75,10 @@ function gains(rows, isLabelled) {
 }
 
 export function draw(plots, { metric, rows }) {
-  const height = AXIS_HEIGHT + Math.max(LEAST_HEIGHT, ROW_HEIGHT * rows.length);
+  const room = Math.floor((plots.clientWidth * (isWide(plots) ? 0.28 : 0.46)) / LETTER_WIDTH);
+  rows.forEach((row, index) => (row.label = labelOf(row, index, room)));
+  const lines = Math.max(2, ...rows.map(({ label }) => label.length));
+  const height = AXIS_HEIGHT + Math.max(LEAST_HEIGHT, LINE_HEIGHT * lines * rows.length);
   const hasGains = rows.some((row) => row.gain_pct !== null);
   plots.className = hasGains && isWide(plots) ? "plots paired shared" : "plots";
   plot(plots, `Each trial's ${METRICS[metric].title}`, height, points(rows, metric));

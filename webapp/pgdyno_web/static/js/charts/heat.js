@@ -11,7 +11,7 @@ const NARROWEST_LABELLED_PX = 44;
 const NARROWEST_SPAN = 0.1; // Of the largest value: noise must not get the whole ramp.
 
 function shade(share) {
-  const position = Math.min(share * (RAMP.length - 1), RAMP.length - 1.0001);
+  const position = Math.min(Math.max(0, share) * (RAMP.length - 1), RAMP.length - 1.0001);
   const [from, to] = RAMP.slice(Math.floor(position));
   return `rgb(${from.map((part, index) => Math.round(part + (to[index] - part) * (position % 1)))})`;
 }
@@ -48,7 +48,7 @@ export function draw(plots, { metric, x, y, cells }) {
     },
   }));
   const tooltip = { displayColors: false, callbacks: { label: ({ raw: { cell } }) => `${shown.words(shown.of(cell.mean))}, trials: ${cell.trials}` } };
-  const title = { display: true, align: "end", padding: 2, font: { weight: 400 }, text: shown.axis.title.text };
+  const title = { display: true, align: "end", padding: 2, font: { weight: 400 }, text: shown.axis.title.text.replace("log scale", "colours on a log scale") };
   plot(plots, `${METRICS[metric].title} by ${shortKey(x.factor)} and ${shortKey(y.factor)}`, AXIS_HEIGHT + Math.max(180, ROW_HEIGHT * y.values.length), {
     type: "scatter",
     data: { datasets: [{ data, pointRadius: 0, pointHoverRadius: 0 }] },

@@ -21,7 +21,7 @@ export async function draw(plots, { source }) {
   const rows = checkpoints.map((row, index) => ({ ...row, x: at(row, index) })).sort((a, b) => a.x - b.x);
   const marks = (label, index, key, own = rows, divisor = 1, showLine = false) => ({
     data: own.filter((row) => row[key] !== null).map((row) => ({ x: row.x, y: row[key] / divisor })),
-    label, showLine, stepped: "after", pointRadius: rows.length > 300 ? 1.5 : 3.5, pointStyle: POINT_STYLES[index], borderColor: series(index), backgroundColor: series(index),
+    label, showLine, clip: { left: 0, right: 0, top: 5, bottom: 5 }, stepped: "after", pointRadius: rows.length > 300 ? 1.5 : 3.5, pointStyle: POINT_STYLES[index], borderColor: series(index), backgroundColor: series(index),
   });
   const byCause = Object.entries(CAUSES).map(([cause, label], index) => marks(label, index, "interval_s", rows.filter((row) => row.cause === cause), 60));
   const syncs = [marks("sync", 0, "sync_s", rows.filter(({ stall }) => !stall)), marks("stall", 1, "sync_s", rows.filter(({ stall }) => stall))];

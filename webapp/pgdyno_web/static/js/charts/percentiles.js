@@ -1,6 +1,6 @@
 // Latency by percentile. Each step across adds a nine, and each curve ends at its worst response.
 
-import { POINT_STYLES, axis, figure, logarithmicAxis, plot, series } from "./theme.js";
+import { POINT_STYLES, axis, figure, isWide, logarithmicAxis, plot, series } from "./theme.js";
 
 const HEIGHT = 320;
 const STEP_TO_WORST = 0.15;
@@ -18,7 +18,7 @@ function dataset({ label, percentiles }, index) {
 export function draw(plots, { trials }) {
   const datasets = trials.map(dataset).filter(({ data }) => data.length);
   const max = Math.max(...datasets.map(({ data }) => data.at(-1).x)) + 0.1;
-  const marks = [0, nines(50), ...Array.from({ length: Math.floor(max) }, (_, index) => index + 1)];
+  const marks = [...(isWide(plots) ? [0] : []), nines(50), ...Array.from({ length: Math.floor(max) }, (_, index) => index + 1)];
   const x = axis("percentile; the mark is the worst response", { min: 0, max, afterBuildTicks: (scale) => (scale.ticks = marks.map((value) => ({ value }))), ticks: { callback: percentAt } });
   const place = ({ percentile, x: at }) => (percentile < 100 ? `${percentile.toFixed(Math.max(0, Math.ceil(at) - 1))}%` : "the worst");
   const callbacks = { title: ([{ raw }]) => place(raw), label: ({ dataset: { label }, raw }) => `${label}: ${figure(raw.y)} ms` };

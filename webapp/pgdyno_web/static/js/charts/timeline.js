@@ -34,10 +34,11 @@ function shading(bands, place) {
   return {
     id: "shading",
     beforeDatasetsDraw({ ctx, chartArea, scales: { x } }) {
-      for (const band of bands.filter(({ from, to }) => to >= x.min && from <= x.max)) {
+      const visible = bands.filter(({ from, to }) => to >= x.min && from <= x.max);
+      for (const band of visible) {
         const [left, right] = [Math.max(band.from, x.min), Math.min(band.to, x.max)].map((value) => x.getPixelForValue(value));
         const [top, height] = place(chartArea, band);
-        const least = bands.length > 100 ? 0.25 : 1; // A short sync must show, but hundreds must not paint the chart.
+        const least = visible.length > 100 ? 0.25 : 2; // A short sync must show, but hundreds must not paint the chart.
         ctx.fillStyle = band.fill;
         ctx.fillRect(left, top, Math.max(least, right - left), height);
       }
@@ -51,7 +52,7 @@ function line({ lines }, name, label, index, divisor = 1, more = {}) {
 }
 
 function alone(trial, panels, end) {
-  const fills = { write: faint(colour("quiet"), 0.14), sync: faint(series(4), 0.5) };
+  const fills = { write: faint(colour("quiet"), 0.14), sync: faint(series(4), 0.65) };
   const bands = phasesOf(trial, end).map((phase) => ({ ...phase, fill: phase.isSync ? fills.sync : fills.write }));
   const keys = Object.entries(fills).map(([name, fill]) => ({ label: `checkpoint's ${name} phase`, data: [], backgroundColor: fill, borderWidth: 0 }));
   return panels.map((panel, position) => {
