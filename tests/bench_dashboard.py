@@ -82,8 +82,8 @@ def page_times(seed, shapes):
         for lab, shape in zip(labs, shapes, strict=True):
             fill(lab, seed, *shape)
         addresses = [stack.enter_context(served(lab)) for lab in labs]
-        waits = [timed(f"{address}/api/v1/experiments?per_page=1000") / 1000 for address in addresses]
-        yield f"  after a start, every headline was worked out within {waits[0]:.1f} and {sum(waits):.1f} s"
+        wait_s = sum(timed(f"{address}/api/v1/experiments?per_page=1000") for address in addresses) / 1000
+        yield f"  the larger server had every headline {wait_s:.1f} s after its start"
         for _, (name, path), (address, (count, each)) in itertools.product(
             range(ROUNDS), PAGES.items(), list(zip(addresses, shapes, strict=True))
         ):

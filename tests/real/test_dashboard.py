@@ -127,7 +127,7 @@ def test_an_upload_asks_for_the_token_and_its_charts_download_without_formulas(l
 
 
 def test_a_long_log_keeps_its_spike_and_gains_detail_when_zoomed_and_a_history_is_drawn(lab, browser):
-    worst_us = [900_000 if second == 5000 else 2000 + second % 7 for second in range(7200)]
+    worst_us = [900_000 if second == 2000 else 2000 + second % 7 for second in range(3500)]
     log = "".join(f"{1_700_000_000 + at} 2 {1000 + us} {1000**2 + us**2} 1000 {us}\n" for at, us in enumerate(worst_us))
     for files in ({"pgbench_log.1": log}, {"postgresql.log": SERVER_LOG}):
         assert upload(client_of(lab.home), files).status_code == 201

@@ -27,6 +27,11 @@ class Timeline:
         columns = {name: np.array(values, dtype=float) for name, values in series.items()}
         return cls(columns.pop("second", np.empty(0)), columns)
 
+    @property
+    def step_s(self) -> float:
+        """An imported log that is long, or was aggregated, has a row for several seconds."""
+        return float(self.seconds[-1] - self.seconds[-2]) if len(self.seconds) > 1 else 1
+
     def outline(self, begin: float, end: float, buckets: int) -> Json:
         """The lowest and the highest second of each of about `buckets` stretches, so that no spike is lost."""
         first = max(0, int(np.searchsorted(self.seconds, begin)) - 1)
@@ -36,7 +41,7 @@ class Timeline:
         for name, column in self.columns.items():
             kept = first + _extremes(column[first:last], stride)
             lines[name] = {"seconds": self.seconds[kept].tolist(), "values": column[kept].tolist()}
-        extent = [float(self.seconds[0]), float(self.seconds[-1]) + 1] if len(self.seconds) else None
+        extent = [float(self.seconds[0]), float(self.seconds[-1]) + self.step_s] if len(self.seconds) else None
         return {"extent": extent, "is_thinned": stride > 1, "lines": lines}
 
     def median_second(self) -> Json:
@@ -52,7 +57,7 @@ class Timeline:
             index = np.nanargmax(left)
             second = int(self.seconds[index])
             row = {name: None if np.isnan(each[index]) else float(each[index]) for name, each in self.columns.items()}
-            phase = _phase(checkpoints, second - left[index] / 1000, second + 1)
+            phase = _phase(checkpoints, second - left[index] / 1000, second + self.step_s)
             found.append({"second": second, **row, "checkpoint_phase": phase})
             left[abs(self.seconds - second) < SECONDS_BETWEEN_SPIKES] = math.nan
         return found
