@@ -109,6 +109,11 @@ def test_a_trial_is_held_against_the_baseline_of_its_own_condition_and_repeat(cl
     assert last["differences"] == [{"key": "settings.size", "values": [MARKUP, "1MB"]}]
 
 
+def test_pooled_advice_for_one_condition_names_its_experiments(client):
+    (advice,) = client.get("/api/v1/experiments/1/recommendations?pooled=true&where=clients=4").json["recommendations"]
+    assert (advice["condition"], sorted(advice["experiments"])) == ({"workload.clients": 4}, [1, 2])
+
+
 def test_limits_in_the_address_change_the_advice_and_the_export(client):
     def advised(query):
         return client.get(f"/api/v1/experiments/1/recommendations?{query}").json["recommendations"][0]

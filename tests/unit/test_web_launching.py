@@ -78,8 +78,8 @@ def test_what_was_offered_can_be_named(client, keys, trials):
     assert planned(client, keys).json.get("trials") == trials
 
 
-def test_every_shipped_matrix_can_be_planned_with_nothing_offered(tmp_path):
-    client = client_of(tmp_path)
+def test_every_shipped_matrix_can_be_planned(tmp_path):
+    client = client_of(tmp_path, make_offer([], ["/opt/pgdyno"]))  # Where the example lab's guest has its engine.
     for name in client.get("/api/v1/matrices").json["shipped"]:
         answer = client.post("/api/v1/plans", data=client.get(f"/api/v1/matrices/{name}").data, headers=BEARER)
         assert answer.json.get("name") == name, answer.json

@@ -55,7 +55,10 @@ def remembered(work: Callable[Concatenate[Store, Experiment, P], T]) -> Callable
 
 
 def _recall(store: Store, experiment: Experiment, what: object, work: Callable[[], T]) -> T:
-    key, stamp = (store.home, experiment.uid, what), (store.catalogue.revision(experiment.id), experiment.goal)
+    key, stamp = (
+        (store.home, experiment.uid, what),
+        (store.catalogue.revision(experiment.id), experiment.goal, experiment.notes),
+    )
     with _entries_lock:
         entry = _entries[key] = _entries.pop(key, _Entry())
     with entry.lock:
@@ -93,5 +96,6 @@ def findings_of(store: Store, experiment: Experiment, goal_keys: Json | None = N
     return _findings(store, experiment, goal.override(experiment.goal, goal_keys))
 
 
+recommendations_of = remembered(advising.recommend)
 tuning_of = remembered(tuning.progress)
 history_of = remembered(history.history_of)

@@ -6,7 +6,7 @@ from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.model.records import Json
-from pgdyno.usecases import comparing, digests, export, overlay, overview
+from pgdyno.usecases import advising, comparing, digests, export, overlay, overview, results
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import GOAL, route
 from pgdyno_web.context import find, store
@@ -14,19 +14,22 @@ from pgdyno_web.context import find, store
 _drawing = threading.Lock()  # Matplotlib is not safe in threads.
 
 
-@route("GET", "/experiments/<name>/recommendations", "Recommendations", GOAL)
+@route("GET", "/experiments/<name>/recommendations", "Recommendations", ["where", "pooled", *GOAL])
 def recommendations(name: str) -> Json:
     """The verdict and its evidence for each condition, as `pgdyno recommend` gives them."""
-    return {
-        "recommendations": [each.advice for each in digests.findings_of(store(), find(name), arguments.goal_keys())]
-    }
+    found, pooled = find(name), bool(arguments.flag("pooled"))
+    # Pooled advice rests on other experiments too, whose changes would go unnoticed.
+    recommend = advising.recommend if pooled else digests.recommendations_of
+    document = recommend(store(), found, arguments.goal_keys(), request.args.getlist("where"), pooled)
+    return document | results.history_part(store(), found)
 
 
-@route("GET", "/experiments/<name>/export", "*/*", ["format", "where", *GOAL])
+@route("GET", "/experiments/<name>/export", "*/*", ["format", "where", "pooled", *GOAL])
 def export_file(name: str) -> Response:
     """The advised configuration, or the results, as `pgdyno export` writes them."""
     form = arguments.text("format") or "conf"
-    text, _ = export.export(store(), find(name), form, request.args.getlist("where"), arguments.goal_keys())
+    where, pooled = request.args.getlist("where"), bool(arguments.flag("pooled"))
+    text, _ = export.export(store(), find(name), form, where, arguments.goal_keys(), pooled=pooled)
     response = Response(text, mimetype=export.FORMATS[form].media_type)
     response.headers.set("Content-Disposition", "attachment", filename=export.FORMATS[form].file_name)
     return response

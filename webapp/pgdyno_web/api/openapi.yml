@@ -56,6 +56,7 @@ components:
     format:
       {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
     where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
+    pooled: {name: pooled, in: query, schema: *truth, description: Draw on every like experiment too.}
     condition: {name: condition, in: query, schema: *count, description: "A place among the recommendations, from 1."}
     x: {name: x, in: query, schema: *text, description: The heat map's factor across.}
     "y": {name: "y", in: query, schema: *text, description: The heat map's factor down.}

@@ -142,6 +142,8 @@ Recommendations:
   type: object
   required: [recommendations]
   properties:
+    notes: *texts
+    tuning: {$ref: "#/components/schemas/Tuning"}
     recommendations:
       type: array
       items:
