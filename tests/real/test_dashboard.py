@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from itertools import pairwise
 
 import pytest
@@ -43,12 +44,18 @@ def address(chunks):
 
 
 def test_a_user_launches_cancels_resumes_and_takes_the_export(lab, browser):
-    with served(lab) as first, tab(browser, first, expected=["400 (BAD REQUEST)"]) as page:
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    hosts = {"picked": local, "broken": local | {"ansible_python_interpreter": "/nonexistent"}}
+    with (
+        served(lab, "-i", lab.write("lab.yml", {"all": {"hosts": hosts}})) as first,
+        tab(browser, first, expected=["400 (BAD REQUEST)"]) as page,
+    ):
         page.goto(f"/sign-in#token={TOKEN}")
         page.get_by_role("link", name="Launch the demo").click()
         page.get_by_label("Matrix", exact=True).fill(MATRIX)
         expect(page.locator("#fault")).to_contain_text("Line 2: workload.clients")
         page.get_by_label("Matrix", exact=True).fill(MATRIX.replace("CLIENTS", "2"))
+        page.get_by_label("broken").uncheck()
         expect(page.locator("#outline")).to_contain_text("4 trials, about")
         page.get_by_role("button", name="Launch").click()
         expect(page.locator("#live .log")).to_contain_text("TASK", **SLOW)

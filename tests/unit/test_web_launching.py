@@ -119,6 +119,7 @@ def test_a_matrix_can_be_sent_in_each_way(client):
         ('{"matrix": "\\ud800"}', 400, "expected JSON"),
         ("{}", 400, "matrix: is required"),
         (json.dumps({"matrix": HEAD, "inventory": "../hosts.yml"}), 400, "is not offered; choose from local"),
+        (json.dumps({"matrix": HEAD, "hosts": ["@hosts.txt"]}), 400, "unknown host"),
         (json.dumps({"matrix": "#" * (2 << 20)}), 400, "at most 1 MB"),
         (" " * (7 << 20), 413, "1 MB for a matrix"),
     ],

@@ -94,7 +94,8 @@ def _literal(value: object) -> object:
     return {"__ansible_unsafe": str(value)} if isinstance(value, str | Path) else value
 
 
-def check_inventory(inventory: Path) -> None:
+def check_inventory(inventory: Path) -> list[str]:
+    """Returns the names of its hosts."""
     if not os.path.exists(inventory):
         raise BadInput(f"there is no inventory {inventory}")
     result = subprocess.run(
@@ -106,6 +107,7 @@ def check_inventory(inventory: Path) -> None:
     )
     if result.returncode != 0 or "hosts (0)" in result.stdout:
         raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
+    return [line.strip() for line in result.stdout.partition("):\n")[2].splitlines()]
 
 
 def _playbook_command(name: str, inventory: Path) -> list[str]:

@@ -68,14 +68,6 @@ class Catalogue:
         )
         return [{**row, "facts": json.loads(row["facts"])} for row in self._sql(query)]
 
-    def hosts_seen_in(self, inventory: str) -> list[str]:
-        """Those that answered when the inventory was last used."""
-        query = (
-            "SELECT name FROM hosts WHERE experiment_id = (SELECT max(id) FROM experiments WHERE inventory = ?"
-            " AND id IN (SELECT experiment_id FROM hosts)) ORDER BY name"
-        )
-        return [name for (name,) in self._sql(query, (inventory,))]
-
     def newest_crash_tests(self, host: str, most: int) -> list[int]:
         query = f"SELECT id FROM trials WHERE host = ? AND {CRASHED} ORDER BY id DESC LIMIT ?"
         return [trial_id for (trial_id,) in self._sql(query, (host, most))]

@@ -55,16 +55,19 @@ def outline(planned: Json) -> Json:
     }
 
 
-def launch(store: Store, content: bytes, offer: Offer, inventory: str | None, tune: bool | None) -> Experiment:
-    hosts = offer.inventory(inventory)
+def launch(
+    store: Store, content: bytes, offer: Offer, inventory: str | None, hosts: list[str], tune: bool | None
+) -> Experiment:
+    """With no `hosts`, on all of the inventory's."""
+    path = offer.inventory(inventory, hosts)
     _require_room(store)
-    return experiments.submit(store, content, plan(content, offer, tune), hosts)
+    return experiments.submit(store, content, plan(content, offer, tune) | {"hosts": hosts}, path)
 
 
 def resume(store: Store, experiment: Experiment, offer: Offer) -> None:
     if experiment.inventory is None:
         raise BadInput("an imported experiment cannot be resumed")
-    if Path(experiment.inventory) not in offer.inventories.values():
+    if Path(experiment.inventory) not in [each.path for each in offer.inventories.values()]:
         raise BadInput(
             "its inventory is not offered: start the dashboard with that --inventory, "
             f"or run `pgdyno resume {experiment.id}`"
@@ -101,11 +104,8 @@ def starting_points(store: Store) -> Json:
     return {"shipped": list(shipped()), "earlier": store.catalogue.newest_matrices(MOST_EARLIER_LISTED)}
 
 
-def inventories(store: Store, offer: Offer) -> list[Json]:
-    return [
-        {"name": name, "hosts_seen": store.catalogue.hosts_seen_in(str(path))}
-        for name, path in offer.inventories.items()
-    ]
+def inventories(offer: Offer) -> list[Json]:
+    return [{"name": name, "hosts": inventory.hosts} for name, inventory in offer.inventories.items()]
 
 
 def _line_at_fault(message: str, content: bytes) -> int | None:

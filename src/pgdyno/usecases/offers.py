@@ -13,7 +13,8 @@ from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.matrix import engines, workload
 from pgdyno.matrix.matrix import Matrix
-from pgdyno.usecases.experiments import usable_inventory
+from pgdyno.matrix.validation import unknown
+from pgdyno.runner.playbook import check_inventory
 
 HOW_TO_OFFER = "`pgdyno serve --offer` offers a folder, a file, an address or a configure flag"
 ADDRESS_OR_FLAG = re.compile(r"\w+://|[\w.@-]+:|--|\w+=")
@@ -26,8 +27,16 @@ PLAIN_FLAG = re.compile(
 
 
 @dataclass(frozen=True)
+class Inventory:
+    path: Path
+    hosts: list[str]
+
+
+@dataclass(frozen=True)
 class Offer:
-    inventories: dict[str, Path] = field(default_factory=lambda: {"local": paths.default_inventory()})
+    inventories: dict[str, Inventory] = field(
+        default_factory=lambda: {"local": Inventory(paths.default_inventory(), ["local"])}
+    )
     places: Sequence[Path] = ()
     words: Sequence[str] = ()  # Addresses and configure flags, each matched whole.
 
@@ -36,10 +45,13 @@ class Offer:
         """Where a request's relative paths start."""
         return next((place for place in self.places if place.is_dir()), paths.content() / "benchmarks")
 
-    def inventory(self, name: str | None) -> Path:
+    def inventory(self, name: str | None, hosts: Sequence[str] = ()) -> Path:
         if name and name not in self.inventories:
             raise BadInput(f"inventory: {name[:100]!r} is not offered; choose from {', '.join(self.inventories)}")
-        return self.inventories[name or next(iter(self.inventories))]
+        inventory = self.inventories[name or next(iter(self.inventories))]
+        for host in set(hosts) - set(inventory.hosts):
+            raise BadInput(f"hosts: {unknown('host', host[:100], inventory.hosts)}")
+        return inventory.path
 
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(place) for place in self.places)
@@ -92,10 +104,10 @@ def make_offer(inventories: Sequence[Path], offered: Sequence[str]) -> Offer:
     if "" in offered:
         raise BadInput("--offer: give a folder, a file, an address or a configure flag")
     places = [engines.local(each, Path.cwd()) for each in offered if each not in words]
-    named: dict[str, Path] = {}
-    for inventory in map(usable_inventory, inventories):
+    named: dict[str, Inventory] = {}
+    for inventory in map(Path.absolute, inventories):
         clashes = sum(other.stem == inventory.stem for other in inventories) > 1
         name = f"{inventory.parent.name}/{inventory.stem}" if clashes else inventory.stem
-        if named.setdefault(name, inventory) != inventory:
+        if named.setdefault(name, Inventory(inventory, check_inventory(inventory))).path != inventory:
             raise BadInput(f"two inventories would both be called {name}; rename one")
     return Offer(named or Offer().inventories, places, words)

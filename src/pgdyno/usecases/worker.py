@@ -27,6 +27,7 @@ class Worker:
         self.inventory = Path(str(self.experiment.inventory))
         self.folder = store.folder(experiment_id)
         self.log = self.folder / "ansible.log"
+        self.limit = ",".join(store.experiments.plan(experiment_id).get("hosts", [])) or None
         self.signalled = False
 
     def cancelled(self) -> bool:
@@ -77,7 +78,7 @@ class Worker:
                 self.store.experiments.set_phase(self.id, event["task"])
 
         outcome = run_playbook(
-            "provision", self.inventory, {"pgdyno_plan": plan}, self.log, None, show_task, self.cancelled
+            "provision", self.inventory, {"pgdyno_plan": plan}, self.log, self.limit, show_task, self.cancelled
         )
         if outcome.stopped:
             return []
@@ -88,7 +89,7 @@ class Worker:
         # A host that is down costs only its share. A refusal means that the matrix itself needs mending.
         if not usable or not all(map(outcome.unreachable, outcome.failures)):
             outcome.raise_for_failures(self.log)
-            raise BadInput("the inventory has no host that is not a driver")
+            raise BadInput("the inventory has no host that is not a driver, or that was picked along with its driver")
         for name, failure in outcome.failures.items():
             self.store.experiments.add_note(self.id, f"{name} could not be reached: {failure['message']}")
         self.store.experiments.set_phase(self.id, None)
@@ -125,7 +126,7 @@ class Worker:
         variables = {"pgdyno_experiments": [self.experiment.uid], "pgdyno_clean_keep_data": keep_data}
         with contextlib.suppress(sqlite3.Error):
             self.store.experiments.set_phase(self.id, "cleaning up")
-        outcome = run_playbook("clean", self.inventory, variables, self.log)
+        outcome = run_playbook("clean", self.inventory, variables, self.log, self.limit)
         for host in filter(outcome.unreachable, outcome.failures):
             self.store.experiments.add_note(self.id, f"{host} was not cleaned up: run `pgdyno clean` when it is back")
         failures = [

@@ -22,15 +22,16 @@ JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 class Launch(Schema):
     matrix: str
     inventory: str | None = None
+    hosts: list[str] = []
     tune: bool | None = None
 
 
-def _launch() -> tuple[bytes, str | None, bool | None]:
+def _launch() -> tuple[bytes, str | None, list[str], bool | None]:
     """A body that is not marked as JSON is the matrix itself, whatever else curl has called it."""
     request.max_content_length = MAX_BODY_BYTES
-    inventory, tune = arguments.text("inventory"), arguments.flag("tune")
+    inventory, hosts, tune = arguments.text("inventory"), arguments.words("hosts"), arguments.flag("tune")
     if not request.is_json:
-        return request.get_data(), inventory, tune
+        return request.get_data(), inventory, hosts, tune
     try:
         fields = JSON_OBJECT.validate_json(request.get_data())
     except ValidationError as error:
@@ -38,7 +39,12 @@ def _launch() -> tuple[bytes, str | None, bool | None]:
     if isinstance(fields.get("matrix"), dict):
         fields["matrix"] = json.dumps(fields["matrix"], indent=1, ensure_ascii=False)
     given = validate(Launch, {key: value for key, value in fields.items() if value is not None})
-    return given.matrix.encode(), given.inventory or inventory, tune if given.tune is None else given.tune
+    return (
+        given.matrix.encode(),
+        given.inventory or inventory,
+        given.hosts or hosts,
+        tune if given.tune is None else given.tune,
+    )
 
 
 @route("GET", "/experiments", "ExperimentList", ["q", "state", "host", *PAGING])
@@ -49,22 +55,22 @@ def list_experiments() -> Json:
     return {"experiments": [browsing.with_headline(store(), number) for number in page.items], **page.place()}
 
 
-@route("POST", "/experiments", "Summary", ["inventory", "tune"], "Launch", [201])
+@route("POST", "/experiments", "Summary", ["inventory", "hosts", "tune"], "Launch", [201])
 def launch() -> ResponseReturnValue:
     """Launch a matrix or a tuning run.
 
     It answers at once. The work runs in a process of its own, which outlives the web server.
     """
-    content, inventory, tune = _launch()
-    launched = launching.launch(store(), content, offer(), inventory, tune)
+    content, inventory, hosts, tune = _launch()
+    launched = launching.launch(store(), content, offer(), inventory, hosts, tune)
     return results.summary(store(), launched), 201, {"Location": url_for("api.experiment", name=launched.id)}
 
 
-@route("POST", "/plans", "Plan", ["inventory", "tune"], "Launch")
+@route("POST", "/plans", "Plan", ["inventory", "hosts", "tune"], "Launch")
 def plan() -> Json:
     """Check a matrix, and count its trials and their time. Changes nothing."""
-    content, inventory, tune = _launch()
-    offer().inventory(inventory)
+    content, inventory, hosts, tune = _launch()
+    offer().inventory(inventory, hosts)
     return launching.outline(launching.plan(content, offer(), tune))
 
 

@@ -21,7 +21,7 @@ def list_hosts() -> Json:
 @route("GET", "/inventories", "Inventories")
 def inventories() -> Json:
     """The inventories that the operator has offered. The first is the default."""
-    return {"inventories": launching.inventories(store(), offer())}
+    return {"inventories": launching.inventories(offer())}
 
 
 @route("GET", "/matrices", "Matrices")

@@ -36,6 +36,7 @@ components:
       schema: {type: integer, minimum: 0}
       description: In bytes, such as an earlier `next_offset`. Without it, the end of the log.
     inventory: {name: inventory, in: query, schema: *text, description: The name of an offered inventory.}
+    hosts: {name: hosts, in: query, schema: {type: array, items: *text}, description: By default all of its hosts.}
     tune:
       name: tune
       in: query
@@ -88,6 +89,7 @@ components:
             properties:
               matrix: {type: [string, object], description: "The YAML text, or the same as an object."}
               inventory: *text
+              hosts: *words
               tune: *truth
     Upload:
       required: true

@@ -195,7 +195,7 @@ Hosts:
 Inventories:
   type: object
   required: [inventories]
-  properties: {inventories: {type: array, items: {type: object, properties: {name: *text, hosts_seen: *texts}}}}
+  properties: {inventories: {type: array, items: {type: object, properties: {name: *text, hosts: *texts}}}}
 Matrices: {type: object, required: [shipped, earlier], properties: {shipped: *texts, earlier: {type: array, items: *named}}}
 Import:
   type: object

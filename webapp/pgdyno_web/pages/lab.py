@@ -31,7 +31,7 @@ def launch() -> str:
         source=source,
         was_tuning=source.isdigit() and store().experiments.tuning(find(source).id),
         text=text,
-        inventories=launching.inventories(store(), offer()),
+        inventories=launching.inventories(offer()),
         **launching.starting_points(store()),
     )
 

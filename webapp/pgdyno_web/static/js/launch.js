@@ -13,7 +13,12 @@ const { matrix, tune, inventory } = form.elements;
 const editor = form.querySelector(".editor");
 let newestCheck = 0;
 
-const request = () => ({ matrix: matrix.value, inventory: inventory.value, tune: tune.value === "true" });
+function request() {
+  const boxes = [...form.querySelectorAll(`[data-inventory="${CSS.escape(inventory.value)}"] input`)];
+  const hosts = boxes.filter((box) => box.checked).map((box) => box.value);
+  if (boxes.length && !hosts.length) throw new Error("Pick at least one host.");
+  return { matrix: matrix.value, inventory: inventory.value, hosts, tune: tune.value === "true" };
+}
 
 function numberLines() {
   const count = matrix.value.split("\n").length;
@@ -44,7 +49,8 @@ async function check() {
   const own = ++newestCheck;
   const needsToken = () => showOutline("Not checked yet", "Sign in to check the matrix as you type.");
   if (!token.get()) return needsToken();
-  const outcome = await call("/api/v1/plans", { method: "POST", body: request() }).catch((refusal) => refusal);
+  const plan = async () => call("/api/v1/plans", { method: "POST", body: request() });
+  const outcome = await plan().catch((refusal) => refusal);
   if (own !== newestCheck) return;
   if (outcome.status === 401) return needsToken();
   showFault(outcome instanceof Error ? outcome : {});
