@@ -4,6 +4,7 @@ import csv
 import io
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -169,3 +170,9 @@ def test_bundles_from_one_dashboard_upload_to_another_once(chunks, tmp_path):
     assert [upload(target, bundles).json["imported"] for _ in range(2)] == [4, 0]
     ours, theirs = (each.get("/api/v1/experiments/1/recommendations").json for each in (source, target))
     assert ours["recommendations"][0]["summary"] == theirs["recommendations"][0]["summary"]
+
+
+def test_a_bundle_whose_facts_would_break_the_pages_is_refused(chunks, tmp_path):
+    files = {f"b/{file.name}": file.read_bytes() for file in Path(chunks.trials[0]["bundle"]).iterdir()}
+    answer = upload(client_of(tmp_path), files | {"b/storage.json": '{"data": {"mount_options": null}}'})
+    assert (answer.status_code, "storage.data.mount_options" in answer.json["error"]) == (400, True)

@@ -44,6 +44,34 @@ class _Spec(BaseModel):
     expected_s: float
 
 
+class _Host(BaseModel):
+    disk: Json = {}
+    sysctls: Json = {}
+
+
+class _Engine(BaseModel):
+    name: str = ""
+
+
+class _Volume(BaseModel):
+    mount_options: list[str]
+    write_cache: Json = {}
+
+
+class _Crash(BaseModel):
+    lost_commits: float | None
+    recovery_s: float | None = None
+
+
+class _Parts(BaseModel):
+    """What is stored as it is, and first relied on when advice or a page is asked for."""
+
+    host: _Host | None = None
+    engine: _Engine | None = None
+    storage: dict[str, _Volume] = {}
+    crash: _Crash | None = None
+
+
 def find_bundles(path: Path) -> list[Path]:
     """The bundles in or under a folder. Hidden folders are ones still being written."""
     manifests = [path] if path.name == MANIFEST and path.is_file() else sorted(path.rglob(MANIFEST))
@@ -55,13 +83,14 @@ def read_bundle(folder: Path) -> Bundle:
     if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE_FORMAT:
         raise BadInput(f"{folder} is not a bundle of format {BUNDLE_FORMAT}; a newer pgdyno may have written it")
     spec = _read(folder / "spec.json")
+    parts = {name: _read(file) for name in PARTS if (file := folder / f"{name}.json").exists()}
     try:
+        _Parts.model_validate(parts)
         _Manifest.model_validate(manifest, strict=True)
         _Spec.model_validate_json(json.dumps(spec), strict=True)
     except ValidationError as error:
         problem = error.errors()[0]
         raise BadInput(f"{folder} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
-    parts = {name: _read(file) for name in PARTS if (file := folder / f"{name}.json").exists()}
     if (folder / f"driver-{MANIFEST}").exists():
         manifest, parts = _with_driver(folder, manifest, parts)
     if (output := folder / "pg_test_fsync.log").exists():
