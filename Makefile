@@ -28,7 +28,7 @@ demo: $(READY)
 	@echo
 	@echo "Trials this short are a first look. Let each span two or three checkpoints before you act on them."
 	@echo "The exported configuration is in build/demo.conf."
-	@echo "For the dashboard, run $(BIN)/pgdyno serve and open http://127.0.0.1:8432/"
+	@echo "For the dashboard, run $(BIN)/pgdyno serve and open the link that it prints."
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -29,7 +29,13 @@ def test_defaults():
     assert [(t["repeat"], t["engine"], t["factors"], t["workload"]["warmup_s"]) for t in planned["trials"]] == [
         (repeat, "patched", {}, 0) for repeat in range(1, 6)
     ]
-    assert planned["experiment"]["goal"] == {"objective": "tps", "min_gain_pct": 3, "limits": {}, "accept_risks": []}
+    assert planned["experiment"]["goal"] == {
+        "objective": "tps",
+        "min_gain_pct": 3,
+        "limits": {},
+        "accept_risks": [],
+        "stock_only": False,
+    }
 
 
 def test_values_mean_what_a_dba_means():

@@ -104,7 +104,9 @@ def print_comparison(document: Json) -> None:
             "against": [describe_factors(row["first"]["choices"]) for row in rows],
         }
         labels = {title: column for title, column in labels.items() if any(column)}
-        figures = [[*(_figure(metric, row[side]["mean"]) for side in SIDES), *_gain(row), row["verdict"]] for row in rows]
+        figures = [
+            [*(_figure(metric, row[side]["mean"]) for side in SIDES), *_gain(row), row["verdict"]] for row in rows
+        ]
         print_table(
             [*labels, f"{metric} before", "after", "gain", "95% interval", "verdict"],
             ([*(column[number] for column in labels.values()), *own] for number, own in enumerate(figures)),

@@ -43,10 +43,6 @@ class Catalogue:
         query = "SELECT CAST(details AS BLOB) FROM trial_documents WHERE trial_id = ?"
         return dict(from_json(self._sql(query, (trial_id,)).fetchone()[0]))
 
-    def matrix(self, experiment_id: int) -> bytes | None:
-        row = self._sql("SELECT matrix FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
-        return bytes(row[0]) if row else None
-
     def newest(self, most: int) -> list[tuple[int, str]]:
         return list(map(tuple, self._sql("SELECT id, name FROM experiments ORDER BY id DESC LIMIT ?", (most,))))
 

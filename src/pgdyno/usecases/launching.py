@@ -93,7 +93,7 @@ def shipped_matrix(name: str) -> str:
 
 def earlier_matrix(store: Store, experiment: Experiment) -> str:
     """For an imported server log, the matrix that would test its advice."""
-    if content := store.catalogue.matrix(experiment.id):
+    if content := store.experiments.matrix(experiment.id):
         return content.decode("utf-8-sig", errors="replace")
     if (history := digests.history_of(store, experiment)) and history["matrix"]:
         return str(history["matrix"])

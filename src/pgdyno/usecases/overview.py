@@ -35,7 +35,7 @@ def overview_of(store: Store, experiment: Experiment) -> Overview:
     keys, compared = factor_keys(trials), [trial for trial in trials if trial.stage != SEARCH]
     levels = {key: sorted({t.factors[key] for t in compared if key in t.factors}, key=natural) for key in keys}
     measured = {name for trial in trials for name in trial.metrics}
-    matrix = store.catalogue.matrix(experiment.id)
+    matrix = store.experiments.matrix(experiment.id)
     top = {key.lower(): value for key, value in document.parse(matrix).items()} if matrix else {}
     return Overview(
         str(top.get("description", "")),
