@@ -117,6 +117,13 @@ def test_an_export_that_cannot_work_leaves_the_server_running_as_it_was(server, 
     assert (server.files(), server.values(["work_mem"])) == (before, {"work_mem": "4MB"})
 
 
+def test_a_server_that_might_not_start_again_is_left_alone(server, apply):
+    server.append("shared_preload_libraries = 'absent'")
+    before = server.files()
+    assert "(shared_preload_libraries)" in apply({"pgdyno_apply_settings": {"shared_buffers": "64MB"}}, status=1)
+    assert (server.files(), server.values(["shared_buffers"])) == (before, {"shared_buffers": "128MB"})
+
+
 @pytest.mark.root
 def test_a_sysctl_is_set_and_kept_for_the_next_boot_and_no_restart_is_made_without_need(lab, server, apply):
     knob = Path("/proc/sys/vm/dirtytime_expire_seconds")

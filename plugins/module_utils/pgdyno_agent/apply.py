@@ -69,7 +69,7 @@ def apply(server: LiveServer, params: Json, check_only: bool) -> Json:
     # YAML makes booleans of `on` and `off` in a file that somebody typed, and the server takes true and false.
     settings = {name.lower(): str(value) for name, value in params["settings"].items()}
     sysctls = {name: _whole_number(name, value) for name, value in params["sysctls"].items()}
-    server.check(settings)
+    server.check(settings, FILE)
     edits = _server_edits(server, settings, params["evidence"])
     if sysctls:
         edits.append(Edit.of(Path(params["sysctl_file"]), render_sysctls(sysctls).encode()))

@@ -19,14 +19,14 @@ SELECT json_build_object('data', current_setting('data_directory'), 'config', cu
                          'started', extract(epoch FROM pg_postmaster_start_time()))"""
 ROWS = """
 SELECT json_object_agg(lower(name), json_build_object(
-    'setting', setting, 'unit', unit, 'type', vartype, 'context', context, 'file', sourcefile, 'source', source,
+    'setting', setting, 'unit', unit, 'type', vartype, 'context', context, 'source', source,
     'pending', pending_restart))
 FROM pg_settings"""
 BY_ALTER_SYSTEM = """
 SELECT coalesce(json_agg(lower(name)), '[]') FROM pg_file_settings WHERE sourcefile LIKE '%/postgresql.auto.conf'"""
-# A new session inherits what the postmaster has read, but not which changes it had to put off.
-PUT_OFF = """
-SELECT coalesce(json_agg(DISTINCT lower(name)), '[]') FROM pg_file_settings WHERE error IS NOT NULL OR name IS NULL"""
+UNPROVEN = """
+SELECT coalesce(json_agg(format('%s:%s (%s)', sourcefile, sourceline, coalesce(name, error))), '[]')
+FROM pg_file_settings WHERE error IS NOT NULL AND sourcefile NOT LIKE '%/{own_file}'"""
 LOADED = "SELECT extract(epoch FROM pg_conf_load_time())"
 RELOAD_PATIENCE_S = 30
 
@@ -57,8 +57,13 @@ class LiveServer:
         command = [self._params["psql"], "--dbname", self._params["connection"], *options]
         return json.loads(commands.run(command, **self._as_owner))
 
-    def check(self, wanted: dict[str, str]) -> None:
+    def check(self, wanted: dict[str, str], own_file: str) -> None:
         """Has the server's own program read the settings, before any of its files is touched."""
+        if unproven := self.ask(UNPROVEN.format(own_file=own_file)):
+            raise Refused(
+                "the server's files hold errors, or changes that wait for a restart, so a rollback might not start "
+                f"either. Deal with these first: {', '.join(unproven)}"
+            )
         if overridden := sorted(set(self.ask(BY_ALTER_SYSTEM)) & set(wanted)):
             resets = " ".join(f"ALTER SYSTEM RESET {name};" for name in overridden)
             raise Refused(f"ALTER SYSTEM would override this export. First run: {resets}")
@@ -88,8 +93,7 @@ class LiveServer:
         self.ask("SELECT to_json(pg_reload_conf())")
         if not processes.wait_until(lambda: self.ask(LOADED) != before, RELOAD_PATIENCE_S, 0.1):
             raise LabError("the server did not reload its configuration")
-        removed = [name for name, row in self.ask(ROWS).items() if row["pending"]]
-        return sorted({*filter(None, self.ask(PUT_OFF)), *removed})
+        return [name for name, row in self.ask(ROWS).items() if row["pending"]]
 
     def restart(self) -> None:
         patience_s = self._params["timeout"]
@@ -111,7 +115,6 @@ class LiveServer:
 
     def verify(self, wanted: dict[str, str], file: str, except_for: list[str]) -> None:
         for name, row in self.ask(ROWS).items():
-            # One that is unchanged and needs a restart keeps its old source until then.
             if name in wanted and name not in except_for and row["source"] in ("command line", "database", "user"):
                 raise LabError(f"{name} in {file} does not take effect: it is overridden by the {row['source']}")
 

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from pgdyno.analysis.conditions import Condition, Configuration
-from pgdyno.model.records import DEFAULT, Trial
+from pgdyno.model.records import DEFAULT, Factors, Trial
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,16 @@ class Pool:
     condition: Condition
 
 
+def _known(configuration: Configuration) -> Factors:
+    """A variant's name can be dropped only if all that it stands for was read back."""
+    read_back = configuration.measured and "storage" in configuration.setup
+    return configuration.in_force | ({} if read_back else configuration.choices)
+
+
 def _identity(configuration: Configuration) -> frozenset[tuple[str, str]]:
-    """A variant of which nothing else is known has only its name. An engine's name can outlive its build."""
-    known = configuration.in_force or configuration.choices
+    """An engine's name can outlive its build."""
     build = configuration.setup.get("engine", {}).get("id")
-    return frozenset((key, str(value)) for key, value in {**known, "": build}.items())
+    return frozenset((key, str(value)) for key, value in {**_known(configuration), "": build}.items())
 
 
 def pools(conditions: list[tuple[int, Condition]]) -> list[Pool]:
@@ -36,8 +41,7 @@ def _merge(conditions: list[Condition]) -> Condition:
         for configuration in condition.configurations:
             members.setdefault(_identity(configuration), []).append((position, configuration))
     baseline = conditions[0].configurations[0]
-    examples = [own[0][1] for own in members.values()]
-    known = [each.in_force or each.choices for each in examples]
+    known = [_known(own[0][1]) for own in members.values()]
     keys = [key for key in {k: 0 for each in known for k in each} if len({str(each.get(key)) for each in known}) > 1]
     blocks: dict[object, int] = {}
 
