@@ -1,8 +1,8 @@
 ---
 name: tune-grid
 description: >-
-  Every combination of five checkpoint settings on a slow disk, once each. `make bench` replays the tuner's
-  search on the results. The small max_wal_size brings a checkpoint about every 10 s.
+  Every combination of five checkpoint settings on a slow disk, once each. tests/bench_search.py replays the
+  tuner's search on the results. The small max_wal_size brings a checkpoint about every 10 s.
 workload:
   script: simple-update
   scale: 20
