@@ -9,6 +9,7 @@ from pgdyno.model.records import Json
 # Timing noise, and a write that now and then catches the same turn as the one before.
 ROTATION_ALLOWANCE = 1.25
 WORTH_LEAVING_THE_DEFAULT = 1.1
+NO_BARRIERS = ("nobarrier", "barrier=0")
 DEFAULT_METHOD = "fdatasync"
 FASTEST_RPM = 15_000
 # On macOS and Windows, a method this much faster than fsync_writethrough has stopped at the drive's cache.
@@ -33,7 +34,7 @@ class Verdict:
 
 
 def barriers_are_off(volume: Json) -> bool:
-    return any(option in ("nobarrier", "barrier=0") for option in volume["mount_options"])
+    return any(option in NO_BARRIERS for option in volume["mount_options"])
 
 
 def cache_state(volume: Json) -> str:

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pgdyno.analysis.caveats import RATE_TOLERANCE
 from pgdyno.analysis.conditions import Configuration
 from pgdyno.analysis.intervals import prediction_bounds
 from pgdyno.model.metrics import METRICS
@@ -11,7 +12,6 @@ from pgdyno.model.records import Goal, Trial
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
 
 LEAST_CHECKPOINTS = 2
-RATE_TOLERANCE = 0.05
 FAILED_SHARE_TOLERANCE = 0.001
 SET_BY_CHECKPOINTS = ("wal_size_bytes", "checkpoint_max_s")
 

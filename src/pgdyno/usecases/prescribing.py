@@ -3,6 +3,7 @@
 from pgdyno.analysis import safety
 from pgdyno.analysis.advice import Advice
 from pgdyno.analysis.conditions import Configuration
+from pgdyno.analysis.durability import NO_BARRIERS
 from pgdyno.errors import PgdynoError
 from pgdyno.exports.prescription import Prescription, Setting
 from pgdyno.matrix.settings import RESERVED
@@ -13,7 +14,6 @@ from pgdyno.store.store import Store
 from pgdyno_agent import conf
 
 LABS_OWN = {*RESERVED, "default_tablespace", "temp_tablespaces"}
-NO_BARRIERS = ("nobarrier", "barrier=0")
 
 
 def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Prescription:
