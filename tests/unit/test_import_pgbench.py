@@ -131,14 +131,14 @@ NOISE = st.sampled_from(
 @given(
     st.lists(st.tuples(OUTCOMES, st.integers(0, 5_000_000), NOISE), max_size=40), st.integers(0, 2), st.integers(1, 40)
 )
-def test_blocks_reduce_to_what_a_lab_host_gets_line_by_line(rows, more_columns, block_lines):
+def test_blocks_reduce_to_what_a_lab_host_gets(rows, more_columns, block_lines):
     more = " 17" * more_columns
     lines = [
         (f"3 1 {outcome} 0 {EPOCH + at // 10**6} {at % 10**6}{more}\n" if noise is None else f"{noise}\n").encode()
         for outcome, at, noise in rows
     ]
     on_host = TransactionLog(0)
-    on_host.read(lines)
+    on_host.read(line for _, line in sorted(zip((at for _, at, _ in rows), lines, strict=True)))
     blocks = (b"".join(lines[start : start + block_lines]) for start in range(0, len(lines), block_lines))
     reduced = reduce_blocks(blocks, 6 + more_columns)
     reduced.seconds = {second: cell for second, cell in reduced.seconds.items() if cell[0]}

@@ -45,6 +45,7 @@ OUTCOMES = st.integers(0, 10**7) | st.sampled_from(["skipped", "failed", "deadlo
 @given(st.lists(st.tuples(OUTCOMES, st.integers(0, 5_000_000)), max_size=60), st.sampled_from(["", " 17", " 17 0"]))
 def test_a_transaction_log_counts_only_the_measured_window(rows, more_columns):
     epoch, start = 1_700_000_000_000_000, 1_500_000
+    rows = sorted(rows, key=lambda row: row[1])
     lines = [f"0 1 {outcome} 0 {(epoch + at) // 10**6} {at % 10**6}{more_columns}\n" for outcome, at in rows]
     log = TransactionLog(epoch + start)
     log.read(line.encode() for line in [*lines, "\n", "0 1 55 0 17000"])

@@ -69,7 +69,7 @@ class MixLog:
             if status not in FINISHED:
                 self._all.failed += measured
             elif second < self.end:
-                self._all.add_to_series(second - self.start - 1, latency)
+                self._all.add_to_series(second - self.start - 1, 1, latency, latency)
                 self._finished[latency] += measured
 
     def to_json(self) -> Json:

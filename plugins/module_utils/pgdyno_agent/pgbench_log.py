@@ -6,15 +6,20 @@ and microsecond when it ended. Any further columns are not needed.
 
 from __future__ import annotations
 
+import operator
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
 
 from .files import Json
 from .histogram import Histogram
 
 FAILURES = (b"failed", b"serialization", b"deadlock")
-DISTINCT_LATENCIES_HELD = 100_000
+LINES_AT_ONCE = 50_000
+OUTCOME = re.compile(rb"\n\d+ \d+ (\w+) \d+ \d+ \d")
+END = re.compile(rb"\d+ \d+ \w+ \d+ (\d+) (\d+)")
 
 
 @dataclass
@@ -29,41 +34,48 @@ class TransactionLog:
     unreadable: int = 0
 
     def read(self, lines: Iterable[bytes]) -> None:
-        latencies: Counter[int] = Counter()
-        start_us = self.start_us
-        for line in lines:
-            fields = line.split()
-            try:
-                second = (int(fields[4]) * 1_000_000 + int(fields[5]) - start_us) // 1_000_000
-            except (IndexError, ValueError):
-                self.unreadable += bool(fields)
-                continue
-            if not fields[2].isdigit():
-                self._count_unfinished(fields[2], measured=second >= 0)
-                continue
-            latency = int(fields[2])
-            self.add_to_series(second, latency)
-            if second >= 0:
-                latencies[latency] += 1
-                if len(latencies) > DISTINCT_LATENCIES_HELD:
-                    self.histogram.add(latencies)
-                    latencies.clear()
-        self.histogram.add(latencies)
+        """One thread's lines. pgbench 15 and later time them by a monotonic clock, so they are in order."""
+        stream = iter(lines)
+        while batch := list(islice(stream, LINES_AT_ONCE)):
+            for second, parts in groupby(self._by_second(batch), operator.itemgetter(0)):
+                own = list(chain.from_iterable(part for _, part in parts))
+                outcomes = [] if second is None else OUTCOME.findall(b"".join([b"\n", *own]))
+                self.unreadable += len(own) - own.count(b"\n") - len(outcomes)
+                self._add(second or 0, Counter(outcomes))
 
-    def add_to_series(self, second: int, latency: int) -> None:
-        cell = self.seconds.get(second) or self.seconds.setdefault(second, [0, 0, 0])
-        cell[0] += 1
-        cell[1] += latency
-        if latency > cell[2]:
-            cell[2] = latency
-
-    def _count_unfinished(self, reason: bytes, measured: bool) -> None:
-        if reason == b"skipped":
-            self.skipped += measured
-        elif reason in FAILURES:
-            self.failed += measured
+    def _by_second(self, lines: list[bytes]) -> Iterator[tuple[int | None, list[bytes]]]:
+        """Halves them until a part lies within one second. Reading every line's time would take three times as long."""
+        second, half = self._second_of(lines[0]), len(lines) // 2
+        if not half or (second is not None and second == self._second_of(lines[-1])):
+            yield second, lines
         else:
-            self.unreadable += 1
+            yield from self._by_second(lines[:half])
+            yield from self._by_second(lines[half:])
+
+    def _second_of(self, line: bytes) -> int | None:
+        ended = END.match(line)
+        return (int(ended[1]) * 1_000_000 + int(ended[2]) - self.start_us) // 1_000_000 if ended else None
+
+    def _add(self, second: int, outcomes: Counter[bytes]) -> None:
+        latencies: Counter[int] = Counter()
+        for outcome, times in outcomes.items():
+            if outcome.isdigit():
+                latencies[int(outcome)] += times
+            elif outcome == b"skipped":
+                self.skipped += times * (second >= 0)
+            elif outcome in FAILURES:
+                self.failed += times * (second >= 0)
+            else:
+                self.unreadable += times
+        if latencies:
+            total = sum(map(operator.mul, latencies, latencies.values()))
+            self.add_to_series(second, sum(latencies.values()), total, max(latencies))
+        if second >= 0:
+            self.histogram.add(latencies)
+
+    def add_to_series(self, second: int, count: int, total: int, worst: int) -> None:
+        cell = self.seconds.setdefault(second, [0, 0, 0])
+        cell[:] = cell[0] + count, cell[1] + total, max(cell[2], worst)
 
     def to_json(self) -> Json:
         return {

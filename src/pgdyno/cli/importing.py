@@ -54,7 +54,8 @@ def import_results(
     # The readers take a while to import, which other commands should not pay.
     from pgdyno.usecases import importing
 
-    options = importing.Options(name, _labels(label or []), None, objective, extra_column, sampling_rate, decimal)
+    labels = importing.labels_from(label or [])
+    options = importing.Options(name, labels, None, objective, extra_column, sampling_rate, decimal)
     with _as_files(sources) as files:
         if dry_run:
             outcome = importing.inspect(files, options)
@@ -67,16 +68,6 @@ def import_results(
     (_print_inspection if dry_run else _print_outcome)(outcome)
     for warning in outcome["warnings"]:
         complain(f"Warning: {warning}")
-
-
-def _labels(pairs: list[str]) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for key, equals, value in (pair.partition("=") for pair in pairs):
-        if not equals:
-            raise BadInput(f"--label: write KEY=VALUE, such as variant={key[:40]}")
-        if labels.setdefault(key.strip().lower(), value) != value:
-            raise BadInput(f"--label: {key} has two values; import each file with its own label, under one --name")
-    return labels
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Reduces a per-transaction log a block at a time with NumPy, to what a lab host gets line by line."""
+"""Reduces a per-transaction log a block at a time with NumPy, to the figures that a lab host gets without it."""
 
 import itertools
 import re

@@ -22,8 +22,7 @@ class Reduction(TransactionLog):
     totals_after_sixth: dict[int, int] = field(default_factory=dict)  # By column.
 
     def add_interval(self, second: int, count: int, total: int, worst: int) -> None:
-        cell = self.seconds.setdefault(second // self.step_s, [0, 0, 0])
-        cell[:] = cell[0] + count, cell[1] + total, max(cell[2], worst)
+        self.add_to_series(second // self.step_s, count, total, worst)
         if len(self.seconds) > MAX_POINTS:
             self._coarsen(2 * self.step_s)
 

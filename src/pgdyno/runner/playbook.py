@@ -84,7 +84,9 @@ def _users_configuration() -> str | None:
 
 
 def _command(tool: str, inventory: Path) -> list[str]:
-    return [sys.executable, "-P", "-m", f"ansible.cli.{tool}", "--inventory", str(inventory)]
+    """Ansible makes little cyclic garbage, and Python's frequent search for it takes a sixth of a playbook's start."""
+    launcher = f"import gc; gc.set_threshold(500_000); from ansible.cli.{tool} import main; main()"
+    return [sys.executable, "-P", "-c", launcher, "--inventory", str(inventory)]
 
 
 def _literal(value: object) -> object:

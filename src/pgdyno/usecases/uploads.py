@@ -26,22 +26,14 @@ class Fields(Schema):
     dry_run: bool = False
 
 
-def _labels(texts: list[str]) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for line in (line for text in texts for line in text.splitlines() if line.strip()):
-        key, equals, value = (part.strip() for part in line.partition("="))
-        if not equals or labels.setdefault(key.lower(), value) != value:
-            raise BadInput(f"label: write KEY=VALUE, each key once, not {line[:60]!r}")
-    return labels
-
-
 def receive(store: Store, files: Sequence[tuple[str, IO[bytes]]], given: dict[str, list[str]]) -> Json:
     """All or nothing. A field that is empty counts as not given."""
     filled = {key: values if key == "label" else values[-1].strip() for key, values in given.items() if any(values)}
     if not files:
         raise BadInput("there is no file in the request; send each as a form's field, as `curl -F file=@NAME` does")
     fields = validate(Fields, filled)
-    options = importing.Options(labels=_labels(fields.label), **fields.model_dump(exclude={"label", "dry_run"}))
+    labels = importing.labels_from(line for text in fields.label for line in text.splitlines() if line.strip())
+    options = importing.Options(labels=labels, **fields.model_dump(exclude={"label", "dry_run"}))
     options.checked()  # Before the unpacking, which can be long.
     # In the home, since /tmp is often memory.
     with tempfile.TemporaryDirectory(prefix=".upload-", dir=store.home) as folder:

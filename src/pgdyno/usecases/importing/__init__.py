@@ -7,12 +7,12 @@ from pgdyno.model.records import Json
 from pgdyno.store.store import Store
 from pgdyno.usecases.importing.bundles import inspect_bundles, store_bundles
 from pgdyno.usecases.importing.gathering import gather
-from pgdyno.usecases.importing.options import Options
+from pgdyno.usecases.importing.options import Options, labels_from
 from pgdyno.usecases.importing.outcome import Outcome
 from pgdyno.usecases.importing.probes import store_probes
 from pgdyno.usecases.importing.storing import store_results
 
-__all__ = ["Options", "import_paths", "inspect"]
+__all__ = ["Options", "import_paths", "inspect", "labels_from"]
 
 
 def inspect(sources: list[Path], options: Options | None = None) -> Json:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,6 +65,16 @@ class Options:
                 text = _label(key, text)[1]
                 labels[key] = text if key in PLACE_KEYS else exact_factor(key, text)
         return labels
+
+
+def labels_from(pairs: Iterable[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for key, equals, value in (map(str.strip, pair.partition("=")) for pair in pairs):
+        if not equals:
+            raise BadInput(f"label: write KEY=VALUE, such as variant={key[:40]}")
+        if labels.setdefault(key.lower(), value) != value:
+            raise BadInput(f"label: {key[:40]} has two values; import each file with its own label, under one name")
+    return labels
 
 
 def checked_name(name: str) -> str:
