@@ -6,6 +6,9 @@ READY := .venv/.installed
 # Ansible refuses to start in a locale that is not UTF-8.
 ANSIBLE_ENV := LC_ALL=C.UTF-8 PATH="$(CURDIR)/$(BIN):$$PATH"
 
+# Without its bytecode, each of the tests' hundreds of commands would compile pgdyno again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo lint test test-slow test-packages bench lock
 
 setup: $(READY)

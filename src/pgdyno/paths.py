@@ -22,6 +22,14 @@ def content() -> Path:
     return package / "content" if (package / "content").is_dir() else package.parents[1]
 
 
+def benchmarks() -> Path:
+    return content() / "benchmarks"
+
+
+def shipped_matrices() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(benchmarks().glob("*.yml"))}
+
+
 def patch_series() -> Path:
     return content() / "patches" / "18"
 

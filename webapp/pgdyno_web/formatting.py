@@ -13,6 +13,7 @@ from werkzeug.datastructures import MultiDict
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import ACTIVE_STATES, describe_factors, short_key
 from pgdyno.model.risks import RISKS
+from pgdyno.model.words import duration, interval, plural
 
 NOTHING = "\N{EN DASH}"
 SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))
@@ -21,19 +22,6 @@ SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))
 def size(count: float) -> str:
     unit, each = next((pair for pair in SIZES if count >= pair[1]), ("bytes", 1))
     return f"{count / each:,.{int(each > 1)}f} {unit}"
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min"
-        if minutes >= 60
-        else f"{minutes} min {rest} s".removeprefix("0 min ").removesuffix(" 0 s")
-    )
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def address(endpoint: str | None = None, anchor: str = "", **changes: object) -> str:
@@ -65,7 +53,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "known": _or_nothing(str),
     "number": _or_nothing(lambda value: f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"),
     "percent": _or_nothing(lambda value: f"{value:+.1f}%"),
-    "interval": _or_nothing(lambda ends: "{:+.1f}% to {:+.1f}%".format(*ends)),
+    "interval": _or_nothing(interval),
     "size": _or_nothing(size),
     "duration": _or_nothing(duration),
     "utc": _or_nothing(lambda seconds: time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))),

@@ -11,6 +11,7 @@ from pgdyno.analysis.intervals import ALPHA
 from pgdyno.analysis.side_effects import SideEffect, fit, side_effects
 from pgdyno.model.metrics import METRICS, Metric
 from pgdyno.model.records import Factors, Goal, describe_factors
+from pgdyno.model.words import plural
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         needs = [each.repeats_to_settle(goal.min_gain_pct) for each in deciding]
         more = None if None in needs else max(filter(None, needs))
         outlook = f"Even {MOST_REPEATS_FORESEEN:,} more repeats might not settle it; longer trials are steadier."
-        outlook = f"About {more} more repeat{'s' * (more != 1)} should settle it." if more else outlook
+        outlook = f"About {plural(more, 'more repeat')} should settle it." if more else outlook
         return _inconclusive(f"with {best.label}, {remarks.gain(effect, metric)}. {outlook}", more)
     if unjudged := [row for row in others if row.objections]:
         best = max(unjudged, key=lambda row: row.gain_pct or 0)

@@ -10,6 +10,7 @@ from pgdyno.analysis.intervals import prediction_bounds
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
+from pgdyno.model.words import plural
 
 LEAST_CHECKPOINTS = 2
 FAILED_SHARE_TOLERANCE = 0.001
@@ -52,7 +53,7 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
         # A bulk job ends with the one checkpoint that it times.
         if seen is not None and seen < (1 if goal.objective == "elapsed_s" else LEAST_CHECKPOINTS):
             yield Objection(
-                f"one of {whose} trials saw {seen:g} checkpoint{'s' * (seen != 1)}, too few to judge "
+                f"one of {whose} trials saw {plural(seen, 'checkpoint')}, too few to judge "
                 f"{', '.join(names)}; let each trial span {LEAST_CHECKPOINTS} or more",
                 settled=False,
             )

@@ -7,6 +7,7 @@ from pgdyno.analysis import gates, safety
 from pgdyno.analysis.conditions import Condition, Configuration
 from pgdyno.analysis.effects import Effect
 from pgdyno.analysis.side_effects import SideEffect
+from pgdyno.model import words
 from pgdyno.model.metrics import METRICS, Metric
 from pgdyno.model.records import Goal, Trial, describe_factors
 from pgdyno.model.risks import RISKS
@@ -18,7 +19,7 @@ def _direction(effect: Effect, metric: Metric) -> str:
 
 def gain(effect: Effect, metric: Metric) -> str:
     interval = effect.interval_pct
-    sureness = "95% interval of the gain: {:+.1f}% to {:+.1f}%".format(*interval) if interval else "in one repeat"
+    sureness = f"95% interval of the gain: {words.interval(interval)}" if interval else "in one repeat"
     return f"{metric.title} is {_direction(effect, metric)} ({sureness})"
 
 

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.output import AsJson, Name, duration, print_json, print_table, say
+from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Json
+from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 
 app = typer.Typer()

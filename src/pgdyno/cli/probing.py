@@ -5,19 +5,11 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.output import (
-    AsJson,
-    Inventory,
-    catch_interrupts,
-    complain,
-    duration,
-    print_json,
-    print_table,
-    say,
-)
+from pgdyno.cli.output import AsJson, Inventory, catch_interrupts, complain, print_json, print_table, say
 from pgdyno.errors import PgdynoError
 from pgdyno.matrix.probes import make_probe_plan
 from pgdyno.model.records import Json
+from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.usecases import experiments, probing
 

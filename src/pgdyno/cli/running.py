@@ -7,21 +7,12 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.output import (
-    AsJson,
-    Inventory,
-    Name,
-    catch_interrupts,
-    complain,
-    duration,
-    print_json,
-    print_table,
-    say,
-)
+from pgdyno.cli.output import AsJson, Inventory, Name, catch_interrupts, complain, print_json, print_table, say
 from pgdyno.cli.verdicts import print_recommendation
 from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.records import SEARCH, Experiment, Json, short_key
+from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.usecases import experiments, results, tuning
 

@@ -2,6 +2,7 @@
 
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import print_table, say
+from pgdyno.model import words
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Json, describe_factors, short_key
 
@@ -16,7 +17,7 @@ def _figure(metric: str, value: float | None) -> str | None:
 def _gain(row: Json) -> list[str | None]:
     return [
         None if row["gain_pct"] is None else f"{row['gain_pct']:+.1f}%",
-        "{:+.1f}% to {:+.1f}%".format(*row["interval_pct"]) if row["interval_pct"] else None,
+        words.interval(row["interval_pct"]) if row["interval_pct"] else None,
     ]
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from pgdyno.cli.output import console, duration
+from pgdyno.cli.output import console
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import ACTIVE_STATES, SEARCH, Experiment, Factors, Trial, describe_factors
+from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.usecases import progress, tuning
 

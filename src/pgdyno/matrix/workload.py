@@ -114,7 +114,7 @@ KEYS = tuple(dict.fromkeys(key for schema in SCHEMAS.values() for key in schema.
 @functools.cache
 def shipped() -> dict[str, Json]:
     """The workloads in benchmarks/workloads, which `script` can name. Each is a set of defaults."""
-    files = sorted((paths.content() / "benchmarks" / "workloads").glob("*.yml"))
+    files = sorted((paths.benchmarks() / "workloads").glob("*.yml"))
     return {file.stem: document.parse(file.read_bytes()) for file in files}
 
 

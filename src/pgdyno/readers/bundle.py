@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Bundle, Factors, Goal, Json
@@ -121,8 +122,8 @@ def _read(file: Path) -> Any:
     try:
         if file.stat().st_size > MAX_PART_BYTES:
             raise BadInput(f"{file} is larger than the limit of {MAX_PART_BYTES >> 30} GB")
-        return json.loads(file.read_bytes())
+        return from_json(file.read_bytes())
     except OSError as error:
         raise BadInput(f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise BadInput(f"{file} is damaged: {error}") from None

@@ -6,7 +6,7 @@ from pgdyno.model.metrics import METRICS
 from pgdyno.readers import conf, dbt2, log_records, pgbench_files, results_table
 from pgdyno.readers.pasted import unpasted
 from pgdyno.readers.results_cells import column_name
-from pgdyno.readers.source import NothingToImport, Source, as_text
+from pgdyno.readers.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 
 BUNDLE, SUMMARY, LOG, FSYNC = "bundle", "pgbench-summary", "pgbench-log", "test-fsync"
 DBT2, MIX_LOG, SERVER_LOG, CONF, TABLE = "dbt2", "dbt2-mix-log", "checkpoint-log", "conf", "results-csv"
@@ -32,7 +32,7 @@ KNOWN = "output of pgbench, DBT-2 or pg_test_fsync, a server log, postgresql.con
 
 def kinds_of(source: Source) -> list[str]:
     """A mail or a terminal may hold several tools' output."""
-    head = source.head(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    head = source.head(HEAD_BYTES).removeprefix(BYTE_ORDER_MARK)
     if b"\0" in head[:1024]:
         raise NothingToImport(
             f"{source.name} is a binary file. Unpack an archive, save a spreadsheet as CSV, and save UTF-16 as UTF-8"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgdyno.errors import BadInput
+from pgdyno.model.words import plural
 
 BLOCK_BYTES = 512 << 10
 MAX_LINE_BYTES = 1 << 20
@@ -98,4 +99,4 @@ def is_within(path: Path, root: Path | None) -> bool:
 
 def unreadable_lines(count: int, first: int | None = None) -> str:
     where = f" (the first is line {first:,})" if first else ""
-    return f"{count:,} line{'s' * (count != 1)} could not be read{where}"
+    return f"{plural(count, 'line')} could not be read{where}"

@@ -3,8 +3,6 @@
 import json
 import sqlite3
 
-from pydantic_core import from_json
-
 from pgdyno.errors import NotFound
 from pgdyno.model.records import Json
 
@@ -37,11 +35,6 @@ class Catalogue:
         if row is None:
             raise NotFound(f"there is no trial {trial_id}")
         return int(row[0])
-
-    def details(self, trial_id: int) -> Json:
-        """pydantic's parser takes a third of the time that the standard one does over a long trial."""
-        query = "SELECT CAST(details AS BLOB) FROM trial_documents WHERE trial_id = ?"
-        return dict(from_json(self._sql(query, (trial_id,)).fetchone()[0]))
 
     def newest(self, most: int) -> list[tuple[int, str]]:
         return list(map(tuple, self._sql("SELECT id, name FROM experiments ORDER BY id DESC LIMIT ?", (most,))))

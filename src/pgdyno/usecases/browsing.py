@@ -109,7 +109,7 @@ def find_trials(
     if state:
         trials = [trial for trial in trials if trial.state == state]
     if warning:
-        trials = [trial for trial in trials if any(each.code == warning for each in trial.warnings)]
+        trials = [trial for trial in trials if trial.warns(warning)]
 
     def value(trial: Trial) -> object:
         return getattr(trial, column) if column in OWN_COLUMNS else trial.metrics.get(column, trial.factors.get(column))

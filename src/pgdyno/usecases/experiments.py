@@ -24,8 +24,7 @@ def _plan(content: bytes, folder: Path) -> Json:
 
 def read_matrix(name: str, plan: Callable[[bytes, Path], Json] = _plan) -> tuple[bytes, Json]:
     """The text and the plan of a file, or of a shipped matrix such as `demo`."""
-    shipped = paths.content() / "benchmarks" / f"{name}.yml"
-    file = shipped if not os.path.isfile(name) and os.path.isfile(shipped) else Path(name)
+    file = Path(name) if os.path.isfile(name) else paths.shipped_matrices().get(name, Path(name))
     content = read_file(file, "matrix", document.MAX_BYTES)
     try:
         return content, plan(content, file.absolute().parent)

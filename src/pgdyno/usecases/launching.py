@@ -81,14 +81,10 @@ def _require_room(store: Store) -> None:
         raise Busy(f"{MAX_WAITING} experiments are already queued or running; wait for one, or cancel one")
 
 
-def shipped() -> dict[str, Path]:
-    return {file.stem: file for file in sorted((paths.content() / "benchmarks").glob("*.yml"))}
-
-
 def shipped_matrix(name: str) -> str:
-    if name not in shipped():
-        raise NotFound(f"there is no shipped matrix {name!r}; there are {', '.join(shipped())}")
-    return shipped()[name].read_text(encoding="utf-8")
+    if name not in (shipped := paths.shipped_matrices()):
+        raise NotFound(f"there is no shipped matrix {name!r}; there are {', '.join(shipped)}")
+    return shipped[name].read_text(encoding="utf-8")
 
 
 def earlier_matrix(store: Store, experiment: Experiment) -> str:
@@ -101,7 +97,7 @@ def earlier_matrix(store: Store, experiment: Experiment) -> str:
 
 
 def starting_points(store: Store) -> Json:
-    return {"shipped": list(shipped()), "earlier": store.catalogue.newest_matrices(MOST_EARLIER_LISTED)}
+    return {"shipped": list(paths.shipped_matrices()), "earlier": store.catalogue.newest_matrices(MOST_EARLIER_LISTED)}
 
 
 def inventories(offer: Offer) -> list[Json]:

@@ -43,7 +43,7 @@ class Offer:
     @property
     def folder(self) -> Path:
         """Where a request's relative paths start."""
-        return next((place for place in self.places if place.is_dir()), paths.content() / "benchmarks")
+        return next((place for place in self.places if place.is_dir()), paths.benchmarks())
 
     def inventory(self, name: str | None, hosts: Sequence[str] = ()) -> Path:
         if name and name not in self.inventories:

@@ -6,11 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import document
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import SEARCH, Experiment, Json, Trial, Value
 from pgdyno.store.store import Store
-from pgdyno.usecases import digests
+from pgdyno.usecases import digests, results
 from pgdyno.usecases.browsing import factor_keys, natural
 
 LOAD_KEYS = ("workload.clients", "workload.connections", "workload.rate")
@@ -35,10 +34,8 @@ def overview_of(store: Store, experiment: Experiment) -> Overview:
     keys, compared = factor_keys(trials), [trial for trial in trials if trial.stage != SEARCH]
     levels = {key: sorted({t.factors[key] for t in compared if key in t.factors}, key=natural) for key in keys}
     measured = {name for trial in trials for name in trial.metrics}
-    matrix = store.experiments.matrix(experiment.id)
-    top = {key.lower(): value for key, value in document.parse(matrix).items()} if matrix else {}
     return Overview(
-        str(top.get("description", "")),
+        results.description(store, experiment),
         keys,
         {key: values for key, values in levels.items() if len(values) > 1},
         [name for name in METRICS if name in measured],
@@ -88,7 +85,7 @@ def _alongside(trials: dict[int, Trial], finding: digests.Finding, free: Collect
         and trial.host_kind == model.host_kind
         and (any_disk or trial.stand_in == model.stand_in)
         and given.items() <= trial.factors.items()
-        and not any(warning.code == "aborted" for warning in trial.warnings)
+        and not trial.warns("aborted")
     ]
 
 

@@ -7,7 +7,7 @@ from pgdyno.analysis.durability import NO_BARRIERS
 from pgdyno.errors import PgdynoError
 from pgdyno.exports.prescription import Prescription, Setting
 from pgdyno.matrix.settings import RESERVED
-from pgdyno.model import settings
+from pgdyno.model import settings, words
 from pgdyno.model.records import DEFAULT, Experiment, Goal, Json, describe_factors
 from pgdyno.model.risks import RISKS
 from pgdyno.store.store import Store
@@ -76,7 +76,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
     chosen, condition = advice.chosen.configuration, advice.condition
     engine = chosen.setup.get("engine", {})
     needed = safety.patches_needed(chosen)
-    span = "{:+.1f}% to {:+.1f}%".format(*interval) if (interval := advice.chosen.interval_pct) else None
+    span = advice.chosen.interval_pct and words.interval(advice.chosen.interval_pct)
     facts = {
         f"Gain in {advice.metric.name}": span and f"{advice.chosen.gain_pct:+.1f}%, with a 95% interval of {span}",
         "Changes from the baseline": describe_factors(advice.chosen.changes),

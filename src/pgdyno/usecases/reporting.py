@@ -8,14 +8,12 @@ from pathlib import Path
 from pgdyno import paths
 from pgdyno.analysis.advice import Advice
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.matrix import document as matrix_document
 from pgdyno.matrix.notes import Notes
-from pgdyno.matrix.validation import lower_keys
 from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Experiment, Json, describe_factors
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
 from pgdyno.store.store import Store
-from pgdyno.usecases import advising, export, report_evidence
+from pgdyno.usecases import advising, export, report_evidence, results
 
 METHOD = (
     "Each point is one trial. The configurations of a repeat are compared with each other, so drift between repeats "
@@ -80,9 +78,8 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
 
 
 def _question(store: Store, experiment: Experiment) -> str:
-    matrix = store.experiments.matrix(experiment.id)
-    description = matrix and lower_keys(matrix_document.parse(matrix), "matrix").get("description")
-    return f"Which configuration gives the best {METRICS[experiment.goal.objective].title}? {description or ''}".strip()
+    description = results.description(store, experiment)
+    return f"Which configuration gives the best {METRICS[experiment.goal.objective].title}? {description}".strip()
 
 
 def _answer(advice: Advice) -> str:
@@ -154,7 +151,7 @@ def _repeat(store: Store, experiment: Experiment) -> list[Part]:
         return [Paragraph("These results were imported, so pgdyno has no matrix for them.")]
     command = "tune" if store.experiments.tuning(experiment.id) else "run"
     file = f"{file_stem(experiment.name)}.yml"
-    shipped = paths.content() / "benchmarks" / file
+    shipped = paths.benchmarks() / file
     is_shipped = shipped.is_file() and shipped.read_bytes() == matrix
     lab = "" if Path(str(experiment.inventory)).name == paths.default_inventory().name else " -i INVENTORY"
     return [

@@ -1,5 +1,7 @@
 """Stored results, as the documents that --json and the API give."""
 
+from pgdyno.matrix import document
+from pgdyno.matrix.validation import lower_keys
 from pgdyno.model.records import Experiment, Json, Trial
 from pgdyno.store.store import Store
 from pgdyno.usecases.experiments import current
@@ -13,6 +15,11 @@ def summary(store: Store, experiment: Experiment) -> Json:
         "trial_counts": store.trials.counts(experiment.id),
         "stand_ins": store.trials.stand_ins(experiment.id),
     }
+
+
+def description(store: Store, experiment: Experiment) -> str:
+    matrix = store.experiments.matrix(experiment.id)
+    return str(lower_keys(document.parse(matrix), "matrix").get("description", "")) if matrix else ""
 
 
 def listing(store: Store) -> Json:
@@ -47,9 +54,3 @@ def trial_document(trial: Trial) -> Json:
             if trial.setup.get(key)
         },
     }
-
-
-def trial_in_full(store: Store, trial_id: int) -> Json:
-    """With its series, histogram, checkpoints, host, engine and every setting."""
-    details = store.trials.details(trial_id)
-    return trial_document(store.trials.get(trial_id)) | details

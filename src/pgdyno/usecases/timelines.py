@@ -92,5 +92,5 @@ def read(store: Store, trial_id: int) -> tuple[Json, Timeline]:
 @functools.lru_cache(MOST_KEPT_READ)
 def _read(home: Path, experiment_uid: str, trial_id: int, state: str) -> tuple[Json, Timeline]:
     with Store(home) as store:
-        details = store.catalogue.details(trial_id)
+        details = store.trials.details(trial_id)
     return details, Timeline.of(details.pop("series", None) or {})
