@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from lab import CHECKOUT
 from made_up import made_up, stored
 from pgdyno.errors import BadInput
 from pgdyno.matrix.notes import Notes
 from pgdyno.reports import document
 from pgdyno.store.store import Store
+from pgdyno.usecases import advising, importing
 from pgdyno.usecases.reporting import write_report
 
 HOSTILE = "<script>$\\x{</script> | *a*"
@@ -51,3 +53,14 @@ def test_text_stays_text_in_markdown(text):
     rendered = MarkdownIt("gfm-like", {"linkify": False}).render(markdown)
     shown = [html.unescape(each) for each in re.findall(r"<(?:p|td)>([^<]*)</", rendered)]
     assert shown == [" ".join(text.split())] * 2
+
+
+@pytest.mark.parametrize("table", sorted((CHECKOUT / "reports").glob("*/*.csv")), ids=lambda table: table.stem)
+def test_a_published_study_follows_from_its_trials_and_its_shipped_matrix(table, tmp_path):
+    page = html.unescape(table.with_name("report.html").read_text())
+    with Store(tmp_path) as store:
+        importing.import_paths(store, [table])
+        advice = advising.advice_for(store, store.experiments.find(1))
+    assert [each.finding for each in advice if each.finding not in page] == []
+    assert {len(row.configuration.measured) for each in advice for row in each.rows} == {5}
+    assert (CHECKOUT / "benchmarks" / f"{table.stem}.yml").read_text() in page

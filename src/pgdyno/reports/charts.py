@@ -35,6 +35,12 @@ def _png(figure: Figure) -> bytes:
 
 
 def _plain_numbers(axis: matplotlib.axis.Axis) -> None:
+    """Few enough ticks for their labels to fit, and on a short logarithmic axis more than one."""
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "log":
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
+    else:
+        axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
 
@@ -65,7 +71,7 @@ def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
     _plain_numbers(axes.xaxis)
     axes.set_yticks(range(len(entries)), [textwrap.fill(entry.label, 56, max_lines=2) for entry in entries])
     axes.set_ylim(len(entries) - 0.5, -0.5)
-    axes.set_xlabel(f"{metric.title}{f' ({unit})' if unit else ''}, each trial")
+    axes.set_xlabel(textwrap.fill(f"{metric.title}{f' ({unit})' if unit else ''}, each trial", 50))
     axes.grid(axis="x", alpha=0.25)
 
 
@@ -93,7 +99,6 @@ def timelines(trials: dict[str, Json]) -> bytes:
         latencies.plot(series["second"], series["max_ms"], ".-", color=BLUE, linewidth=1, markersize=2)
         latencies.set(yscale="log", xlabel="seconds (checkpoints: write in grey, sync in orange)")
         latencies.set_xlim(series["second"][0], series["second"][-1] + 1)
-        _plain_numbers(latencies.yaxis)
         for each in details.get("checkpoints", []):
             written = series["second"][-1] + 1 if each["write_s"] is None else each["start"] + each["write_s"]
             for axes in (rates, latencies):
@@ -101,4 +106,5 @@ def timelines(trials: dict[str, Json]) -> bytes:
                 axes.axvspan(written, written + (each["sync_s"] or 0), color=ORANGE, alpha=0.45, linewidth=0)
     columns[0][0].set(ylabel="throughput (tps)", ylim=(0, None))
     columns[0][1].set_ylabel("worst latency (ms)")
+    _plain_numbers(columns[0][1].yaxis)
     return _png(figure)

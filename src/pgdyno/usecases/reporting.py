@@ -62,6 +62,7 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
             raise PgdynoError(f"there is nothing to report: no trial of {experiment.name} has been measured")
     question = notes.question or _question(store, experiments[0])
     parts: list[Part] = [Paragraph(question), Heading(2, "The answer"), *map(Paragraph, notes.findings)]
+    parts += [Paragraph("pgdyno's own verdict, on the objective alone:")] if notes.findings else []
     for experiment in experiments:
         named = f"{experiment.name}: " if len(experiments) > 1 else ""
         parts.append(Points([named + _answer(each) for each in advice[experiment.id]]))
