@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost import dashboard
+BENCH ?= lab cost search import dashboard
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.

@@ -49,5 +49,6 @@ def side_effects(chosen: Configuration, configurations: list[Configuration], goa
             effect = model.effect(chosen.number, baseline.number, 1)
             interval = effect.plain_interval_pct()
             is_cost = interval is not None and interval[1] < 0 and effect.gain_pct <= -goal.min_gain_pct
-            found.append(SideEffect(metric, statistics.fmean(before), statistics.fmean(after), effect, is_cost))
+            if is_cost or 0 not in before:  # Otherwise it is a percentage of next to nothing.
+                found.append(SideEffect(metric, statistics.fmean(before), statistics.fmean(after), effect, is_cost))
     return found

@@ -50,17 +50,19 @@ def effects(groups: dict[str, list[Entry]], metric: Metric) -> bytes:
     """For each condition: every trial on the left, and the gains over its first entry on the right."""
     heights = [0.9 + 0.33 * len(entries) for entries in groups.values()]
     figure = Figure((WIDTH_IN, sum(heights) + 0.3), layout="constrained")
-    rows = figure.subplots(len(groups), 2, squeeze=False, sharey="row", height_ratios=heights)
-    for (title, entries), (trials, gains) in zip(groups.items(), rows, strict=True):
+    has_gains = any(entry.gain_pct is not None for entries in groups.values() for entry in entries)
+    rows = figure.subplots(len(groups), 1 + has_gains, squeeze=False, sharey="row", height_ratios=heights)
+    for (title, entries), (trials, *gains) in zip(groups.items(), rows, strict=True):
         trials.set_title(title, loc="left", fontweight="bold")
         _trials(trials, entries, metric)
-        _gains(gains, entries)
+        for axes in gains:
+            _gains(axes, entries)
     return _png(figure)
 
 
 def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
     everything = [value for entry in entries for value in entry.values]
-    divisor, unit = (2**20, "MB") if metric.unit == "bytes" and max(everything) > 2**22 else (1, metric.unit)
+    divisor, unit = (2**20, "MB") if metric.unit == "bytes" and max(everything) > 2**20 else (1, metric.unit)
     for place, entry in enumerate(entries):
         values = [value / divisor for value in entry.values]
         axes.plot(values, [place] * len(values), "o", color=BLUE if place else GREY, alpha=0.6, clip_on=False)
@@ -71,7 +73,7 @@ def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
     _plain_numbers(axes.xaxis)
     axes.set_yticks(range(len(entries)), [textwrap.fill(entry.label, 56, max_lines=2) for entry in entries])
     axes.set_ylim(len(entries) - 0.5, -0.5)
-    axes.set_xlabel(textwrap.fill(f"{metric.title}{f' ({unit})' if unit else ''}, each trial", 50))
+    axes.set_xlabel(textwrap.fill(f"{metric.title}{f' ({unit})' if unit else ''}, each trial", 56))
     axes.grid(axis="x", alpha=0.25)
 
 
@@ -83,6 +85,7 @@ def _gains(axes: Axes, entries: list[Entry]) -> None:
             colour = GREY if not entry.interval_pct or low <= 0 <= high else GREEN if low > 0 else ORANGE
             axes.plot([low, high], [place, place], color=colour, linewidth=2)
             axes.plot(entry.gain_pct, place, "s", color=colour)
+    _plain_numbers(axes.xaxis)
     axes.set_xlabel("gain (%), with its 95% interval; right is better")
     axes.grid(axis="x", alpha=0.25)
 

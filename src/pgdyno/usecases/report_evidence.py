@@ -1,5 +1,6 @@
 """A report's charts and tables of figures."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from pgdyno.analysis.advice import Advice, Row
@@ -38,6 +39,8 @@ def _mean(row: Row, metric: Metric) -> str:
 
 def _shown(advice: Advice) -> list[Row]:
     baseline, *others = advice.rows
+    if 0 in baseline.configuration.values(advice.metric.name):  # Percentages of next to nothing would only mislead.
+        others = [dataclasses.replace(row, effect=None) for row in others]
     best = {id(row) for row in sorted(others, key=lambda row: -(row.gain_pct or 0))[:MOST_ROWS]}
     return [baseline, *(row for row in others if id(row) in best)]
 
