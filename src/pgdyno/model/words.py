@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+ENDLESS_PCT = 10_000
+
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
@@ -15,4 +17,8 @@ def plural(count: float, noun: str) -> str:
 
 
 def interval(ends_pct: Sequence[float]) -> str:
-    return "{:+.1f}% to {:+.1f}%".format(*ends_pct)
+    """With two noisy repeats, one end can run to any number of digits."""
+    low, high = ends_pct
+    lowest = f"under -{ENDLESS_PCT:,}%" if low < -ENDLESS_PCT < high else f"{low:+.1f}%"
+    highest = f"over +{ENDLESS_PCT:,}%" if low < ENDLESS_PCT < high else f"{high:+.1f}%"
+    return f"{lowest} to {highest}"
