@@ -71,6 +71,8 @@ class Machine:
         for leftover in (pid_file, self.folder / "sata.socket"):
             leftover.unlink(missing_ok=True)
         filters = ["--filter=cache", "--filter=delay", "file", "sata.img", "cache=writeback", "delay-write=8ms"]
+        # Each block of the cache takes one turn to write, so it has the size of a track.
+        filters.append("cache-min-block-size=512K")
         self._spawn(["nbdkit", "--pidfile", pid_file.name, "--unix", "sata.socket", *filters]).wait()
         if not processes.wait_until(lambda: read_optional(pid_file), 30):
             raise LabError(f"nbdkit did not start; see {self.folder / 'console.log'}")
@@ -106,7 +108,8 @@ class Machine:
             ("-serial", "stdio"),
             ("-kernel", "kernel"),
             ("-initrd", "initrd"),
-            ("-append", "root=LABEL=system rw console=ttyS0 quiet mitigations=off"),
+            # The kernel takes QEMU's SATA disk for a bridged one, and would cut its writes into pieces of 128 kB.
+            ("-append", "root=LABEL=system rw console=ttyS0 quiet mitigations=off libata.force=max_sec_lba48"),
             # The guest can reach nothing, and only this machine can reach it.
             ("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
             ("-device", "virtio-rng-pci"),
