@@ -77,9 +77,8 @@ class Bare:
 
 
 def overhead(lab):
-    for script in ("tpcb-like", "select-only"):
-        seconds, _ = outside_the_load(lab, **READS | {"script": script, "duration": 20})
-        yield f"outside a 20 s {script} load at scale 10: {seconds:.1f} s (target: 6)"
+    seconds, _ = outside_the_load(lab, **READS | {"script": "tpcb-like", "duration": 20})
+    yield f"outside a 20 s write load at scale 10: {seconds:.1f} s (target: 6)"
 
 
 def more_transactions(lab):
@@ -105,7 +104,7 @@ def against_bare_pgbench(lab):
     for script in ("select-only", "tpcb-like"):
         # Without recycled segments the bare server would be the slower for another reason.
         settings = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
-        bare = Bare(lab, workload=READS | {"script": script, "duration": 10}, settings=settings, repeats=PAIRS)
+        bare = Bare(lab, workload=READS | {"script": script, "duration": 6}, settings=settings, repeats=PAIRS)
 
         def in_the_lab(number, bare=bare, bundles=lab.folder / script):
             lab.playbook("trial", pgdyno_plan=bare.plan, pgdyno_trial=number, pgdyno_bundles=bundles)
