@@ -4,7 +4,7 @@ description: >-
   Do synchronous checkpoint writes remove the worst responses? The disk answers at once until its bandwidth runs out,
   as one behind a write-back cache does, and the small max_wal_size brings a checkpoint every few seconds. `unflushed`
   is stock without checkpoint_flush_after, which 8.2 lacked.
-workload: {scale: 32, warmup: 2s, duration: 22s, cache: hot}
+workload: {scale: 32, warmup: 2s, duration: 28s, cache: hot}
 settings: {shared_buffers: 1GB, max_wal_size: 64MB, min_wal_size: 64MB, wal_sync_method: open_sync, wal_buffers: 1MB}
 storage: {device: emulated, write_latency: 0ms, bandwidth: 50MB, backing: memory}
 variants:
