@@ -50,7 +50,9 @@ def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: 
         yield Paragraph(
             f"At most {MOST_CONDITIONS} conditions are shown, each with its {MOST_ROWS} best configurations."
         )
-    for name in dict.fromkeys([experiment.goal.objective, *(notes.metrics or USUAL_METRICS)]):
+    # Throughput says nothing that the time of a counted load has not.
+    others = [n for n in notes.metrics or USUAL_METRICS if (experiment.goal.objective, n) != ("elapsed_s", "tps")]
+    for name in dict.fromkeys([experiment.goal.objective, *others]):
         own = (
             advice if name == experiment.goal.objective else advising.advice_for(store, experiment, {"objective": name})
         )
