@@ -22,7 +22,8 @@ from pgdyno_agent.pgbench_log import TransactionLog
 
 SERVER_USER = HostLab.from_options({}).credentials()
 READS = {"script": "select-only", "scale": 10, "clients": 4}
-PAIRS = 8
+BLOCKS = 9
+COMPARISONS = (("pgdyno against bare", 2, 0), ("--log against bare", 1, 0), ("pgdyno against --log", 2, 1))
 
 
 def outside_the_load(lab, **workload):
@@ -104,20 +105,24 @@ def against_bare_pgbench(lab):
     for script in ("select-only", "tpcb-like"):
         # Without recycled segments the bare server would be the slower for another reason.
         settings = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
-        bare = Bare(lab, workload=READS | {"script": script, "duration": 6}, settings=settings, repeats=PAIRS)
+        bare = Bare(lab, workload=READS | {"script": script, "duration": 6}, settings=settings, repeats=BLOCKS)
 
         def in_the_lab(number, bare=bare, bundles=lab.folder / script):
             lab.playbook("trial", pgdyno_plan=bare.plan, pgdyno_trial=number, pgdyno_bundles=bundles)
             return result_of(read_bundle(bundles / "local" / f"{number:05d}")).metrics["tps"]
 
-        observed = []
-        for pair in range(1, PAIRS + 1):
-            for side in (0, 1) if pair % 2 else (1, 0):
-                observed.append((pair, side, in_the_lab(pair) if side else bare.tps()))
-        effect = Blocked(observed, 0, Scale(higher_is_better=True)).effect(1, 0, 1)
-        yield "{} under pgdyno against bare pgbench: {:+.1f}% ({:+.1f} to {:+.1f})".format(
-            script, effect.gain_pct, *effect.plain_interval_pct()
-        )
+        # The log of each transaction is pgbench's own work, and the percentiles need it.
+        sides = (lambda _, bare=bare: bare.tps(), lambda _, bare=bare: bare.tps("--log"), in_the_lab)
+        observed = [
+            (block, side, sides[side](block))
+            for block in range(1, BLOCKS + 1)
+            for side in ((block + turn) % len(sides) for turn in range(len(sides)))
+        ]
+        model = Blocked(observed, 0, Scale(higher_is_better=True))
+        for name, side, against in COMPARISONS:
+            effect = model.effect(side, against, 1)
+            low, high = effect.plain_interval_pct()
+            yield f"{script}, {name}: {effect.gain_pct:+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
 def identical_configurations(lab):

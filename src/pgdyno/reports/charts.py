@@ -86,7 +86,7 @@ def _gains(axes: Axes, entries: list[Entry]) -> None:
             axes.plot([low, high], [place, place], color=colour, linewidth=2)
             axes.plot(entry.gain_pct, place, "s", color=colour)
     _plain_numbers(axes.xaxis)
-    axes.set_xlabel("gain (%), with its 95% interval; right is better")
+    axes.set_xlabel("gain (%), 95% interval; right is better")
     axes.grid(axis="x", alpha=0.25)
 
 
