@@ -13,8 +13,8 @@ findings:
     The worst responses say nothing about checkpoints. In every trial they came 36 to 40 s in, when the WAL's rate
     doubled and throughput collapsed. That is most likely autovacuum's first visit.
   - >-
-    This is a weak test of the idea. Checkpoints last 4 s and write about 30 MB, and an emulated disk has no seeks. An
-    fsync here seldom takes a tenth of a second, where the pauses were made for ones that take many seconds.
+    This is a weak test of the idea. Checkpoints last 4 s and write about 30 MB, and an emulated disk has no seeks. No
+    fsync here took over 0.3 s, so the pauses had little to relieve.
 metrics: [notpm, new_order_mean_ms, new_order_stddev_ms, new_order_max_ms, checkpoint_max_s]
 published:
   - {where: {variant: smoothed-paused}, metric: notpm, figure: 4% more}
