@@ -23,7 +23,8 @@ from pgdyno_agent.pgbench_log import TransactionLog
 SERVER_USER = HostLab.from_options({}).credentials()
 READS = {"script": "select-only", "scale": 10, "clients": 4}
 BLOCKS = 9
-COMPARISONS = (("pgdyno against bare", 2, 0), ("--log against bare", 1, 0), ("pgdyno against --log", 2, 1))
+SIDES = ("bare", "--log", "pgdyno")
+COMPARISONS = (("pgdyno", "bare"), ("--log", "bare"), ("pgdyno", "--log"))
 
 
 def outside_the_load(lab, **workload):
@@ -119,10 +120,10 @@ def against_bare_pgbench(lab):
             for side in ((block + turn) % len(sides) for turn in range(len(sides)))
         ]
         model = Blocked(observed, 0, Scale(higher_is_better=True))
-        for name, side, against in COMPARISONS:
-            effect = model.effect(side, against, 1)
+        for side, against in COMPARISONS:
+            effect = model.effect(SIDES.index(side), SIDES.index(against), 1)
             low, high = effect.plain_interval_pct()
-            yield f"{script}, {name}: {effect.gain_pct:+.1f}% ({low:+.1f} to {high:+.1f})"
+            yield f"{script}, {side} against {against}: {effect.gain_pct:+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
 def identical_configurations(lab):
