@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost search import dashboard
+BENCH ?= lab cost search import dashboard disks
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.
@@ -51,7 +51,7 @@ test-slow: SUITE = slow
 test-slow: test-packages
 	$(BIN)/pytest -m slow
 
-bench: SUITE = quick
+bench: SUITE = slow
 bench: test-packages
 	set -e; for name in $(BENCH); do $(BIN)/python tests/bench_$$name.py; done
 

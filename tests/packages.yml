@@ -14,9 +14,10 @@
       /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
       strace: strace
+      fio: fio
       /usr/share/perl*/**/IPC/Run.pm: libipc-run-perl
   roles:
     - role: pgdyno_packages
-      pgdyno_packages_needs: [build]
+      pgdyno_packages_needs: "{{ ['build'] + (['emulated', 'disk_profile'] if suite == 'slow' else []) }}"
       pgdyno_packages_extra: "{{ quick | combine(slow if suite == 'slow' else {}) }}"
       pgdyno_packages_required: false

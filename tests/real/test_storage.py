@@ -68,6 +68,22 @@ def test_wal_and_a_tablespace_live_on_devices_of_their_own(lab):
     assert lab.leftovers() == []
 
 
+def test_a_profile_is_read_back_shows_with_the_result_and_survives_a_crash(lab):
+    workload = {**SHORT, "clients": 1}
+    storage = {"wal_device": "emulated", "profile": "hdd", "device": "loop"}
+    matrix = lab.matrix(
+        storage=storage, workload=workload, settings={"max_wal_size": "64MB"}, crash_test=True, crash_wait=0
+    )
+    (trial,) = lab.json("run", matrix)["trials"]
+    assert (trial["storage"]["wal"]["profile"], trial["storage"]["wal"]["rpm"]) == ("hdd", 7200)
+    # A commit rewrites the last WAL page, which comes by once a turn.
+    assert 0 < trial["metrics"]["tps"] <= 121
+    assert (trial["metrics"]["lost_commits"], trial["crash"]["consistent"]) == (0, True)
+    for command in (["list"], ["show", "test"], ["recommend", "test"], ["export", "test"]):
+        assert "emulated hdd disk" in lab.run(*command).stdout
+    assert lab.leftovers() == []
+
+
 @pytest.mark.parametrize("ending", ["ctrl-c", "sigkill, then clean", "sigkill, then the next run"])
 def test_mounts_loops_and_sysctls_are_restored(lab, ending):
     before = sysctl.read_all()

@@ -112,6 +112,8 @@ def test_other_spellings_give_the_same_plan(text):
         (BASE + "storage: {filesystem: xfs}", "storage.filesystem: would have no effect"),
         (BASE + "vary: {storage.device: [directory, loop], storage.filesystem: [xfs, ext4]}", "would have no effect"),
         (BASE + "storage: {device: loop, write_latency: 1ms}", "applies to an emulated device"),
+        (BASE + "storage: {profile: hdd}", "applies to an emulated device"),
+        (BASE + "storage: {device: emulated, profile: sdd}", "of hdd, cloud, ssd"),
         (BASE + "storage: {device: loop, write_cache: off}", "no cache to switch"),
         (BASE + "storage: {device: /dev/sdb}", "the inventory's name for a device"),
         (BASE + "storage: {device: loop, mount_options: 'noatime,logdev=x'}", "not an option that the lab mounts with"),
@@ -147,6 +149,29 @@ def test_wal_keys_override_and_a_fixed_key_may_serve_only_some_combinations():
     loop, emulated = trials(BASE + storage + "repeats: 1\nvary: {storage.device: [loop, emulated]}")
     assert [volume["filesystem"] for volume in loop["storage"]["volumes"].values()] == ["xfs", "ext4"]
     assert emulated["storage"]["stand_in"] == "loop device and emulated disk (2 ms a write, 50 MB/s)"
+
+
+@pytest.mark.parametrize(
+    ("keys", "stand_in", "delay_and_bandwidth"),
+    [
+        ("profile: HDD", "emulated hdd disk", (0, None)),
+        ("profile: cloud, backing: memory", "emulated cloud disk (in memory)", (0, None)),
+        ("profile: ssd, write_latency: 1ms", "emulated ssd disk (1 ms more a write)", (1, None)),
+        ("profile: ssd, bandwidth: 4MB", "emulated ssd disk (at most 4 MB/s)", (0, 4 << 20)),
+        ("profile: none, write_latency: 0", "emulated disk (0 ms a write, 50 MB/s)", (0, 50 << 20)),
+    ],
+)
+def test_a_profile_names_the_disk_and_takes_only_the_limits_that_were_given(keys, stand_in, delay_and_bandwidth):
+    (trial,) = trials(BASE + f"repeats: 1\nstorage: {{device: emulated, {keys}}}")
+    volume = trial["storage"]["volumes"]["data"]
+    assert trial["storage"]["stand_in"] == stand_in
+    assert (volume["write_latency_ms"], volume["bandwidth"]) == delay_and_bandwidth
+
+
+def test_each_profile_is_a_condition_with_blocks_of_its_own():
+    vary = "vary: {storage.profile: [hdd, ssd, none], settings.jit: [on, off]}"
+    planned = trials(BASE + f"repeats: 1\nstorage: {{device: emulated}}\n{vary}")
+    assert len({(trial["block"], trial["storage"]["stand_in"]) for trial in planned}) == 3
 
 
 def test_limits_take_units_and_bound_the_bad_side():

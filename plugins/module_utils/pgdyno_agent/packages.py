@@ -35,6 +35,9 @@ NEEDS: dict[str, list[Package]] = {
     "xfs": [_same("mkfs.xfs", "xfsprogs")],
     "btrfs": [_same("mkfs.btrfs", "btrfs-progs")],
     "emulated": [_same("nbdkit"), Package("nbdfuse", "libnbd-bin", "nbdfuse")],
+    "disk_profile": [
+        Package("/usr/lib*/**/nbdkit/plugins/nbdkit-python-plugin.so", "nbdkit-plugin-python", "nbdkit-python-plugin")
+    ],
     "dbt2": [
         Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source"),
         Package("which", "debianutils", "which"),

@@ -147,7 +147,7 @@ class Volume:
                 "virtual": True,
             }
         if self._kind == "emulated":
-            found |= {key: self.spec[key] for key in ("write_latency_ms", "bandwidth", "backing")}
+            found |= emulated_disk.describe(self._image, self.spec)
         if self._kind == "scratch":
             found |= {
                 "name": self.spec["device"],

@@ -9,6 +9,7 @@ from pgdyno.model.records import DEFAULT, SEARCH, Factors, Json, Trial
 STAND_IN_KEYS = (
     "storage.device",
     "storage.wal_device",
+    "storage.profile",
     "storage.write_latency",
     "storage.bandwidth",
     "storage.backing",

@@ -33,9 +33,10 @@ def probe(
     stored: Annotated[bool, typer.Option("--list", help="Show the stored probes, and run none.")] = False,
     plan_only: Annotated[bool, typer.Option("--plan", help="Write the plan for probe.yml, and run nothing.")] = False,
     as_json: AsJson = False,
+    profile: Annotated[str | None, typer.Option(help="Of an emulated disk: hdd, cloud or ssd, with commas.")] = None,
 ) -> None:
     """Time flushes with pg_test_fsync, and judge whether they can be believed."""
-    listed = {"device": device, "filesystem": filesystem, "write_cache": write_cache}
+    listed = {"device": device, "filesystem": filesystem, "write_cache": write_cache, "profile": profile}
     vary = {key: text.split(",") for key, text in listed.items() if text} | (
         {"mount_options": mount_options} if mount_options else {}
     )
@@ -85,7 +86,7 @@ def print_probes(probes: list[Json]) -> None:
 
 def _row(probe: Json) -> list[object]:
     asked, found = probe["asked"], probe.get("storage")
-    head = [probe["id"], probe["host"], asked["device"]]
+    head = [probe["id"], probe["host"], " ".join(filter(None, [asked["device"], asked.get("profile")]))]
     options = ",".join(asked.get("mount_options", [])) or None
     if not found:
         return [*head, asked.get("filesystem"), options, None, *(None for _ in METHODS), "failed"]

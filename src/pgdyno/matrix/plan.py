@@ -158,6 +158,8 @@ def needs_of(engine_specs: list[Json], combinations: list[Json]) -> list[str]:
                 needs.add(volume["filesystem"])
             if volume["device"] not in ("directory", "loop"):
                 needs.add("emulated" if volume["device"] == "emulated" else "scratch")
+            if volume.get("profile"):
+                needs.add("disk_profile")
     return sorted(needs)
 
 

@@ -20,10 +20,12 @@ from pgdyno.matrix.validation import (
 )
 from pgdyno.model.records import Json
 from pgdyno_agent.demands import STAND_INS
+from pgdyno_agent.disk_models import PROFILES
 from pgdyno_agent.filesystems import FILESYSTEMS
 from pgdyno_agent.sysctl import WRITE_BACK_SYSCTLS
 
 MAX_TABLESPACES = 8
+EMULATION_KEYS = ("profile", "write_latency", "bandwidth", "backing")
 # These would have mount touch something other than the lab's own device.
 FOREIGN_OPTIONS = re.compile(
     r"r?bind|move|remount|loop|offset|sizelimit|u?helper|x-.*|verity.*|logdev|rtdev|device|journal_(dev|path)",
@@ -70,6 +72,7 @@ class Storage(Schema):
     wal_write_cache: WriteCache | None = None
     size: Bytes | None = None
     sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512
+    profile: Annotated[str, one_of("profile", (*PROFILES, "none"))] = "none"
     write_latency: Annotated[Milliseconds, Field(le=1000, multiple_of=1)] = 1
     backing: Annotated[str, one_of("backing", ("disk", "memory"))] = "disk"
     bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20
@@ -108,28 +111,47 @@ def _volume(storage: Storage, role: str, device: str) -> Json:
             )
         volume |= {"size": storage.size and int(storage.size), "sector_size": storage.sector_size}
     if device == "emulated":
-        volume |= {
-            "write_latency_ms": storage.write_latency,
-            "bandwidth": int(storage.bandwidth),
-            "backing": storage.backing,
-        }
+        volume |= _emulation(storage)
     return volume
+
+
+def _emulation(storage: Storage) -> Json:
+    """A profile has its own speeds, so a delay or a bandwidth comes on top of it only if it was given."""
+    plain = storage.profile == "none"
+    return {
+        **({} if plain else {"profile": storage.profile}),
+        "write_latency_ms": storage.write_latency if plain or "write_latency" in storage.model_fields_set else 0,
+        "bandwidth": int(storage.bandwidth) if plain or "bandwidth" in storage.model_fields_set else None,
+        "backing": storage.backing,
+    }
+
+
+def _emulated_disk_name(storage: Storage) -> str:
+    disk = _emulation(storage)
+    profile = disk.get("profile")
+    details = []
+    if disk["write_latency_ms"] or not profile:
+        details.append(f"{disk['write_latency_ms']:g} ms {'more ' if profile else ''}a write")
+    if disk["bandwidth"]:
+        details.append(f"{'at most ' if profile else ''}{disk['bandwidth'] / 2**20:g} MB/s")
+    if disk["backing"] == "memory":
+        details.append("in memory")
+    name = f"emulated {profile} disk" if profile else "emulated disk"
+    return f"{name} ({', '.join(details)})" if details else name
 
 
 def _stand_in(storage: Storage, devices: set[str]) -> str | None:
     """The nature of the stand-in disks. It is a condition, and goes with the results wherever they appear."""
-    memory = ", in memory" if storage.backing == "memory" else ""
-    emulated = f"emulated disk ({storage.write_latency:g} ms a write, {storage.bandwidth / 2**20:g} MB/s{memory})"
-    return (
-        " and ".join(text for kind, text in zip(STAND_INS, ("loop device", emulated), strict=True) if kind in devices)
-        or None
-    )
+    names = {"loop": "loop device", "emulated": _emulated_disk_name(storage)}
+    return " and ".join(names[kind] for kind in STAND_INS if kind in devices) or None
 
 
 def idle_keys(fields: Json, resolved: Json) -> set[str]:
     """The keys that were given but shape no volume, such as a filesystem for a directory."""
     volumes = resolved["volumes"]
     used = {"device", "wal_device", "tablespaces"}
+    if str(fields.get("profile")).strip().lower() == "none":
+        used.add("profile")
     for role, volume in volumes.items():
         for key in volume:
             key = key.removesuffix("_ms")
@@ -139,11 +161,7 @@ def idle_keys(fields: Json, resolved: Json) -> set[str]:
 
 def refuse_idle(keys: set[str]) -> None:
     for key in sorted(keys):
-        needed = (
-            "an emulated device"
-            if key in ("write_latency", "bandwidth", "backing")
-            else "a device that the lab sets up"
-        )
+        needed = "an emulated device" if key in EMULATION_KEYS else "a device that the lab sets up"
         place = "storage.wal_device" if key.startswith("wal_") else "storage.device"
         raise BadInput(f"storage.{key}: would have no effect, because it applies to {needed}; see {place}")
 

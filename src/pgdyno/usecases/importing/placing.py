@@ -99,7 +99,7 @@ def _as_the_lab_has_it(workload: Factors) -> Json:
 
 
 def _stand_in(factors: Factors) -> str | None:
-    keys = ("device", "wal_device", "write_latency", "bandwidth", "backing")
+    keys = ("device", "wal_device", *storage.EMULATION_KEYS)
     fields = {key: factors[f"storage.{key}"] for key in keys if f"storage.{key}" in factors}
     with contextlib.suppress(BadInput):
         return storage.resolve(fields)["stand_in"] if fields else None
