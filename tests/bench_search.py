@@ -8,11 +8,17 @@ import statistics
 from lab import CHECKOUT
 from pgdyno.analysis.gates import LEAST_CHECKPOINTS
 from pgdyno.analysis.scores import OUT_OF_BOUNDS
-from pgdyno.tuning import rules, space
+from pgdyno.tuning import space
 from pgdyno.tuning.search import Observation, Search
 
 RECORD = CHECKOUT / "benchmarks" / "recorded" / "tune-grid.csv"
 UNITS = {"checkpointer_write_delay": "ms", "checkpoint_flush_after": "8kB"}
+# The grid does not hold `steady`, which a real search starts from. This is its nearest point.
+STARTING_RULE = {
+    "checkpoint_write_method": "sync",
+    "checkpoint_write_combine_limit": "128",
+    "checkpointer_write_delay": "10ms",
+}
 SEEDS, BUDGETS, CLOSE = range(100), (10, 20, 30), math.log(1.1)
 
 
@@ -49,7 +55,7 @@ def by_chance(scores, budget, seed):
 
 if __name__ == "__main__":
     dimensions, scores = recorded()
-    best, rule = min(scores.values()), space.project(dimensions, rules.STEADY_CHECKPOINTS)
+    best, rule = min(scores.values()), space.project(dimensions, STARTING_RULE)
     near = sum(score <= best + CLOSE for score in scores.values())
     print(f"{len(scores)} points; the best has a p99 of {math.exp(best):.1f} ms, and {near} are within 10% of it")
     for budget in BUDGETS:

@@ -11,12 +11,7 @@ PERFORMANCE_SETTINGS = re.compile(
     r"|max_(connections|wal_senders|worker_processes|parallel_.*)|.*_cost|jit|default_statistics_target"
     r"|io_(method|workers|combine_limit)|enable_.*"
 )
-STEADY_CHECKPOINTS = {
-    "checkpoint_write_method": "sync",
-    "checkpoint_write_combine_limit": "128",
-    "checkpoint_write_batch_limit": "2",
-    "checkpointer_write_delay": "10ms",
-}
+STEADY_CHECKPOINTS = {"checkpoint_write_method": "steady"}
 
 
 def pgtune(memory_bytes: int, wal_room_bytes: float) -> dict[str, str]:

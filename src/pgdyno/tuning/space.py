@@ -22,7 +22,7 @@ WRITE_PATH = {
     "commit_delay": ("0", "100", "1000"),
     "shared_buffers": SIZES[1:],
     "wal_write_chunk_size": ("4096", "8192"),
-    "checkpoint_write_method": ("buffered", "sync"),
+    "checkpoint_write_method": ("buffered", "sync", "steady"),
     "checkpoint_write_combine_limit": ("1", "16", "128", "1024"),
     "checkpoint_write_batch_limit": ("1", "2", "8", "64"),
     "checkpointer_write_delay": ("10ms", "30ms", "100ms"),

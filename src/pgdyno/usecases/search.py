@@ -100,9 +100,9 @@ class _Run:
         return {n: v for n, v in ruled.items() if n not in self.plan["pinned"] and self.bounds.takes(n, v)}
 
     def _starts(self) -> list[Point]:
-        steady = self._pgtune() | rules.STEADY_CHECKPOINTS
-        earlier = self._earlier_results() if len(self.trials) <= EARLIER_RESULTS + 2 else []
-        return [space.project(self.space, settings) for settings in (self._pgtune(), steady, *earlier)]
+        ruled = [rules.STEADY_CHECKPOINTS, self._pgtune(), self._pgtune() | rules.STEADY_CHECKPOINTS]
+        earlier = self._earlier_results() if len(self.trials) <= EARLIER_RESULTS + len(ruled) else []
+        return [space.project(self.space, settings) for settings in (*ruled, *earlier)]
 
     def _earlier_results(self) -> list[Point]:
         """The best allowed settings of earlier experiments on this kind of host, those of this workload first."""
