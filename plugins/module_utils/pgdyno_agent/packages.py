@@ -12,7 +12,7 @@ from .lab import Lab, is_root
 
 
 class Package(NamedTuple):
-    provides: str  # A program, or a glob of absolute paths.
+    provides: str  # A program, or globs of absolute paths with `|` between them.
     debian: str
     redhat: str
 
@@ -36,7 +36,11 @@ NEEDS: dict[str, list[Package]] = {
     "btrfs": [_same("mkfs.btrfs", "btrfs-progs")],
     "emulated": [_same("nbdkit"), Package("nbdfuse", "libnbd-bin", "nbdfuse")],
     "disk_profile": [
-        Package("/usr/lib*/**/nbdkit/plugins/nbdkit-python-plugin.so", "nbdkit-plugin-python", "nbdkit-python-plugin")
+        Package(
+            "/usr/lib/*/nbdkit/plugins/nbdkit-python-plugin.so|/usr/lib64/nbdkit/plugins/nbdkit-python-plugin.so",
+            "nbdkit-plugin-python",
+            "nbdkit-python-plugin",
+        )
     ],
     "dbt2": [
         Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source"),
@@ -50,7 +54,7 @@ NEEDS: dict[str, list[Package]] = {
 
 def _present(provides: str) -> bool:
     if provides.startswith("/"):
-        return any(glob.iglob(provides, recursive=True))
+        return any(any(glob.iglob(pattern, recursive=True)) for pattern in provides.split("|"))
     return commands.find(provides) is not None
 
 
