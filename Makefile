@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost search import dashboard disks
+BENCH ?= lab cost search import dashboard disks shutdown
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.
@@ -53,7 +53,7 @@ test-slow: test-packages
 
 bench: SUITE = slow
 bench: test-packages
-	set -e; for name in $(BENCH); do $(BIN)/python tests/bench_$$name.py; done
+	set -e; for name in $(BENCH); do PYTHONPATH=tests/engine $(BIN)/python tests/bench_$$name.py; done
 
 # Needs uv.
 lock:

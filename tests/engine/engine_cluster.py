@@ -27,6 +27,9 @@ ALL_ON = {
     "checkpointer_fsync_delay_threshold": 0,
     "checkpointer_fsync_delay_ratio": 0.5,
 }
+STEADY = {"fsync": "on", "wal_write_chunk_size": -1, "checkpoint_write_method": "steady"}
+QUIET = {"autovacuum": "off", "bgwriter_lru_maxpages": 0}
+PACED_CHECKPOINT = "SELECT pg_backup_start('paced', fast => false)"
 
 
 def conf_text(settings: dict) -> str:
@@ -88,15 +91,20 @@ class Cluster:
 
     def start(self, settings: dict | None = None, wrapper: tuple = ()) -> None:
         self.launch(settings, wrapper)
-        wait_for(self._is_ready, "the server to start")
+        wait_for(lambda: self.is_ready() or not self.is_running(), "the server to start")
+        assert self.is_running(), f"the server did not start:\n{self.log()}"
 
-    def _is_ready(self) -> bool:
-        assert self._process.poll() is None, f"the server did not start:\n{self.log()}"
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def is_ready(self) -> bool:
         return "database system is ready to accept" in self.log()
 
     def stop(self) -> None:
-        self.tool("pg_ctl", "stop", "--mode=fast", "--timeout=300")
-        assert self._process.wait(60) == 0, self.log()
+        """A fast shutdown. pg_ctl would notice its end only at the next tenth of a second."""
+        self.tool("pg_ctl", "stop", "--mode=fast", "--no-wait")
+        wait_for(lambda: not self.is_running(), "the server to stop", 300)
+        assert self._process.returncode == 0, self.log()
 
     def kill(self) -> None:
         """Ends every process of the server at once, with no chance to write anything."""

@@ -1,53 +1,108 @@
-"""A filesystem that can lose whatever was not flushed, as in a power cut. Needs root."""
+"""Filesystems on devices that the tests make. They need root."""
 
-import fcntl
-import os
-import struct
+import random
 import subprocess
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from engine_account import hand_over
+from engine_cluster import wait_for
 
-_EXT4_IOC_SHUTDOWN = 0x8004587D
-_NO_LOG_FLUSH = 2
+from pgdyno_agent import filesystems, loops
 
 
 class LoopDisk:
-    def __init__(self, device: str, root: Path) -> None:
+    def __init__(self, device: Path, root: Path) -> None:
         self.device = device
         self.root = root
 
     def mount(self) -> None:
-        subprocess.run(["mount", self.device, self.root], check=True)
+        filesystems.mount(self.device, self.root, "ext4", ["errors=remount-ro"])
 
     def unmount(self) -> None:
-        if self.root.is_mount():
-            subprocess.run(["umount", self.root], check=True)
+        filesystems.unmount(self.root)
 
-    def cut_power(self) -> None:
-        """From now until the next mount, nothing more reaches the device."""
-        folder = os.open(self.root, os.O_RDONLY)
-        try:
-            fcntl.ioctl(folder, _EXT4_IOC_SHUTDOWN, struct.pack("I", _NO_LOG_FLUSH))
-        finally:
-            os.close(folder)
+
+class TearingDisk:
+    """See tearing_plugin.py."""
+
+    def __init__(self, loop: LoopDisk, folder: Path) -> None:
+        self.root = loop.root
+        self._loop = loop
+        self._cut, self._was_cut = folder / "cut", folder / "was-cut"
+
+    def cut_power(self, rng: random.Random, least_sectors: int) -> int:
+        """Cuts in the middle of a flush, and says how many sectors were lost."""
+        self._ask(rng, least_sectors)
+        deadline = time.monotonic() + rng.choice([0, 0.3, 0.3])
+        wait_for(lambda: self._was_cut.exists() or time.monotonic() > deadline, "a large flush")
+        # Otherwise the kernel's own writeback is under way when the power goes.
+        for least in (least_sectors, 0):
+            if not self._was_cut.exists():
+                self._ask(rng, least)
+                subprocess.run(["sync", "--file-system", self.root], capture_output=True)
+        wait_for(self._was_cut.exists, "the cut")
+        return int(self._was_cut.read_text())
+
+    def restore_power(self) -> None:
+        self._loop.unmount()
+        self._cut.unlink(missing_ok=True)
+        self._was_cut.unlink()
+        self._loop.mount()
+
+    def _ask(self, rng: random.Random, least_sectors: int) -> None:
+        draft = self._cut.with_suffix(".new")
+        draft.write_text(f"{rng.getrandbits(32)} {least_sectors}")
+        draft.replace(self._cut)
+
+
+def _image(folder: Path) -> Path:
+    with (folder / "disk.img").open("wb") as file:
+        file.truncate(2**30)
+    return folder / "disk.img"
 
 
 @contextmanager
-def loop_disk(folder: Path, sector_bytes: int = 512) -> Iterator[LoopDisk]:
-    image = folder / "disk.img"
-    with image.open("wb") as file:
-        file.truncate(2**30)
-    attach = ["losetup", "--find", "--show", f"--sector-size={sector_bytes}", image]
-    disk = LoopDisk(subprocess.check_output(attach, text=True).strip(), folder / "disk")
+def formatted(device: Path, root: Path) -> Iterator[LoopDisk]:
+    disk = LoopDisk(device, root)
     try:
-        disk.root.mkdir()
-        subprocess.run(["mkfs.ext4", "-q", "-b4096", disk.device], check=True)
+        root.mkdir()
+        # A superblock spans two sectors, so with a checksum it would not survive a tear.
+        options = ["-q", "-b4096", "-O^metadata_csum", "-Elazy_itable_init=0,lazy_journal_init=0,nodiscard"]
+        subprocess.run(["mkfs.ext4", *options, disk.device], check=True)
         disk.mount()
-        hand_over(disk.root)
+        hand_over(root)
         yield disk
     finally:
         disk.unmount()
-        subprocess.run(["losetup", "--detach", disk.device], check=True)
+
+
+@contextmanager
+def _attached(file: Path, root: Path, sector_bytes: int) -> Iterator[LoopDisk]:
+    try:
+        with formatted(loops.attach(file, sector_bytes), root) as disk:
+            yield disk
+    finally:
+        loops.detach(file)
+
+
+def loop_disk(folder: Path, sector_bytes: int):
+    return _attached(_image(folder), folder / "disk", sector_bytes)
+
+
+@contextmanager
+def tearing_disk(folder: Path) -> Iterator[TearingDisk]:
+    socket, point, plugin = folder / "nbd", folder / "fuse", Path(__file__).with_name("tearing_plugin.py")
+    point.mkdir()
+    with ExitStack() as stack:
+        for command, made in (
+            (["nbdkit", "--foreground", "--unix", socket, "python", plugin, f"file={_image(folder)}"], socket),
+            (["nbdfuse", point / "disk", "--unix", socket], point / "disk"),
+        ):
+            server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            stack.callback(server.terminate)
+            wait_for(made.exists, command[0], 30)
+        stack.callback(filesystems.unmount, point)
+        yield TearingDisk(stack.enter_context(_attached(point / "disk", folder / "disk", 512)), folder)

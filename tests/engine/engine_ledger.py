@@ -46,12 +46,15 @@ class Ledger:
             session.wait(60)
         self.acknowledged = [int(output.read_text().split()[-1]) for output in self._outputs]
 
-    def verify(self, cluster: Cluster) -> None:
+    def verify_entries(self, cluster: Cluster) -> None:
         rows = cluster.sql("SELECT count(*), max(n) FROM entry GROUP BY client ORDER BY client").split()
         for row, acknowledged in zip(rows, self.acknowledged, strict=True):
             count, last = map(int, row.split("|"))
             assert count == last, "an entry is missing"
             assert last >= acknowledged, "an acknowledged commit is lost"
             assert last <= acknowledged + 1, "there are entries that nobody made"
+
+    def verify(self, cluster: Cluster) -> None:
+        self.verify_entries(cluster)
         assert cluster.sql(_WRONG_BALANCES) == "0"
         cluster.check_integrity("--schema=public")

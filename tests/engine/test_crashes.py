@@ -1,5 +1,6 @@
-"""A hundred crashes under load, with the settings drawn anew for each."""
+"""Rounds of a hundred crashes under load, with the settings drawn anew for each."""
 
+import os
 import random
 import re
 import time
@@ -7,16 +8,18 @@ import time
 import pytest
 from engine_account import IS_ROOT, attempt
 from engine_cluster import segments_recycled
-from engine_disk import loop_disk
+from engine_disk import tearing_disk
 from engine_ledger import Ledger
 
 pytestmark = pytest.mark.slow
 
 CYCLES = 100
+ROUNDS = int(os.environ.get("PGDYNO_CRASH_ROUNDS", "1"))
+TORN_WAL = "incorrect resource manager data checksum|contrecord"
 CHOICES = {
     "wal_write_chunk_size": [1, 1, 512, 512, 1024, 4096, 8192, -1],
     "wal_sync_method": ["fdatasync", "open_datasync"],
-    "checkpoint_write_method": ["buffered", "sync", "sync"],
+    "checkpoint_write_method": ["buffered", "sync", "steady", "steady"],
     "checkpoint_write_combine_limit": [1, 8, 1024],
     "checkpoint_write_batch_limit": [1, 4],
     "checkpoint_immediate_batch_limit": [1, 256],
@@ -47,28 +50,30 @@ def disk(workspace):
     if not IS_ROOT:
         yield None
         return
-    with loop_disk(workspace) as loop:
-        yield loop
+    with tearing_disk(workspace) as made:
+        yield made
 
 
-def crash(cluster, disk) -> None:
-    if disk:
-        disk.cut_power()
+def crash(cluster, disk, rng: random.Random) -> int:
+    """Returns the number of sectors that were lost."""
+    lost = disk.cut_power(rng, least_sectors=rng.choice([1, 24, 24, 200])) if disk else 0
     cluster.kill()
     if disk:
-        disk.unmount()
-        disk.mount()
-        # The cut can leave this file empty, which would stop the server from starting.
-        lock = cluster.data / "postmaster.pid"
-        if lock.exists() and not lock.read_bytes().strip(b"\0"):
-            lock.unlink()
+        disk.restore_power()
+        # The server never flushes all of this file, and refuses to start if it is torn.
+        (cluster.data / "postmaster.pid").unlink(missing_ok=True)
+    return lost
 
 
 def last_record_by_waldump(cluster) -> int:
-    redo = re.search(r"REDO location: +(\S+)", cluster.tool("pg_controldata"))[1]
-    command = [cluster.build.program("pg_waldump"), f"--start={redo}"]
+    control = cluster.tool("pg_controldata")
+    redo, first = (re.search(rf"REDO {field}: +(\S+)", control)[1] for field in ("location", "WAL file"))
+    # Without named segments it takes their size from any one, which may be all zeroes.
+    segments = [first, max(file.name for file in (cluster.data / "pg_wal").glob("0" * 7 + "*"))]
     # It ends with an error even at the true end of WAL.
-    return lsn(re.findall(r" lsn: ([^,]+),", attempt(command, env=cluster.env).stdout)[-1])
+    output = attempt([cluster.build.program("pg_waldump"), f"--start={redo}", *segments], env=cluster.env).stdout
+    assert " lsn: " in output, output
+    return lsn(re.findall(r" lsn: ([^,]+),", output)[-1])
 
 
 def lsn(text: str) -> int:
@@ -76,33 +81,61 @@ def lsn(text: str) -> int:
     return int(high, 16) << 32 | int(low, 16)
 
 
-def test_no_acknowledged_commit_is_lost(disk, new_cluster):
-    rng = random.Random(18)
+@pytest.mark.root
+def test_a_cut_tears_and_reorders_only_what_was_not_flushed(disk):
+    file, old, new = disk.root / "file", b"o" * 512, b"n" * 512
+    with file.open("wb", buffering=0) as stream:
+        stream.write(old * 2048)
+        os.fsync(stream.fileno())
+        os.pwrite(stream.fileno(), new * 1024, 0)
+    assert disk.cut_power(random.Random(1), least_sectors=1024) > 0
+    disk.restore_power()
+    letters = file.read_bytes()[::512]
+    assert b"on" in letters[:1024]
+    assert b"no" in letters[:1024]
+    assert letters[1024:] == b"o" * 1024
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_no_acknowledged_commit_is_lost(seed, disk, new_cluster):
+    rng = random.Random(seed)
     cluster = new_cluster(data=disk and disk.root / "data")
     cluster.initialise("--wal-segsize=1")
     cluster.start(draw_settings(rng))
     ledger = Ledger(cluster)
-    recycled = cut_checkpoints = 0
+    seen = dict.fromkeys(["crashes", "tearing cuts", "segments recycled", "checkpoints cut", "torn ends of WAL"], 0)
 
-    for cycle in range(CYCLES):
-        ledger.start_load(cluster, checkpoint_every_s=rng.choice([None, 0.05]))
-        # Some crashes follow the last one at once, while WAL is still near where that one left it.
-        time.sleep(rng.choice([0, rng.uniform(0.2, 1.5), rng.uniform(0.2, 1.5)]))
+    def crash_and_count(power_cut: bool) -> None:
         log = cluster.log()
         assert not re.search("ERROR|PANIC|TRAP", log), log
-        crash(cluster, disk if cycle % 4 else None)
-        ledger.collect()
-        recycled += segments_recycled(log)
-        cut_checkpoints += log.count("checkpoint starting") > log.count("checkpoint complete")
+        seen["tearing cuts"] += crash(cluster, disk if power_cut else None, rng) > 0
+        seen["crashes"] += 1
+        seen["segments recycled"] += segments_recycled(log)
+        seen["checkpoints cut"] += log.count("checkpoint starting") > log.count("checkpoint complete")
+        seen["torn ends of WAL"] += bool(re.search(TORN_WAL, log))
 
-        if cycle % 3 == 0:
+    for cycle in range(CYCLES):
+        ledger.start_load(cluster, checkpoint_every_s=rng.choice([None, None, 0.05]))
+        time.sleep(rng.uniform(0.1, 1.5))
+        crash_and_count(power_cut=cycle % 8 > 0)
+        ledger.collect()
+
+        again = rng.choice(["not", "during recovery", "as recovery ends", "at the first commits"])
+        if again == "during recovery":
             cluster.launch(draw_settings(rng))
             time.sleep(rng.uniform(0.05, 0.3))
-            crash(cluster, disk)
+        elif again != "not":
+            cluster.start(draw_settings(rng))
+        if again == "at the first commits":
+            ledger.verify_entries(cluster)
+            ledger.start_load(cluster)
+        if again != "not":
+            crash_and_count(power_cut=True)
+            ledger.collect()
 
         last_record = last_record_by_waldump(cluster)
         settings = draw_settings(rng)
-        print(f"after crash {cycle}: {settings}")
+        print(f"after crash {cycle}, and again {again}: {settings}")
         cluster.start(settings)
         if redone := re.search(r"redo done at (\S+)", cluster.log()):
             assert lsn(redone[1]) == last_record
@@ -110,7 +143,11 @@ def test_no_acknowledged_commit_is_lost(disk, new_cluster):
 
     cluster.check_integrity()
     cluster.stop()
-    cluster.tool("pg_checksums", "--check")
-    print(f"{sum(ledger.acknowledged)} commits, {recycled} segments recycled, {cut_checkpoints} checkpoints cut")
-    assert recycled >= CYCLES / 4
-    assert cut_checkpoints >= CYCLES / 10
+    # No WAL protects free space and visibility maps from a tear. The server zeroes such a page when it reads it.
+    checked = attempt([cluster.build.program("pg_checksums"), "--check"], env=cluster.env).stdout
+    assert "Checksum operation completed" in checked
+    assert all(file.endswith(("_fsm", "_vm")) for file in re.findall(r'failed in file "([^"]+)"', checked))
+    print(f"{sum(ledger.acknowledged)} commits; {seen}")
+    assert seen["segments recycled"] >= CYCLES / 4
+    assert seen["checkpoints cut"] >= CYCLES / 10
+    assert not disk or min(seen["tearing cuts"] / 5, seen["torn ends of WAL"]) >= CYCLES / 10

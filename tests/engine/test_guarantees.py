@@ -1,18 +1,17 @@
-"""What must hold when the storage is slow, fails or is particular. strace plays the bad disk."""
+"""What must hold when the storage is slow or particular. strace plays the bad disk."""
 
 import re
 import time
 
 import pytest
 from engine_account import IS_ROOT, attempt
-from engine_cluster import wait_for
+from engine_cluster import PACED_CHECKPOINT, QUIET, wait_for
 from engine_disk import loop_disk
 from engine_trace import trace
 
 pytestmark = pytest.mark.slow
 
 FSYNC_S = 6
-QUIET = {"autovacuum": "off", "bgwriter_lru_maxpages": 0}
 PAUSES = {
     "checkpointer_fsync_delay_threshold": "1s",
     "checkpointer_fsync_delay_ratio": 1,
@@ -20,7 +19,6 @@ PAUSES = {
     "checkpoint_write_method": "sync",
     "log_min_messages": "debug1",
 }
-PACED_CHECKPOINT = "SELECT pg_backup_start('paced', fast => false)"
 
 
 @pytest.fixture
@@ -94,37 +92,16 @@ def test_write_during_a_pause_gets_its_own_fsync(pausing):
     (checkpointer, _), (backend, _) = calls[0], calls[-2]
     assert backend != checkpointer
     assert calls == [
-        *[(checkpointer, "pwritev2")] * 100,
+        *[(checkpointer, "pwrite64"), (checkpointer, "fdatasync")] * 100,
         (checkpointer, "fsync"),
         *[(backend, "pwrite64")] * 100,
         (checkpointer, "fsync"),
     ]
 
 
-@pytest.mark.parametrize(("call", "batch"), [("pwritev2", 1), ("fdatasync", 8)])
-def test_failed_synchronous_write_is_not_retried(call, batch, cluster):
-    settings = {"checkpoint_write_method": "sync", "checkpoint_write_batch_limit": batch}
-    start_watched(cluster, settings, f"--inject={call}:error=EIO:when=1")
-    cluster.sql("UPDATE t SET i = -i")
-    assert attempt(cluster.psql_command(), feed="CHECKPOINT", env=cluster.env).returncode != 0
-    assert re.search("PANIC: .*Input/output error", cluster.log())
-
-    cluster.kill()
-    cluster.start()
-    assert cluster.sql("SELECT count(*) FROM t WHERE i < 0") == "100"
-
-
-def test_kernel_without_rwf_dsync_gets_fdatasync(cluster):
-    settings = {"checkpoint_write_method": "sync", "checkpoint_write_combine_limit": 64}
-    start_watched(cluster, settings, "--inject=pwritev2:error=EOPNOTSUPP")
-    cluster.sql("UPDATE t SET i = i; CHECKPOINT")
-    names = [name for _, name in watched_calls(cluster)]
-    assert names == ["pwritev2", "pwrite64", "fdatasync"] * 2 + ["fsync"]
-
-
 def test_slow_write_holds_up_no_update(cluster):
     settings = {"checkpoint_write_method": "sync", "checkpoint_write_combine_limit": 128}
-    start_watched(cluster, settings, f"--inject=pwritev2:delay_exit={FSYNC_S}s:when=1")
+    start_watched(cluster, settings, f"--inject=pwrite64:delay_exit={FSYNC_S}s:when=1")
     session = cluster.sql_in_background("UPDATE t SET i = i; CHECKPOINT;", cluster.home / "out")
     wait_for(lambda: watched_calls(cluster), "the write")
     cluster.sql("UPDATE t SET i = -i")

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from engine_account import attempt, hand_over, run
 from engine_build import CORES, LONG_S
-from engine_cluster import ALL_ON, conf_text
+from engine_cluster import ALL_ON, STEADY, conf_text
 
 pytestmark = pytest.mark.slow
 
-off_and_on = pytest.mark.parametrize("settings", [{}, ALL_ON], ids=["off", "on"])
+off_and_on = pytest.mark.parametrize("settings", [{}, ALL_ON, STEADY], ids=["off", "on", "steady"])
 TAP_TESTS = [
     "001_wal_write_chunk_size",
     "002_checkpoint_sort_writes",
@@ -20,6 +20,7 @@ TAP_TESTS = [
     "006_checkpointer_write_delay",
     "007_checkpoint_smooth",
     "008_checkpointer_fsync_delay",
+    "009_checkpoint_steady",
 ]
 
 

@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from lab import eventually
 from pgdyno.store.store import Store
 
@@ -49,3 +51,16 @@ def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(
         (pgtune, _) = (t for t in store.trials.of(1) if t.factors["variant"] == "pgtune")
     assert pgtune.setup["settings"]["max_wal_size"]["value"] == "8GB"
     assert lab.leftovers() == []
+
+
+@pytest.mark.slow
+def test_the_first_try_is_steady_and_nothing_else(lab):
+    matrix = lab.matrix(
+        workload={"scale": 2, "clients": 2, "duration": "8s"},
+        settings={"max_wal_size": "32MB", "min_wal_size": "32MB"},
+        tune={"trials": 2, "space": ["wal_compression", "checkpoint_write_method"]},
+        repeats=2,
+        **{"workload.script": {"sql": "UPDATE pgbench_accounts SET bid = 1 WHERE aid % 2 = :client_id"}},
+    )
+    baseline, first = lab.json("tune", matrix)["tuning"]["trials"]
+    assert (baseline["settings"], first["settings"]) == ({}, {"checkpoint_write_method": "steady"})
