@@ -1,8 +1,8 @@
 """A plugin for nbdkit: a disk with a volatile cache, whose power can be cut.
 
 In a cut, each sector that was written since the last flush keeps any one of its versions. So writes are lost, torn
-and reordered at once. The file `cut` asks for one at the next flush that has enough sectors outstanding. It is renamed
-to `was-cut` with the count of lost sectors, and the disk takes no write until that file is removed.
+and reordered at once. The file `cut` asks for one at the next flush that has enough sectors outstanding. The answer is
+the file `was-cut`, with the count of lost sectors, and the disk takes no write until that file is removed.
 """
 
 import os
@@ -27,8 +27,9 @@ class Cache:
         if self.cut.exists() and not self.was_cut.exists():
             seed, least_sectors = map(int, self.cut.read_text().split())
             if sum(len(old) for _, old in self.overwritten) >= least_sectors * SECTOR:
-                self.cut.write_text(str(self.tear(random.Random(seed))))
-                self.cut.replace(self.was_cut)
+                draft = self.was_cut.with_suffix(".new")
+                draft.write_text(str(self.tear(random.Random(seed))))
+                draft.replace(self.was_cut)
 
     def tear(self, rng: random.Random) -> int:
         versions: dict[int, list[bytes]] = {}
