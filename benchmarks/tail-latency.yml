@@ -2,7 +2,7 @@
 name: tail-latency
 description: >-
   Response times at a fixed rate through two checkpoints on a hard disk, at the default completion target. Stock runs
-  with its default checkpoint_flush_after of 256kB, and with the best values on either side that flush-after.yml found.
+  with its default checkpoint_flush_after of 256kB, and with a value on either side of it. flush-after.yml tries more.
 workload: {script: simple-update, scale: 100, clients: 8, rate: 60, warmup: 25s, duration: 65s, cache: hot}
 settings: {shared_buffers: 2GB, checkpoint_timeout: 30s}
 storage: {device: emulated, profile: hdd, backing: memory}
