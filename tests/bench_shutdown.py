@@ -1,6 +1,7 @@
 """Times CHECKPOINT and shutdown with scattered dirty pages, on each disk profile. It needs root and an idle machine."""
 
 import contextlib
+import json
 import math
 import random
 import statistics
@@ -25,8 +26,9 @@ SIDES = {"stock": SETTINGS, "patched": SETTINGS | {"checkpoint_write_method": "s
 
 
 def builds(lab):
-    trials = lab.json("run", lab.matrix(vary={"engine": list(SIDES)}))["trials"]
-    return {t["factors"]["engine"]: Build(Path(), Path(t["engine"]["bindir"]).parent) for t in trials}
+    lab.run("run", lab.matrix(vary={"engine": list(SIDES)}))
+    engines = [json.loads(file.read_text()) for file in lab.home.glob("experiments/1/bundles/*/*/engine.json")]
+    return {engine["name"]: Build(Path(), Path(engine["bindir"]).parent) for engine in engines}
 
 
 def seconds(cluster, settings, action):
