@@ -1,0 +1,102 @@
+"""The two promises: what was written against a release keeps working, and what it stored opens whole."""
+
+import functools
+import inspect
+import json
+import lzma
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import record
+
+from lab import CHECKOUT
+from pgdyno.store.store import Store
+from pgdyno.usecases import importing
+
+RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: f"release {folder.name}")
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def interface(release):
+    return json.loads(lzma.decompress((release / "interface.json.xz").read_bytes()))
+
+
+@pytest.fixture(scope="module")
+def home(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", release / "home.tar.xz"], cwd=folder, check=True)
+    return folder / "home"
+
+
+def lost(then, now, where):
+    """What `now` no longer says. A document may gain keys."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            yield from lost(value, now.get(key, "(absent)"), f"{where}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for number, pair in enumerate(zip(then, now, strict=True)):
+            yield from lost(*pair, f"{where}[{number}]")
+    elif now != (pytest.approx(then) if isinstance(then, float) else then):
+        yield f"{where}: {then!r} became {now!r}"
+
+
+def test_the_cli_the_api_and_the_exports_say_the_same_of_its_home(release, home):
+    then = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
+    assert list(lost(then, record.answers(home), "")) == []
+
+
+def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path):
+    def outcomes(store):
+        trials = [trial for name in ("pinned", "crashed") for trial in store.trials.of(store.experiments.find(name).id)]
+        return [
+            {"state": t.state, "metrics": t.metrics, "warnings": [w.code for w in t.warnings], "setup": t.setup}
+            | {"details": store.trials.details(t.id)}
+            for t in trials
+        ]
+
+    with Store(home) as old, Store(tmp_path) as new:
+        assert importing.import_paths(new, [home])["imported"] == 9
+        assert list(lost(outcomes(old), outcomes(new), "")) == []
+
+
+def test_its_flags_routes_roles_and_playbooks_are_all_there(interface, home):
+    now = {"flags": record.flags(), "routes": record.routes(home), "ansible": record.ansible_names(CHECKOUT)}
+    assert [name for kind, names in now.items() for name in interface[kind] if name not in names] == []
+
+
+def test_its_functions_and_classes_keep_their_paths_and_arguments(interface):
+    broken = []
+    for module, names in interface["python"].items():
+        for name, arguments in names.items():
+            try:
+                found = functools.reduce(getattr, name.split("."), pkgutil.resolve_name(f"{module}:"))
+            except (ImportError, AttributeError) as error:
+                broken.append(f"{module}.{name}: {error}")
+                continue
+            if arguments is not None and callable(found):
+                now = [p for p in inspect.signature(found).parameters.values() if p.name not in ("self", "cls")]
+                named = [p for p in now if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+                added = [p.name for p in named[len(arguments) :] if p.default is p.empty]
+                if [p.name for p in named[: len(arguments)]] != arguments or added:
+                    broken.append(f"{module}.{name} took {arguments}")
+    assert broken == []
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "from pgdyno_agent.histogram import Histogram; assert Histogram().count == 0",
+        "from pgdyno.usecases import advising, importing; assert advising.recommend and importing.Options",
+        "import pgdyno.model.records as records; assert records.short_key('settings.jit') == 'jit'",
+    ],
+)
+def test_an_old_path_works_as_a_programs_first_import(program):
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
