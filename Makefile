@@ -53,7 +53,7 @@ test-slow: test-packages
 
 bench: SUITE = slow
 bench: test-packages
-	set -e; for name in $(BENCH); do PYTHONPATH=tests/engine $(BIN)/python tests/bench_$$name.py; done
+	set -e; for name in $(BENCH); do PYTHONPATH=tests/support:tests/engine $(BIN)/python tests/bench/bench_$$name.py; done
 
 # Needs uv.
 lock:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from lab import Lab
-from pgdyno.usecases.source import release_tarball
+from pgdyno.engine.source import release_tarball
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -20,6 +20,13 @@ accept_risks: [full_page_writes]
 repeats: 3
 objective: wal_write_bytes_per_txn
 """
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"lab", "chunks"} & set(item.fixturenames):
+            item.add_marker("real")
 
 
 def pytest_runtest_setup(item):

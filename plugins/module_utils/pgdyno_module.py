@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.pgdyno_agent.errors import LabError, Refused
-from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.formats.errors import LabError, Refused
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
 
 Json = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.pgdyno_agent.apply import apply
-from ansible.module_utils.pgdyno_agent.live_server import LiveServer
+from ansible.module_utils.pgdyno_agent.production.apply import apply
+from ansible.module_utils.pgdyno_agent.production.live_server import LiveServer
 from ansible.module_utils.pgdyno_module import conclude
 
 ARGUMENTS = {

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent import dataset
-from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
+from ansible.module_utils.pgdyno_agent.trial import dataset
 from ansible.module_utils.pgdyno_module import Json, run_module
 
 

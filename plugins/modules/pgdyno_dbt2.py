@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent import dbt2_kit
-from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
+from ansible.module_utils.pgdyno_agent.tools import dbt2_kit
 from ansible.module_utils.pgdyno_module import Json, run_module
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import base64
 from pathlib import Path
 
-from ansible.module_utils.pgdyno_agent import build, engine, settings
-from ansible.module_utils.pgdyno_agent.errors import Refused
-from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.cluster import settings
+from ansible.module_utils.pgdyno_agent.engines import build, engine
+from ansible.module_utils.pgdyno_agent.formats.errors import Refused
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
 from ansible.module_utils.pgdyno_module import Json, run_module
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils.pgdyno_agent import source
-from ansible.module_utils.pgdyno_agent.lab import Lab
+from ansible.module_utils.pgdyno_agent.engines import source
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
 from ansible.module_utils.pgdyno_module import Json, run_module
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent import trial_control
-from ansible.module_utils.pgdyno_agent.lab import Lab
-from ansible.module_utils.pgdyno_agent.trial_folder import TrialFolder
+from ansible.module_utils.pgdyno_agent.host.lab import Lab
+from ansible.module_utils.pgdyno_agent.trial import trial_control
+from ansible.module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
 from ansible.module_utils.pgdyno_module import Json, run_module
 
 FIRST_PART_BYTES = 2 << 20

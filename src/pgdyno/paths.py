@@ -3,17 +3,10 @@
 import os
 from pathlib import Path
 
-from pgdyno_agent.lab import Lab
-
 
 def home() -> Path:
     default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "pgdyno"
     return Path(os.environ.get("PGDYNO_HOME") or default).expanduser().resolve()
-
-
-def local_cache() -> Path:
-    """Where this machine keeps sources and built engines, as a lab host."""
-    return Lab.from_options({"cache_dir": os.environ.get("PGDYNO_CACHE")}).cache
 
 
 def content() -> Path:

@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from engine_account import attempt, hand_over, make_folder
 from engine_build import cached_build
 from engine_cluster import Cluster

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from engine_account import hand_over
 from engine_cluster import wait_for
-
-from pgdyno_agent import filesystems, loops
+from pgdyno_agent.devices import filesystems, loops
 
 
 class LoopDisk:

@@ -1,6 +1,7 @@
 """The patched engine beside stock: the same writes by default, and the same files always."""
 
 import pytest
+
 from engine_account import run
 from engine_cluster import ALL_ON
 from engine_ledger import Ledger

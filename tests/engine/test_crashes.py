@@ -6,6 +6,7 @@ import re
 import time
 
 import pytest
+
 from engine_account import IS_ROOT, attempt
 from engine_cluster import segments_recycled
 from engine_disk import tearing_disk

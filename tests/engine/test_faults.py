@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+
 from engine_account import attempt, hand_over, make_folder, run
 from engine_cluster import PACED_CHECKPOINT, QUIET, Cluster, wait_for
 from engine_faults import FAULTS, Fault, Injector, compile_shim

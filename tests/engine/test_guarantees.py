@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+
 from engine_account import IS_ROOT, attempt
 from engine_cluster import PACED_CHECKPOINT, QUIET, wait_for
 from engine_disk import loop_disk

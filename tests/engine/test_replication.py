@@ -1,6 +1,7 @@
 """Standbys and archives of a primary that writes its WAL in small chunks."""
 
 import pytest
+
 from engine_account import make_folder, run
 from engine_cluster import ALL_ON, segments_recycled, wait_for
 from engine_ledger import Ledger

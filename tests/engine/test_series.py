@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pgdyno import series
+from pgdyno.engine import patch_series
 from pgdyno.errors import BadInput
 
 
@@ -50,16 +50,16 @@ def patches(tmp_path):
 def tree(tmp_path, tarball, patches):
     """A tree with two commits, which are also written to `patches`."""
     tree = tmp_path / "tree"
-    series.unpack(tarball, patches, tree)
+    patch_series.unpack(tarball, patches, tree)
     commit(tree, "Add a file", "new.c", "new\n")
     commit(tree, "Change main", "main.c", "two\n")
-    series.write_back(tree, patches)
+    patch_series.write_back(tree, patches)
     return tree
 
 
 def test_unpack_makes_a_commit_for_each_patch(tree, tarball, patches, tmp_path):
     again = tmp_path / "again"
-    series.unpack(tarball, patches, again)
+    patch_series.unpack(tarball, patches, again)
     assert git(again, "log", "--format=%s by %an", "base..").splitlines() == [
         "Change main by A Maintainer",
         "Add a file by A Maintainer",
@@ -75,8 +75,8 @@ def test_round_trip_is_byte_identical_whatever_the_users_git_settings(tree, tarb
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
     monkeypatch.chdir(tmp_path)
 
-    series.unpack(tarball.relative_to(tmp_path), Path("patches"), Path("again"))
-    written = series.write_back(Path("again"), Path("patches"))
+    patch_series.unpack(tarball.relative_to(tmp_path), Path("patches"), Path("again"))
+    written = patch_series.write_back(Path("again"), Path("patches"))
     assert [path.name for path in written] == ["0001-Add-a-file.patch", "0002-Change-main.patch"]
     assert contents(patches) == before
 
@@ -84,13 +84,13 @@ def test_round_trip_is_byte_identical_whatever_the_users_git_settings(tree, tarb
 def test_write_back_removes_stale_patches_and_nothing_else(tree, patches):
     (patches / "README").write_text("kept")
     git(tree, "reset", "--hard", "HEAD^")
-    series.write_back(tree, patches)
+    patch_series.write_back(tree, patches)
     assert sorted(contents(patches)) == ["0001-Add-a-file.patch", "README"]
 
 
 def test_unpack_refuses_a_tree_that_is_not_empty(tree, tarball, patches):
     with pytest.raises(BadInput, match="in the way"):
-        series.unpack(tarball, patches, tree)
+        patch_series.unpack(tarball, patches, tree)
     assert (tree / "main.c").read_text() == "two\n"
 
 
@@ -102,21 +102,21 @@ def test_unpack_refuses_bad_sources(tarball, patches, tmp_path):
         (tarball, tmp_path / "absent", "no patch series"),
     ]:
         with pytest.raises(BadInput, match=reason):
-            series.unpack(source, folder, tmp_path / "new")
+            patch_series.unpack(source, folder, tmp_path / "new")
     assert not (tmp_path / "new").exists()
 
 
 def test_patch_that_does_not_apply_is_named_and_can_be_repaired(tree, patches, tmp_path):
     newer, again = make_tarball(tmp_path / "newer", "moved on\n"), tmp_path / "again"
     with pytest.raises(BadInput, match=r"0002-Change-main\.patch does not apply"):
-        series.unpack(newer, patches, again)
+        patch_series.unpack(newer, patches, again)
     with pytest.raises(BadInput, match=r"an am .* in progress"):
-        series.write_back(again, patches)
+        patch_series.write_back(again, patches)
 
     (again / "main.c").write_text("two\n")
     git(again, "add", "main.c")
     git(again, "am", "--continue")
-    assert "-moved on\n+two\n" in series.write_back(again, patches)[1].read_text()
+    assert "-moved on\n+two\n" in patch_series.write_back(again, patches)[1].read_text()
 
 
 def merge_a_branch(tree: Path) -> None:
@@ -141,5 +141,5 @@ def test_write_back_refuses_an_unfinished_tree(spoil, reason, tree, patches):
     before = contents(patches)
     spoil(tree)
     with pytest.raises(BadInput, match=reason):
-        series.write_back(tree, patches)
+        patch_series.write_back(tree, patches)
     assert contents(patches) == before

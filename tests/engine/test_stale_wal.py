@@ -1,6 +1,7 @@
 """Records that one recovery has discarded must not come back in the next."""
 
 import pytest
+
 from engine_cluster import QUIET
 
 pytestmark = pytest.mark.slow

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from engine_account import attempt, hand_over, run
 from engine_build import CORES, LONG_S
 from engine_cluster import ALL_ON, STEADY, conf_text

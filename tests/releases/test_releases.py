@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 import pytest
-import record
 
+import record
 from lab import CHECKOUT
+from pgdyno.importing import pipeline
 from pgdyno.store.store import Store
-from pgdyno.usecases import importing
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
@@ -63,7 +63,7 @@ def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path
         ]
 
     with Store(home) as old, Store(tmp_path) as new:
-        assert importing.import_paths(new, [home])["imported"] == 9
+        assert pipeline.import_paths(new, [home])["imported"] == 9
         assert list(lost(outcomes(old), outcomes(new), "")) == []
 
 

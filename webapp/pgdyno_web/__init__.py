@@ -7,10 +7,11 @@ from pathlib import Path
 from flask import Flask, Response, request
 from werkzeug.routing import IntegerConverter
 
+from pgdyno.execution.allowlist import Allowlist
+from pgdyno.importing import unpacking
 from pgdyno.store.store import Store
-from pgdyno.usecases import browsing, unpacking
-from pgdyno.usecases.offers import Offer
-from pgdyno_agent.files import fingerprint
+from pgdyno.views import browsing
+from pgdyno_agent.formats.files import fingerprint
 from pgdyno_web import access, api, context, formatting, pages, problems
 
 CONTENT_POLICY = (
@@ -32,14 +33,14 @@ class IdConverter(IntegerConverter):
     regex = "[0-9]{1,18}"  # Within SQLite's integers.
 
 
-def create_app(home: Path, rules: access.Rules | None = None, offer: Offer | None = None) -> Flask:
+def create_app(home: Path, rules: access.Rules | None = None, offer: Allowlist | None = None) -> Flask:
     # The address of the static files changes with them, so that a browser can keep them for good.
     edition = fingerprint(sorted(file.stat().st_mtime for file in STATIC.rglob("*")))
     app = Flask(__name__, static_url_path=f"/static/{edition}")
     app.config.update(
         PGDYNO_HOME=home,
         PGDYNO_RULES=rules or access.rules_for(home),
-        PGDYNO_OFFER=offer or Offer(),
+        PGDYNO_OFFER=offer or Allowlist(),
         MAX_CONTENT_LENGTH=unpacking.MAX_UPLOAD_BYTES,
         MAX_FORM_PARTS=unpacking.MAX_FILES_SENT + MAX_FORM_FIELDS,
     )

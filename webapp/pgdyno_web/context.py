@@ -2,9 +2,9 @@
 
 from flask import current_app, g
 
+from pgdyno.execution.allowlist import Allowlist
 from pgdyno.model.records import Experiment
 from pgdyno.store.store import Store
-from pgdyno.usecases.offers import Offer
 
 
 def store() -> Store:
@@ -18,8 +18,8 @@ def find(name: str | int) -> Experiment:
     return store().experiments.find(name)
 
 
-def offer() -> Offer:
-    offered: Offer = current_app.config["PGDYNO_OFFER"]
+def offer() -> Allowlist:
+    offered: Allowlist = current_app.config["PGDYNO_OFFER"]
     return offered
 
 

@@ -10,9 +10,10 @@ from jinja2 import Environment
 from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
+from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import ACTIVE_STATES, describe_factors, short_key
 from pgdyno.model.risks import RISKS
+from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import duration, interval, plural
 
 NOTHING = "\N{EN DASH}"

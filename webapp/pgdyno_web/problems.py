@@ -7,8 +7,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from pgdyno.errors import BadInput, NotFound, PgdynoError
-from pgdyno.usecases.launching import BadMatrix, Busy
-from pgdyno.usecases.unpacking import TooLarge
+from pgdyno.execution.launching import BadMatrix, Busy
+from pgdyno.importing.unpacking import TooLarge
 
 STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
 PLAIN_WORDS = {

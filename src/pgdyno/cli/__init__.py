@@ -8,7 +8,7 @@ import typer
 from pgdyno.cli import advising, engine, exporting, guest, importing, probing, reading, reporting, running, serving
 from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
-from pgdyno_agent.errors import LabError
+from pgdyno_agent.formats.errors import LabError
 
 app = typer.Typer(
     help="A PostgreSQL benchmark lab that recommends settings from what it measured.",

@@ -10,7 +10,7 @@ from pgdyno.cli.output import AsJson, Name, print_json, say
 from pgdyno.cli.verdicts import print_comparison, print_recommendation
 from pgdyno.errors import PgdynoError
 from pgdyno.store.store import Store
-from pgdyno.usecases import results
+from pgdyno.views import summaries
 
 app = typer.Typer()
 
@@ -28,13 +28,13 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Compare each configuration with the baseline, and advise: change, keep or inconclusive."""
-    from pgdyno.usecases import advising
+    from pgdyno.views import recommendations
 
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
         keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock)
-        document = advising.recommend(store, experiment, keys, where or [], pooled)
-        document |= results.history_part(store, experiment)
+        document = recommendations.recommend(store, experiment, keys, where or [], pooled)
+        document |= summaries.history_part(store, experiment)
     (print_json if as_json else print_recommendation)(document)
 
 
@@ -48,7 +48,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Give each configuration's effect on the baseline; or a second experiment's, or engine's, on the first."""
-    from pgdyno.usecases import comparing
+    from pgdyno.views import comparing
 
     keys = {"objective": objective, "min_gain_pct": min_gain_pct}
     with Store(paths.home()) as store:

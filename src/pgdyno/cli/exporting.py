@@ -8,9 +8,9 @@ import typer
 from pgdyno import paths
 from pgdyno.cli.goal_options import AcceptRisk, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
 from pgdyno.cli.output import Name, complain
+from pgdyno.production import applying
+from pgdyno.production import export as exports
 from pgdyno.store.store import Store
-from pgdyno.usecases import applying
-from pgdyno.usecases import export as exports
 
 app = typer.Typer()
 

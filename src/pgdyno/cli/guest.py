@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno.cli.output import complain, say
-from pgdyno.usecases import guest
+from pgdyno.guest import lifecycle
 
 app = typer.Typer(help="An example lab: a QEMU guest with SATA, SCSI, NVMe and virtio disks.", no_args_is_help=True)
 Folder = Annotated[Path | None, typer.Option("--dir", help="Where the guest's files are. Default: in the cache.")]
@@ -19,7 +19,7 @@ def start(
 ) -> None:
     """Build the guest if need be, boot it, and print the path of its inventory."""
     complain("Starting the guest. The first time, building it takes a few minutes.")
-    inventory = guest.start(folder, engine)
+    inventory = lifecycle.start(folder, engine)
     say(str(inventory))
     complain(f"Try: pgdyno run write-cache -i {inventory}\nEnd with: pgdyno guest stop")
 
@@ -27,10 +27,10 @@ def start(
 @app.command()
 def cut(folder: Folder = None) -> None:
     """Cut the guest's power, and boot it again."""
-    guest.cut_power(folder)
+    lifecycle.cut_power(folder)
 
 
 @app.command()
 def stop(folder: Folder = None) -> None:
     """Switch the guest off."""
-    guest.stop(folder)
+    lifecycle.stop(folder)

@@ -24,7 +24,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show an imported server log's checkpoints, and advise on their settings without measuring."""
-    from pgdyno.usecases.history import history_of
+    from pgdyno.views.history import history_of
 
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(name))

@@ -15,8 +15,8 @@ from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, complain, print_json, print_table, say
 from pgdyno.cli.probing import print_probes
 from pgdyno.errors import BadInput
+from pgdyno.importing.readers.source import PIPED_FOLDER
 from pgdyno.model.records import Json
-from pgdyno.readers.source import PIPED_FOLDER
 from pgdyno.store.store import Store
 
 app = typer.Typer()
@@ -52,16 +52,16 @@ def import_results(
     An import is all or nothing, and importing twice stores once.
     """
     # The readers take a while to import, which other commands should not pay.
-    from pgdyno.usecases import importing
+    from pgdyno.importing import pipeline
 
-    labels = importing.labels_from(label or [])
-    options = importing.Options(name, labels, None, objective, extra_column, sampling_rate, decimal)
+    labels = pipeline.labels_from(label or [])
+    options = pipeline.Options(name, labels, None, objective, extra_column, sampling_rate, decimal)
     with _as_files(sources) as files:
         if dry_run:
-            outcome = importing.inspect(files, options)
+            outcome = pipeline.inspect(files, options)
         else:
             with Store(paths.home()) as store:
-                outcome = importing.import_paths(store, files, options)
+                outcome = pipeline.import_paths(store, files, options)
     if as_json:
         print_json(outcome)
         return
@@ -115,8 +115,8 @@ def _cell(value: object) -> object:
 
 
 def _print_outcome(outcome: Json) -> None:
-    from pgdyno.readers.kinds import SERVER_LOG
-    from pgdyno.usecases.history import history_of
+    from pgdyno.importing.readers.kinds import SERVER_LOG
+    from pgdyno.views.history import history_of
 
     say(
         f"Read as {', '.join(outcome['kinds'])}. "

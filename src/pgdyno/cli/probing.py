@@ -7,11 +7,12 @@ import typer
 from pgdyno import paths
 from pgdyno.cli.output import AsJson, Inventory, catch_interrupts, complain, print_json, print_table, say
 from pgdyno.errors import PgdynoError
+from pgdyno.execution import experiments, probing
 from pgdyno.matrix.probes import make_probe_plan
 from pgdyno.model.records import Json
 from pgdyno.model.words import duration
+from pgdyno.results.probes import stored_probes
 from pgdyno.store.store import Store
-from pgdyno.usecases import experiments, probing
 
 app = typer.Typer()
 METHODS = ("open_datasync", "fdatasync", "fsync", "open_sync")
@@ -47,7 +48,7 @@ def probe(
         return
     with Store(paths.home()) as store:
         if stored:
-            probes = probing.stored_probes(store)
+            probes = stored_probes(store)
         else:
             hosts = experiments.usable_inventory(inventory)
             complain(f"Probing takes about {duration(plan['expected_s'])}, once the engine is built.")

@@ -7,10 +7,11 @@ import typer
 from pgdyno import paths
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
+from pgdyno.model.factors import short_key
 from pgdyno.model.metrics import METRICS, headline_metrics
-from pgdyno.model.records import Json, short_key
+from pgdyno.model.records import Json
 from pgdyno.store.store import Store
-from pgdyno.usecases import results
+from pgdyno.views import summaries
 
 app = typer.Typer()
 
@@ -19,7 +20,7 @@ app = typer.Typer()
 def list_experiments(as_json: AsJson = False) -> None:
     """List the experiments, newest first."""
     with Store(paths.home()) as store:
-        listing = results.listing(store)
+        listing = summaries.listing(store)
     if as_json:
         print_json(listing)
     elif not listing["experiments"]:
@@ -46,7 +47,7 @@ def show(name: Name, as_json: AsJson = False) -> None:
     """Show an experiment's trials and their warnings."""
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        shown = results.show(store, experiment) | results.history_part(store, experiment)
+        shown = summaries.show(store, experiment) | summaries.history_part(store, experiment)
     if as_json:
         print_json(shown)
         return

@@ -22,8 +22,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a standalone HTML report, the same as Markdown with images, and the trials as CSV."""
-    from pgdyno.matrix.notes import Notes, read_notes
-    from pgdyno.usecases import reporting
+    from pgdyno.reports import reporting
+    from pgdyno.reports.notes import Notes, read_notes
 
     with Store(paths.home()) as store:
         experiments = [store.experiments.find(name) for name in dict.fromkeys(names)]

@@ -11,10 +11,14 @@ from pgdyno.cli.output import AsJson, Inventory, Name, catch_interrupts, complai
 from pgdyno.cli.verdicts import print_recommendation
 from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.model.records import SEARCH, Experiment, Json, short_key
+from pgdyno.execution import experiments
+from pgdyno.model.factors import short_key
+from pgdyno.model.records import Experiment, Json
+from pgdyno.model.states import SEARCH
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
-from pgdyno.usecases import experiments, results, tuning
+from pgdyno.tuning import planning
+from pgdyno.views import summaries
 
 app = typer.Typer()
 MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
@@ -58,7 +62,9 @@ def tune(
 ) -> None:
     """Search for better settings, then confirm the winner against the baseline and pgtune's rules."""
     overrides = {"trials": trials, "time": time, "conf": conf and str(conf.absolute())}
-    content, planned = experiments.read_matrix(matrix, lambda text, folder: tuning.plan_tuning(text, folder, overrides))
+    content, planned = experiments.read_matrix(
+        matrix, lambda text, folder: planning.plan_tuning(text, folder, overrides)
+    )
     hosts = experiments.usable_inventory(inventory)
     for note in planned["tuning"]["notes"]:
         complain(note)
@@ -88,7 +94,7 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
     # A search is meant to find configurations that do not work.
     failed = [trial for trial in store.trials.of(experiment.id) if trial.state == "failed" and trial.stage != SEARCH]
     if as_json:
-        print_json(results.show(store, experiment) | _advice(store, experiment))
+        print_json(summaries.show(store, experiment) | _advice(store, experiment))
     elif experiment.state == "done":
         print_recommendation(_advice(store, experiment) | {"notes": []})
     for note in experiment.notes:
@@ -102,9 +108,9 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
 
 
 def _advice(store: Store, experiment: Experiment) -> Json:
-    from pgdyno.usecases import advising
+    from pgdyno.views import recommendations
 
-    return advising.recommend(store, experiment)
+    return recommendations.recommend(store, experiment)
 
 
 @app.command()
@@ -113,7 +119,7 @@ def cancel(name: Name, as_json: AsJson = False) -> None:
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
         stopped = experiments.cancel(store, experiment)
-        summary = results.summary(store, experiment)
+        summary = summaries.summary(store, experiment)
     if as_json:
         print_json(summary)
     else:

@@ -35,13 +35,13 @@ def serve(
     """Run the dashboard and its API. PGDYNO_TOKEN sets the token; without it one is generated."""
     from waitress.server import create_server
 
-    from pgdyno.usecases.offers import make_offer
-    from pgdyno.usecases.unpacking import MAX_UPLOAD_BYTES
+    from pgdyno.execution.allowlist import make_allowlist
+    from pgdyno.importing.unpacking import MAX_UPLOAD_BYTES
     from pgdyno_web import access, create_app, warm_up
 
     home = paths.home()
     rules = access.rules_for(home, host, allow_host or [])
-    dashboard = create_app(home, rules, make_offer(inventory or [], offer or []))
+    dashboard = create_app(home, rules, make_allowlist(inventory or [], offer or []))
     limits: dict[str, Any] = {
         "threads": THREADS,
         "connection_limit": CONNECTIONS,

@@ -3,8 +3,9 @@
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import print_table, say
 from pgdyno.model import words
+from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Json, describe_factors, short_key
+from pgdyno.model.records import Json
 
 SIDES = ("first", "second")
 MOST_ROWS, MOST_DIFFERENCES = 40, 12

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from rich.progress import BarColumn, Progress, TextColumn
 
 from pgdyno.cli.output import console
+from pgdyno.execution import progress
+from pgdyno.model.factors import Factors, describe_factors
 from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import ACTIVE_STATES, SEARCH, Experiment, Factors, Trial, describe_factors
+from pgdyno.model.records import Experiment, Trial
+from pgdyno.model.states import ACTIVE_STATES, SEARCH
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
-from pgdyno.usecases import progress, tuning
+from pgdyno.views import searches
 
 REFRESH_S = 0.5
 
@@ -32,7 +35,7 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
                     if trial.state not in ACTIVE_STATES and trial.id not in finished:
                         finished.add(trial.id)
                         searching = trial.stage == SEARCH
-                        choices = trial.factors | (tuning.tried(store, trials[0], trial) if searching else {})
+                        choices = trial.factors | (searches.tried(store, trials[0], trial) if searching else {})
                         screen.print(_outcome(trial, choices, experiment.goal.objective), soft_wrap=True)
             if now.experiment.state not in ACTIVE_STATES:
                 return

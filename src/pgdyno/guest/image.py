@@ -4,8 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pgdyno_agent import commands
-from pgdyno_agent.source import debian_mirror
+from pgdyno_agent.engines.source import debian_mirror
+from pgdyno_agent.system import commands
 
 SUITE = "bookworm"
 PACKAGES = (

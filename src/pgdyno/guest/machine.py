@@ -12,9 +12,9 @@ import socket
 import subprocess
 from pathlib import Path
 
-from pgdyno_agent import commands, processes
-from pgdyno_agent.errors import LabError
-from pgdyno_agent.files import Json, last_lines, read_json, read_optional, write_json
+from pgdyno_agent.formats.errors import LabError
+from pgdyno_agent.formats.files import Json, last_lines, read_json, read_optional, write_json
+from pgdyno_agent.system import commands, processes
 
 DISKS = ("sata", "scsi", "nvme", "virtio")
 DISK_BYTES = 2 << 30

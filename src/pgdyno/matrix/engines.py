@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
-from pgdyno.matrix.validation import Schema, Words, lower_keys, read_file, unknown, validate
+from pgdyno.inputs.validation import Schema, Words, lower_keys, read_file, unknown, validate
 from pgdyno.model.records import Json
 
 BUILT_IN: dict[str, Json] = {"patched": {"patches": ["pgdyno"]}, "stock": {}, "system": {}}

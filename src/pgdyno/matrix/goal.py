@@ -7,17 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix.validation import (
-    BYTES,
-    SECONDS,
-    CommaList,
-    Schema,
-    in_units,
-    lower_keys,
-    one_of,
-    unknown,
-    validate,
-)
+from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
 from pgdyno.model.metrics import METRICS, Metric
 from pgdyno.model.records import Goal, Json
 from pgdyno.model.risks import RISKS

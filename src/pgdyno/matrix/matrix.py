@@ -10,11 +10,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import document, engines, goal, workload
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import Schema, Seconds, lower_keys, unknown, validate
+from pgdyno.matrix import engines, goal, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
-from pgdyno.matrix.validation import Schema, Seconds, lower_keys, unknown, validate
-from pgdyno.model.records import Factors, Goal, Json, Value
+from pgdyno.model.factors import Factors, Value
+from pgdyno.model.records import Goal, Json
 
 MAX_TRIALS = 10_000
 SECTIONS = ("workload", "settings", "storage", "kernel")
@@ -77,7 +79,7 @@ class Matrix:
 
 def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
-    top = lower_keys(document.parse(content), "matrix")
+    top = lower_keys(yaml_text.parse(content), "matrix")
     for key in top:
         if key.partition(".")[0] not in TOP_KEYS or ("." in key and key.partition(".")[0] not in SECTIONS):
             raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))

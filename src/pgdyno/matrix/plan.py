@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 from pgdyno.matrix import engines, settings, storage, workload
 from pgdyno.matrix.matrix import SECTIONS, Matrix
-from pgdyno.model.records import Factors, Json
-from pgdyno_agent.files import fingerprint
-from pgdyno_agent.workloads import TOOLS
+from pgdyno.model.factors import Factors
+from pgdyno.model.records import Json
+from pgdyno_agent.formats.files import fingerprint
+from pgdyno_agent.tools.registry import TOOLS
 
 PLAN_FORMAT = 1
 LAB_SECONDS = 5

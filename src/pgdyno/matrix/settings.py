@@ -3,10 +3,10 @@
 import re
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix.validation import nearest
+from pgdyno.inputs.validation import nearest
 from pgdyno.model.records import Json
-from pgdyno_agent import conf
-from pgdyno_agent.server import LAB_SETTINGS
+from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.conf import LAB_SETTINGS
 
 RESERVED = {
     *LAB_SETTINGS,

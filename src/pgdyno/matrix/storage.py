@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix.validation import (
+from pgdyno.inputs.validation import (
     BYTES,
     Bytes,
     CommaList,
@@ -19,10 +19,9 @@ from pgdyno.matrix.validation import (
     validate,
 )
 from pgdyno.model.records import Json
-from pgdyno_agent.demands import STAND_INS
-from pgdyno_agent.disk_models import PROFILES
-from pgdyno_agent.filesystems import FILESYSTEMS
-from pgdyno_agent.sysctl import WRITE_BACK_SYSCTLS
+from pgdyno_agent.devices.filesystems import FILESYSTEMS
+from pgdyno_agent.formats.spec import STAND_INS, WRITE_BACK_SYSCTLS
+from pgdyno_agent.storage.disk_models import PROFILES
 
 MAX_TABLESPACES = 8
 EMULATION_KEYS = ("profile", "write_latency", "bandwidth", "backing")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pgdyno.matrix.validation import Schema, Seconds, Words
+from pgdyno.inputs.validation import Schema, Seconds, Words
 
 MAX_SEARCH_TRIALS = 1000
 

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
-from pgdyno.matrix import document
-from pgdyno.matrix.validation import (
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import (
     SECONDS,
     CommaList,
     Milliseconds,
@@ -24,7 +24,7 @@ from pgdyno.matrix.validation import (
     validate,
 )
 from pgdyno.model.records import Json
-from pgdyno_agent.workloads import TOOLS
+from pgdyno_agent.tools.registry import TOOLS
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 MAX_SCRIPT_BYTES = 128 << 10
@@ -115,7 +115,7 @@ KEYS = tuple(dict.fromkeys(key for schema in SCHEMAS.values() for key in schema.
 def shipped() -> dict[str, Json]:
     """The workloads in benchmarks/workloads, which `script` can name. Each is a set of defaults."""
     files = sorted((paths.benchmarks() / "workloads").glob("*.yml"))
-    return {file.stem: document.parse(file.read_bytes()) for file in files}
+    return {file.stem: yaml_text.parse(file.read_bytes()) for file in files}
 
 
 def resolve(fields: Json, folder: Path) -> Json:

@@ -1,1 +1,1 @@
-"""The words that every other part shares. Depends on nothing."""
+"""The words that every other part shares, each defined once."""

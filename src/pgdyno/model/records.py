@@ -3,14 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-Json = dict[str, Any]
-Value = str | int | float
-Factors = dict[str, Value]
+from pgdyno.model.factors import Factors
 
-ACTIVE_STATES = ("queued", "running")
-# A tuner's search picks its winner from these trials, so they are no evidence of its gain.
-SEARCH = "search"
-DEFAULT = "default"  # Stands for the value of a setting that was left alone.
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -120,11 +115,3 @@ class Experiment:
     bad_input: bool = False
     cancel_requested: bool = False
     notes: list[str] = field(default_factory=list)
-
-
-def short_key(key: str) -> str:
-    return key.removeprefix("settings.").removeprefix("workload.").removeprefix("storage.")
-
-
-def describe_factors(factors: Factors) -> str:
-    return ", ".join(f"{short_key(key)}={value}" for key, value in factors.items())

@@ -1,1 +1,1 @@
-"""The search for better settings. It knows nothing of hosts or the store."""
+"""The search for better settings, and its confirmation."""

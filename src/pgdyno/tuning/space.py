@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgdyno.model.records import Json
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
-from pgdyno_agent import conf
+from pgdyno_agent.formats import conf
 
 Point = dict[str, str]
 SIZES = ("64MB", "128MB", "256MB", "512MB", *(f"{2**power}GB" for power in range(9)))

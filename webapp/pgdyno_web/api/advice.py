@@ -6,7 +6,9 @@ from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.model.records import Json
-from pgdyno.usecases import advising, comparing, digests, export, overlay, overview, results
+from pgdyno.production import export
+from pgdyno.views import cached, comparing, overlay, overview, summaries
+from pgdyno.views.recommendations import recommend
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import GOAL, route
 from pgdyno_web.context import find, store
@@ -19,9 +21,9 @@ def recommendations(name: str) -> Json:
     """The verdict and its evidence for each condition, as `pgdyno recommend` gives them."""
     found, pooled = find(name), bool(arguments.flag("pooled"))
     # Pooled advice rests on other experiments too, whose changes would go unnoticed.
-    recommend = advising.recommend if pooled else digests.recommendations_of
-    document = recommend(store(), found, arguments.goal_keys(), request.args.getlist("where"), pooled)
-    return document | results.history_part(store(), found)
+    work = recommend if pooled else cached.recommendations_of
+    document = work(store(), found, arguments.goal_keys(), request.args.getlist("where"), pooled)
+    return document | summaries.history_part(store(), found)
 
 
 @route("GET", "/experiments/<name>/export", "*/*", ["format", "where", "pooled", *GOAL])
@@ -38,7 +40,7 @@ def export_file(name: str) -> Response:
 @route("GET", "/experiments/<name>/report", "text/html")
 def report(name: str) -> Response:
     """A report that stands alone, as `pgdyno report` writes it."""
-    from pgdyno.usecases import reporting  # Matplotlib is slow to import.
+    from pgdyno.reports import reporting  # Matplotlib is slow to import.
 
     found = find(name)
     with _drawing:
@@ -51,7 +53,7 @@ def report(name: str) -> Response:
 def charts(name: str) -> Json:
     """Results against the number of clients, and across two factors."""
     found = find(name)
-    findings = digests.findings_of(store(), found, arguments.goal_keys())
+    findings = cached.findings_of(store(), found, arguments.goal_keys())
     if not findings:
         return {"against_load": None, "heat_map": None}
     finding = findings[arguments.number("condition", 1, most=len(findings)) - 1]
@@ -64,7 +66,7 @@ def charts(name: str) -> Json:
 @route("GET", "/experiments/<name>/tuning", "Tuning")
 def tuning(name: str) -> Json:
     """A tuning run's search, trial by trial, and the gains that its confirmation measured."""
-    if not (found := digests.tuning_of(store(), find(name))):
+    if not (found := cached.tuning_of(store(), find(name))):
         raise NotFound("that experiment is not a tuning run")
     return found
 
@@ -72,7 +74,7 @@ def tuning(name: str) -> Json:
 @route("GET", "/experiments/<name>/history", "History")
 def history(name: str) -> Json:
     """An imported server log's checkpoints and the unmeasured advice from them, as `pgdyno history` gives them."""
-    if not (found := digests.history_of(store(), find(name))):
+    if not (found := cached.history_of(store(), find(name))):
         raise NotFound("that experiment has no imported server log")
     return found
 

@@ -7,15 +7,16 @@ from flask.typing import ResponseReturnValue
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import document
-from pgdyno.matrix.validation import Schema, validate
+from pgdyno.execution import experiments, launching
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import Schema, validate
 from pgdyno.model.records import Json
-from pgdyno.usecases import artefacts, browsing, experiments, launching, results
+from pgdyno.views import artefacts, browsing, launch_form, summaries
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import PAGING, route
 from pgdyno_web.context import find, offer, store
 
-MAX_BODY_BYTES = 6 * document.MAX_BYTES + 4096  # JSON may spell each byte of the matrix in six.
+MAX_BODY_BYTES = 6 * yaml_text.MAX_BYTES + 4096  # JSON may spell each byte of the matrix in six.
 JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 
 
@@ -63,7 +64,7 @@ def launch() -> ResponseReturnValue:
     """
     content, inventory, hosts, tune = _launch()
     launched = launching.launch(store(), content, offer(), inventory, hosts, tune)
-    return results.summary(store(), launched), 201, {"Location": url_for("api.experiment", name=launched.id)}
+    return summaries.summary(store(), launched), 201, {"Location": url_for("api.experiment", name=launched.id)}
 
 
 @route("POST", "/plans", "Plan", ["inventory", "hosts", "tune"], "Launch")
@@ -71,13 +72,13 @@ def plan() -> Json:
     """Check a matrix, and count its trials and their time. Changes nothing."""
     content, inventory, hosts, tune = _launch()
     offer().inventory(inventory, hosts)
-    return launching.outline(launching.plan(content, offer(), tune))
+    return launch_form.outline(launching.plan(content, offer(), tune))
 
 
 @route("GET", "/experiments/<name>", "Experiment")
 def experiment(name: str) -> Json:
     """An experiment with all its trials, as `pgdyno show` gives it."""
-    return results.show(store(), find(name))
+    return summaries.show(store(), find(name))
 
 
 @route("GET", "/experiments/<name>/trials", "TrialList", ["sort", "trial_state", "warning", *PAGING])
@@ -85,7 +86,7 @@ def list_trials(name: str) -> Json:
     """An experiment's trials, filtered and sorted."""
     found = browsing.find_trials(store(), find(name), *map(arguments.text, ("sort", "state", "warning")))
     page = browsing.page_of(found, *arguments.paging(100))
-    return {"trials": [results.trial_document(store().trials.get(each.id)) for each in page.items], **page.place()}
+    return {"trials": [summaries.trial_document(store().trials.get(each.id)) for each in page.items], **page.place()}
 
 
 @route("GET", "/experiments/<name>/progress", "Progress")
@@ -111,7 +112,7 @@ def whole_log(name: str, log: str) -> Response:
 @route("GET", "/experiments/<name>/matrix", "text/plain")
 def matrix(name: str) -> Response:
     """The matrix that an experiment was launched with, or the one that would test an imported server log's advice."""
-    return Response(launching.earlier_matrix(store(), find(name)), mimetype="text/plain")
+    return Response(launch_form.earlier_matrix(store(), find(name)), mimetype="text/plain")
 
 
 @route("POST", "/experiments/<name>/cancel", "Summary")
@@ -119,7 +120,7 @@ def cancel(name: str) -> Json:
     """Stop an experiment. It answers once the hosts are clean."""
     found = find(name)
     experiments.cancel(store(), found)
-    return results.summary(store(), found)
+    return summaries.summary(store(), found)
 
 
 @route("POST", "/experiments/<name>/resume", "Summary")
@@ -127,4 +128,4 @@ def resume(name: str) -> Json:
     """Run the trials that are left. Does nothing to an experiment that is finished or running."""
     found = find(name)
     launching.resume(store(), found, offer())
-    return results.summary(store(), found)
+    return summaries.summary(store(), found)

@@ -3,8 +3,9 @@
 from flask import Response, request
 from flask.typing import ResponseReturnValue
 
+from pgdyno.importing import uploads
 from pgdyno.model.records import Json
-from pgdyno.usecases import hosts, launching, uploads
+from pgdyno.views import hosts, launch_form
 from pgdyno_web import access
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import offer, store
@@ -21,19 +22,19 @@ def list_hosts() -> Json:
 @route("GET", "/inventories", "Inventories")
 def inventories() -> Json:
     """The inventories that the operator has offered. The first is the default."""
-    return {"inventories": launching.inventories(offer())}
+    return {"inventories": launch_form.inventories(offer())}
 
 
 @route("GET", "/matrices", "Matrices")
 def matrices() -> Json:
     """The shipped matrices, and the newest experiments that have one."""
-    return launching.starting_points(store())
+    return launch_form.starting_points(store())
 
 
 @route("GET", "/matrices/<matrix>", "text/plain")
 def shipped_matrix(matrix: str) -> Response:
     """The text of a shipped matrix."""
-    return Response(launching.shipped_matrix(matrix), mimetype="text/plain")
+    return Response(launch_form.shipped_matrix(matrix), mimetype="text/plain")
 
 
 @route("POST", "/imports", "Import", body="Upload", statuses=[200, 201])

@@ -5,7 +5,7 @@ import math
 from flask import Response, send_file
 
 from pgdyno.model.records import Json, Trial
-from pgdyno.usecases import artefacts, inspection, timelines
+from pgdyno.views import artefacts, inspection, timelines
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import store

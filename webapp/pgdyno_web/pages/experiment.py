@@ -7,8 +7,10 @@ from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import METRICS, headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.production import export
 from pgdyno.store.store import Store
-from pgdyno.usecases import artefacts, browsing, digests, export, launching, overlay, overview, results
+from pgdyno.views import artefacts, browsing, cached, launch_form, overlay, overview, summaries
+from pgdyno.views.cache import remembered
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
 from pgdyno_web.pages.routes import blueprint
@@ -20,7 +22,7 @@ MOST_CHARTED_ON_REQUEST = 200
 
 def _frame(found: Experiment) -> Json:
     """What the head of each of these pages shows."""
-    summary, seen = results.summary(store(), found), overview.overview_of(store(), found)
+    summary, seen = summaries.summary(store(), found), overview.overview_of(store(), found)
     unfinished = {"queued", "running"} & summary["trial_counts"].keys()
     can_retry = any(concern["warning"] == "transient" for concern in seen.concerns)
     return {
@@ -28,14 +30,14 @@ def _frame(found: Experiment) -> Json:
         "overview": seen,
         "hosts": list(store().experiments.hosts(found.id)),
         "progress": browsing.progress_document(store(), found),
-        "tuning": digests.tuning_of(store(), found),
+        "tuning": cached.tuning_of(store(), found),
         "is_imported": found.inventory is None,
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
 
 
 def _evidence(found: Experiment, goal_keys: Json) -> Json:
-    findings = digests.findings_of(store(), found, goal_keys)
+    findings = cached.findings_of(store(), found, goal_keys)
     if not findings:
         return {"findings": [], "finding": None, "objective": goal.override(found.goal, goal_keys).objective}
     number = arguments.number("condition", 1, most=len(findings))
@@ -60,7 +62,7 @@ def experiment(name: str) -> str:
     if finding := shown["finding"]:
         shown["load"] = overview.against_load(store(), found, finding)
         shown["heat"] = overview.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y"))
-    if history := digests.history_of(store(), found):
+    if history := cached.history_of(store(), found):
         newest_first = history["checkpoints"][::-1]
         shown |= {"history": history, "checkpoints": browsing.page_of(newest_first, arguments.number("earlier", 1), 25)}
     trials = browsing.find_trials(store(), found, *map(arguments.text, ("sort", "state", "warning")))
@@ -81,7 +83,7 @@ def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
     return {"usual": usual, "others": [field for field in possible if field not in usual]}
 
 
-@digests.remembered
+@remembered
 def _exported(opened: Store, found: Experiment, form: str, where: list[str], goal_keys: Json) -> Json:
     try:
         return {"text": export.export(opened, found, form, where, goal_keys)[0]}
@@ -123,6 +125,6 @@ def log(name: str) -> str:
     return render_template(
         "log.html",
         logs={each: artefacts.log_of(store(), found, each, None) for each in artefacts.LOGS},
-        matrix=launching.earlier_matrix(store(), found),
+        matrix=launch_form.earlier_matrix(store(), found),
         **_frame(found),
     )

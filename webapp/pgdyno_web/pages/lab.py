@@ -2,7 +2,9 @@
 
 from flask import render_template
 
-from pgdyno.usecases import browsing, hosts, launching, unpacking
+from pgdyno.importing import unpacking
+from pgdyno.model.states import EXPERIMENT_STATES
+from pgdyno.views import browsing, hosts, launch_form
 from pgdyno_web import arguments
 from pgdyno_web.context import find, offer, store
 from pgdyno_web.pages.routes import blueprint
@@ -16,7 +18,7 @@ def experiments() -> str:
         "experiments.html",
         page=page,
         experiments=[browsing.with_headline(store(), number) for number in page.items],
-        states=browsing.STATES,
+        states=EXPERIMENT_STATES,
         hosts=store().catalogue.host_names(),
     )
 
@@ -25,14 +27,14 @@ def experiments() -> str:
 def launch() -> str:
     """`from` is a shipped matrix's name, or an experiment's id."""
     source = arguments.text("from") or "demo"
-    text = launching.earlier_matrix(store(), find(source)) if source.isdigit() else launching.shipped_matrix(source)
+    text = launch_form.earlier_matrix(store(), find(source)) if source.isdigit() else launch_form.shipped_matrix(source)
     return render_template(
         "launch.html",
         source=source,
         was_tuning=source.isdigit() and store().experiments.tuning(find(source).id),
         text=text,
-        inventories=launching.inventories(offer()),
-        **launching.starting_points(store()),
+        inventories=launch_form.inventories(offer()),
+        **launch_form.starting_points(store()),
     )
 
 

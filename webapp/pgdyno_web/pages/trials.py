@@ -4,10 +4,12 @@ from flask import render_template
 from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput
+from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import METRICS, headline_metrics
-from pgdyno.model.records import Experiment, Json, describe_factors
+from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
-from pgdyno.usecases import comparing, digests, inspection, overlay
+from pgdyno.views import comparing, inspection, overlay
+from pgdyno.views.cache import remembered
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
 from pgdyno_web.pages.routes import blueprint
@@ -39,7 +41,7 @@ def _drawn(trials: list[Json]) -> list[Json]:
     return drawn
 
 
-@digests.remembered
+@remembered
 def _verdict(opened: Store, second: Experiment, first: Experiment, first_revision: int, goal_keys: Json) -> Json:
     return comparing.compare(opened, first, second, goal_keys)
 

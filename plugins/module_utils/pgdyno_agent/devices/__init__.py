@@ -1,0 +1,1 @@
+"""Block devices, their write caches and their filesystems."""

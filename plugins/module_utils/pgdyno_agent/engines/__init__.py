@@ -1,0 +1,1 @@
+"""Fetches, builds and finds PostgreSQL."""

@@ -1,0 +1,127 @@
+"""Builds an engine from source, once for each combination of source, patches, flags and platform."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import re
+import shutil
+import uuid
+from pathlib import Path
+
+from ..formats.errors import LabError, Refused
+from ..formats.files import Json, fingerprint, read_optional, write_json
+from ..host import facts
+from ..host.job import Job, exclusive
+from ..host.lab import Lab
+from ..system import commands
+
+BASE_FLAGS = ["--without-icu", "--without-readline", "--without-zlib", "--with-lz4", "--with-zstd"]
+# With a fixed prefix and a relative library path, the installed folder can live anywhere.
+PREFIX = "/pgsql"
+RELOCATABLE = "rpathdir=$$ORIGIN/../lib"
+DEADLINE_S = 3 * 3600
+
+
+class Build:
+    """A patch has a name and its bytes as `content`."""
+
+    def __init__(self, lab: Lab, source: Json, patches: list[Json], flags: list[str]) -> None:
+        self._lab = lab
+        self._tarball = Path(source["path"])
+        self._patches = patches
+        self._recipe: Json = {
+            "source_sha256": source["sha256"],
+            "patches": [{"name": p["name"], "sha256": hashlib.sha256(p["content"]).hexdigest()} for p in patches],
+            "configure_flags": [*BASE_FLAGS, *flags],
+            "machine": platform.machine(),
+            "os": facts.os_release("ID") + facts.os_release("VERSION_ID"),
+            "libc": " ".join(platform.libc_ver()),
+        }
+        if any("native" in flag for flag in flags):  # Such as -march=native.
+            self._recipe["cpu_model"] = facts.cpu_model()
+        self.home = lab.passable_folder(lab.cache / "engines") / fingerprint(self._recipe)
+        self.archive = self.home.with_suffix(".tar.gz")
+
+    def pack(self) -> None:
+        """For the hosts of the same platform, which then need not build."""
+        commands.run(["tar", "--create", "--gzip", "--file", self.archive, "--directory", self.home, "."])
+
+    def ensure(self, experiment: str) -> bool:
+        """Unpacks the archive if one has been sent, or else builds. Says whether it had to do either."""
+        if self.home.exists():
+            self.archive.unlink(missing_ok=True)
+            return False
+        with exclusive(self._lab, experiment) as job:
+            if self.home.exists():
+                return False
+            job.set_deadline(DEADLINE_S, "the build")
+            scratch = job.scratch_folder(self.home.with_name(f".{self.home.name}.{uuid.uuid4().hex[:8]}"))
+            installed = self._receive(job, scratch) if self.archive.exists() else self._build(job, scratch)
+            commands.run(["sync", "--file-system", installed])
+            # Hosts that share a cache do not share a lock.
+            if not self.home.exists():
+                installed.replace(self.home)
+        return True
+
+    def _receive(self, job: Job, scratch: Path) -> Path:
+        installed = job.lab.private_folder(scratch / "installed")
+        job.run(["tar", "--extract", "--file", self.archive, "--directory", installed], scratch / "log")
+        self.archive.unlink()
+        return installed
+
+    def _build(self, job: Job, scratch: Path) -> Path:
+        log = self.home.with_suffix(".log")
+        log.unlink(missing_ok=True)
+        tree = _unpack(job, self._tarball, scratch, log)
+        for patch in self._patches:
+            _apply(job, patch, tree)
+        installed = _compile(job, tree, self._recipe["configure_flags"], log)
+        provenance = {"id": self.home.name, "kernel_headers": _kernel_headers(), "built_on": platform.node()}
+        write_json(installed / "build.json", {**self._recipe, **provenance})
+        return installed
+
+
+def _unpack(job: Job, tarball: Path, scratch: Path, log: Path) -> Path:
+    copy = shutil.copyfile(tarball, scratch / "source.tar")
+    unpacked = job.lab.private_folder(scratch / "unpacked")
+    try:
+        job.run(["tar", "--extract", "--no-same-owner", "--file", copy, "--directory", unpacked], log)
+    except LabError as error:
+        raise type(error)(f"cannot unpack the source {tarball.name}: {error}") from error
+    for script in (unpacked / "configure", *unpacked.glob("*/configure")):
+        if script.is_file():
+            return script.parent
+    raise Refused(f"{tarball.name} is not PostgreSQL's source: it has no configure script")
+
+
+def _apply(job: Job, patch: Json, tree: Path) -> None:
+    file = tree.parent / "current.patch"
+    file.write_bytes(patch["content"])
+    # No fuzz: a hunk that lands in the wrong place would be measured as if it were right.
+    command = ["patch", "--strip=1", "--forward", "--batch", "--fuzz=0", "--input", file]
+    result = commands.attempt(command, cwd=tree, **job.lab.credentials())
+    if result.returncode != 0:
+        raise Refused(f"patch {patch['name']} does not apply:\n{(result.stdout + result.stderr).strip()[-1500:]}")
+
+
+def _compile(job: Job, tree: Path, flags: list[str], log: Path) -> Path:
+    stage = tree.parent / "stage"
+    make = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0)) + 1}", RELOCATABLE]
+    try:
+        job.run(["./configure", "--enable-option-checking=fatal", *flags, f"--prefix={PREFIX}"], log, cwd=tree)
+        job.run([*make, "world-bin"], log, cwd=tree)
+        job.run([*make, "install-world-bin", f"DESTDIR={stage}"], log, cwd=tree)
+    except LabError as error:
+        raise type(error)(f"{error}\nThe whole output is in {log}") from error
+    return stage / PREFIX.lstrip("/")
+
+
+def _kernel_headers() -> str | None:
+    """What O_SYNC means to a program depends on the headers that it was built with."""
+    header = read_optional(Path("/usr/include/linux/version.h")) or ""
+    if match := re.search(r"LINUX_VERSION_CODE (\d+)", header):
+        code = int(match[1])
+        return f"{code >> 16}.{code >> 8 & 255}.{code & 255}"
+    return None

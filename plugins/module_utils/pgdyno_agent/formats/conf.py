@@ -1,0 +1,61 @@
+"""PostgreSQL's configuration syntax: quoting and units."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from .errors import Refused
+
+MEMORY_UNITS = {"B": 1, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
+TIME_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
+UNITS: dict[str, float] = {**MEMORY_UNITS, **TIME_UNITS}
+NAME = re.compile(r"[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?")
+QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([A-Za-z]*)\s*", re.ASCII)
+SYSCTL_FILE = "/etc/sysctl.d/60-pgdyno.conf"
+
+DEFAULT_PORT = 5432  # Without a TCP address, only a part of the socket's name.
+LAB_SETTINGS = {
+    "listen_addresses": "",
+    "port": str(DEFAULT_PORT),
+    "unix_socket_permissions": "0700",
+    "log_destination": "stderr",
+    "logging_collector": "off",
+    "log_line_prefix": "%n [%p] ",
+    "log_checkpoints": "on",
+    "lc_messages": "C",
+    # A trial whose server crashed must fail, not carry on after recovery.
+    "restart_after_crash": "off",
+}
+
+
+def quote(value: str) -> str:
+    escaped = value.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n").replace("\r", "\\r")
+    return f"'{escaped}'"
+
+
+def line(name: str, value: object) -> str:
+    if not NAME.fullmatch(name):
+        raise Refused(f"{name!r} is not the name of a setting")
+    return f"{name} = {quote(str(value))}"
+
+
+def render(settings: Mapping[str, object]) -> str:
+    return "".join(line(name, value) + "\n" for name, value in settings.items())
+
+
+def in_unit(text: str, unit: str | None) -> float | None:
+    """A value as a number of pg_settings' unit, such as 8kB; None if it is not a decimal quantity."""
+    match = QUANTITY.fullmatch(text)
+    if not match or re.fullmatch(r"[-+]?0\d+", match[1]):  # A leading zero means octal.
+        return None
+    if not match[2]:
+        return float(match[1])
+    base = re.fullmatch(r"(\d*)(\w+)", unit or "")
+    if not base or match[2] not in UNITS:
+        return None
+    return float(match[1]) * UNITS[match[2]] / (int(base[1] or 1) * UNITS[base[2]])
+
+
+def render_sysctls(values: Mapping[str, object]) -> str:
+    return "".join(f"{name} = {value}\n" for name, value in values.items())

@@ -1,0 +1,43 @@
+"""Stops experiments on a host and puts the host back as it was."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+
+from ..formats.files import Json
+from ..system import processes
+from .job import host_lock, live_jobs
+from .lab import MARKER, Lab
+
+# Unmounting a slow disk has to write out what is cached for it.
+PATIENCE_S = 120
+
+
+def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool) -> Json:
+    """Jobs of other experiments are left to run, unless everything is asked for."""
+    if not (lab.state / MARKER).exists():
+        return {"undone": [], "busy": False}
+    undone = []
+    for job in live_jobs(lab):
+        if everything or job["experiment"] in experiments:
+            _cancel(job["process"])
+            undone.append(f"job {job['process']['pid']}")
+    busy = False
+    try:
+        with host_lock(lab, wait=False) as undo:
+            undone += undo.undo_all()
+    except BlockingIOError:
+        busy = True  # That job undid any leftovers when it began.
+    for folder in (lab.state / "experiments").glob("*"):
+        if not keep_data and (everything or folder.name in experiments):
+            shutil.rmtree(folder)
+            undone.append(f"folder {folder}")
+    return {"undone": undone, "busy": busy}
+
+
+def _cancel(process: Json) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        processes.send(process, number)
+        if processes.wait_until(lambda: not processes.is_alive(process), PATIENCE_S):
+            return

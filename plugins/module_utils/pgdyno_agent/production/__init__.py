@@ -1,0 +1,1 @@
+"""Changes a server that is not the lab's."""

@@ -1,0 +1,1 @@
+"""The volumes that a trial runs on, real and emulated."""

@@ -1,0 +1,49 @@
+"""Refuses, before the first trial, what this host cannot or must not do."""
+
+from __future__ import annotations
+
+from ..devices import scratch, write_cache
+from ..formats.errors import Refused
+from ..formats.files import Json
+from ..formats.spec import STAND_INS
+from ..host.job import exclusive
+from ..host.lab import Lab, is_root
+
+
+def check(lab: Lab, experiment: str, demands: list[Json]) -> None:
+    """A demand has a trial's `storage`, `kernel` and `crash`."""
+    for demand in demands:
+        check_rights(lab, demand)
+    volumes = [volume for demand in demands for volume in demand["storage"]["volumes"].values()]
+    real = [volume for volume in volumes if volume["device"] not in ("directory", *STAND_INS)]
+    if not real:
+        return
+    # Under the lock, since another experiment's trial may have the device just now.
+    with exclusive(lab, experiment):
+        for name in {volume["device"] for volume in real}:
+            entry = scratch.entry(lab.scratch_devices, name)
+            device = scratch.locate(entry)
+            scratch.require_free(device, entry.get("wipe", False))
+            if any(volume["device"] == name and volume["write_cache"] != "unchanged" for volume in real):
+                write_cache.require_switch(device)
+
+
+def check_rights(lab: Lab, demand: Json) -> None:
+    devices = {role: volume["device"] for role, volume in demand["storage"]["volumes"].items()}
+    keys = {"data": "storage.device", "wal": "storage.wal_device"}
+    privileged = [
+        f"{keys.get(role, 'storage.tablespaces')}: {name}" for role, name in devices.items() if name != "directory"
+    ]
+    privileged += [f"kernel.{name}" for name in demand["kernel"]]
+    if demand["crash"]:
+        privileged.append("crash_test")
+    if privileged and not is_root():
+        raise Refused(f"root is needed for {', '.join(privileged)}. Run as root, or set ansible_become for this host")
+    in_memory = any(volume.get("backing") == "memory" for volume in demand["storage"]["volumes"].values())
+    if demand["crash"] and lab.can_cut_power and in_memory:
+        raise Refused("crash_test: this host's power would be cut, and a disk with storage.backing: memory with it")
+    if demand["crash"] and not lab.can_cut_power and "directory" in devices.values():
+        raise Refused(
+            "crash_test: the lab shuts down only filesystems of its own, and a directory is on the host's. "
+            "Use storage.device: loop or a scratch device, or give the host a pgdyno_power_cut_command"
+        )

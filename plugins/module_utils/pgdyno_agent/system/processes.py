@@ -1,0 +1,79 @@
+"""Finds and ends processes by identity: a process id alone may have been given to another."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ..formats.files import Json, read_optional
+
+STATE, PARENT, STARTED = 0, 1, 19
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def _status(pid: int) -> list[str] | None:
+    text = read_optional(Path(f"/proc/{pid}/stat"))
+    return text.rpartition(")")[2].split() if text else None
+
+
+def identify(pid: int) -> Json:
+    status = _status(pid)
+    return {"pid": pid, "started": status[STARTED] if status else None, "boot": boot_id()}
+
+
+def is_alive(process: Json) -> bool:
+    status = _status(process["pid"])
+    if status is None or process["boot"] != boot_id():
+        return False
+    return bool(status[STARTED] == process["started"] and status[STATE] != "Z")
+
+
+def wait_until(condition: Callable[[], object], timeout_s: float, every_s: float = 0.01) -> bool:
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(every_s)
+    return True
+
+
+def send(process: Json, number: int) -> None:
+    if is_alive(process):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process["pid"], number)
+
+
+def family(pid: int) -> list[Json]:
+    """The process and its descendants. PostgreSQL's children leave their process group."""
+    children: dict[int, list[int]] = {}
+    for entry in os.listdir("/proc"):
+        if entry.isdigit() and (status := _status(int(entry))):
+            children.setdefault(int(status[PARENT]), []).append(int(entry))
+    members = [pid]
+    for member in members:
+        members.extend(children.get(member, []))
+    return [identify(member) for member in members]
+
+
+def stop(process: Json, first_signal: int = signal.SIGTERM, patience_s: float = 5) -> bool:
+    """Ends a process and its descendants, and says whether they are all gone."""
+    if not is_alive(process):
+        return True
+    members = family(process["pid"])
+
+    def all_gone() -> bool:
+        return not any(is_alive(member) for member in members)
+
+    for number, timeout_s in ((first_signal, patience_s), (signal.SIGKILL, 60)):
+        for member in members:
+            send(member, number)
+        if wait_until(all_gone, timeout_s):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""The load generators, one file for each."""

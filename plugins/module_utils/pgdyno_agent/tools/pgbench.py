@@ -1,0 +1,132 @@
+"""The pgbench workload: its tables, its command line and its logs."""
+
+from __future__ import annotations
+
+import math
+import re
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+from ..cluster.database import Database
+from ..cluster.sampler import STATISTICS_DELAY_S
+from ..formats.errors import Interrupted, LabError
+from ..formats.files import Json, last_lines
+from ..formats.pgbench_log import TransactionLog
+from .load import MOST_WAL_PER_CPU_SECOND, Load, cpus
+
+BYTES_PER_SCALE = 16 << 20
+# A built-in transaction that has to log a whole image of every page that it touches.
+MOST_WAL_PER_TRANSACTION = 32 << 10
+IMBALANCE = """
+SELECT (SELECT sum(abalance) FROM pgbench_accounts) - (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
+
+
+def _is_built_in(workload: Json) -> bool:
+    return all("builtin" in script for script in workload["scripts"]) and not workload["prepare"]
+
+
+class Pgbench(Load):
+    @staticmethod
+    def expected_size(dataset: Json) -> int:
+        return int(dataset["scale"] * BYTES_PER_SCALE)
+
+    @staticmethod
+    def load_tables(database: Database, experiment: str, dataset: Json, log: Path) -> None:
+        options = ["--initialize", "--quiet", f"--scale={dataset['scale']}", f"--partitions={dataset['partitions']}"]
+        database.run([database.engine.program("pgbench"), *options], log)
+
+    @staticmethod
+    def wal_ceiling(workload: Json) -> float:
+        if not _is_built_in(workload):
+            return math.inf
+        if all(script["builtin"] == "select-only" for script in workload["scripts"]):
+            return 0
+        per_second = min(MOST_WAL_PER_CPU_SECOND * cpus(), (workload["rate"] or math.inf) * MOST_WAL_PER_TRANSACTION)
+        counted = (workload["transactions"] or 0) * workload["clients"] * MOST_WAL_PER_TRANSACTION
+        return float(per_second * (workload["warmup_s"] + (workload["duration_s"] or 0)) + counted)
+
+    @staticmethod
+    def imbalance_query(workload: Json) -> str | None:
+        return IMBALANCE if _is_built_in(workload) and not workload["setup"] else None
+
+    @property
+    def _threads(self) -> int:
+        """By default half of the CPUs at most: the server needs the rest."""
+        return int(min(self.workload["clients"], self.workload["threads"] or max(1, cpus() // 2)))
+
+    def _spawn(self, options: list[str], seed: int, log: Path) -> list[subprocess.Popen[Any]]:
+        workload = self.workload
+        command = [str(self.database.engine.program("pgbench")), "--no-vacuum", *options, f"--random-seed={seed}"]
+        command += [f"--client={workload['clients']}", f"--jobs={self._threads}", f"--protocol={workload['protocol']}"]
+        command.append(f"--define=scale={workload['scale']}")
+        for option, key in (("rate", "rate"), ("latency-limit", "latency_limit_ms"), ("max-tries", "max_tries")):
+            if workload[key]:
+                command.append(f"--{option}={workload[key]}")
+        for number, script in enumerate(workload["scripts"], 1):
+            if "builtin" in script:
+                command.append(f"--builtin={script['builtin']}@{script['weight']}")
+            else:
+                (self.work / f"script-{number}.sql").write_text(script["sql"], encoding="utf-8")
+                command.append(f"--file=script-{number}.sql@{script['weight']}")
+        return [self.database.job.spawn(command, log, env=self.database.environment(), cwd=self.work)]
+
+    def get_ready(self, notice_s: float = 0) -> float:
+        """A timed load warms up in the same run, so that new connections do not show in the worst latencies."""
+        if self.workload["transactions"] and self.workload["warmup_s"]:
+            log = self.bundle / "warmup.log"
+            if self.launch_unmeasured(self.workload["warmup_s"], log)[0].wait() != 0:
+                raise LabError(f"pgbench aborted in the warm-up: {_complaint(log)}")
+            time.sleep(STATISTICS_DELAY_S)
+        return super().get_ready(notice_s)
+
+    def launch(self) -> list[subprocess.Popen[Any]]:
+        count, seconds = self.workload["transactions"], self.workload["warmup_s"] + (self.workload["duration_s"] or 0)
+        length = f"--transactions={count}" if count else f"--time={seconds}"
+        return self._spawn([length, "--log", "--log-prefix=transactions"], self.spec["seed"], self.log)
+
+    def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
+        # With the same seed, the measured run would touch the very rows that the warm-up did.
+        return self._spawn([f"--time={seconds}"], self.spec["seed"] + 1, log)
+
+    def logs(self) -> list[Path]:
+        return sorted(self.work.glob("transactions.*"))
+
+    @staticmethod
+    def latency_ms(line: bytes) -> float:
+        return int(line.split()[2]) / 1000
+
+    def _summary(self, label: str) -> float | None:
+        match = re.search(rf"^{label} ([\d.]+)", self.log.read_text(errors="replace"), re.MULTILINE)
+        return float(match[1]) if match else None
+
+    def window(self, launched: float, ended: float, exit_status: int) -> Json:
+        """A load that lost some clients still has a result, with a warning. One that was cut short has none."""
+        counted = self.workload["transactions"]
+        count_from = start = launched + (0 if counted else self.workload["warmup_s"])
+        if exit_status != 0 and (counted or ended - start < 0.9 * self.workload["duration_s"]):
+            raise LabError(f"pgbench aborted: {_complaint(self.log)}")
+        done, tps = self._summary("number of transactions actually processed:"), self._summary("tps =")
+        if count_from == launched and done and tps:
+            start = ended - done / tps  # As pgbench has it, without starting and connecting.
+        return {"start": start, "end": ended, "count_from": count_from, "threads": self._threads}
+
+    def reduce(self, window: Json) -> Json:
+        log, files = TransactionLog(round(window["count_from"] * 1_000_000)), self.logs()
+        for file in files:
+            with file.open("rb") as lines:
+                log.read(lines)
+        # pgbench does not notice when it cannot write its log. It logs nothing that ends after its time is up.
+        logged = sum(count for count, _, _ in log.seconds.values())
+        done = self._summary("number of transactions actually processed:") or 0
+        if logged < done - self.workload["clients"]:
+            raise Interrupted(f"pgbench logged {logged} of {done:.0f} transactions; the disk was probably full")
+        self.keep_raw_logs(files)
+        return log.to_json()
+
+
+def _complaint(log: Path) -> str:
+    output = log.read_text(errors="replace")
+    errors = [line.partition("error: ")[2] for line in output.splitlines() if "error: " in line]
+    return errors[0] if errors else last_lines(output, 3)

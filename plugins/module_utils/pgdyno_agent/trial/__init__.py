@@ -1,0 +1,1 @@
+"""One trial, from the loaded data to the bundle."""

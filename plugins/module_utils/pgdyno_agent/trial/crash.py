@@ -1,0 +1,153 @@
+"""Crashes a trial's storage under load, then finds out what survived.
+
+A witness commits numbered rows beside the load, one after another, so the highest number that it was
+told is committed says exactly which rows must be there afterwards.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ..cluster.database import WITNESS_TABLE, Session
+from ..cluster.server import Server
+from ..devices import filesystems
+from ..formats.errors import Cancelled, DeadlinePassed, LabError
+from ..formats.files import Json
+from ..storage.volumes import Volume
+from ..system import commands
+
+WITNESS_NAP_S = 0.005
+LEAST_LOAD_S = 2
+NEARLY = 0.9
+POWER_CUT_PATIENCE_S = 300
+CYCLE = """
+SELECT jsonb_build_object(
+    'redo', redo_lsn::text,
+    'syncing', EXISTS (SELECT FROM pg_stat_activity
+                       WHERE backend_type = 'checkpointer' AND wait_event = 'DataFileSync'),
+    'wal_share', (pg_current_wal_insert_lsn() - redo_lsn) / pg_size_bytes(current_setting('max_wal_size')),
+    'planned_s', extract(epoch FROM current_setting('checkpoint_timeout')::interval)
+                 * current_setting('checkpoint_completion_target')::float)
+FROM pg_control_checkpoint()"""
+CHECKPOINT_LINE = re.compile(rb"(\d+\.\d+) \[\d+\] LOG:  checkpoint (?:starting|complete.*?total=([\d.]+))")
+
+
+class CheckpointCycle:
+    """Watches for the worst point: a checkpoint that is about to finish, when the most WAL needs replaying."""
+
+    def __init__(self, server: Server, session: Session) -> None:
+        self._session = session
+        self._log = server.log
+        self._read = 0
+        self._started: float | None = None
+        self._last_length_s = float("inf")
+
+    def redo_at_worst_point(self) -> str | None:
+        """Where recovery would start if now is the worst point."""
+        with self._log.open("rb") as log:
+            log.seek(self._read)
+            text = log.read().rpartition(b"\n")[0]
+        self._read += len(text)
+        for moment, length in CHECKPOINT_LINE.findall(text):
+            self._started = None if length else float(moment)
+            self._last_length_s = float(length) if length else self._last_length_s
+        if self._started is None:
+            return None
+        now = self._session.ask(CYCLE)
+        due = time.time() - self._started >= NEARLY * min(self._last_length_s, now["planned_s"])
+        return str(now["redo"]) if due or now["syncing"] or now["wal_share"] >= NEARLY else None
+
+
+class Witness:
+    def __init__(self, session: Session, tell: Callable[[int], object] = lambda _: None) -> None:
+        self.acknowledged = 0
+        self._session = session
+        self._tell = tell
+
+    def commit(self) -> None:
+        time.sleep(WITNESS_NAP_S)
+        self.acknowledged = self._session.ask(
+            f"INSERT INTO {WITNESS_TABLE} VALUES ({self.acknowledged + 1}) RETURNING n"
+        )
+        self._tell(self.acknowledged)
+
+    def commit_until_worst_point(self, server: Server, wait_s: float) -> str | None:
+        """Returns where recovery should start, or None if the worst point did not come in time."""
+        cycle, began = CheckpointCycle(server, self._session), time.monotonic()
+        while time.monotonic() - began < max(wait_s, LEAST_LOAD_S):
+            self.commit()
+            if time.monotonic() - began >= LEAST_LOAD_S and (redo := cycle.redo_at_worst_point()):
+                return redo
+        return None
+
+
+def shut_down_filesystems(server: Server, volumes: list[Volume], wait_s: float) -> Json:
+    with Session(server) as session:
+        witness = Witness(session)
+        redo = witness.commit_until_worst_point(server, wait_s)
+        # The WAL first, or it could go on saving what the data's filesystem has dropped.
+        for volume in sorted(volumes, key=lambda volume: volume.role != "wal"):
+            filesystems.shut_down(volume.point)
+    return {"kind": "filesystem_shutdown", "acknowledged": witness.acknowledged, "redo": redo}
+
+
+def await_power_cut(server: Server, wait_s: float, announce: Callable[[Path], None]) -> None:
+    """Streams acknowledgements to the controller, which cuts the power when told to. Never returns."""
+    folder = server.job.temporary_folder()
+    folder.chmod(0o711)
+    pipe = folder / "acknowledged"
+    os.mkfifo(pipe, 0o600)
+    os.chown(pipe, int(os.environ.get("SUDO_UID", os.getuid())), -1)
+    announce(pipe)
+    server.job.set_deadline(wait_s + POWER_CUT_PATIENCE_S, "waiting for the power cut")
+    with pipe.open("w", buffering=1) as stream, Session(server) as session:
+        witness = Witness(session, lambda number: print(number, file=stream))
+        print(json.dumps({"redo": witness.commit_until_worst_point(server, wait_s)}), file=stream)
+        while True:
+            witness.commit()
+
+
+def recover(server: Server, crash: Json, imbalance_query: str | None) -> Json:
+    acknowledged = crash["acknowledged"]
+    outcome = {
+        "kind": crash["kind"],
+        "acknowledged": acknowledged,
+        "lost_commits": acknowledged,
+        "consistent": False,
+    }
+    # If the checkpoint finished between the aim and the crash, the control file has moved on.
+    control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
+    outcome["worst_point"] = bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE))
+    try:
+        (server.data / "postmaster.pid").unlink(missing_ok=True)
+        began = time.monotonic()
+        server.start()
+        with Session(server) as session:
+            session.ask(f"INSERT INTO {WITNESS_TABLE} VALUES (0) RETURNING n")
+            outcome["recovery_s"] = time.monotonic() - began
+            outcome["lost_commits"] -= session.ask(
+                f"SELECT count(DISTINCT n) FROM {WITNESS_TABLE} WHERE n BETWEEN 1 AND {acknowledged}"
+            )
+            outcome["consistent"] = _is_consistent(server, session, imbalance_query)
+    except (Cancelled, DeadlinePassed):
+        raise
+    except (LabError, OSError) as error:
+        outcome["damage"] = str(error)
+    server.halt()
+    return outcome
+
+
+def _is_consistent(server: Server, session: Session, imbalance_query: str | None) -> bool | None:
+    """Raises what is damaged. None if the engine came without amcheck."""
+    if imbalance_query and session.ask(imbalance_query):
+        raise LabError("some transactions are there only in part: the workload's totals do not add up")
+    program = server.engine.program("pg_amcheck")
+    if not (program.exists() and session.ask("SELECT count(*) FROM pg_available_extensions WHERE name = 'amcheck'")):
+        return None
+    server.run([program, "--install-missing", "--heapallindexed"], server.log.with_name("amcheck.log"))
+    return True

@@ -1,0 +1,105 @@
+"""Gives a trial its own copy of the loaded cluster, flushed to disk and in a stated cache state."""
+
+from __future__ import annotations
+
+import math
+import os
+import uuid
+from pathlib import Path
+
+from ..formats import conf
+from ..formats.files import Json, tree_size
+from ..host.job import Job
+from ..tools.registry import TOOLS
+from .dataset import SEGMENT_NAME, Dataset
+
+DEFAULT_MAX_WAL_SIZE = "1GB"
+SPARE_SEGMENTS = 2
+ZEROS = bytes(1 << 20)
+QUICK_BYTES = 400 << 20
+# Indexes last, so that they are what stays if not everything fits.
+PREWARM = """
+CREATE EXTENSION IF NOT EXISTS pg_prewarm;
+SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'm', 'i') AND oid >= 16384 ORDER BY relkind = 'i';"""
+
+
+def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:
+    """A server that has run for a while recycles segments, and never pays for zero-filling new ones."""
+    megabytes = conf.in_unit(spec["settings"].get("max_wal_size", DEFAULT_MAX_WAL_SIZE), "MB") or 1024
+    needed = min(megabytes * 2**20, TOOLS[spec["workload"]["tool"]].wal_ceiling(spec["workload"]))
+    return (math.ceil(needed / dataset.wal_segment_size) + SPARE_SEGMENTS) * dataset.wal_segment_size
+
+
+def following_segments(name: str, segment_size: int, count: int) -> list[str]:
+    timeline, high, low = (int(name[at : at + 8], 16) for at in (0, 8, 16))
+    per_high = 2**32 // segment_size
+    first = high * per_high + low + 1
+    return [f"{timeline:08X}{n // per_high:08X}{n % per_high:08X}" for n in range(first, first + count)]
+
+
+def space_needed(storage: Json, dataset: Dataset, wal_bytes: int) -> dict[str, int]:
+    needed = {role: tree_size(dataset.data / "pg_tblspc" / oid) for role, oid in dataset.tablespaces.items()}
+    if "wal" in storage["volumes"]:
+        return {**needed, "data": dataset.size, "wal": wal_bytes + dataset.wal_segment_size}
+    return {**needed, "data": dataset.size + wal_bytes}
+
+
+def cluster_in(folders: dict[str, Path]) -> Path:
+    return folders["data"] / "data"
+
+
+def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path) -> Path:
+    """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster."""
+    data = cluster_in(folders)
+    job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
+    wal = data / "pg_wal"
+    parts = {"wal": wal, **{role: data / "pg_tblspc" / oid for role, oid in dataset.tablespaces.items()}}
+    for role, part in parts.items():
+        if role in folders:
+            job.run(["mv", part, folders[role]], log)
+            part.symlink_to(folders[role] / part.name)
+    return data
+
+
+def place_for_spare_segments(spec: Json, dataset: Dataset) -> Path | None:
+    """A trial can hand its segments on if they stay on one filesystem, and no recovery will read their old content."""
+    volumes = spec["storage"]["volumes"]
+    in_place = volumes.get("wal", volumes["data"])["device"] == "directory"
+    return dataset.folder.with_name(f"spare-{dataset.wal_segment_size}") if in_place and not spec["crash"] else None
+
+
+def is_quick(dataset: Dataset, wal_bytes: int, spares: Path | None) -> bool:
+    at_hand = tree_size(spares) if spares else 0
+    return dataset.size + max(0, wal_bytes - at_hand) <= QUICK_BYTES
+
+
+def make_segments(job: Job, dataset: Dataset, data: Path, wal_bytes: int, spares: Path | None) -> None:
+    size, at_hand = dataset.wal_segment_size, list(spares.glob("*")) if spares else []
+    for name in following_segments(dataset.wal_segment, size, wal_bytes // size):
+        file = data / "pg_wal" / name
+        if at_hand:
+            at_hand.pop().rename(file)
+            continue
+        with file.open("wb", buffering=0) as segment:
+            os.fchmod(segment.fileno(), 0o600)
+            for _ in range(size // len(ZEROS)):
+                segment.write(ZEROS)
+        job.lab.hand_over(file)
+
+
+def set_segments_aside(data: Path, spares: Path) -> None:
+    """All but the oldest, so that their number does not grow by the one that each trial's copy brings."""
+    spares.mkdir(mode=0o700, exist_ok=True)
+    for file in sorted(file for file in (data / "pg_wal").iterdir() if SEGMENT_NAME.fullmatch(file.name))[1:]:
+        file.rename(spares / uuid.uuid4().hex)
+
+
+def settle(job: Job, folders: dict[str, Path], cache: str, log: Path) -> None:
+    """A fresh copy is in the kernel's cache, as far as memory allows, so only `cold` takes work."""
+    job.run(["sync", "--file-system", *folders.values()], log)
+    if cache == "cold":
+        for folder in folders.values():
+            for file in folder.rglob("*"):
+                if file.is_file():
+                    with file.open("rb") as stream:
+                        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,0 +1,168 @@
+"""One trial, from the reset to the bundle."""
+
+from __future__ import annotations
+
+import math
+
+from ..cluster import settings
+from ..cluster.database import Database, Session
+from ..cluster.sampler import Sampler
+from ..cluster.server import Server
+from ..engines import engine
+from ..formats.errors import LabError, ServerGone
+from ..formats.files import Json, read_json
+from ..host import facts
+from ..host.job import CHORE_DEADLINE_S, Job
+from ..storage import demands
+from ..storage.volumes import Volume, create_volumes, open_volumes
+from ..system import processes, sysctl
+from ..tools.load import Load
+from ..tools.registry import TOOLS
+from . import crash, dataset, reset
+from .driver import Admission
+from .measure import run_load
+from .trial_folder import TrialFolder
+
+DRIVER_GRACE_S = 120
+
+
+class Trial:
+    def __init__(self, job: Job, folder: TrialFolder) -> None:
+        self.job = job
+        self.folder = folder
+        self.spec = folder.spec
+        self.workload = self.spec["workload"]
+        self.tool = TOOLS[self.workload["tool"]]
+        folder.keep("host", facts.describe_host(job.lab))
+        experiment = self.spec["experiment"]["uid"]
+        self.engine = engine.load(job.lab, experiment, self.spec["engine"])
+        self.client = engine.load(job.lab, experiment, self.spec["client_engine"])
+        self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
+        folder.keep("engine", self.engine.facts)
+        self._spare_segments = reset.place_for_spare_segments(self.spec, self.dataset)
+
+    def run(self, network: Json | None) -> None:
+        """With `network`, the load comes from a driver host."""
+        demands.check_rights(self.job.lab, self.spec)
+        if self.dataset.fault:
+            raise LabError(self.dataset.fault)
+        self.job.set_deadline(CHORE_DEADLINE_S, "the reset")
+        self.job.scratch_folder(self.folder.work)
+        admission = Admission(network, self.folder) if network else None
+        volumes, server = self._prepare(admission)
+        self._measure(server, volumes, admission)
+        if self.spec["crash"]:
+            self._crash(server, volumes)
+        server.halt()
+        self._reduce(server)
+        if self._spare_segments:
+            reset.set_segments_aside(server.data, self._spare_segments)
+
+    def finish_after_power_cut(self, witnessed: Json) -> None:
+        self.job.set_deadline(CHORE_DEADLINE_S, "recovery")
+        volumes = open_volumes(self.job, self.spec["storage"], self.folder.volumes, self.folder.log)
+        for volume in volumes:
+            volume.reopen()
+            volume.throttle()
+        self._set_sysctls()
+        self._reduce(self._recover(volumes, {"kind": "power_cut", **witnessed}))
+
+    def _load(self, server: Server) -> Load:
+        return self.tool(
+            Database(self.job, self.client, server.host, server.port), self.spec, self.folder.work, self.folder.bundle
+        )
+
+    def _prepare(self, admission: Admission | None) -> tuple[list[Volume], Server]:
+        log = self.folder.log
+        wal_bytes = reset.wal_bytes_to_make(self.spec, self.dataset)
+        needed = reset.space_needed(self.spec["storage"], self.dataset, wal_bytes)
+        volumes = create_volumes(self.job, self.spec["storage"], self.folder.volumes, needed, log)
+        if not admission and reset.is_quick(self.dataset, wal_bytes, self._spare_segments):
+            self.folder.announce_ready()  # Ansible's next task can start meanwhile.
+        folders = {volume.role: volume.folder for volume in volumes}
+        data = reset.copy_cluster(self.job, self.dataset, folders, log)
+        reset.make_segments(self.job, self.dataset, data, wal_bytes, self._spare_segments)
+        server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
+        server.configure(self.spec["settings"])
+        if admission:
+            server.listen(admission.address, admission.port, admission.hba())
+        reset.settle(self.job, folders, self.workload["cache"], log)
+        for volume in volumes:
+            volume.throttle()
+        self._set_sysctls()
+        return volumes, server
+
+    def _set_sysctls(self) -> None:
+        for name, value in self.spec["kernel"].items():
+            self.job.undo.record("sysctl", f"sysctl {name}", **sysctl.way_back(name))
+            sysctl.write(name, value)
+        self.folder.keep("host", facts.describe_host(self.job.lab))
+
+    def _measure(self, server: Server, volumes: list[Volume], admission: Admission | None) -> None:
+        described = {volume.role: volume.describe() for volume in volumes}
+        self.folder.keep("storage", described)
+        self.folder.announce_ready()
+        if admission:
+            # Not before the driver is free: the server's start sets the clock of its checkpoints.
+            self.job.set_deadline(0, "waiting")
+            self.folder.wait_for_partner()
+            self.job.set_deadline(CHORE_DEADLINE_S, "the start")
+        server.start()
+        with Session(server) as session:
+            actual = settings.read_back(session)
+            self.folder.keep("settings", actual)
+            settings.verify(self.spec["settings"], actual)
+            if self.workload["prepare"]:
+                server.execute(self.workload["prepare"], self.folder.log, scale=self.workload["scale"])
+            if self.workload["cache"] == "hot":
+                server.execute(reset.PREWARM, self.folder.log)
+            devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
+            sampler = Sampler(session, self.engine.major, devices)
+            try:
+                self._apply_load(server, session, sampler, admission)
+            except LabError as error:
+                if processes.wait_until(lambda: not server.is_running(), 5 if isinstance(error, ServerGone) else 0.5):
+                    raise LabError(f"the server died: {server.complaint()}") from error
+                raise
+            finally:
+                self.folder.keep("samples", sampler.samples)
+
+    def _apply_load(self, server: Server, session: Session, sampler: Sampler, admission: Admission | None) -> None:
+        self.folder.wait_for_quiet()
+        if admission:
+            # The driver keeps the trial's deadline. This one is for a driver that is never heard from.
+            self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load")
+            admission.admit(session)
+            admission.sample_while_driven(session, sampler)
+        else:
+            self.job.set_deadline(self.spec["deadline_s"], "the load")
+            load = self._load(server)
+            self.folder.keep("window", run_load(load, load.get_ready(), sampler.take))
+        sampler.take_last()
+
+    def _crash(self, server: Server, volumes: list[Volume]) -> None:
+        wait_s = math.ceil(self.spec["crash"]["wait_s"])
+        self.job.set_deadline(wait_s + CHORE_DEADLINE_S, "the crash test")
+        clients = self._load(server).launch_unmeasured(wait_s + CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
+        if self.job.lab.can_cut_power:
+            self.folder.flush()
+            crash.await_power_cut(server, wait_s, lambda pipe: self.folder.set_phase("power_cut", pipe=str(pipe)))
+        witnessed = crash.shut_down_filesystems(server, volumes, wait_s)
+        for client in clients:
+            self.job.end(client)
+        server.halt()
+        for volume in volumes:
+            volume.remount()
+        self._recover(volumes, witnessed)
+
+    def _recover(self, volumes: list[Volume], witnessed: Json) -> Server:
+        data = reset.cluster_in({volume.role: volume.folder for volume in volumes})
+        server = Server(self.job, self.engine, data, self.folder.bundle / "recovery.log")
+        self.folder.keep("crash", crash.recover(server, witnessed, self.tool.imbalance_query(self.workload)))
+        return server
+
+    def _reduce(self, server: Server) -> None:
+        """A driver host has its own window and logs."""
+        if (window := self.folder.bundle / "window.json").exists():
+            self.job.set_deadline(CHORE_DEADLINE_S, "reading the transaction log")
+            self.folder.keep("transactions", self._load(server).reduce(read_json(window)))

@@ -1,0 +1,110 @@
+"""What a configuration's trials cannot vouch for: their warnings gate the advice, and so do the user's limits."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pgdyno.advice.intervals import prediction_bounds
+from pgdyno.model.conditions import Configuration
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Goal, Trial
+from pgdyno.model.settings import CHECKPOINT_SETTINGS
+from pgdyno.model.words import plural
+from pgdyno.results.caveats import RATE_TOLERANCE
+
+LEAST_CHECKPOINTS = 2
+FAILED_SHARE_TOLERANCE = 0.001
+SET_BY_CHECKPOINTS = ("wal_size_bytes", "checkpoint_max_s")
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason against a configuration. One that is not `settled` could go away with better trials."""
+
+    reason: str
+    settled: bool = True
+
+
+def kept_rate(trial: Trial) -> bool:
+    """An imported table has no warnings, but may have the figures that they come from."""
+    rate, tps = trial.factors.get("workload.rate"), trial.metrics.get("tps")
+    behind = not trial.bundle and isinstance(rate, int | float) and tps and tps < (1 - RATE_TOLERANCE) * rate
+    return not (trial.warns("rate_not_kept") or trial.metrics.get("skipped") or behind)
+
+
+def fewest_checkpoints(trials: list[Trial]) -> float | None:
+    """None if the trials do not say."""
+    counts = [0 if trial.warns("no_checkpoint") else trial.metrics.get("checkpoints") for trial in trials]
+    return min((count for count in counts if count is not None), default=None)
+
+
+def checkpoint_settings_among(changes: dict[str, object]) -> list[str]:
+    names = (key.removeprefix("settings.") for key in changes if key.startswith("settings."))
+    return [name for name in names if CHECKPOINT_SETTINGS.fullmatch(name)]
+
+
+def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) -> Iterator[Objection]:
+    if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
+        settled = all(map(kept_rate, baseline.measured))
+        yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
+    names = checkpoint_settings_among(dict(configuration.changes_from(baseline)))
+    for whose, each in (("its", configuration), ("the baseline's", baseline)) if names else ():
+        seen = fewest_checkpoints(each.measured)
+        # A bulk job ends with the one checkpoint that it times.
+        if seen is not None and seen < (1 if goal.objective == "elapsed_s" else LEAST_CHECKPOINTS):
+            yield Objection(
+                f"one of {whose} trials saw {plural(seen, 'checkpoint')}, too few to judge "
+                f"{', '.join(names)}; let each trial span {LEAST_CHECKPOINTS} or more",
+                settled=False,
+            )
+            return
+
+
+def unreliability(configuration: Configuration, baseline: Configuration) -> Iterator[Objection]:
+    if failed := configuration.failed:
+        cause = f": {failed[0].error}" if failed[0].error else ""
+        yield Objection(f"{len(failed)} of its {len(configuration.trials)} trials failed{cause}")
+    if any(trial.warns("aborted") for trial in configuration.trials):
+        yield Objection("clients aborted in its trials")
+    trials = [configuration.measured, baseline.measured]
+    if not all(trials):
+        return
+    lost = [statistics.fmean(t.metrics.get("failed", 0) + t.metrics.get("skipped", 0) for t in each) for each in trials]
+    done = [statistics.fmean(trial.metrics.get("transactions", 0) for trial in each) for each in trials]
+    if all(done):
+        own, usual = (missed / (missed + count) for missed, count in zip(lost, done, strict=True))
+        if own > 1.1 * usual + FAILED_SHARE_TOLERANCE:
+            yield Objection(f"{own:.1%} of its transactions failed or were skipped, against the baseline's {usual:.1%}")
+    elif lost[0] > 1.1 * lost[1] + 1:
+        yield Objection(
+            f"{lost[0]:,.0f} transactions a trial failed or were skipped, against the baseline's {lost[1]:,.0f}"
+        )
+
+
+def why_unmeasured(name: str, trials: list[Trial]) -> str | None:
+    """Why these trials' values of a metric say nothing of a server that runs for long."""
+    if any(name not in trial.metrics for trial in trials):
+        return "it was not measured" + (" (set crash_test)" if name in ("recovery_s", "lost_commits") else "")
+    if name == "recovery_s" and any(trial.warns("not_worst_point") for trial in trials):
+        return "a crash missed the worst point"
+    if METRICS[name].is_latency and not all(map(kept_rate, trials)):
+        return "the rate was not kept"
+    seen = fewest_checkpoints(trials)
+    if name in SET_BY_CHECKPOINTS and seen is not None and seen < LEAST_CHECKPOINTS:
+        return f"a trial saw fewer than {LEAST_CHECKPOINTS} checkpoints"
+    return None
+
+
+def broken_limits(configuration: Configuration, goal: Goal) -> Iterator[Objection]:
+    """A limit is kept only if the next trial is predicted to keep it. It is settled once the mean breaks it."""
+    for name, limit in goal.limits.items() if configuration.measured else ():
+        metric, values = METRICS[name], configuration.values(name)
+        why, bounds = why_unmeasured(name, configuration.measured), prediction_bounds(values)
+        if why or bounds is None:
+            yield Objection(f"the limit on {name} cannot be checked: {why or 'it takes two trials'}", settled=False)
+        elif bounds[1] > limit.get("max", bounds[1]):
+            reason = f"{name} may reach {metric.format(bounds[1])}, over the limit of {metric.format(limit['max'])}"
+            yield Objection(reason, statistics.fmean(values) > limit["max"])
+        elif bounds[0] < limit.get("min", bounds[0]):
+            reason = f"{name} may fall to {metric.format(bounds[0])}, under the limit of {metric.format(limit['min'])}"
+            yield Objection(reason, statistics.fmean(values) < limit["min"])

@@ -1,0 +1,64 @@
+"""How wide an interval has to be, given how many are shown at once and that people look more than once."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+ALPHA = 0.05
+USUAL_REPEATS = 5
+ALPHA_AT_USUAL_REPEATS = 0.028
+
+
+def alpha_for(repeats: ArrayLike) -> np.ndarray:
+    """The part of the 5% that a look at this many repeats may spend.
+
+    Nothing records how often somebody has looked, so every number of repeats counts as a look. Most is spent
+    at the usual five. The shape is calibrated by the simulations in tests/advice/test_simulations.py.
+    """
+    share = np.asarray(repeats) / USUAL_REPEATS
+    return np.asarray(ALPHA_AT_USUAL_REPEATS * np.minimum(share**1.5, share**-2))
+
+
+def bonferroni_critical(comparisons: int, freedom: ArrayLike, alpha: ArrayLike) -> np.ndarray:
+    return np.asarray(-special.stdtrit(freedom, np.asarray(alpha) / (2 * comparisons)))
+
+
+@functools.cache
+def _quadrature() -> tuple[np.ndarray, ...]:
+    return (*np.polynomial.hermite_e.hermegauss(32), *np.polynomial.legendre.leggauss(200))
+
+
+@functools.cache
+def dunnett_critical(comparisons: int, freedom: int, alpha: float = ALPHA) -> float:
+    """The two-sided critical value for many comparisons with one control, by numerical integration."""
+    alone, ceiling = (float(bonferroni_critical(count, freedom, alpha)) for count in (1, comparisons))
+    if comparisons == 1:
+        return alone
+    nodes, weights, quantiles, spread_weights = _quadrature()
+    spreads = np.sqrt(special.chdtri(freedom, (quantiles + 1) / 2) / freedom)
+
+    def excess_coverage(critical: float) -> float:
+        reach = math.sqrt(2) * critical * spreads[:, None]
+        inside = (special.ndtr(nodes + reach) - special.ndtr(nodes - reach)) ** comparisons
+        return float(spread_weights @ inside @ weights / (2 * weights.sum())) - (1 - alpha)
+
+    if excess_coverage(alone) < 0 < excess_coverage(ceiling):
+        return float(optimize.brentq(excess_coverage, alone, ceiling, xtol=1e-4))
+    return ceiling  # So far out in the tail that the integration cannot tell them apart.
+
+
+def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
+    """Bounds that one more trial would keep, each with 95% confidence."""
+    if len(values) < 2:
+        return None
+    if min(values) == max(values):
+        return values[0], values[0]
+    logarithmic = min(values) > 0
+    scaled = np.log(values) if logarithmic else np.array(values)
+    reach = special.stdtrit(len(values) - 1, 1 - ALPHA) * scaled.std(ddof=1) * math.sqrt(1 + 1 / len(values))
+    low, high = scaled.mean() - reach, scaled.mean() + reach
+    return (math.exp(low), math.exp(min(high, 700))) if logarithmic else (float(low), float(high))

@@ -1,0 +1,98 @@
+"""The risks that a configuration runs: by what was read back from the host, or else by its labels."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from pgdyno.advice.gates import Objection
+from pgdyno.model import settings
+from pgdyno.model.conditions import Configuration
+from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.risks import RISKS
+from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state
+from pgdyno.results.durability import survived
+
+RISKY_WHEN_OFF = {
+    "fsync": "fsync",
+    "full_page_writes": "full_page_writes",
+    "synchronous_commit": "synchronous_commit",
+    "autovacuum": "autovacuum",
+    "track_counts": "autovacuum",  # Without it, autovacuum does not start.
+}
+
+
+def risk_of_setting(name: str, value: object, read_back: Mapping[str, object] | None = None) -> str | None:
+    if name in RISKY_WHEN_OFF and settings.is_off(value):
+        return RISKY_WHEN_OFF[name]
+    if name == "wal_level" and settings.is_minimal(value):
+        return "wal_level"
+    if read_back and read_back.get("category") == "Developer Options":
+        return "developer_options" if read_back["setting"] != read_back["default"] else None
+    return "developer_options" if settings.DEVELOPER_OPTIONS.fullmatch(name) and not settings.is_unset(value) else None
+
+
+def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]:
+    done = [trial for trial in configuration.trials if trial.state == "done"]
+    rows = configuration.setup.get("settings", {})
+    found = {risk_of_setting(name, value, rows.get(name)) for name, value in configuration.settings.items()}
+    found |= {risk for trial in done for risk in trial.setup.get("risks", [])}
+    if any(map(_lost_commits, done)):
+        found.add("lost_commits")
+    if any(barriers_are_off(volume) and cache_may_be_volatile(volume) for volume in _volumes(configuration)):
+        found.add("barriers")
+    cut = any((trial.setup.get("crash") or {}).get("kind") == "power_cut" for trial in done)
+    if _volatile_caches(configuration) - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):
+        found.add("write_cache")
+    return [risk for risk in RISKS if risk in found]
+
+
+def _volumes(configuration: Configuration) -> list[Json]:
+    """As they were read back. An import has only its labels, unless it comes with its risks worked out."""
+    if "storage" in configuration.setup or "risks" in configuration.setup:
+        return [volume for trial in configuration.trials for volume in trial.setup.get("storage", {}).values()]
+    labels, volumes = configuration.choices, []
+    for prefix in ("storage.", "storage.wal_"):
+        options, cache = (
+            str(labels.get(prefix + key, labels.get(f"storage.{key}", ""))).lower()
+            for key in ("mount_options", "write_cache")
+        )
+        state = "off" if settings.is_off(cache) else "unknown" if cache in ("", "unchanged") else "on"
+        volumes.append(
+            {"name": prefix, "mount_options": re.split(r"[,;\s]+", options), "write_cache": {"device": state}}
+        )
+    return volumes
+
+
+def _lost_commits(trial: Trial) -> bool:
+    return bool(trial.metrics.get("lost_commits") or (trial.setup.get("crash") and not survived(trial.setup["crash"])))
+
+
+def _volatile_caches(configuration: Configuration) -> set[str]:
+    volumes = _volumes(configuration)
+    return {volume["name"] for volume in volumes if cache_state(volume) == "on" and cache_may_be_volatile(volume)}
+
+
+def suspect_probe(trial: Trial, probes: list[Json]) -> bool:
+    """Whether the newest probe of a disk, filesystem and cache state that the trial used called it suspect."""
+
+    def stack(volume: Json) -> tuple[object, ...]:
+        disk = volume.get("serial") or (volume.get("device") if volume.get("kind") == "directory" else None)
+        return volume.get("kind"), disk, volume.get("filesystem"), barriers_are_off(volume), cache_state(volume)
+
+    verdicts = {stack(p["storage"]): p["verdict"] for p in probes if p["host"] == trial.host and p.get("verdict")}
+    return any(verdicts.get(stack(volume)) == "suspect" for volume in trial.setup.get("storage", {}).values())
+
+
+def patches_needed(configuration: Configuration) -> list[str]:
+    """The series changes nothing until one of its settings is used. Of anybody's own patches that is not known."""
+    needed = [name for name, value in configuration.settings.items() if settings.needs_patch(name, value)]
+    engine = configuration.setup.get("engine", {})
+    own_patches = engine.get("patches") and engine.get("name") != "patched"
+    return [*needed, *([f"engine {engine.get('name')}"] if own_patches else [])]
+
+
+def unacceptable(configuration: Configuration, baseline: Configuration, goal: Goal) -> Iterator[Objection]:
+    for risk in risks_of(configuration, baseline):
+        if risk not in goal.accept_risks:
+            yield Objection(f"{RISKS[risk]} (risk: {risk})")
+    if goal.stock_only and (needed := patches_needed(configuration)):
+        yield Objection(f"it needs a patched engine, for {', '.join(needed)}")

@@ -1,0 +1,54 @@
+"""What a change does to the metrics that were not its objective."""
+
+import statistics
+from dataclasses import dataclass
+
+from pgdyno.advice import gates
+from pgdyno.advice.effects import Blocked, Effect, Scale
+from pgdyno.model.conditions import Configuration
+from pgdyno.model.metrics import DBT2_TYPES, METRICS, Metric
+from pgdyno.model.records import Goal
+
+# They follow from the throughput, or are judged as exclusions.
+NOT_COSTS = ("transactions", "checkpoints", "lost_commits", "new_order_count", "new_order_rollbacks")
+
+
+@dataclass(frozen=True)
+class SideEffect:
+    metric: Metric
+    before: float
+    after: float
+    effect: Effect
+    is_cost: bool
+
+
+def fit(configurations: list[Configuration], metric: Metric) -> Blocked | None:
+    """The first configuration is the baseline. None if it has no value, or only zeros."""
+    observations = [
+        (trial.block, configuration.number, trial.metrics[metric.name])
+        for configuration in configurations
+        for trial in configuration.measured
+        if metric.name in trial.metrics
+    ]
+    if not (reference := configurations[0].values(metric.name)):
+        return None
+    scale = Scale.of([value for _, _, value in observations], reference, metric.higher_is_better)
+    return Blocked(observations, configurations[0].number, scale) if scale else None
+
+
+def side_effects(chosen: Configuration, configurations: list[Configuration], goal: Goal) -> list[SideEffect]:
+    baseline, found = configurations[0], []
+    rate_kept = all(map(gates.kept_rate, [*chosen.measured, *baseline.measured]))
+    for name, metric in METRICS.items():
+        before, after = baseline.values(name), chosen.values(name)
+        repeated = name in (goal.objective, *NOT_COSTS) or chosen.values(f"{name}_per_txn")
+        if repeated or name.startswith(DBT2_TYPES[1:]) or not (before and after) or (metric.is_latency > rate_kept):
+            continue
+        model = fit(configurations, metric)
+        if model and chosen.number in model.columns:
+            effect = model.effect(chosen.number, baseline.number, 1)
+            interval = effect.plain_interval_pct()
+            is_cost = interval is not None and interval[1] < 0 and effect.gain_pct <= -goal.min_gain_pct
+            if is_cost or 0 not in before:  # Otherwise it is a percentage of next to nothing.
+                found.append(SideEffect(metric, statistics.fmean(before), statistics.fmean(after), effect, is_cost))
+    return found

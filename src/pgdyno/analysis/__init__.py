@@ -1,1 +1,0 @@
-"""Works out figures, warnings and advice. Touches no file, host or database."""

@@ -1,0 +1,1 @@
+"""PostgreSQL's source and the patch series, for the engine's maintainers."""

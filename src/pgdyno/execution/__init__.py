@@ -1,0 +1,1 @@
+"""Runs experiments and probes: the queue, its workers, their playbooks, and their progress."""

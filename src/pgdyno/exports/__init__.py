@@ -1,1 +1,0 @@
-"""Writes advice in the forms that servers are configured in."""

@@ -1,0 +1,91 @@
+"""Writes the matrix that would test the advice from a server's log."""
+
+import math
+import textwrap
+
+import yaml
+
+from pgdyno.errors import BadInput
+from pgdyno.history import checkpoint_advice
+from pgdyno.history.checkpoint_history import SEGMENT_BYTES, History, percentile
+from pgdyno.history.checkpoint_settings import (
+    MB,
+    SEGMENTS,
+    SIZE,
+    TARGET,
+    TIMEOUT,
+    InForce,
+    size_text,
+    text_of,
+    time_text,
+)
+from pgdyno.matrix import settings as matrix_settings
+from pgdyno.model.records import Json
+from pgdyno.tuning.space import INTERVALS_IN_A_TRIAL
+from pgdyno_agent.formats import conf
+from pgdyno_agent.tools.pgbench import BYTES_PER_SCALE
+
+# The settings that shape checkpoints and WAL, and that every version of the lab's has.
+CARRIED = (
+    *("shared_buffers", "wal_buffers", "min_wal_size", "wal_compression", "wal_log_hints", "checkpoint_flush_after"),
+    *("fsync", "full_page_writes", "synchronous_commit", "commit_delay", "commit_siblings"),
+    *("bgwriter_delay", "bgwriter_lru_maxpages", "bgwriter_lru_multiplier", "wal_writer_delay"),
+)
+# A transaction on a large table logs about one whole page.
+WAL_PER_TRANSACTION = 8 << 10
+
+
+def matrix_to_test(name: str, history: History, now: InForce, advice: Json, settings: dict[str, str]) -> str | None:
+    current = {setting: text_of(setting, value) for setting, value in now.values.items()}
+    variants = {"current": current}
+    variants |= {
+        title: current | advice[key] for title, key in (("advised", "settings"), ("longer", "longer")) if advice[key]
+    }
+    if len(variants) == 1:
+        return None
+    timeout_s = max(conf.in_unit(each[TIMEOUT], "s") or 0 for each in variants.values())
+    wal_bytes = percentile(history.wal_within(timeout_s), checkpoint_advice.BUSY_PERCENTILE)
+    workload = {
+        "script": "tpcb-like",
+        "scale": min(10_000, max(16, math.ceil(wal_bytes / BYTES_PER_SCALE))),
+        "clients": 16,
+    }
+    workload["rate"] = max(10, round(wal_bytes / timeout_s / WAL_PER_TRANSACTION))
+    workload |= {"warmup": "1min", "duration": time_text(INTERVALS_IN_A_TRIAL * timeout_s)}
+    matrix = {
+        "name": f"{name[:90]}-test",
+        "engine": "stock",
+        "workload": workload,
+        "settings": _carried(settings),
+        "variants": {title: {"settings": _for_the_lab(each)} for title, each in variants.items()},
+        "repeats": 5,
+        "objective": "p99_ms",
+    }
+    preface = (
+        f"Tests checkpoint advice that has not been measured. The load stands in for the server's "
+        f"{wal_bytes / timeout_s / MB:,.3f} MB of WAL a second, at a guess of 8 kB a transaction: "
+        "check it against a trial's wal_bytes, or put in your own script. Run it on hardware like the server's. "
+        "crash_test: true would add recovery_s."
+    )
+    comment = "".join(f"# {line}\n" for line in textwrap.wrap(preface, 110))
+    return comment + yaml.safe_dump({key: v for key, v in matrix.items() if v}, sort_keys=False, allow_unicode=True)
+
+
+def _carried(settings: dict[str, str]) -> dict[str, str]:
+    carried: dict[str, str] = {}
+    for name in (name for name in CARRIED if name in settings):
+        try:
+            carried |= matrix_settings.resolve({name: settings[name]})
+        except BadInput:
+            continue  # The server would have refused it too.
+    return carried
+
+
+def _for_the_lab(settings: dict[str, str]) -> dict[str, str]:
+    """The max_wal_size that forces checkpoints as often as checkpoint_segments did."""
+    if SEGMENTS not in settings:
+        return settings
+    megabytes = float(settings[SEGMENTS]) * SEGMENT_BYTES / MB * (1 + float(settings[TARGET]))
+    return {name: value for name, value in settings.items() if name != SEGMENTS} | {
+        SIZE: size_text(math.ceil(megabytes))
+    }

@@ -1,0 +1,1 @@
+"""Takes in results from elsewhere, through one pipeline."""

@@ -1,0 +1,47 @@
+"""All that an import's files held, before any of it is stored."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgdyno.importing.readers.runs import Findings, Run
+from pgdyno.importing.readers.source import Source
+from pgdyno.model.records import Json
+
+
+@dataclass
+class Gathered(Findings):
+    """`confs` has each folder's settings; `server_log` is all the server logs, as one document."""
+
+    kinds: list[str] = field(default_factory=list)
+    title: str = ""
+    bundles: list[Path] = field(default_factory=list)
+    confs: dict[Path, dict[str, str]] = field(default_factory=dict)
+    server_log: Json | None = None
+    probes: list[Json] = field(default_factory=list)
+    goal: Json = field(default_factory=dict)
+
+    def add(self, found: Findings, source: Source | None = None) -> None:
+        self.runs += found.runs
+        self.unreadable += found.unreadable
+        self.warnings += [f"{source.name}: {warning}" if source else warning for warning in found.warnings]
+        for key, value in found.facts.items():
+            earlier = self.facts.get(key)
+            self.facts[key] = earlier + value if isinstance(earlier, list) and isinstance(value, list) else value
+
+    def conf_of(self, run: Run) -> dict[str, str] | None:
+        """The nearest one in or above the run's folder, or else the only one."""
+        nearest = next((folder for folder in run.source.path.parents if folder in self.confs), None)
+        return self.confs[nearest] if nearest else self.only_conf
+
+    @property
+    def only_conf(self) -> dict[str, str] | None:
+        return next(iter(self.confs.values())) if len(self.confs) == 1 else None
+
+    def heading(self) -> Json:
+        kinds = list(dict.fromkeys(self.kinds))
+        return {
+            "kind": kinds[0] if len(kinds) == 1 else "mixed",
+            "kinds": kinds,
+            "warnings": list(dict.fromkeys(self.warnings)),
+            "unreadable_lines": self.unreadable,
+        }

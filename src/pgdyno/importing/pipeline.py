@@ -1,0 +1,40 @@
+"""Takes in results from elsewhere. The CLI, the API and the upload page all come in here."""
+
+import shutil
+from pathlib import Path
+
+from pgdyno.importing.bundles import inspect_bundles, store_bundles
+from pgdyno.importing.gathering import gather
+from pgdyno.importing.options import Options, labels_from
+from pgdyno.importing.outcome import Outcome
+from pgdyno.importing.probes import store_probes
+from pgdyno.importing.storing import store_results
+from pgdyno.model.records import Json
+from pgdyno.store.store import Store
+
+__all__ = ["Options", "import_paths", "inspect", "labels_from"]
+
+
+def inspect(sources: list[Path], options: Options | None = None) -> Json:
+    """What an import would take in."""
+    gathered = gather(sources, (options or Options()).checked())
+    if gathered.bundles:
+        gathered.add(inspect_bundles(gathered.bundles))
+    return {**gathered.facts, **gathered.heading()}
+
+
+def import_paths(store: Store, sources: list[Path], options: Options | None = None) -> Json:
+    """All or nothing. What is stored already is passed over."""
+    options = (options or Options()).checked()
+    gathered = gather(sources, options)
+    outcome = Outcome(gathered.warnings)
+    try:
+        with store.transaction():
+            store_bundles(store, gathered.bundles, options.name, outcome)
+            store_results(store, gathered, options, outcome)
+            store_probes(store, gathered.probes, options.labels, outcome)
+    except BaseException:
+        for copy in outcome.copies:
+            shutil.rmtree(copy, ignore_errors=True)
+        raise
+    return {**gathered.heading(), **outcome.document()}

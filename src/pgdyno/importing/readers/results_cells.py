@@ -1,0 +1,131 @@
+"""The cells of a results CSV: column names, numbers, and the parts that an export adds."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pgdyno.errors import BadInput
+from pgdyno.inputs.spreadsheet import decimal_marks, number
+from pgdyno.model.factors import Value
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Caveat, Json
+from pgdyno.model.risks import RISKS
+from pgdyno.results.results_csv import EMPTY_VALUE, FACTOR_SECTIONS, NAMED_FACTORS, NO_RISKS
+from pgdyno_agent.formats import conf
+
+MISSING = ("", "-", "\u2013", "\u2014", "?", "n/a", "na", "#n/a", "null", "none", "nan")
+MARKS = {"point": ".", "comma": ","}
+MAX_FIGURE = 1e18
+Text = Annotated[str, Field(max_length=4096)]
+
+
+class _Engine(BaseModel):
+    name: Text | None = None
+    version: Text | None = None
+    patches: list[Text] | None = None
+
+
+class _InForce(BaseModel):
+    settings: dict[Annotated[str, Field(pattern=f"^{conf.NAME.pattern}$")], Text | int | float] = {}
+    kernel: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], Text | int] = {}
+    engine: _Engine = _Engine()
+
+
+def column_name(title: str) -> str:
+    """`P99 (ms)` is p99_ms, and `Settings.Work_Mem` is settings.work_mem."""
+    name = re.sub(r" ?\. ?", ".", " ".join(title.lower().split()))
+    if name.startswith(FACTOR_SECTIONS):
+        return name.replace(" ", "_")
+    return re.sub(r"[^a-z0-9]+", "_", name.replace("99.9", "999")).strip("_")
+
+
+def is_factor(name: str) -> bool:
+    return name in NAMED_FACTORS or name.startswith(FACTOR_SECTIONS)
+
+
+class Numbers:
+    """Reads a table's numbers. A column's own cells show its decimal mark; failing that, the other columns' do."""
+
+    def __init__(self, rows: list[dict[str, str]], separator: str, decimal: str | None) -> None:
+        names = {name for row in rows for name in row if name in METRICS}
+        self._own = {name: decimal_marks(_bare(name, row.get(name, "")) for row in rows) for name in names}
+        self._shared = {MARKS[decimal]} if decimal else set().union(*self._own.values())
+        # Only a semicolon suggests a locale in which 1.234 is a thousand and more.
+        self._point_is_decimal = separator != ";"
+
+    def _read(self, name: str, cell: str) -> int | float | None:
+        readings = {mark: value for mark in MARKS.values() if (value := number(cell, mark)) is not None}
+        if len(set(readings.values())) < 2:
+            return next(iter(readings.values()), None)
+        for marks in (self._own.get(name, set()), self._shared):
+            if len(marks) == 1:
+                return readings[min(marks)]
+        if "." in cell and self._point_is_decimal and not self._shared:
+            return readings["."]
+        raise BadInput(
+            f"{name} is {cell}, which could be {min(readings.values())} or {max(readings.values())}; "
+            "say which with --decimal point or --decimal comma"
+        )
+
+    def metric(self, name: str, cell: str) -> float | None:
+        if cell.lower() in MISSING:
+            return None
+        value = self._read(name, _bare(name, cell))
+        if value is None or not 0 <= value <= MAX_FIGURE:
+            raise BadInput(f"{name} is {cell[:40]!r}, which is not a number of 0 or more")
+        return value
+
+    def factor(self, name: str, cell: str) -> Value:
+        cell = unicodedata.normalize("NFKC", cell)
+        if cell == EMPTY_VALUE:
+            return ""
+        if not cell.isprintable() or re.fullmatch(r"#(DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!|#+)", cell):
+            raise BadInput(f"{name} is {cell[:40]!r}, which is no value for it")
+        is_text = name in NAMED_FACTORS or re.fullmatch(r"0\d+", cell)  # A leading zero means octal.
+        value = None if is_text else self._read(name, cell)
+        return cell if value is None else int(value) if value == int(value) else value
+
+
+def _bare(name: str, cell: str) -> str:
+    return cell.lower().removesuffix(METRICS[name].unit).strip()
+
+
+def exact_factor(name: str, cell: str) -> Value:
+    """A value as it was written: a number only if it reads back to the same text."""
+    value = None if name == "variant" else number(cell, ".")
+    return "" if cell == EMPTY_VALUE else value if value is not None and str(value) == cell else cell
+
+
+def words(cell: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", cell.lower())
+
+
+def caveats(cell: str) -> list[Caveat]:
+    """`code: message` between bars, or bare codes."""
+    found = []
+    for part in filter(None, map(str.strip, cell.split("|"))):
+        if coded := re.fullmatch(r"(\w+): (.+)", part, re.DOTALL):
+            found.append(Caveat(coded[1].lower(), coded[2]))
+        elif re.fullmatch(r"\w+(?: ?[,;] ?\w+)*", part):
+            found += [Caveat(code, code.replace("_", " ")) for code in words(part)]
+        else:
+            found.append(Caveat("aborted" if "abort" in part.lower() else "note", part))
+    return found
+
+
+def setup(row: dict[str, str]) -> Json:
+    risks = [word for word in words(row.get("risks", "")) if word != NO_RISKS]
+    if unknown := [risk for risk in risks if risk not in RISKS]:
+        raise BadInput(f"risks has {unknown[0][:40]!r}, which is not one of {', '.join(RISKS)}")
+    try:
+        in_force = _InForce.model_validate_json(row.get("in_force") or "{}")
+    except ValidationError as error:
+        raise BadInput(f"in_force is damaged: {error.errors()[0]['msg']}") from None
+    parts = {
+        "kernel": in_force.kernel,
+        "settings": {name: {"asked": str(value)} for name, value in in_force.settings.items()},
+        "engine": in_force.engine.model_dump(exclude_none=True),
+    }
+    return {name: part for name, part in parts.items() if part} | ({"risks": risks} if row.get("risks") else {})

@@ -1,0 +1,153 @@
+"""Reads a results CSV: a row for each trial."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from pgdyno.errors import BadInput
+from pgdyno.importing.readers import results_cells as cells
+from pgdyno.importing.readers import typed_tables
+from pgdyno.importing.readers.runs import Findings, Run, known
+from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
+from pgdyno.inputs.spreadsheet import Header, find_header, number, rows_under
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Caveat, Json
+from pgdyno.results.results_csv import EXPORT_MARKS, GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
+from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.files import fingerprint
+
+# A trial that had not run when it was exported never will.
+STATES = {"": "done", "ok": "done", "aborted": "done", "queued": "cancelled", "running": "cancelled"}
+STATES |= {state: state for state in ("done", "failed", "cancelled", "superseded")}
+Row = dict[str, str]
+
+
+@dataclass
+class Table(Findings):
+    """`goal` has the matrix's keys, not yet checked."""
+
+    goal: Json = field(default_factory=dict)
+
+
+def _is_known(name: str) -> bool:
+    return name in METRICS or name in ("repeat", "host", *TRIAL_COLUMNS, *GOAL_COLUMNS) or cells.is_factor(name)
+
+
+def header_of(text: str) -> Header | None:
+    def score(titles: list[str]) -> int:
+        names = [name for title in titles if _is_known(name := cells.column_name(title))]
+        return len(names) if len(titles) > 1 and ("repeat" in names or len(names) > 1) else 0
+
+    return find_header(text, score)
+
+
+def read_results(source: Source, decimal: str | None = None) -> Table:
+    text = source.text()
+    try:
+        if not (header := header_of(text)):
+            raise BadInput("it has no header row that names repeat and a metric")
+        return _table(source, header, text, decimal)
+    except BadInput as error:
+        raise type(error)(f"{source.name}: {error}") from None
+
+
+def _names(header: Header) -> list[str]:
+    names = [cells.column_name(title) for title in header.cells]
+    if "repeat" not in names:
+        raise NothingToImport("it has no repeat column. Add one that numbers the runs of each configuration")
+    if not METRICS.keys() & names:
+        raise NothingToImport("it has no metric column, such as tps or p99_ms")
+    for name, count in Counter(filter(_is_known, names)).items():
+        if count > 1:
+            raise BadInput(f"it has {count} columns named {name}")
+        if "." in name and not re.fullmatch(
+            conf.NAME.pattern if name.startswith("settings.") else r"[\w.-]+", name.partition(".")[2]
+        ):
+            raise BadInput(f"the column {name[:60]!r} does not name a key of the matrix")
+    return names
+
+
+def _table(source: Source, header: Header, text: str, decimal: str | None) -> Table:
+    names, table = _names(header), Table()
+    rows: dict[int, Row] = {}
+    passed_over = []
+    for line, values in rows_under(header, text):
+        row = {name: from_cell(value) for name, value in zip(names, values, strict=False) if _is_known(name)}
+        # A total or a remark has words or nothing for its repeat. A trial that lost its repeat still has its factors.
+        is_trial = re.search(r"\d", row["repeat"]) if row.get("repeat") else _has_factors_and_figures(row)
+        if is_trial and any(value for name, value in row.items() if name != "repeat"):
+            rows[line] = row
+        else:
+            passed_over.append(line)
+    if not rows:
+        raise BadInput("it has a header and no trials")
+    numbers, exported = cells.Numbers(list(rows.values()), header.separator, decimal), set(names) >= EXPORT_MARKS
+    for line, row in rows.items():
+        try:
+            table.runs.append(_run(source, row, numbers, exported and header.separator == ","))
+        except BadInput as error:
+            raise BadInput(f"line {line}: {error}") from None
+    ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not _is_known(name)]
+    if not exported:
+        typed_tables.unify_spellings(table.runs)
+        typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored)
+        table.warnings += typed_tables.gaps(rows, list(filter(_is_known, names)))
+    if ignored:
+        table.warnings.append(f"these columns are neither factors nor metrics, and were left out: {', '.join(ignored)}")
+    if passed_over:
+        table.unreadable = len(passed_over)
+        table.warnings.append(f"{unreadable_lines(len(passed_over), passed_over[0])}: a trial has a repeat and figures")
+    table.goal = _goal(list(rows.values()))
+    whole = fingerprint([table.goal, [(r.repeat, r.host, r.factors, r.metrics, r.state, r.setup) for r in table.runs]])
+    for position, run in enumerate(table.runs):
+        run.key = f"{whole}-{position}"
+    return table
+
+
+def _has_factors_and_figures(row: Row) -> bool:
+    filled = [name for name, value in row.items() if value]
+    is_total = any(re.match(r"(?i)(total|sum|average|avg|mean|median)\b", value) for value in row.values())
+    return any(map(cells.is_factor, filled)) and bool(METRICS.keys() & filled) and not is_total
+
+
+def _run(source: Source, row: Row, numbers: cells.Numbers, exact: bool) -> Run:
+    cell, state = row.get("repeat", ""), row.get("state", "").lower()
+    repeat = number(cell.replace(",", "."), ".")
+    if repeat is None or repeat != int(repeat) or not 0 <= repeat < 2**31:
+        raise BadInput(f"repeat is {cell[:40]!r}, and must be a whole number")
+    if state not in STATES:
+        raise BadInput(f"state is {state[:40]!r}, and must be done, failed or aborted")
+    if any("\ufffd" in value for name, value in row.items() if name == "host" or cells.is_factor(name)):
+        raise BadInput("it is not UTF-8 text; save the file as CSV UTF-8")
+    read_factor = cells.exact_factor if exact else numbers.factor
+    run = Run("", source, known({name: numbers.metric(name, row[name]) for name in row if name in METRICS}))
+    run.factors = {name: read_factor(name, value) for name, value in row.items() if value and cells.is_factor(name)}
+    run.repeat, run.state, run.setup = int(repeat), STATES[state], cells.setup(row)
+    run.stage = row.get("stage", "").lower() or run.stage
+    run.host, run.host_kind, run.stand_in, run.error = (
+        row.get(name) or None for name in ("host", "host_kind", "stand_in", "error")
+    )
+    run.warnings = cells.caveats(row.get("warnings", ""))
+    if state == "aborted" and not run.aborted:
+        run.warnings.append(Caveat("aborted", "the run was aborted"))
+    if run.state == "failed":
+        run.error = run.error or "the table gives no cause"
+    return run
+
+
+def _goal(rows: list[Row]) -> Json:
+    goal: Json = {}
+    for name in GOAL_COLUMNS:
+        values = {row[name] for row in rows if row.get(name)}
+        if len(values) > 1:
+            raise BadInput(f"{name} differs between rows, and an experiment has only one")
+        goal |= {name: values.pop()} if values else {}
+    if "min_gain_pct" in goal:
+        goal["min_gain_pct"] = goal["min_gain_pct"].replace(",", ".").rstrip("% ")
+    if "accept_risks" in goal:
+        goal["accept_risks"] = cells.words(goal["accept_risks"])
+    try:
+        return goal | ({"limits": json.loads(goal["limits"])} if "limits" in goal else {})
+    except (ValueError, RecursionError):
+        raise BadInput('limits must be JSON, such as {"p99_ms": 50}') from None

@@ -1,0 +1,131 @@
+"""Sorts trials into conditions, within which configurations can be compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pgdyno.model.factors import DEFAULT, Factors
+from pgdyno.model.records import Json, Trial
+from pgdyno.model.states import SEARCH
+from pgdyno.model.volumes import cache_state
+
+STAND_IN_KEYS = (
+    "storage.device",
+    "storage.wal_device",
+    "storage.profile",
+    "storage.write_latency",
+    "storage.bandwidth",
+    "storage.backing",
+)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    number: int
+    choices: Factors
+    trials: list[Trial]
+
+    @cached_property
+    def measured(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "done" and not trial.warns("aborted")]
+
+    @property
+    def failed(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "failed" and not trial.failed_by_chance]
+
+    def values(self, metric: str) -> list[float]:
+        return [trial.metrics[metric] for trial in self.measured if metric in trial.metrics]
+
+    @property
+    def setup(self) -> Json:
+        return (self.measured or self.trials)[0].setup
+
+    @cached_property
+    def in_force(self) -> Factors:
+        """Every choice that is known, varied or not, keyed as in a matrix."""
+        known: Factors = {f"settings.{name}": row["asked"] for name, row in self.setup.get("settings", {}).items()}
+        known |= {f"kernel.{name}": value for name, value in self.setup.get("kernel", {}).items()}
+        if name := self.setup.get("engine", {}).get("name"):
+            known["engine"] = name
+        for role, prefix in (("data", "storage."), ("wal", "storage.wal_")):
+            if (volume := self.setup.get("storage", {}).get(role, {})).get("kind", "directory") != "directory":
+                known[f"{prefix}device"] = volume.get("name", volume["kind"])
+                known[f"{prefix}filesystem"] = volume["filesystem"]
+                known[f"{prefix}mount_options"] = ",".join(volume["mount_options"])
+                known[f"{prefix}write_cache"] = cache_state(volume)
+        return known | {key: value for key, value in self.choices.items() if key != "variant"}
+
+    @property
+    def settings(self) -> dict[str, str]:
+        prefixed = {key: value for key, value in self.in_force.items() if key.startswith("settings.")}
+        return {key.removeprefix("settings."): str(value) for key, value in prefixed.items()}
+
+    def changes_from(self, other: "Configuration") -> Factors:
+        """A variant's name does not say what it changes, so for variants all that was in force is compared."""
+        known = "variant" in self.choices and self.measured and other.measured and self.in_force != other.in_force
+        new, old = (self.in_force, other.in_force) if known else (self.choices, other.choices)
+        return {key: new.get(key, DEFAULT) for key in {**new, **old} if str(new.get(key)) != str(old.get(key))}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The first configuration is the baseline."""
+
+    given: Factors
+    stand_in: str | None
+    host_kind: str | None
+    configurations: list[Configuration]
+
+    @property
+    def workload(self) -> Json:
+        """As far as it is known, varied or not, keyed as in a matrix."""
+        stated = {f"workload.{key}": value for key, value in self.configurations[0].setup.get("workload", {}).items()}
+        return stated or {key: value for key, value in self.given.items() if key.startswith("workload.")}
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.host_kind, self.stand_in, frozenset(self.workload.items())
+
+    def is_like(self, other: "Condition") -> bool:
+        """An import states only some of its condition, and is held only to that."""
+        baselines = [each.configurations[0] for each in (self, other)]
+        if all("storage" in baseline.setup for baseline in baselines):
+            return self.identity == other.identity
+        # pgbench's output shows whether there was a rate, so there its absence is a statement.
+        unthrottled = {"workload.rate": "none"} if all("workload" in baseline.setup for baseline in baselines) else {}
+        stated = [
+            {**unthrottled, **each.workload, "host": each.host_kind, "disk": each.stand_in} for each in (self, other)
+        ]
+        pairs = [(value, stated[1].get(key)) for key, value in stated[0].items()]
+        return all(None in pair or str(pair[0]) == str(pair[1]) for pair in pairs)
+
+
+def conditions_of(trials: list[Trial]) -> list[Condition]:
+    current = [trial for trial in trials if trial.state != "superseded" and trial.stage != SEARCH]
+    current.sort(key=lambda trial: trial.combination)
+    groups: dict[object, list[Trial]] = {}
+    for trial in current:
+        workload = tuple((key, value) for key, value in trial.factors.items() if key.startswith("workload."))
+        groups.setdefault((workload, trial.stand_in, trial.host_kind), []).append(trial)
+    several_kinds = len({trial.host_kind for trial in current}) > 1
+    several_disks = len({trial.stand_in for trial in current}) > 1
+    return [_condition(group, several_kinds, several_disks) for group in groups.values()]
+
+
+def _condition(trials: list[Trial], several_kinds: bool, several_disks: bool) -> Condition:
+    first = trials[0]
+    given = {key: value for key, value in first.factors.items() if key.startswith("workload.")}
+    if several_disks:
+        # A key that changes the nature of the disk is constant here. One that does not is still a choice.
+        constant = [key for key in STAND_IN_KEYS if len({trial.factors.get(key) for trial in trials}) == 1]
+        disk = {key: first.factors[key] for key in constant if key in first.factors}
+        given |= disk or {"disk": first.stand_in or "real"}
+    if several_kinds:
+        given["host"] = str(first.host_kind)
+    by_number: dict[int, list[Trial]] = {}
+    for trial in trials:
+        by_number.setdefault(trial.combination, []).append(trial)
+    configurations = [
+        Configuration(number, {k: v for k, v in own[0].factors.items() if k not in given}, own)
+        for number, own in by_number.items()
+    ]
+    return Condition(given, first.stand_in, first.host_kind, configurations)

@@ -1,0 +1,1 @@
+"""Takes advice to a server: the exports, and applying one."""

@@ -1,0 +1,82 @@
+"""Writes the advised configuration, or the results, in the form asked for."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.matrix import goal
+from pgdyno.model.records import Experiment, Json
+from pgdyno.production import manager_formats, server_formats
+from pgdyno.production.prescription import Prescription
+from pgdyno.results.results_csv import write_results
+from pgdyno.store.store import Store
+from pgdyno.views import summaries
+
+if TYPE_CHECKING:
+    from pgdyno.advice.verdicts import Advice
+
+
+@dataclass(frozen=True)
+class Format:
+    """One without `render` holds results, and no configuration."""
+
+    title: str
+    file_name: str
+    media_type: str
+    render: Callable[[Prescription], list[str]] | None = None
+
+
+FORMATS = {
+    "conf": Format("Conf include", "pgdyno.conf", "text/plain", server_formats.as_conf),
+    "alter-system": Format("ALTER SYSTEM", "pgdyno.sql", "text/plain", server_formats.as_alter_system),
+    "ansible": Format("Ansible variables", "pgdyno-vars.yml", "application/yaml", manager_formats.as_ansible),
+    "patroni": Format("Patroni", "pgdyno-patroni.yml", "application/yaml", manager_formats.as_patroni),
+    "cnpg": Format("CloudNativePG", "pgdyno-cnpg.yml", "application/yaml", manager_formats.as_cnpg),
+    "csv": Format("Results as CSV", "results.csv", "text/csv"),
+    "json": Format("Results as JSON", "results.json", "application/json"),
+}
+
+
+def export(
+    store: Store,
+    experiment: Experiment,
+    form: str,
+    where: list[str],
+    goal_keys: Json | None = None,
+    stock: bool = False,
+    pooled: bool = False,
+) -> tuple[str, "Advice | None"]:
+    """`pooled` adds the other experiments that had the same condition and baseline."""
+    from pgdyno.advice import advising
+    from pgdyno.production.prescribing import prescribe
+
+    if form not in FORMATS:
+        raise BadInput(f"format: {form!r} is not one of {', '.join(FORMATS)}")
+    keys = {**(goal_keys or {}), **({"stock_only": True} if stock else {})}
+    render = FORMATS[form].render
+    if render is None:
+        return _results(store, experiment, form, where, keys), None
+    sourced = [each for each in advising.sourced_advice(store, experiment, keys, pooled) if experiment.id in each[0]]
+    advice = advising.pick([each for _, each in sourced], where)
+    if advice is None:
+        raise PgdynoError("there is nothing to export: no configurations have been compared yet")
+    sources = [store.experiments.find(number) for ids, each in sourced if each is advice for number in ids]
+    return "\n".join([*render(prescribe(store, sources, advice)), ""]), advice
+
+
+def _results(store: Store, experiment: Experiment, form: str, where: list[str], goal_keys: Json) -> str:
+    from pgdyno.advice import advising
+    from pgdyno.views import recommendations
+
+    advice = advising.matching(advising.advice_for(store, experiment, goal_keys), where)
+    picked = {trial.id for each in advice for row in each.rows for trial in row.configuration.trials}
+    trials = [trial for trial in advising.trials_with_risks(store, experiment) if trial.id in picked or not where]
+    if form == "csv":
+        return write_results(trials, goal.override(experiment.goal, goal_keys))
+    document = summaries.summary(store, experiment) | {
+        "trials": [summaries.trial_document(trial) for trial in trials],
+        "recommendations": [recommendations.advice_document(each) for each in advice],
+    }
+    return json.dumps(document, indent=1) + "\n"

@@ -1,0 +1,99 @@
+"""Works out what an export has to say: the advised configuration, and the evidence for it."""
+
+from pgdyno.advice import safety
+from pgdyno.advice.verdicts import Advice
+from pgdyno.errors import PgdynoError
+from pgdyno.matrix.settings import RESERVED
+from pgdyno.model import settings, words
+from pgdyno.model.conditions import Configuration
+from pgdyno.model.factors import DEFAULT, describe_factors
+from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.model.risks import RISKS
+from pgdyno.model.volumes import NO_BARRIERS
+from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.store.store import Store
+from pgdyno_agent.formats import conf
+
+LABS_OWN = {*RESERVED, "default_tablespace", "temp_tablespaces"}
+
+
+def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Prescription:
+    chosen = advice.chosen.configuration
+    if not chosen.measured:
+        raise PgdynoError("there is nothing to export: no trial of the baseline has been measured")
+    trial = chosen.measured[0]
+    read_back = store.trials.details(trial.id).get("settings", {})
+    # What the baseline sets and the advice leaves alone has to be set back.
+    values = dict.fromkeys(advice.rows[0].configuration.settings, DEFAULT) | chosen.settings
+    values |= {
+        name: read_back[name]["value"] for name, value in values.items() if value == DEFAULT and name in read_back
+    }
+    kernel = {key.removeprefix("kernel."): str(v) for key, v in chosen.in_force.items() if key.startswith("kernel.")}
+    unsafe = set(safety.risks_of(chosen, advice.rows[0].configuration)) - set(advice.goal.accept_risks)
+    return Prescription(
+        _evidence(experiments, advice),
+        [
+            _setting(name, value, read_back.get(name), advice.goal)
+            for name, value in values.items()
+            if name not in LABS_OWN
+        ],
+        {name: value for name, value in kernel.items() if value != DEFAULT},
+        _volumes(chosen, store.trials.spec(trial.id)["storage"].get("volumes", {}), "barriers" in unsafe),
+    )
+
+
+def _setting(name: str, value: str, read_back: Json | None, goal: Goal) -> Setting:
+    """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
+    restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
+    patched, risk = name in settings.PATCHED_DEFAULTS, safety.risk_of_setting(name, value, read_back)
+    reasons = {
+        "that is not the name of a setting": not conf.NAME.fullmatch(name),
+        "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,
+        f"{RISKS.get(risk or '')}; accept the risk {risk} to have it": risk and risk not in goal.accept_risks,
+        "stock PostgreSQL does not have it": patched and goal.stock_only,
+    }
+    return Setting(name, value, restart, patched, next((why for why, applies in reasons.items() if applies), None))
+
+
+def _volumes(chosen: Configuration, asked: Json, unsafe_barriers: bool) -> dict[str, Json]:
+    """A trial of the lab has what was asked for, and read back. An import has its labels."""
+    found = {}
+    for role, prefix in (("data", "storage."), ("wal", "storage.wal_")):
+        labels = {key: chosen.in_force.get(prefix + key) for key in ("filesystem", "mount_options", "write_cache")}
+        volume = asked.get(role, {**labels, "mount_options": str(labels["mount_options"] or "").split(",")})
+        options = [o for o in volume.get("mount_options", []) if o and not (unsafe_barriers and o in NO_BARRIERS)]
+        cache = volume.get("write_cache") not in (None, "unchanged", "unknown", DEFAULT)
+        wanted = {
+            "filesystem": volume.get("filesystem"),
+            "mount_options": options,
+            "write_cache": cache and ("off" if settings.is_off(volume["write_cache"]) else "on"),
+            "bus": chosen.setup.get("storage", {}).get(role, {}).get("write_cache", {}).get("bus"),
+        }
+        found[role] = {key: value for key, value in wanted.items() if value}
+    return found
+
+
+def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
+    chosen, condition = advice.chosen.configuration, advice.condition
+    engine = chosen.setup.get("engine", {})
+    needed = safety.patches_needed(chosen)
+    span = advice.chosen.interval_pct and words.interval(advice.chosen.interval_pct)
+    facts = {
+        f"Gain in {advice.metric.name}": span and f"{advice.chosen.gain_pct:+.1f}%, with a 95% interval of {span}",
+        "Changes from the baseline": describe_factors(advice.chosen.changes),
+        "Host": condition.host_kind or "not stated",
+        "Engine": ", ".join(
+            filter(None, [engine.get("name"), engine.get("version") and f"PostgreSQL {engine['version']}"])
+        ),
+        "Needs the patched engine, for": ", ".join(needed),
+        "Workload": describe_factors(condition.workload) or "not stated",
+        "Trials of this configuration": len(chosen.measured),
+    }
+    return [
+        f"From pgdyno's experiment {', '.join(f'{each.name} (id {each.id})' for each in experiments)}.",
+        advice.summary,
+        *([] if advice.verdict == "change" else [f"The verdict is {advice.verdict}, so this is the baseline."]),
+        *(f"{title}: {fact}." for title, fact in facts.items() if fact),
+        *advice.notes,
+        *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes),
+    ]

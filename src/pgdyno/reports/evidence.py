@@ -1,0 +1,124 @@
+"""A report's charts and tables of figures."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from pgdyno.advice import advising
+from pgdyno.advice.gates import kept_rate
+from pgdyno.advice.verdicts import Advice, Row
+from pgdyno.errors import BadInput
+from pgdyno.model.factors import describe_factors, short_key
+from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.records import Experiment
+from pgdyno.reports import charts
+from pgdyno.reports.document import Chart, Heading, Paragraph, Part, Table
+from pgdyno.reports.notes import Notes, Published
+from pgdyno.store.store import Store
+
+USUAL_METRICS = ("tps", "p99_ms", "max_ms")
+MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
+
+
+def _label(row: Row) -> str:
+    return (
+        str(row.choices["variant"]) if list(row.choices) == ["variant"] else describe_factors(row.choices) or "as it is"
+    )
+
+
+def _gain(row: Row, baseline: Row) -> str:
+    if row is baseline or row.gain_pct is None:
+        return "baseline" if row is baseline else "-"
+    return f"{row.gain_pct:+.1f}%" + (" ({:+.1f} to {:+.1f})".format(*row.interval_pct) if row.interval_pct else "")
+
+
+def _mean(row: Row, metric: Metric) -> str:
+    if row.mean is None:
+        return "not measured"
+    unkept = metric.is_latency and not all(map(kept_rate, row.configuration.measured))
+    return metric.format(row.mean) + " (rate not kept)" * unkept
+
+
+def _shown(advice: Advice) -> list[Row]:
+    baseline, *others = advice.rows
+    if 0 in baseline.configuration.values(advice.metric.name):  # Percentages of next to nothing would only mislead.
+        others = [dataclasses.replace(row, effect=None) for row in others]
+    best = {id(row) for row in sorted(others, key=lambda row: -(row.gain_pct or 0))[:MOST_ROWS]}
+    return [baseline, *(row for row in others if id(row) in best)]
+
+
+def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: Notes) -> Iterator[Part]:
+    if len(advice) > MOST_CONDITIONS or any(len(each.rows) > MOST_ROWS + 1 for each in advice):
+        yield Paragraph(
+            f"At most {MOST_CONDITIONS} conditions are shown, each with its {MOST_ROWS} best configurations."
+        )
+    # Throughput says nothing that the time of a counted load has not.
+    others = [n for n in notes.metrics or USUAL_METRICS if (experiment.goal.objective, n) != ("elapsed_s", "tps")]
+    for name in dict.fromkeys([experiment.goal.objective, *others]):
+        own = (
+            advice if name == experiment.goal.objective else advising.advice_for(store, experiment, {"objective": name})
+        )
+        if measured := [each for each in own if any(row.mean is not None for row in each.rows)]:
+            yield from _of_metric(measured[:MOST_CONDITIONS], METRICS[name])
+    for each in advice[-MOST_TIMELINES:]:
+        yield from _timeline(store, each)
+
+
+def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
+    groups, rows = {}, []
+    for each in advice:
+        given, shown = describe_factors(each.condition.given), _shown(each)
+        groups[given] = [
+            charts.Entry(_label(r), r.configuration.values(metric.name), r.gain_pct, r.interval_pct) for r in shown
+        ]
+        rows += [
+            [given, _label(r), str(len(r.configuration.measured)), _mean(r, metric), _gain(r, shown[0])] for r in shown
+        ]
+    skipped = 0 if any(groups) else 1
+    yield Heading(3, metric.title[0].upper() + metric.title[1:])
+    yield Chart(f"Each trial's {metric.title}, and the gains over the baseline", charts.effects(groups, metric))
+    yield Table(
+        ["Given", "Configuration", "Trials", "Mean", "Gain (95% interval)"][skipped:], [row[skipped:] for row in rows]
+    )
+
+
+def _timeline(store: Store, advice: Advice) -> Iterator[Part]:
+    """The median trial of the baseline, and of the advised configuration or else the one that came closest."""
+    others = sorted((row for row in advice.rows[1:] if row.gain_pct is not None), key=lambda row: -(row.gain_pct or 0))
+    trials = {}
+    for row in [advice.rows[0], *([advice.chosen] if advice.verdict == "change" else others[:1])]:
+        ordered = sorted(row.configuration.measured, key=lambda trial: trial.metrics.get(advice.metric.name, 0))
+        details = store.trials.details(ordered[len(ordered) // 2].id) if ordered else {}
+        series = details.get("series", {})
+        if len(series.get("second", [])) > 2 and "tps" in series and any(series.get("max_ms", [])):
+            trials[_label(row)] = details
+    if trials and advice.metric.name != "elapsed_s":
+        given = describe_factors(advice.condition.given)
+        yield Heading(3, f"The median trials, second by second{given and ', given '}{given}")
+        yield Chart("Throughput and worst latency in each second, with the checkpoints", charts.timelines(trials))
+
+
+def published(store: Store, experiments: list[Experiment], notes: Notes) -> Table:
+    advice = {
+        name: [
+            each for experiment in experiments for each in advising.advice_for(store, experiment, {"objective": name})
+        ]
+        for name in {figure.metric for figure in notes.published}
+    }
+    rows = [_beside(figure, advice[figure.metric]) for figure in notes.published]
+    return Table(["Configuration", "Metric", "Published", "Here", "Gain here (95% interval)"], rows)
+
+
+def _beside(figure: Published, advice: list[Advice]) -> list[str]:
+    wanted = {short_key(key.lower()): value.lower() for key, value in figure.where.items()}
+    found = [
+        (each, row)
+        for each in advice
+        for row in each.rows
+        if wanted.items()
+        <= {short_key(k): str(v).lower() for k, v in (each.condition.given | row.choices).items()}.items()
+    ]
+    where = describe_factors(dict(figure.where))
+    if len(found) != 1:
+        raise BadInput(f"published: {where or 'an empty where'} picks {len(found)} configurations, and must pick one")
+    ((each, row),) = found
+    return [where, each.metric.title, figure.figure, _mean(row, each.metric), _gain(row, each.rows[0])]

@@ -1,0 +1,125 @@
+"""A trial's metrics, from what its bundle holds. Rates, latencies and counters cover the measured window."""
+
+import bisect
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+from pgdyno.model.records import Bundle, Checkpoint, Json
+from pgdyno_agent.formats.histogram import Histogram
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A bundle that got as far as the end of its load."""
+
+    bundle: Bundle
+
+    @property
+    def window(self) -> Json:
+        return dict(self.bundle.parts["window"])
+
+    @property
+    def seconds(self) -> float:
+        return float(self.window["end"] - self.window["start"])
+
+    @cached_property
+    def _times(self) -> list[float]:
+        return [sample["time"] for sample in self.bundle.parts["samples"]]
+
+    def _index_at(self, moment: float) -> int:
+        after = bisect.bisect_left(self._times, moment, hi=len(self._times) - 1)
+        return min((after, max(0, after - 1)), key=lambda index: abs(self._times[index] - moment))
+
+    def sample_at(self, moment: float) -> Json:
+        """The nearest sample. They are taken on the load's whole seconds, and at its end."""
+        return dict(self.bundle.parts["samples"][self._index_at(moment)])
+
+    @cached_property
+    def samples(self) -> list[Json]:
+        first, last = self._index_at(self.window["count_from"]), self._index_at(self.window["end"])
+        return list(self.bundle.parts["samples"][first : last + 1])
+
+    @cached_property
+    def histogram(self) -> Histogram:
+        return Histogram.from_json(self.bundle.parts["transactions"]["histogram"])
+
+    @cached_property
+    def checkpoints(self) -> list[Checkpoint]:
+        """Those that were at work during some of the window."""
+        start, end = self.window["count_from"], self.window["end"]
+        return [
+            c for c in self.bundle.checkpoints if c.start <= end and (c.total_s is None or c.start + c.total_s > start)
+        ]
+
+    def device_use(self) -> dict[str, dict[str, int]]:
+        first, last = self.samples[0]["devices"], self.samples[-1]["devices"]
+        return {role: {name: last[role][name] - count for name, count in first[role].items()} for role in first}
+
+
+def metrics_of(measurement: Measurement) -> dict[str, float]:
+    log, count = measurement.bundle.parts["transactions"], measurement.histogram.count
+    metrics = {
+        "tps": count / measurement.seconds,
+        "transactions": count,
+        "failed": log["failed"],
+        "skipped": log["skipped"],
+    }
+    if measurement.bundle.spec["workload"].get("transactions"):
+        metrics["elapsed_s"] = measurement.seconds
+    if "notpm" in log:
+        metrics["notpm"] = log["notpm"]
+        metrics |= {f"{kind}_{name}": value for kind, each in log["types"].items() for name, value in each.items()}
+    metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement)
+    for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
+        if count and name in metrics:
+            metrics[f"{name}_per_txn"] = metrics[name] / count
+    crash = measurement.bundle.parts.get("crash", {})
+    return metrics | {name: crash[name] for name in ("lost_commits", "recovery_s") if crash.get(name) is not None}
+
+
+def _checkpoints(measurement: Measurement) -> dict[str, float]:
+    end = measurement.window["end"]
+    lengths = [c.total_s for c in measurement.checkpoints if c.total_s is not None and c.start + c.total_s <= end]
+    return {"checkpoints": len(lengths)} | ({"checkpoint_max_s": max(lengths)} if lengths else {})
+
+
+def _wal(measurement: Measurement) -> dict[str, float]:
+    samples = measurement.samples
+    wal = {
+        "wal_bytes": samples[-1]["lsn"] - samples[0]["lsn"],
+        "wal_size_bytes": max(sample["wal_used_bytes"] for sample in samples),
+    }
+    if samples[0]["reported_write_bytes"] is not None:
+        everything = measurement.bundle.parts["samples"]
+        wal["wal_write_bytes"] = round(_written_by(samples[-1], everything) - _written_by(samples[0], everything))
+    role = "wal" if "wal" in measurement.bundle.parts["storage"] else "data"
+    if device := measurement.device_use().get(role):
+        wal |= {
+            "wal_device_write_bytes": device["write_bytes"],
+            "wal_device_read_bytes": device["read_bytes"],
+        }
+    return wal
+
+
+def _written_by(edge: Json, samples: list[Json]) -> float:
+    """The bytes handed to the kernel when `edge` was taken.
+
+    Backends report up to a second late, so the counter at that moment is behind. They report the WAL
+    generated along with it, and the WAL position is never late, so it tells where on the curve of the
+    one against the other the edge lies.
+    """
+    first, last = samples[0], samples[-1]
+    share = (edge["lsn"] - first["lsn"]) / max(1, last["lsn"] - first["lsn"])
+    generated = first["reported_wal_bytes"] + share * (last["reported_wal_bytes"] - first["reported_wal_bytes"])
+    if share >= 1:
+        return float(last["reported_write_bytes"])
+    for before, after in itertools.pairwise(samples):
+        if share and before["reported_wal_bytes"] < generated <= after["reported_wal_bytes"]:
+            part = (generated - before["reported_wal_bytes"]) / (
+                after["reported_wal_bytes"] - before["reported_wal_bytes"]
+            )
+            return float(
+                before["reported_write_bytes"] + part * (after["reported_write_bytes"] - before["reported_write_bytes"])
+            )
+    return float(edge["reported_write_bytes"])

@@ -1,0 +1,48 @@
+"""A trial second by second, as columns. Second 0 is the first measured one; warm-up is negative."""
+
+import math
+
+from pgdyno.model.records import Json
+from pgdyno.results.figures import Measurement
+
+IDLE_STATES = ("idle", "iowait", "steal")
+
+
+def cpu_shares(before: Json, after: Json) -> dict[str, float]:
+    """The share of all CPUs' time that was busy, waiting for I/O, or taken by the hypervisor."""
+    ticks = {state: after[state] - count for state, count in before.items()}
+    total = max(1, sum(ticks.values()))
+    busy = sum(count for state, count in ticks.items() if state not in IDLE_STATES)
+    return {"busy": busy / total, "iowait": ticks["iowait"] / total, "steal": ticks["steal"] / total}
+
+
+def series_of(measurement: Measurement) -> dict[str, list[float | None]]:
+    """A second in which nothing finished has a rate of 0 and no latency. A last, partial second is left out."""
+    origin = measurement.window["count_from"]
+    finished = {row[0]: row[1:] for row in measurement.bundle.parts["transactions"]["seconds"]}
+    rows = []
+    for second in range(round(measurement.window["launched"] - origin), math.floor(measurement.seconds + 0.05)):
+        count, total_us, worst_us = finished.get(second, (0, 0, 0))
+        row: Json = {"second": second, "tps": count}
+        if count:
+            row |= {"mean_ms": total_us / count / 1000, "max_ms": worst_us / 1000}
+        before, after = measurement.sample_at(origin + second), measurement.sample_at(origin + second + 1)
+        if after["time"] > before["time"]:
+            row |= _host_use(before, after)
+        rows.append(row)
+    columns = dict.fromkeys(name for row in rows for name in row)
+    return {name: [round(row[name], 3) if name in row else None for row in rows] for name in columns}
+
+
+def _host_use(before: Json, after: Json) -> Json:
+    elapsed = after["time"] - before["time"]
+    use = {"wal_bytes_per_s": (after["lsn"] - before["lsn"]) / elapsed}
+    use |= {name: after[name] for name in ("dirty_bytes", "writeback_bytes")}
+    use |= {
+        f"cpu_{state}_pct": 100 * share for state, share in cpu_shares(before["cpu_ticks"], after["cpu_ticks"]).items()
+    }
+    for role, counters in after["devices"].items():
+        use |= {
+            f"{role}_device_{name}_per_s": (n - before["devices"][role][name]) / elapsed for name, n in counters.items()
+        }
+    return use

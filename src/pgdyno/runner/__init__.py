@@ -1,1 +1,0 @@
-"""Starts playbooks and workers."""

@@ -1,0 +1,92 @@
+"""Plans a tuning run, and tells how its search is going. Its trials are queued by usecases/search.py."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+from pgdyno.errors import BadInput
+from pgdyno.importing.readers.conf import read_conf
+from pgdyno.inputs.validation import unknown, validate
+from pgdyno.matrix import settings
+from pgdyno.matrix.matrix import Matrix, parse
+from pgdyno.matrix.plan import make_plan
+from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
+from pgdyno.model.records import Json
+from pgdyno.model.risks import RISKS
+from pgdyno.model.states import SEARCH
+from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
+from pgdyno.tuning.space import WRITE_PATH
+
+DEFAULT_TRIALS = 30
+CONFIRMED = ("baseline", "tuned", "pgtune")
+NEED_A_CRASH = {"recovery_s", "lost_commits"}
+
+
+def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> Json:
+    """The plan's one trial is the baseline's, which shows what the engine and the host allow."""
+    matrix = parse(content, folder, searching=True)
+    given = matrix.tune.model_dump(exclude_none=True) | {k: v for k, v in (overrides or {}).items() if v is not None}
+    tune = validate(Tune, given, "tune.")
+    own = _own_levels(matrix)
+    pinned = [key.removeprefix("settings.") for key in matrix.fixed if key.startswith("settings.")]
+    names = _names(tune, own, pinned)
+    pinned = [name for name in pinned if name not in (*names, *own)]
+    _refuse_the_hopeless(matrix, pinned)
+    conf, notes = _from_conf(folder / os.path.expanduser(tune.conf)) if tune.conf else ({}, [])
+    baseline = {f"settings.{name}": value for name, value in ({n: v[0] for n, v in own.items()} | conf).items()}
+    header = matrix.header.model_copy(update={"repeats": 1})
+    plan = make_plan(dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed))
+    for name, levels in own.items():
+        plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
+    plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
+    each_s, confirming = plan["trials"][0]["expected_s"], len(CONFIRMED) * matrix.header.repeats
+    budget = tune.trials or (MAX_SEARCH_TRIALS if tune.time else DEFAULT_TRIALS)
+    if tune.time and tune.time < (confirming + 2) * each_s:
+        raise BadInput(
+            f"tune.time: the confirmation and two trials of search take about {(confirming + 2) * each_s / 60:.1f} min"
+        )
+    expected = min(budget, int(tune.time / each_s) - confirming) if tune.time else budget
+    search = {"budget": budget, "time_s": tune.time, "names": names, "own": own, "pinned": pinned, "notes": notes}
+    search |= {"repeats": matrix.header.repeats, "seed": matrix.header.seed, "expected_trials": expected + confirming}
+    return plan | {"tuning": search, "expected_s": round(each_s * (expected + confirming))}
+
+
+def _own_levels(matrix: Matrix) -> dict[str, list[str]]:
+    for key in (*(["variants"] if matrix.variants else []), *matrix.vary):
+        if not key.startswith("settings."):
+            raise BadInput(f"{key}: tune searches settings only. Give this one value, or compare with `pgdyno run`")
+    levels = {key.removeprefix("settings."): values for key, values in matrix.vary.items()}
+    resolved = {name: [settings.resolve({name: value}).get(name) for value in own] for name, own in levels.items()}
+    return {name: [str(value) for value in own] for name, own in resolved.items() if None not in own}
+
+
+def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str]:
+    """The settings to search at pgdyno's own levels."""
+    if tune.space is None:
+        return [] if own else [name for name in WRITE_PATH if name not in pinned]
+    names = [name.lower().removeprefix("settings.") for name in tune.space]
+    for name in set(names) - WRITE_PATH.keys() - own.keys():
+        raise BadInput(f"tune.space: {unknown('setting', name, WRITE_PATH)}. Give any other its values under vary")
+    return [name for name in names if name not in own]
+
+
+def _refuse_the_hopeless(matrix: Matrix, pinned: list[str]) -> None:
+    from pgdyno.advice.safety import risk_of_setting
+
+    goal = matrix.goal
+    if matrix.header.repeats < 2:
+        raise BadInput("repeats: the confirmation takes two or more, or its gain would have no interval")
+    if not matrix.header.crash_test:
+        for name in NEED_A_CRASH & {goal.objective, *goal.limits}:
+            raise BadInput(f"{name} is measured only with crash_test: true")
+    for name in pinned:
+        risk = risk_of_setting(name, matrix.fixed[f"settings.{name}"])
+        if risk and risk not in goal.accept_risks:
+            raise BadInput(f"settings.{name}: nothing could win, since {RISKS[risk]}. Add {risk} to accept_risks")
+
+
+def _from_conf(path: Path) -> tuple[dict[str, str], list[str]]:
+    conf = read_conf(path)
+    kept = {name: value for name, value in conf.settings.items() if PERFORMANCE_SETTINGS.fullmatch(name)}
+    left = ", ".join(sorted(conf.settings.keys() - kept.keys()))
+    return kept, [*conf.warnings, *([f"From {path.name}, the lab does not use: {left}."] if left else [])]

@@ -1,0 +1,137 @@
+"""Keeps a tuning run's queue filled: the search, one trial at a time, and then the confirmation."""
+
+import math
+import random
+import statistics
+
+from pgdyno.advice import gates, safety
+from pgdyno.advice.verdicts import advise
+from pgdyno.model.conditions import conditions_of
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Json, Trial
+from pgdyno.model.settings import needs_patch
+from pgdyno.model.states import ACTIVE_STATES, SEARCH
+from pgdyno.store.store import Store
+from pgdyno.tuning import rules, scores, space
+from pgdyno.tuning.planning import CONFIRMED
+from pgdyno.tuning.search import Observation, Search
+from pgdyno.tuning.space import Point
+
+EARLIER_EXPERIMENTS, EARLIER_RESULTS = 50, 3
+# max_wal_size is a soft limit.
+SHARE_OF_ROOM_FOR_WAL = 0.5
+
+
+def refill(store: Store, experiment_id: int) -> bool:
+    """Queues what comes next, if that can be known yet. Says whether it did."""
+    with store.transaction():
+        trials = [trial for trial in store.trials.of(experiment_id) if trial.state != "superseded"]
+        trials.sort(key=lambda trial: trial.combination)
+        if trials[0].state != "done" or any(trial.stage != SEARCH or trial.state == "queued" for trial in trials):
+            return False
+        return _Run(store, experiment_id, trials).advance()
+
+
+class _Run:
+    """`trials` starts with the baseline's."""
+
+    def __init__(self, store: Store, experiment_id: int, trials: list[Trial]) -> None:
+        self.store, self.id, self.trials = store, experiment_id, trials
+        self.goal = store.experiments.find(experiment_id).goal
+        self.plan = store.experiments.tuning(experiment_id) or {}
+        self.spec = store.trials.spec(trials[0].id)
+        self.bounds = self._bounds(trials[0], store.trials.details(trials[0].id))
+        # An unsafe baseline is measured as it is, but nothing is built on it.
+        safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
+        names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in space.WRITE_PATH[name])]
+        own = {name: [v for v in values if self._allowed(name, v)] for name, values in self.plan["own"].items()}
+        self.base = {name: values[0] for name, values in own.items() if values} | safe
+        self.space = space.build(names, own, self.base, self.bounds)
+
+    def _allowed(self, name: str, value: str) -> bool:
+        risk = safety.risk_of_setting(name, value)
+        return risk in (None, *self.goal.accept_risks) and not (self.goal.stock_only and needs_patch(name, value))
+
+    def _bounds(self, baseline: Trial, details: Json) -> space.Bounds:
+        volume, workload = details["storage"].get("wal", details["storage"]["data"]), self.spec["workload"]
+        return space.Bounds(
+            details["settings"],
+            details["host"]["memory_bytes"],
+            SHARE_OF_ROOM_FOR_WAL * volume["room_bytes"],
+            workload["warmup_s"] + (workload["duration_s"] or 0),
+            baseline.metrics["wal_bytes"],
+            baseline.metrics["checkpoints"] >= gates.LEAST_CHECKPOINTS,
+        )
+
+    def advance(self) -> bool:
+        if len(self.trials) == 1 and not self.bounds.judges_checkpoints:
+            self.store.experiments.add_note(
+                self.id,
+                f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
+                f"{gates.LEAST_CHECKPOINTS} checkpoints that it takes to judge a checkpoint setting, so none is "
+                f"searched. For that, let a trial last {space.INTERVALS_IN_A_TRIAL} times checkpoint_timeout.",
+            )
+        judged = [scores.score(trial, self.trials[0], self.goal) for trial in self.trials]
+        points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in self.trials]
+        seen = [Observation(point, score) for point, (score, _) in zip(points, judged, strict=True)]
+        search = Search(self.space, self._budget(), self.plan["seed"], self._starts())
+        if (point := search.next_point(seen)) is not None:
+            fit = [(s, t) for (s, reasons), t in zip(judged, self.trials, strict=True) if s is not None and not reasons]
+            drop = scores.drop_rule(min(fit, key=lambda pair: pair[0])[1], self.goal) if fit else None
+            number = len(self.trials)
+            place = {"stage": SEARCH, "block": number, "combination": number, "drop": drop}
+            self._queue(f"search {number + 1}", self.base | space.changes(self.space, point), place)
+        elif any(trial.state in ACTIVE_STATES for trial in self.trials):
+            return False
+        else:
+            self._confirm(search.winner(seen, math.log1p(self.goal.min_gain_pct / 100)))
+        return True
+
+    def _budget(self) -> int:
+        """A budget of time is shared by the hosts, and has to leave room for the confirmation."""
+        if not self.plan["time_s"]:
+            return int(self.plan["budget"])
+        taken = {trial.id: trial.finished - trial.started for trial in self.trials if trial.finished and trial.started}
+        whole_s = statistics.fmean(taken[trial.id] for trial in self.trials if trial.state == "done")
+        left_s = self.plan["time_s"] * len(self.store.experiments.hosts(self.id)) - sum(taken.values())
+        return int(min(self.plan["budget"], len(taken) + left_s // whole_s - len(CONFIRMED) * self.plan["repeats"]))
+
+    def _pgtune(self) -> Point:
+        ruled = rules.pgtune(self.bounds.memory_bytes, self.bounds.wal_room_bytes)
+        return {n: v for n, v in ruled.items() if n not in self.plan["pinned"] and self.bounds.takes(n, v)}
+
+    def _starts(self) -> list[Point]:
+        ruled = [rules.STEADY_CHECKPOINTS, self._pgtune(), self._pgtune() | rules.STEADY_CHECKPOINTS]
+        earlier = self._earlier_results() if len(self.trials) <= EARLIER_RESULTS + len(ruled) else []
+        return [space.project(self.space, settings) for settings in (*ruled, *earlier)]
+
+    def _earlier_results(self) -> list[Point]:
+        """The best allowed settings of earlier experiments on this kind of host, those of this workload first."""
+        own, found = self.trials[0], []
+        better = max if METRICS[self.goal.objective].higher_is_better else min
+        for experiment in [e for e in self.store.experiments.newest_first() if e.id < self.id][:EARLIER_EXPERIMENTS]:
+            for condition in conditions_of(self.store.trials.of(experiment.id)):
+                if (condition.host_kind, condition.stand_in) == (own.host_kind, own.stand_in):
+                    rows = [row for row in advise(condition, self.goal).rows if row.mean and not row.ruled_out]
+                    best = better(rows, key=lambda row: row.mean or 0, default=None)
+                    elsewhere = rows and rows[0].configuration.setup.get("workload") != own.setup["workload"]
+                    found += [(elsewhere, best.configuration.settings)] if best else []
+        return [settings for _, settings in sorted(found, key=lambda pair: bool(pair[0]))[:EARLIER_RESULTS]]
+
+    def _confirm(self, winner: Point) -> None:
+        rivals = [self.spec["settings"], self.base | space.changes(self.space, winner), self.base | self._pgtune()]
+        variants = [
+            (number, name, settings)
+            for number, (name, settings) in enumerate(zip(CONFIRMED, rivals, strict=True))
+            if name != "tuned" or settings != self.spec["settings"]
+        ]
+        generator = random.Random(self.plan["seed"])
+        for repeat in range(1, self.plan["repeats"] + 1):
+            block = {"stage": "compare", "repeat": repeat, "block": len(self.trials) + repeat}
+            block["seed"] = generator.getrandbits(31)
+            for number, name, settings in generator.sample(variants, len(variants)):
+                self._queue(name, settings, block | {"combination": number})
+
+    def _queue(self, variant: str, settings: Point, place: Json) -> None:
+        spec = self.spec | {"factors": {"variant": variant}, "settings": settings} | place
+        self.store.trials.append(self.id, spec, self.trials[0].host_kind)

@@ -1,1 +1,0 @@
-"""What a user can do, for the CLI and the web app alike."""

@@ -1,0 +1,1 @@
+"""The documents that the CLI, the API and the pages share."""

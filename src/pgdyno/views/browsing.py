@@ -1,0 +1,139 @@
+"""Finding experiments and trials, a page at a time."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pgdyno.errors import BadInput
+from pgdyno.execution.experiments import current, in_states
+from pgdyno.execution.progress import progress_of
+from pgdyno.inputs.validation import unknown
+from pgdyno.model.metrics import METRICS
+from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.model.states import ACTIVE_STATES, EXPERIMENT_STATES
+from pgdyno.store.store import Store
+from pgdyno.views import cached, summaries
+from pgdyno.views.cache import remembered
+from pgdyno_agent.formats import conf
+
+OWN_COLUMNS = ("id", "host", "repeat", "state", "stage")
+MAX_SEARCH_LENGTH = 200
+MOST_READ_AHEAD, MOST_TRIALS_READ_AHEAD = 1000, 50_000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    number: int
+    pages: int
+    total: int
+
+    def place(self) -> Json:
+        return {"page": self.number, "pages": self.pages, "total": self.total}
+
+
+def page_of(items: Sequence[T], number: int, size: int) -> Page[T]:
+    return Page(items[(number - 1) * size : number * size], number, max(1, math.ceil(len(items) / size)), len(items))
+
+
+def find_experiments(store: Store, text: str, state: str, host: str) -> list[int]:
+    if state and state not in EXPERIMENT_STATES:
+        raise BadInput(f"state: {unknown('state', state[:50], EXPERIMENT_STATES)}")
+    if len(text) > MAX_SEARCH_LENGTH:
+        raise BadInput(f"q: search for at most {MAX_SEARCH_LENGTH} characters")
+    stored = store.catalogue.matching(text.strip(), host)
+    return in_states(store, stored, [state]) if state else list(stored)
+
+
+def with_headline(store: Store, experiment_id: int) -> Json:
+    experiment = store.experiments.find(experiment_id)
+    summary = summaries.summary(store, experiment)
+    if "done" in summary["trial_counts"]:
+        return summary | {"headline": _headline(store, experiment)}
+    history = cached.history_of(store, experiment)
+    return summary | {"headline": None, **({"unmeasured_advice": history["advice"]["summary"]} if history else {})}
+
+
+@remembered
+def _headline(store: Store, experiment: Experiment) -> Json | None:
+    """The verdict of the condition that gains most, or else of the first."""
+    advice = [finding.advice for finding in cached.findings_of(store, experiment)]
+    if not advice:
+        return None
+    best = max(advice, key=lambda each: (each["verdict"] == "change", each["gain_pct"] or 0))
+    return {
+        **{key: best[key] for key in ("verdict", "summary", "alarms", "condition", "gain_pct", "interval_pct")},
+        "verdicts": Counter(each["verdict"] for each in advice),
+    }
+
+
+def read_ahead(store: Store) -> None:
+    """Works out the newest experiments' headlines, since a page of them would keep its first reader waiting."""
+    trials = 0
+    for number, _ in store.catalogue.newest(MOST_READ_AHEAD):
+        trials += sum(with_headline(store, number)["trial_counts"].values())
+        if trials > MOST_TRIALS_READ_AHEAD:
+            return
+
+
+def natural(value: object) -> tuple[int, float, str]:
+    """Orders 64kB before 1MB, and both before words."""
+    if isinstance(value, int | float):
+        return 0, value, ""
+    match = conf.QUANTITY.fullmatch(str(value))
+    if match and (not match[2] or match[2] in conf.UNITS):
+        return 0, float(match[1]) * conf.UNITS.get(match[2], 1), ""
+    return 1, 0, str(value).lower()
+
+
+@remembered
+def find_trials(
+    store: Store, experiment: Experiment, sort: str = "", state: str = "", warning: str = ""
+) -> list[Trial]:
+    """`sort` is a column, a factor or a metric; a leading `-` reverses it. Trials that lack it come last."""
+    trials = list(cached.trials_of(store, experiment).values())
+    column = sort.removeprefix("-") or "id"
+    if column not in OWN_COLUMNS and column not in METRICS and not any(column in trial.factors for trial in trials):
+        raise BadInput(f"sort: {unknown('column', column[:100], [*OWN_COLUMNS, *METRICS, *factor_keys(trials)])}")
+    if state:
+        trials = [trial for trial in trials if trial.state == state]
+    if warning:
+        trials = [trial for trial in trials if trial.warns(warning)]
+
+    def value(trial: Trial) -> object:
+        return getattr(trial, column) if column in OWN_COLUMNS else trial.metrics.get(column, trial.factors.get(column))
+
+    having = [trial for trial in trials if value(trial) is not None]
+    having.sort(key=lambda trial: natural(value(trial)), reverse=sort.startswith("-"))
+    return having + [trial for trial in trials if value(trial) is None]
+
+
+def factor_keys(trials: Collection[Trial]) -> list[str]:
+    return list({key: None for trial in trials for key in trial.factors})
+
+
+def progress_document(store: Store, experiment: Experiment) -> Json:
+    experiment = current(store, experiment)
+    if experiment.state in ACTIVE_STATES:
+        return _progress(store, experiment)
+    return _progress_at_rest(store, experiment, experiment.state, experiment.error)
+
+
+@remembered
+def _progress_at_rest(store: Store, experiment: Experiment, *_: object) -> Json:
+    return _progress(store, experiment)
+
+
+def _progress(store: Store, experiment: Experiment) -> Json:
+    now = progress_of(store, experiment)
+    return {
+        **{key: getattr(now.experiment, key) for key in ("id", "state", "phase", "error")},
+        "cancelling": bool(now.experiment.cancel_requested) and now.experiment.state in ACTIVE_STATES,
+        "finished": now.finished,
+        "total": now.total,
+        "seconds_left": round(now.seconds_left),
+        "running": [{"id": t.id, "host": t.host, "factors": t.factors, "phase": phase} for t, phase in now.running],
+    }

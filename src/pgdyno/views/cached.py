@@ -1,0 +1,51 @@
+"""An experiment's trials and advice, remembered until they change, since readers ask for the same again."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from pgdyno.advice import advising
+from pgdyno.matrix import goal
+from pgdyno.model.records import Experiment, Goal, Json, Trial
+from pgdyno.store.store import Store
+from pgdyno.views import history, recommendations, searches
+from pgdyno.views.cache import remembered
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One condition's advice. `trials` has the ids for each row of its comparison, the baseline's first."""
+
+    advice: Json
+    trials: list[list[int]]
+    wanted: Goal
+
+    def __repr__(self) -> str:
+        """Tells it from the experiment's other findings, in the key of what is worked out from it."""
+        return f"Finding({self.trials[0][0]}, {self.wanted})"
+
+
+@remembered
+def trials_of(store: Store, experiment: Experiment) -> dict[int, Trial]:
+    """By id, and without their `setup`, which is most of their size."""
+    return {trial.id: dataclasses.replace(trial, setup={}) for trial in store.trials.of(experiment.id)}
+
+
+@remembered
+def _findings(store: Store, experiment: Experiment, wanted: Goal) -> list[Finding]:
+    return [
+        Finding(
+            recommendations.advice_document(advice),
+            [[t.id for t in row.configuration.trials] for row in advice.rows],
+            wanted,
+        )
+        for advice in advising.advice_for(store, dataclasses.replace(experiment, goal=wanted))
+    ]
+
+
+def findings_of(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> list[Finding]:
+    return _findings(store, experiment, goal.override(experiment.goal, goal_keys))
+
+
+recommendations_of = remembered(recommendations.recommend)
+tuning_of = remembered(searches.progress)
+history_of = remembered(history.history_of)

@@ -1,0 +1,63 @@
+"""A server's checkpoint history, and the advice from it."""
+
+from pgdyno.history import checkpoint_advice
+from pgdyno.history.checkpoint_history import history_from
+from pgdyno.history.checkpoint_settings import in_force, text_of
+from pgdyno.history.history_matrix import matrix_to_test
+from pgdyno.importing.options import disk_bytes
+from pgdyno.importing.readers.kinds import CONF, SERVER_LOG
+from pgdyno.importing.readers.log_times import FIRST_REAL_TIME
+from pgdyno.model.records import Experiment, Json
+from pgdyno.store.store import Store
+
+
+def history_of(store: Store, experiment: Experiment) -> Json | None:
+    """None unless a server's log was imported into the experiment, or a configuration and nothing else."""
+    logs = [entry.document for entry in store.imports.of(experiment.id, SERVER_LOG)]
+    confs = [entry.document["settings"] for entry in store.imports.of(experiment.id, CONF)]
+    if not logs and (not confs or store.trials.counts(experiment.id)):
+        return None
+    labels = {key: value for log in logs for key, value in log["labels"].items()}
+    settings = confs[-1] if confs else {}
+    settings |= {key.removeprefix("settings."): value for key, value in labels.items() if key.startswith("settings.")}
+    history = history_from(_merged(logs))
+    changes = {change["name"]: change["value"] for log in logs for change in log["changes"]}
+    now = in_force(history, settings, changes, max((log["versions"] for log in logs), default=[9.0, 99]))
+    advice = checkpoint_advice.advise(history, now, disk_bytes(labels))
+    origin = min((row["start"] for row in history.rows if row["start"] is not None), default=0)
+    return {
+        "id": experiment.id,
+        "name": experiment.name,
+        "summary": history.summary(),
+        "checkpoints": [_dated(row, origin) for row in history.rows],
+        "in_force": {name: {"value": text_of(name, v), "from": now.origins[name]} for name, v in now.values.items()},
+        "settings": settings,
+        "advice": advice,
+        "matrix": matrix_to_test(experiment.name, history, now, advice, settings),
+    }
+
+
+def _merged(logs: list[Json]) -> list[Json]:
+    """A log that has grown since it was first imported repeats its earlier checkpoints."""
+    checkpoints = [each for log in logs for each in log["checkpoints"]]
+    if len(logs) < 2 or any(each["start"] is None for each in checkpoints):
+        return checkpoints
+    merged: list[Json] = []
+    for each in sorted(checkpoints, key=lambda each: each["start"]):
+        last = merged[-1] if merged else None
+        if (
+            last
+            and each["start"] - last["start"] < 1
+            and len({c["total_s"] for c in (last, each) if "total_s" in c}) < 2
+        ):
+            merged[-1] = last | each | {"cause": last["cause"] if each["cause"] == "unknown" else each["cause"]}
+        else:
+            merged.append(each)
+    return merged
+
+
+def _dated(row: Json, origin: float) -> Json:
+    """Syslog's times have no year: they order checkpoints, and date none."""
+    start = row["start"]
+    at_s = None if start is None else round(start - origin, 3)
+    return row | {"start": start if start and start >= FIRST_REAL_TIME else None, "at_s": at_s}

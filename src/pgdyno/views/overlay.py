@@ -1,0 +1,78 @@
+"""Trials side by side: their percentile curves, and everything that differed between them."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.results.differences import circumstances
+from pgdyno.results.differences import differences as differences_of_two
+from pgdyno.store.store import Store
+from pgdyno.views import cached, summaries, timelines
+from pgdyno.views.cache import remembered
+from pgdyno_agent.formats.histogram import Histogram
+
+MOST_OVERLAID = 8  # As many colours as can be told apart.
+POINTS_FOR_EACH_NINE = 20
+
+
+def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experiment] = ()) -> Json:
+    """Experiments are stood for by typical trials. One alone shows its baseline and its best configurations."""
+    wanted = list(trial_ids)
+    for experiment in experiments[: MOST_OVERLAID + 1]:
+        most = MOST_OVERLAID if len(experiments) == 1 and not wanted else 1
+        findings = cached.findings_of(store, experiment)
+        if not (typical := typical_trials(store, experiment, findings[0], most) if findings else []):
+            raise BadInput(f"experiment {experiment.id} has no measured trial to compare")
+        wanted += typical
+    wanted = list(dict.fromkeys(wanted))
+    if len(wanted) > MOST_OVERLAID or len(experiments) > MOST_OVERLAID:
+        raise BadInput(f"at most {MOST_OVERLAID} trials or experiments can be overlaid")
+    owners = [store.experiments.find(store.catalogue.experiment_of(number)) for number in wanted]
+    pairs = [(store.trials.get(number), timelines.read(store, number)[0]) for number in wanted]
+    return {
+        "trials": [
+            summaries.trial_document(trial)
+            | {"experiment": {"id": owner.id, "name": owner.name}, "checkpoints": details.get("checkpoints") or []}
+            | {"percentiles": percentiles(details.get("histogram"))}
+            for owner, (trial, details) in zip(owners, pairs, strict=True)
+        ],
+        "differences": differences(pairs),
+    }
+
+
+@remembered
+def typical_trials(store: Store, experiment: Experiment, finding: cached.Finding, most: int) -> list[int]:
+    """The median trial of the baseline, then of the configurations that gained most."""
+    trials, objective = cached.trials_of(store, experiment), finding.advice["objective"]
+    baseline, *others = zip(finding.advice["comparison"], finding.trials, strict=True)
+    others.sort(key=lambda pair: math.inf if pair[0]["gain_pct"] is None else -pair[0]["gain_pct"])
+    medians = []
+    for _, ids in [baseline, *others]:
+        measured = [trials[number] for number in ids if number in trials and trials[number].state == "done"]
+        measured.sort(key=lambda trial: trial.metrics.get(objective, 0))
+        medians += [measured[(len(measured) - 1) // 2].id] if measured else []
+        if len(medians) == most:
+            break
+    return medians
+
+
+def differences(pairs: Sequence[tuple[Trial, Json]]) -> list[Json]:
+    """Each trial comes with its details. A value is None where the trial does not state it."""
+    sides = [(trial.setup, details) for trial, details in pairs]
+    labels = [{**trial.factors, "host": trial.host, "disk": trial.stand_in} for trial, _ in pairs]
+    keys = [key for own in labels for key in own if len({each.get(key) for each in labels} - {None}) > 1]
+    keys += [found["key"] for both in itertools.combinations(sides, 2) for found in differences_of_two(*both)]
+    facts = [own | circumstances(*side) for own, side in zip(labels, sides, strict=True)]
+    return [{"key": key, "values": [own.get(key) for own in facts]} for key in dict.fromkeys(keys)]
+
+
+def percentiles(stored: Json | None) -> list[Json]:
+    """Evenly spaced in nines, out to the worst response."""
+    if not stored or not stored["count"]:
+        return []
+    histogram = Histogram.from_json(stored)
+    steps = range(math.floor(POINTS_FOR_EACH_NINE * math.log10(histogram.count)) + 1)
+    percents = [round(100 - 100 / 10 ** (step / POINTS_FOR_EACH_NINE), 10) for step in steps]
+    return [{"percentile": each, "latency_ms": histogram.percentile(each) / 1000} for each in [*percents, 100]]

@@ -1,0 +1,159 @@
+"""Hosts over real SSH, with sudo and a vault, and runs that survive losing them."""
+
+import json
+import os
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from hosts import Network, missing_tools
+from lab import eventually
+
+pytestmark = pytest.mark.root
+LIGHT = {"scale": 1, "clients": 2, "rate": 100, "duration": "3s"}
+VARY = {"settings.jit": ["on", "off"]}
+
+
+@pytest.fixture
+def network(lab, chunks):
+    """`chunks` has built the engine."""
+    if missing := missing_tools():
+        pytest.skip(f"{', '.join(missing)} not installed")
+    made = Network(lab)
+    yield made
+    made.close()
+
+
+def assert_each_counted_once(trials, repeats):
+    done = [trial for trial in trials if trial["state"] == "done"]
+    assert Counter((t["repeat"], t["factors"]["settings.jit"]) for t in done) == Counter(
+        (repeat, value) for repeat in range(1, repeats + 1) for value in ("on", "off")
+    )
+    assert len({(trial["repeat"], trial["host"]) for trial in done}) == repeats
+    assert {trial["state"] for trial in trials} <= {"done", "superseded"}
+
+
+def test_two_database_hosts_and_a_driver_whose_clock_is_wrong(lab, network):
+    network.add("db1", pgdyno_driver="load")
+    network.add("db2", pgdyno_driver="load", has_engines=False)
+    network.add("load", has_engines=False, clock_offset_s=-3600)
+    workload = {
+        "scale": 1,
+        "clients": 2,
+        "warmup": "1s",
+        "duration": "3s",
+        "script": {"sql": "UPDATE pgbench_accounts SET abalance = 1 WHERE aid = 1;"},
+    }
+    run = lab.start(
+        "run",
+        lab.matrix(workload=workload, settings={"log_statement": "ddl", "max_wal_size": "64MB"}, repeats=2),
+        "-i",
+        network.inventory(),
+        "--json",
+    )
+
+    eventually(lambda: network.loads_on("load") or run.poll() is not None, 600)
+    assert run.poll() is None, run.communicate()
+    environment = dict(
+        pair.split("=", 1)
+        for pair in Path(f"/proc/{network.loads_on('load')[0]}/environ").read_text().split("\0")
+        if pair
+    )
+    password = Path(environment["PGPASSFILE"]).read_text().strip().rpartition(":")[2]
+    psql = next(lab.folder.glob("load/cache/engines/*/bin/psql"))
+    stranger = subprocess.run(
+        ["nsenter", "--target", str(network.hub.pid), "--net", psql, "-c", "SELECT 1"],
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert "no pg_hba.conf entry" in stranger.stderr
+
+    stdout, stderr = run.communicate()
+    assert run.returncode == 0, stderr
+    trials = json.loads(stdout)["trials"]
+    assert sorted((trial["host"], trial["driver"], trial["state"]) for trial in trials) == [
+        ("db1", "load", "done"),
+        ("db2", "load", "done"),
+    ]
+    assert len({trial["engine"]["id"] for trial in trials}) == 1
+    assert not list(lab.folder.glob("*/cache/engines/*.log")), "the engine was built again, not copied"
+    for trial in trials:
+        window = json.loads((Path(trial["bundle"]) / "driver-window.json").read_text())
+        samples = json.loads((Path(trial["bundle"]) / "samples.json").read_text())
+        assert window["clock_offset_s"] == pytest.approx(3600, abs=0.05)
+        assert window["launched"] == pytest.approx(samples[0]["time"], abs=0.5)
+        assert 50 < trial["metrics"]["wal_bytes_per_txn"] < 500
+    assert len(password) > 20
+    assert [file for file in lab.home.rglob("*") if file.is_file() and password.encode() in file.read_bytes()] == []
+    assert network.leftovers() == []
+
+
+@pytest.mark.slow
+def test_a_host_that_is_cut_off_has_its_repeat_run_again_whole_on_a_like_host(lab, network):
+    network.add("db1")
+    network.add("db2")
+    hosts = ["-i", network.inventory()]
+    run = lab.start("run", lab.matrix(workload=LIGHT, vary=VARY, repeats=2), *hosts)
+    eventually(lambda: list(lab.home.glob("experiments/1/bundles/db2/0*")) and network.loads_on("db2"), 600)
+    network.set_link("db2", "down")
+    _, stderr = run.communicate()
+    assert run.returncode == 0, stderr
+    assert "db2 was not cleaned up" in stderr
+    trials = lab.json("show", "test")["trials"]
+    assert_each_counted_once(trials, repeats=2)
+    assert [(t["state"], "tps" in t["metrics"]) for t in trials if t["host"] == "db2"] == [
+        ("superseded", True),
+        ("superseded", False),
+    ]
+    assert [len(row["values"]) for row in lab.json("recommend", "test")["recommendations"][0]["comparison"]] == [2, 2]
+    network.set_link("db2", "up")
+    lab.run("clean", *hosts)
+    assert network.leftovers() == []
+
+
+@pytest.mark.slow
+def test_resume_finishes_after_the_controller_is_killed_and_after_the_host_reboots(lab, network):
+    network.add("db1")
+    run = lab.start("run", lab.matrix(workload=LIGHT, vary=VARY, repeats=2), "-i", network.inventory())
+
+    def in_trial(number):
+        return eventually(
+            lambda: len(list(lab.home.glob("experiments/1/bundles/db1/0*"))) == number - 1 and network.loads_on("db1"),
+            600,
+        )
+
+    in_trial(2)
+    for pid in (run.pid, *lab.processes("pgdyno.execution.worker"), *lab.processes("ansible.cli.playbook")):
+        os.kill(pid, signal.SIGKILL)
+    run.communicate()
+    first = lab.json("show", "test")
+    assert first["state"] == "interrupted"
+    (unseen,) = (
+        json.loads(file.read_text())["id"] for file in lab.folder.glob("db1/state/**/00002/bundle/bundle.json")
+    )
+
+    run = lab.start("resume", "test")
+    in_trial(3)
+    network.switch_off("db1")
+    assert "pgdyno resume 1" in run.communicate()[1]
+    network.boot("db1")
+    trials = lab.json("resume", "test")["trials"]
+    assert_each_counted_once(trials, repeats=2)
+    assert trials[0] == first["trials"][0]
+    assert json.loads((Path(trials[1]["bundle"]) / "bundle.json").read_text())["id"] == unseen
+    assert network.leftovers() == []
+
+
+@pytest.mark.slow
+def test_unlike_hosts_are_separate_conditions_and_each_gets_every_repeat(lab, network):
+    network.add("db1")
+    network.add("db2", pgdyno_host_kind="the old rack")
+    trials = lab.json("run", lab.matrix(vary=VARY), "-i", network.inventory())["trials"]
+    assert Counter(trial["host"] for trial in trials) == {"db1": 2, "db2": 2}
+    conditions = [each["condition"]["host"] for each in lab.json("recommend", "test")["recommendations"]]
+    assert len(conditions) == 2
+    assert "the old rack" in conditions

@@ -1,0 +1,98 @@
+"""Drives pgdyno as a user does: through its command, with a home and a host state of the test's own."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+CHECKOUT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+SHORT = {"scale": 1, "clients": 2, "duration": "1s"}
+
+
+def eventually(condition, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{condition} did not come true in {timeout_s} s"
+        time.sleep(0.1)
+    return result
+
+
+class Lab:
+    def __init__(self, command=BIN / "pgdyno"):
+        # Not pytest's tmp_path: the server's user must be able to reach it.
+        self.folder = Path(tempfile.mkdtemp(prefix="pgdyno-test-", dir="/var/tmp"))
+        self.folder.chmod(0o755)
+        self.home, self.state = self.folder / "home", self.folder / "state"
+        self.env = {**os.environ, "PGDYNO_HOME": str(self.home), "PGDYNO_STATE": str(self.state)}
+        self.command = command
+
+    def write(self, name, content):
+        file = self.folder / name
+        file.write_text(content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False))
+        return file
+
+    def matrix(self, **keys):
+        return self.write("matrix.yml", {"name": "test", "workload": SHORT, "repeats": 1, **keys})
+
+    def inventory(self, **variables):
+        local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+        return self.write("inventory.yml", {"all": {"hosts": {"local": local | variables}}})
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        return subprocess.Popen([self.command, *map(str, arguments)], env=self.env, cwd=self.folder, **options)
+
+    def run(self, *arguments, status=0):
+        process = self.start(*arguments)
+        stdout, stderr = process.communicate()
+        assert "Traceback" not in stderr, stderr
+        assert process.returncode == status, stderr + stdout
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run(*arguments, "--json", status=status).stdout)
+
+    def playbook(self, name, **variables):
+        result = subprocess.run(
+            [BIN / "ansible-playbook", f"playbooks/{name}.yml", "-e", json.dumps(variables, default=str)],
+            env={**self.env, "LC_ALL": "C.UTF-8"},
+            cwd=CHECKOUT,
+            input="",
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def processes(self, containing=""):
+        """The command lines, by process id, of all that runs for this lab."""
+        found = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                command = (process / "cmdline").read_text().replace("\0", " ")
+                traces = command + os.readlink(process / "cwd") + os.readlink(process / "fd/1")
+                if str(self.folder) in traces and containing in command:
+                    found[int(process.name)] = command
+        return found
+
+    def load_is_running(self):
+        return self.processes("--log-prefix")
+
+    def leftovers(self):
+        loops = [link.read_text() for link in Path("/sys/block").glob("loop*/loop/backing_file")]
+        kernel = [line for line in [*Path("/proc/mounts").read_text().splitlines(), *loops] if str(self.state) in line]
+        files = [*self.state.glob("undo/*"), *self.state.glob("experiments/*")]
+        return [*self.processes().values(), *kernel, *files]
+
+    def close(self):
+        if self.leftovers():
+            self.run("clean", "--all")
+        shutil.rmtree(self.folder)

@@ -1,0 +1,137 @@
+import dataclasses
+import math
+import random
+
+import pytest
+
+from made_up import made_up
+from pgdyno.errors import BadInput
+from pgdyno.model.records import Goal
+from pgdyno.tuning import rules, scores, space
+from pgdyno.tuning.planning import plan_tuning
+from pgdyno.tuning.search import Observation, Search
+
+GB = 2**30
+
+
+def row(value, unit, low=0, high=2**31):
+    return {"value": value, "unit": unit, "type": "integer", "min": str(low), "max": str(high)}
+
+
+BOUNDS = space.Bounds(
+    {
+        "max_wal_size": row("1GB", "MB"),
+        "checkpoint_timeout": row("5min", "s", 30),
+        "shared_buffers": row("128MB", "8kB"),
+        "commit_delay": row("0", None, 0, 500),
+        "wal_compression": {"value": "off", "type": "enum", "options": ["pglz", "lz4", "off"]},
+    },
+    memory_bytes=4 * GB,
+    wal_room_bytes=3 * GB,
+    load_s=1000,
+    wal_bytes=100 * GB,
+    judges_checkpoints=True,
+)
+
+
+def levels(**changes):
+    built = space.build(list(space.WRITE_PATH), {}, {}, dataclasses.replace(BOUNDS, **changes))
+    return {each.name: each.levels for each in built}
+
+
+def test_the_space_is_bounded_by_the_engine_the_host_and_the_trials_length():
+    assert {name: own[-1] for name, own in levels().items()} == {
+        "max_wal_size": "2GB",
+        "checkpoint_timeout": "5min",
+        "shared_buffers": "1GB",
+        "commit_delay": "100",
+        "wal_compression": "lz4",
+    }
+    assert levels(load_s=200, wal_bytes=0.4 * GB)["max_wal_size"] == ("64MB", "128MB", "256MB", "1GB")
+    assert list(levels(judges_checkpoints=False)) == ["wal_compression", "commit_delay", "shared_buffers"]
+
+
+def test_pgtunes_rules():
+    ruled = rules.pgtune(16 * GB, 100 * GB)
+    assert [ruled[name] for name in ("shared_buffers", "max_wal_size", "wal_buffers")] == [
+        "4096MB",
+        "8192MB",
+        "16384kB",
+    ]
+    assert rules.pgtune(GB, GB)["max_wal_size"] == "1024MB"
+
+
+SPACE = [space.Dimension(name, tuple("01234"), "0", "") for name in "abcd"]
+
+
+def run(search, cost):
+    seen = [Observation(space.project(search.space, {}), 9)]
+    while (point := search.next_point(seen)) is not None:
+        seen.append(Observation(point, cost(point)))
+    return seen
+
+
+def bowl(point):
+    return abs(int(point["a"]) - 3) + abs(int(point["b"]) - 1) + abs(int(point["c"]) - 4)
+
+
+def test_the_search_keeps_its_budget_starts_where_told_and_is_the_same_when_resumed():
+    search = Search(SPACE, 12, 1, [space.project(SPACE, {"a": "4"})])
+    seen = run(search, bowl)
+    assert (len(seen), seen[1].point["a"]) == (12, "4")
+    assert search.next_point(seen[:8]) == seen[8].point
+
+
+def test_a_small_space_is_tried_once_each():
+    assert sorted(each.point["a"] for each in run(Search(SPACE[:1], 30, 1, []), lambda _: 1)) == list("01234")
+
+
+def test_the_search_beats_chance():
+    searched = [min(each.score for each in run(Search(SPACE, 25, seed, []), bowl)) for seed in range(8)]
+    generator = random.Random(1)
+    chance = [min(bowl({name: generator.choice("01234") for name in "abc"}) for _ in range(24)) for _ in range(100)]
+    assert sum(searched) / len(searched) < sum(chance) / len(chance)
+
+
+def test_the_winner_is_not_the_luckiest_run_nor_one_with_idle_changes():
+    lucky, busy, plain = (space.project(SPACE, each) for each in ({"a": "1"}, {"b": "1", "c": "1"}, {"b": "1"}))
+    seen = [Observation(*each) for each in ((lucky, 0), (lucky, 4), (busy, 1), (plain, 1.02))]
+    assert Search(SPACE, 4, 1, []).winner(seen, math.log(1.03)) == plain
+
+
+def test_postponing_checkpoints_or_breaking_a_limit_is_no_win():
+    factors = [{"settings.max_wal_size": size} for size in ("1GB", "2GB", "64GB", "4GB")]
+    also = [{"checkpoints": count, "recovery_s": seconds} for count, seconds in ((4, 10), (2, 20), (0, 20), (2, 59))]
+    trials = made_up([100, 110, 500, 400], repeats=1, factors=factors, also=also)
+    found = [scores.score(trial, trials[0], Goal(limits={"recovery_s": {"max": 60}}))[0] for trial in trials]
+    assert found[1] < found[0] < min(found[2:])
+
+
+def planned(tmp_path, text, **overrides):
+    return plan_tuning(f"name: t\nworkload: {{duration: 60s}}\n{text}".encode(), tmp_path, overrides)
+
+
+def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_path):
+    (tmp_path / "postgresql.conf").write_text("shared_buffers = 1GB\nport = 6000\nssl = on\nwork_mem = 8MB\n")
+    plan = planned(tmp_path, "settings: {work_mem: 4MB, commit_delay: 0}\ntune: {conf: postgresql.conf}", trials=7)
+    assert plan["trials"][0]["settings"] == {"shared_buffers": "1GB", "work_mem": "4MB", "commit_delay": "0"}
+    assert ("port, ssl" in plan["tuning"]["notes"][-1], plan["tuning"]["budget"]) == (True, 7)
+    assert set(space.WRITE_PATH) - set(plan["tuning"]["names"]) == {"commit_delay"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("vary: {workload.clients: [1, 2]}", "settings only"),
+        ("tune: {space: [max_wal_sise]}", "the nearest valid one is max_wal_size"),
+        ("tune: {time: 5min}", "the confirmation and two trials"),
+        ("tune: {trails: 5}", "the nearest valid one is tune.trials"),
+        ("tune: {conf: missing.conf}", "missing.conf"),
+        ("limits: {recovery_s: 60}", "crash_test"),
+        ("settings: {fsync: no}", "accept_risks"),
+        ("repeats: 1", "two or more"),
+    ],
+)
+def test_a_search_that_cannot_succeed_is_refused(tmp_path, text, message):
+    with pytest.raises(BadInput, match=message):
+        planned(tmp_path, text)

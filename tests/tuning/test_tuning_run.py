@@ -1,0 +1,66 @@
+"""A real search: it meets a server that will not start and a trial that is clearly bad, and is killed on the way."""
+
+import os
+import signal
+
+import pytest
+
+from lab import eventually
+from pgdyno.store.store import Store
+
+# commit_delay makes each commit wait. The server takes max_wal_senders alone, but not with this wal_level.
+MATRIX = """
+name: search
+workload: {script: simple-update, scale: 1, clients: 1, duration: 3s}
+settings: {commit_siblings: 0, wal_level: minimal}
+accept_risks: [wal_level]
+vary:
+  settings.commit_delay: [20000, 0, 100000]
+  settings.max_wal_senders: [0, 4]
+tune: {trials: 6}
+repeats: 2
+"""
+
+
+def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(lab):
+    run = lab.start("tune", lab.write("search.yml", MATRIX))
+    eventually(lambda: (lab.home / "experiments/1/bundles/local/00002").exists(), 900)
+    for pid in (run.pid, *lab.processes("pgdyno.execution.worker"), *lab.processes("ansible.cli.playbook")):
+        os.kill(pid, signal.SIGKILL)
+    run.communicate()
+
+    found = lab.json("resume", "search")
+    search = {tuple(trial["settings"].items()): trial for trial in found["tuning"]["trials"]}
+    assert len(search) == len(found["tuning"]["trials"]) == 6
+    assert search[(("commit_delay", "100000"),)]["state"] == "dropped"
+    assert "did not start" in search[(("max_wal_senders", "4"),)]["reasons"][0]
+
+    confirmation = [trial for trial in found["trials"] if trial["stage"] != "search"]
+    assert sorted((t["repeat"], t["factors"]["variant"]) for t in confirmation) == [
+        (repeat, variant) for repeat in (1, 2) for variant in ("baseline", "pgtune", "tuned")
+    ]
+    (advice,) = found["recommendations"]
+    (tuned,) = (row for row in advice["comparison"] if row["choices"] == {"variant": "tuned"})
+    assert tuned["changes"] == {"settings.commit_delay": "0"}
+    assert tuned["values"] == [t["metrics"]["tps"] for t in confirmation if t["factors"]["variant"] == "tuned"]
+    assert [(each["against"], each["gain_pct"] > 100) for each in found["tuning"]["confirmed"]] == [
+        ("baseline", True),
+        ("pgtune", True),
+    ]
+    with Store(lab.home) as store:
+        (pgtune, _) = (t for t in store.trials.of(1) if t.factors["variant"] == "pgtune")
+    assert pgtune.setup["settings"]["max_wal_size"]["value"] == "8GB"
+    assert lab.leftovers() == []
+
+
+@pytest.mark.slow
+def test_the_first_try_is_steady_and_nothing_else(lab):
+    matrix = lab.matrix(
+        workload={"scale": 2, "clients": 2, "duration": "8s"},
+        settings={"max_wal_size": "32MB", "min_wal_size": "32MB"},
+        tune={"trials": 2, "space": ["wal_compression", "checkpoint_write_method"]},
+        repeats=2,
+        **{"workload.script": {"sql": "UPDATE pgbench_accounts SET bid = 1 WHERE aid % 2 = :client_id"}},
+    )
+    baseline, first = lab.json("tune", matrix)["tuning"]["trials"]
+    assert (baseline["settings"], first["settings"]) == ({}, {"checkpoint_write_method": "steady"})
