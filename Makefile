@@ -37,6 +37,8 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file= --strict --explicit-package-bases --cache-dir=.mypy_cache/plugins \
+		--ignore-missing-imports --allow-subclassing-any plugins
 	$(BIN)/lint-imports
 	$(ANSIBLE_ENV) ansible-lint --offline </dev/null
 

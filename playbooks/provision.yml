@@ -11,16 +11,18 @@
       when: not pgdyno_is_driver
     - role: pgdyno_packages
       pgdyno_packages_needs: "{{ pgdyno_planned.needs }}"
+      pgdyno_packages_extra: "{{ pgdyno_planned.packages | default({}) }}"
     - role: pgdyno_engine
       pgdyno_engine_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_engine_list: "{{ pgdyno_planned.engines }}"
   tasks:
-    - name: Provide DBT-2
+    - name: Provide each tool that has a role
       ansible.builtin.include_role:
-        name: pgdyno_dbt2
-      vars:
-        pgdyno_dbt2_experiment: "{{ pgdyno_planned.experiment.uid }}"
-      when: "'dbt2' in pgdyno_planned.needs"
+        name: "{{ pgdyno_tool_role }}"
+      # A plan of release 1 names no roles.
+      loop: "{{ pgdyno_planned.roles | default(['pgdyno_dbt2'] if 'dbt2' in pgdyno_planned.needs else []) }}"
+      loop_control:
+        loop_var: pgdyno_tool_role
 
     - name: Provide the data
       ansible.builtin.include_role:

@@ -7,6 +7,7 @@ The files of `driver_bundle`, a folder that was brought from the trial's driver 
 from __future__ import annotations
 
 import base64
+import errno
 import os
 import shutil
 import tempfile
@@ -26,6 +27,8 @@ class ActionModule(ActionBase):
         first_part = arguments.pop("first_part", None)
         if destination.exists():
             return {"changed": False}
+        if self._task.check_mode:
+            return {"changed": True}
         destination.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix=".", dir=destination.parent))
         try:
@@ -47,6 +50,12 @@ class ActionModule(ActionBase):
             shutil.copymode(destination.parent, draft)
             if not destination.exists():
                 draft.rename(destination)
+        except OSError as error:
+            return {
+                "failed": True,
+                "msg": f"cannot write {destination}: {error.strerror}",
+                "home_full": error.errno == errno.ENOSPC,
+            }
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         return {"changed": True}

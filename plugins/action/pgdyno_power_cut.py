@@ -35,6 +35,8 @@ class Acknowledgements(threading.Thread):
 
 
 class ActionModule(ActionBase):
+    _supports_check_mode = False
+
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         reader = [*self._ssh(), f"cat {shlex.quote(self._task.args['pipe'])}"]

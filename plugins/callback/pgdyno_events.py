@@ -29,8 +29,8 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         # Checks of a role's arguments and includes are not worth a line of progress.
-        if not task.action.endswith(("validate_argument_spec", "include_tasks", "include_role")):
-            self._emit("task", host.get_name(), task=task.name)
+        if not task.action.endswith(("validate_argument_spec", "include_tasks", "include_role", "include_vars")):
+            self._emit("task", host.get_name(), task=task.name, phase=task.vars.get("pgdyno_trial_phase"))
 
     def v2_runner_on_ok(self, result: Any) -> None:
         for outcome in result.result.get("results") or [result.result]:
@@ -41,7 +41,8 @@ class CallbackModule(CallbackBase):
         items = [item for item in result.result.get("results", []) if isinstance(item, dict)]
         outcome = next((item for item in items if item.get("failed")), result.result)
         message = str(outcome.get("msg") or outcome.get("stderr") or "failed")
-        self._emit("failed", result.host.get_name(), message=message, refused=bool(outcome.get("refused")))
+        causes = {cause: bool(outcome.get(cause)) for cause in ("refused", "home_full")}
+        self._emit("failed", result.host.get_name(), message=message, **causes)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._emit("unreachable", result.host.get_name(), message=str(result.result.get("msg")))

@@ -1,20 +1,26 @@
-"""What every pgdyno module does around its work."""
+"""What every pgdyno module does around its work.
+
+Imports are relative here and in the modules, so that they work in the collection and in a checkout alike.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.pgdyno_agent.formats.errors import LabError, Refused
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
 
-Json = dict[str, Any]
+from .pgdyno_agent.formats.errors import LabError, Refused
+from .pgdyno_agent.formats.files import Json
+from .pgdyno_agent.host.lab import Lab
 
 
 def run_module(work: Callable[[Lab, Json], Json], **arguments: Json) -> None:
-    module = AnsibleModule(argument_spec={"lab": {"type": "dict", "default": {}}, **arguments})
-    conclude(module, lambda: work(Lab.from_options(module.params["lab"]), module.params))
+    """`work` finds `check_mode` among its parameters, and must then change nothing."""
+    module = AnsibleModule(
+        argument_spec={"lab": {"type": "dict", "default": {}}, **arguments}, supports_check_mode=True
+    )
+    params = {**module.params, "check_mode": module.check_mode}
+    conclude(module, lambda: work(Lab.from_options(params["lab"]), params))
 
 
 def conclude(module: AnsibleModule, work: Callable[[], Json]) -> None:

@@ -1,10 +1,47 @@
-"""Reads a part of a trial's bundle, for the action of the same name."""
-
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
-from ansible.module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
-from ansible.module_utils.pgdyno_module import Json, run_module
+DOCUMENTATION = """
+module: pgdyno_bundle
+short_description: Brings a trial's bundle to the controller
+description:
+  - The folder appears whole or not at all, and one that is there already is left alone.
+  - The action also takes C(dest), the folder on the controller, and from the role C(first_part) and C(driver_bundle).
+author: pgdyno maintainers
+extends_documentation_fragment: pgdyno.lab.lab
+options:
+  spec:
+    description: One of a plan's trials.
+    type: dict
+    required: true
+  driving:
+    description: On a driver host, the id of the database host's bundle.
+    type: str
+  offset:
+    description: Where to read from. The action sets this, so that a large bundle comes in parts.
+    type: int
+    default: 0
+"""
+
+EXAMPLES = """
+- name: Collect the bundle
+  pgdyno.lab.pgdyno_bundle:
+    spec: "{{ plan.trials[0] }}"
+    dest: bundles/00001
+"""
+
+RETURN = """
+"""
+
+from ..module_utils.pgdyno_agent.formats.files import Json
+from ..module_utils.pgdyno_agent.host.lab import Lab
+from ..module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
+from ..module_utils.pgdyno_module import run_module
+
+ARGUMENTS: dict[str, Json] = {
+    "spec": {"type": "dict", "required": True},
+    "driving": {"type": "str"},
+    "offset": {"type": "int", "default": 0},
+}
 
 
 def read(lab: Lab, params: Json) -> Json:
@@ -12,6 +49,4 @@ def read(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(
-        read, spec={"type": "dict", "required": True}, driving={"type": "str"}, offset={"type": "int", "default": 0}
-    )
+    run_module(read, **ARGUMENTS)

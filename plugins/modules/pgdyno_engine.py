@@ -1,21 +1,87 @@
-"""Builds or finds an engine, and checks the matrix's settings against it."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: pgdyno_engine
+short_description: Builds or finds an engine, and checks settings against it
+description:
+  - A build is cached by its source, patches, flags and platform, so a second run changes nothing.
+author: pgdyno maintainers
+extends_documentation_fragment: pgdyno.lab.lab
+options:
+  experiment:
+    description: The experiment's uid, from a plan, or any word that names one piece of work.
+    type: str
+    required: true
+  engine:
+    description: One of a plan's engines.
+    type: dict
+    required: true
+  tarball:
+    description: The C(path) and C(sha256) of its source, unless it is installed.
+    type: dict
+  step:
+    description: V(locate) only looks in the cache. V(pack) builds, and packs the result for like hosts.
+    type: str
+    default: provide
+    choices:
+      - locate
+      - pack
+      - provide
+"""
+
+EXAMPLES = """
+- name: Use the host's own PostgreSQL 17, if it takes this setting
+  pgdyno.lab.pgdyno_engine:
+    experiment: nightly
+    engine:
+      name: seventeen
+      source: {kind: installed, bindir: /usr/lib/postgresql/17/bin}
+      settings: {shared_buffers: [8GB]}
+"""
+
+RETURN = """
+report:
+  description: Has the engine's C(bindir), C(version) and the facts of its build as C(engine).
+  type: dict
+  returned: for O(step=provide), once the engine is there
+id:
+  description: The name of the build in the cache.
+  type: str
+  returned: for O(step=locate)
+cached:
+  description: Whether it is there.
+  type: bool
+  returned: for O(step=locate)
+archive:
+  description: Where a packed build is sent from and to.
+  type: str
+  returned: for O(step=locate)
+"""
 
 import base64
 from pathlib import Path
 
-from ansible.module_utils.pgdyno_agent.cluster import settings
-from ansible.module_utils.pgdyno_agent.engines import build, engine
-from ansible.module_utils.pgdyno_agent.formats.errors import Refused
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
-from ansible.module_utils.pgdyno_module import Json, run_module
+from ..module_utils.pgdyno_agent.cluster import settings
+from ..module_utils.pgdyno_agent.engines import build, engine
+from ..module_utils.pgdyno_agent.formats.errors import Refused
+from ..module_utils.pgdyno_agent.formats.files import Json
+from ..module_utils.pgdyno_agent.host.lab import Lab
+from ..module_utils.pgdyno_module import run_module
+
+ARGUMENTS: dict[str, Json] = {
+    "experiment": {"type": "str", "required": True},
+    "engine": {"type": "dict", "required": True},
+    "tarball": {"type": "dict"},
+    "step": {"type": "str", "default": "provide", "choices": ["locate", "pack", "provide"]},
+}
 
 
 def provide(lab: Lab, params: Json) -> Json:
-    spec, experiment = params["engine"], params["experiment"]
-    built = False
-    if spec["source"]["kind"] == "installed":
+    spec, experiment, check_only = params["engine"], params["experiment"], params["check_mode"]
+    is_installed, built = spec["source"]["kind"] == "installed", False
+    if check_only and not (lab.exists() and (is_installed or params["tarball"]["sha256"])):
+        return {"changed": True}
+    if is_installed:
         bindir = Path(spec["source"]["bindir"] or engine.system_bindir())
     else:
         patches = [{**patch, "content": base64.b64decode(patch["base64"])} for patch in spec["patches"]]
@@ -27,22 +93,18 @@ def provide(lab: Lab, params: Json) -> Json:
                 "cached": wanted.home.exists(),
                 "archive": str(wanted.archive),
             }
-        built = wanted.ensure(experiment)
+        if check_only and (params["step"] == "pack" or not wanted.home.exists()):
+            return {"changed": True}
+        built = not check_only and wanted.ensure(experiment)
         if params["step"] == "pack":
             wanted.pack()
             return {"changed": True}
         bindir = wanted.home / "bin"
-    provided, registered = engine.register(lab, experiment, spec, bindir)
+    provided, registered = engine.register(lab, experiment, spec, bindir, check_only)
     if objections := settings.objections(lab, provided, spec["settings"]):
         raise Refused("\n".join(objections))
     return {"changed": built or registered, "report": {"engine": provided.facts}}
 
 
 if __name__ == "__main__":
-    run_module(
-        provide,
-        experiment={"type": "str", "required": True},
-        engine={"type": "dict", "required": True},
-        tarball={"type": "dict"},
-        step={"type": "str", "default": "provide", "choices": ["locate", "pack", "provide"]},
-    )
+    run_module(provide, **ARGUMENTS)

@@ -1,18 +1,58 @@
-"""Makes the lab's user and folders, and reports facts about the host."""
-
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent.host import facts
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
-from ansible.module_utils.pgdyno_module import Json, run_module
+DOCUMENTATION = """
+module: pgdyno_host
+short_description: Makes the lab's user and folders, and reports facts about the host
+description:
+  - Every other module of the lab needs this one to have run.
+  - It refuses a state folder that holds somebody else's files.
+author: pgdyno maintainers
+extends_documentation_fragment: pgdyno.lab.lab
+options:
+  is_driver:
+    description: Whether this host generates another's load.
+    type: bool
+    default: false
+  driver:
+    description: The host that generates this one's load.
+    type: str
+"""
+
+EXAMPLES = """
+- name: Keep the lab's clusters under /srv
+  pgdyno.lab.pgdyno_host:
+    lab: {state_dir: /srv/pgdyno}
+"""
+
+RETURN = """
+sources:
+  description: The folder that takes source tarballs.
+  type: str
+  returned: success
+report:
+  description: Has the facts that belong with every result as C(host).
+  type: dict
+  returned: success
+"""
+
+from ..module_utils.pgdyno_agent.formats.files import Json
+from ..module_utils.pgdyno_agent.host import facts
+from ..module_utils.pgdyno_agent.host.lab import Lab
+from ..module_utils.pgdyno_module import run_module
+
+ARGUMENTS: dict[str, Json] = {"is_driver": {"type": "bool", "default": False}, "driver": {"type": "str"}}
 
 
 def prepare(lab: Lab, params: Json) -> Json:
-    changed = lab.create()
-    sources = lab.passable_folder(lab.cache / "sources")
+    sources = lab.cache / "sources"
+    if params["check_mode"]:
+        changed = not lab.exists()
+    else:
+        changed = lab.create()
+        lab.passable_folder(sources)
     part = {"is_driver": params["is_driver"], "driver": params["driver"] or None}
     return {"changed": changed, "sources": str(sources), "report": {"host": {**facts.describe_host(lab), **part}}}
 
 
 if __name__ == "__main__":
-    run_module(prepare, is_driver={"type": "bool", "default": False}, driver={"type": "str"})
+    run_module(prepare, **ARGUMENTS)

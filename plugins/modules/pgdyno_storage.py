@@ -1,10 +1,44 @@
-"""Refuses storage, sysctls and crash tests that this host cannot or must not provide."""
-
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
-from ansible.module_utils.pgdyno_agent.storage import demands
-from ansible.module_utils.pgdyno_module import Json, run_module
+DOCUMENTATION = """
+module: pgdyno_storage
+short_description: Refuses storage, sysctls and crash tests that this host cannot or must not provide
+description:
+  - It changes nothing. A scratch device is refused if it is in use, or holds data and is not marked C(wipe).
+author: pgdyno maintainers
+extends_documentation_fragment: pgdyno.lab.lab
+options:
+  experiment:
+    description: The experiment's uid, from a plan, or any word that names one piece of work.
+    type: str
+    required: true
+  demands:
+    description: The demands of a plan.
+    type: list
+    elements: dict
+    required: true
+"""
+
+EXAMPLES = """
+- name: Check the storage for a plan
+  pgdyno.lab.pgdyno_storage:
+    lab: "{{ pgdyno_lab }}"
+    experiment: "{{ plan.experiment.uid }}"
+    demands: "{{ plan.demands }}"
+"""
+
+RETURN = """
+"""
+
+from ..module_utils.pgdyno_agent.formats.files import Json
+from ..module_utils.pgdyno_agent.host.lab import Lab
+from ..module_utils.pgdyno_agent.storage import demands
+from ..module_utils.pgdyno_module import run_module
+
+ARGUMENTS: dict[str, Json] = {
+    "experiment": {"type": "str", "required": True},
+    "demands": {"type": "list", "elements": "dict", "required": True},
+}
 
 
 def check(lab: Lab, params: Json) -> Json:
@@ -13,4 +47,4 @@ def check(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(check, experiment={"type": "str", "required": True}, demands={"type": "list", "required": True})
+    run_module(check, **ARGUMENTS)

@@ -1,20 +1,104 @@
-"""Takes a trial through its steps, on a database host or on its driver."""
-
 from __future__ import annotations
 
-from ansible.module_utils.pgdyno_agent.host.lab import Lab
-from ansible.module_utils.pgdyno_agent.trial import trial_control
-from ansible.module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
-from ansible.module_utils.pgdyno_module import Json, run_module
+DOCUMENTATION = """
+module: pgdyno_trial
+short_description: Takes a trial through its steps, on a database host or on its driver
+description:
+  - The trial is one detached process, which goes on if Ansible is stopped. The role of the same name puts the
+    steps in order.
+  - A trial that has finished is left alone. In check mode the module is skipped.
+author: pgdyno maintainers
+extends_documentation_fragment: pgdyno.lab.lab
+options:
+  spec:
+    description: One of a plan's trials.
+    type: dict
+    required: true
+  step:
+    description: V(start) returns when the data is reset, and V(wait) when the trial has ended. V(recover) follows
+      a power cut. The others are for a driver.
+    type: str
+    choices:
+      - start
+      - password
+      - start_driving
+      - admit
+      - wait
+      - recover
+  host:
+    description: The host's name in the inventory.
+    type: str
+  network:
+    description: The server's C(address) and C(port), and the C(driver_address) that it admits.
+    type: dict
+  driving:
+    description: On a driver host, the id of the database host's bundle.
+    type: str
+  password:
+    description: What the driver connects with.
+    type: str
+  server:
+    description: For a driver, what O(step=admit) reported.
+    type: dict
+  witnessed:
+    description: What M(pgdyno.lab.pgdyno_power_cut) returned.
+    type: dict
+"""
+
+EXAMPLES = """
+- name: Start a plan's first trial, and wait for it
+  pgdyno.lab.pgdyno_trial:
+    spec: "{{ plan.trials[0] }}"
+    host: "{{ inventory_hostname }}"
+    step: "{{ item }}"
+  loop: [start, wait]
+"""
+
+RETURN = """
+report:
+  description: Its C(trial) has the C(phase), and at the end the C(state) and the C(error).
+  type: dict
+  returned: success
+secret:
+  description: The driver's password.
+  type: str
+  returned: for O(step=password)
+first_part:
+  description: The beginning of the bundle, for M(pgdyno.lab.pgdyno_bundle).
+  type: dict
+  returned: for O(step=wait)
+"""
+
+from collections.abc import Callable
+
+from ..module_utils.pgdyno_agent.formats.files import Json
+from ..module_utils.pgdyno_agent.host.lab import Lab
+from ..module_utils.pgdyno_agent.trial import trial_control
+from ..module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
+from ..module_utils.pgdyno_module import run_module
+
+ARGUMENTS: dict[str, Json] = {
+    "spec": {"type": "dict", "required": True},
+    "step": {"type": "str", "choices": ["start", "password", "start_driving", "admit", "wait", "recover"]},
+    "host": {"type": "str"},
+    "network": {"type": "dict"},
+    "driving": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "server": {"type": "dict"},
+    "witnessed": {"type": "dict"},
+}
+
 
 FIRST_PART_BYTES = 2 << 20
 
 
 def control(lab: Lab, params: Json) -> Json:
+    if params["check_mode"]:
+        return {"skipped": True, "msg": "a trial cannot be run in check mode"}
     folder = TrialFolder(lab, params["spec"], params["driving"])
     if params["step"] == "password":
         return {"changed": False, "secret": folder.secret.read_text() if folder.secret.exists() else "none"}
-    steps = {
+    steps: dict[str, Callable[[], Json]] = {
         "start": lambda: trial_control.start(folder, params["host"], params["network"] or None),
         "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"]),
         "admit": lambda: trial_control.admit(folder),
@@ -29,14 +113,4 @@ def control(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(
-        control,
-        spec={"type": "dict", "required": True},
-        step={"type": "str", "choices": ["start", "password", "start_driving", "admit", "wait", "recover"]},
-        host={"type": "str"},
-        network={"type": "dict"},
-        driving={"type": "str"},
-        password={"type": "str", "no_log": True},
-        server={"type": "dict"},
-        witnessed={"type": "dict"},
-    )
+    run_module(control, **ARGUMENTS)

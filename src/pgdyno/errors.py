@@ -1,5 +1,7 @@
 """Failures that a user is told about in a sentence, without a traceback."""
 
+from pathlib import Path
+
 
 class PgdynoError(Exception):
     """The work failed."""
@@ -15,3 +17,17 @@ class BadInput(PgdynoError):
 
 class NotFound(BadInput):
     """The user named a result that is not stored."""
+
+
+class DamagedBundle(BadInput):
+    """A bundle's files are not what a trial writes."""
+
+    def __init__(self, folder: Path, problem: str) -> None:
+        super().__init__(f"the bundle {folder} is damaged: {problem}")
+
+
+class HomeFull(PgdynoError):
+    def __init__(self, home: Path) -> None:
+        super().__init__(
+            f"the disk under pgdyno's home, {home}, is full. Free some space there, and try again or resume"
+        )

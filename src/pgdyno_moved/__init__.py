@@ -13,6 +13,16 @@ from pgdyno_moved.table import MOVED
 OLD_MODULES = {old.partition(":")[0] for old in MOVED}
 
 
+class _Alias(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """A program that sets a limit at its old path has to reach the code that reads it."""
+        module, _, new_name = MOVED.get(f"{self.__name__}:{name}", f"{MOVED[self.__name__]}:{name}").partition(":")
+        if name.startswith("__") or f"{self.__name__}.{name}" in MOVED:
+            super().__setattr__(name, value)
+        else:
+            setattr(importlib.import_module(module), new_name, value)
+
+
 class _Forwarding(Loader):
     """Loads what is left at an old path, if anything is, and looks up the names that have left when they are used."""
 
@@ -39,6 +49,8 @@ class _Forwarding(Loader):
 
         if self._real:
             self._real.exec_module(module)
+        elif old in MOVED:
+            module.__class__ = _Alias
         vars(module)["__getattr__"] = moved
 
 

@@ -1,7 +1,10 @@
 """Real trials that go wrong, or whose results should not be believed."""
 
+import contextlib
 import json
+import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -93,7 +96,10 @@ def test_ansible_alone_provisions_once_and_runs_a_planned_matrix(lab):
     assert not lab.home.exists()
     assert not lab.state.exists()
     variables = {"pgdyno_plan": lab.write("plan.json", planned), "pgdyno_bundles": lab.folder / "out"}
+    assert "changed=0" not in lab.playbook("matrix", "--check", **variables)
+    assert not lab.state.exists()
     assert "changed=0" not in lab.playbook("provision", **variables)
+    assert "changed=0" in lab.playbook("provision", "--check", **variables)
     assert "changed=0" in lab.playbook("provision", **variables)
     lab.playbook("trial", pgdyno_trial=2, **variables)
     first = json.loads((lab.folder / "out/local/00002/bundle.json").read_text())
@@ -105,3 +111,56 @@ def test_ansible_alone_provisions_once_and_runs_a_planned_matrix(lab):
         (1, "done"),
         (2, "done"),
     ]
+
+
+def test_a_trial_whose_postmaster_is_killed_runs_again_and_is_not_held_against_it(lab):
+    run = lab.start("run", lab.matrix(workload={"scale": 1, "duration": "3s"}, settings={"max_wal_size": "32MB"}))
+    eventually(lab.load_is_running, 900)
+    (pid_file,) = lab.state.glob("experiments/*/trials/*/volumes/data/mount/pgdyno/data/postmaster.pid")
+    os.kill(int(pid_file.read_text().split()[0]), signal.SIGKILL)
+    run.communicate()
+    killed, again = lab.json("show", "test")["trials"]
+    assert (run.returncode, killed["state"], again["state"]) == (0, "superseded", "done")
+    assert killed["error"] == "the server was stopped from outside the trial"
+    assert lab.leftovers() == []
+
+
+def test_two_versions_get_the_same_data_checksums_unless_the_matrix_varies_them(lab):
+    try:
+        system_bindir()
+    except Refused:
+        pytest.skip("no PostgreSQL server is installed")
+    variants = {"new": {}, "old": {"engine": "system"}, "unchecked": {"storage.data_checksums": "off"}}
+    trials = lab.json("run", lab.matrix(variants=variants, settings={"max_wal_size": "32MB"}))["trials"]
+    read_back = {
+        trial["factors"]["variant"]: json.loads(Path(trial["bundle"], "settings.json").read_text())["data_checksums"][
+            "value"
+        ]
+        for trial in trials
+    }
+    assert read_back == {"new": "on", "old": "on", "unchecked": "off"}
+    assert lab.json("recommend", "test")["recommendations"][0]["comparison"][2]["changes"] == {
+        "storage.data_checksums": "off"
+    }
+
+
+@pytest.mark.root
+def test_a_home_that_fills_up_says_so_and_can_be_resumed(lab):
+    lab.home.mkdir()
+    subprocess.run(["mount", "--types=tmpfs", "--options=size=16M", "tmpfs", lab.home], check=True)
+    try:
+        run = lab.start("run", lab.matrix(workload={"scale": 1, "duration": "2s"}, settings={"max_wal_size": "32MB"}))
+        eventually(lab.load_is_running, 900)
+        with contextlib.suppress(OSError):
+            (lab.home / "filler").write_bytes(bytes(16 << 20))
+        complaints = [
+            run.communicate()[1],
+            lab.run("resume", 1, status=1).stderr,
+            lab.run("run", "demo", status=1).stderr,
+        ]
+        assert [each for each in complaints if f"{lab.home}, is full" not in each or "Traceback" in each] == []
+        (lab.home / "filler").unlink()
+        assert [trial["state"] for trial in lab.json("resume", 1)["trials"]] == ["done"]
+    finally:
+        eventually(lambda: not lab.processes("pgdyno.execution.worker"))
+        subprocess.run(["umount", lab.home], check=True)

@@ -4,8 +4,9 @@ import typer
 from lab import CHECKOUT
 from pgdyno.cli import app
 from pgdyno.matrix.matrix import KNOWN_KEYS, TOP_KEYS
-from pgdyno.model.metrics import DBT2_TYPES, METRICS
 from pgdyno.model.risks import RISKS
+from pgdyno.workloads.dbt2 import DBT2_TYPES
+from pgdyno.workloads.registry import METRICS
 
 MANUAL = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
 

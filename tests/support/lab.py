@@ -25,6 +25,13 @@ def eventually(condition, timeout_s=120):
     return result
 
 
+def released_home(folder, release=1):
+    """A copy of the home that a release wrote: real trials, a crash test, a probe and imports."""
+    archive = CHECKOUT / "tests" / "releases" / str(release) / "home.tar.xz"
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=folder, check=True)
+    return folder / "home"
+
+
 class Lab:
     def __init__(self, command=BIN / "pgdyno"):
         # Not pytest's tmp_path: the server's user must be able to reach it.
@@ -60,9 +67,9 @@ class Lab:
     def json(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--json", status=status).stdout)
 
-    def playbook(self, name, **variables):
+    def playbook(self, name, *options, **variables):
         result = subprocess.run(
-            [BIN / "ansible-playbook", f"playbooks/{name}.yml", "-e", json.dumps(variables, default=str)],
+            [BIN / "ansible-playbook", f"playbooks/{name}.yml", *options, "-e", json.dumps(variables, default=str)],
             env={**self.env, "LC_ALL": "C.UTF-8"},
             cwd=CHECKOUT,
             input="",

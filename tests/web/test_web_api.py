@@ -7,6 +7,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from dashboard import client_of, upload
+from lab import released_home
 from web_results import MARKUP, SIZES, client_with_results
 
 READS = {
@@ -129,3 +130,16 @@ def test_the_report_downloads_under_a_plain_name(client):
         "attachment; filename=100-_slower.html",
         True,
     )
+
+
+def test_real_trials_crash_tests_and_probes_are_described_too(tmp_path):
+    client = client_of(released_home(tmp_path))
+    described = client.get("/api/v1/openapi.json").json
+    for name, trial_id in ((1, 1), (2, 7), (2, 8), (4, 9)):
+        for path, query in (READS | {"/experiments/4/history": ""}).items():
+            answer = client.get("/api/v1" + path.format(name=name, trial_id=trial_id, log="ansible") + query)
+            content = described["paths"][f"/api/v1{path.replace('/4/', '/{name}/')}"]["get"]["responses"]["200"][
+                "content"
+            ]
+            schema = {**content["application/json"]["schema"], "components": described["components"]}
+            assert list(jsonschema.Draft202012Validator(schema).iter_errors(answer.json)) == []

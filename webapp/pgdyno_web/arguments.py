@@ -6,10 +6,10 @@ from flask import request
 
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Json
+from pgdyno_agent.formats import conf
 
 LARGEST = 10**18 - 1
 MAX_PAGE_SIZE = 1000
-TRUTHS = {"true": True, "1": True, "on": True, "yes": True, "false": False, "0": False, "off": False, "no": False}
 
 
 def text(name: str) -> str:
@@ -53,9 +53,9 @@ def experiment_names() -> list[str]:
 def flag(name: str) -> bool | None:
     """The last value counts, so that a form can put a hidden `false` before a checkbox."""
     values = words(name)
-    if values and values[-1].lower() not in TRUTHS:
+    if values and conf.boolean(values[-1]) is None:
         raise BadInput(f"{name}: expected true or false, not {values[-1][:50]!r}")
-    return TRUTHS[values[-1].lower()] if values else None
+    return conf.boolean(values[-1]) if values else None
 
 
 def goal_keys() -> Json:

@@ -11,10 +11,10 @@ from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
 from pgdyno.model.factors import describe_factors, short_key
-from pgdyno.model.metrics import METRICS
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import duration, interval, plural
+from pgdyno.workloads.registry import METRICS
 
 NOTHING = "\N{EN DASH}"
 SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))

@@ -6,11 +6,11 @@ from flask import current_app, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from pgdyno.errors import BadInput, NotFound, PgdynoError
+from pgdyno.errors import BadInput, HomeFull, NotFound, PgdynoError
 from pgdyno.execution.launching import BadMatrix, Busy
 from pgdyno.importing.unpacking import TooLarge
 
-STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
+STATUSES = ((HomeFull, 503), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
 PLAIN_WORDS = {
     404: "there is nothing at this address",
     405: "this address does not take that method",

@@ -4,9 +4,8 @@ argument_specs:
     short_description: Installs DBT-2's released AppImage, or uses the kit on the PATH, after pgdyno_host
     options:
       pgdyno_dbt2_experiment:
-        description: The experiment's uid, from a plan.
+        description: The experiment's uid. By default that of the plan in hand.
         type: str
-        required: true
       pgdyno_dbt2_appimage:
         description: The AppImage's address, or a file on the controller. Without it, `dbt2` must be on the PATH.
         type: str

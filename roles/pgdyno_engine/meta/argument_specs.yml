@@ -6,12 +6,10 @@ argument_specs:
       pgdyno_engine_experiment:
         description: The experiment's uid, from a plan.
         type: str
-        required: true
       pgdyno_engine_list:
-        description: The engines of a plan.
+        description: The engines of a plan. By default, the patched one.
         type: list
         elements: dict
-        required: true
       pgdyno_engine_controller_cache:
         description: Where the controller keeps the sources that it has packed.
         type: str

@@ -15,6 +15,7 @@
   when:
     - pgdyno_engine_spec.source.kind != 'installed'
     - ansible_play_hosts | length > 1
+    - not ansible_check_mode
 
 - name: Build the engine unless it is cached, and check the settings
   pgdyno_engine:
@@ -22,3 +23,4 @@
     experiment: "{{ pgdyno_engine_experiment }}"
     engine: "{{ pgdyno_engine_spec }}"
     tarball: "{{ pgdyno_engine_tarball }}"
+  register: pgdyno_engine_provided

@@ -18,3 +18,4 @@
     dest: "{{ pgdyno_host_prepared.sources }}/{{ pgdyno_engine_packed.sha256 }}.tar"
     mode: "0644"
   register: pgdyno_engine_sent
+  when: pgdyno_engine_packed.path is defined

@@ -1,4 +1,8 @@
 ---
+- name: Gather the inventory's variables, as pgdyno's own playbooks do
+  ansible.builtin.include_vars: "{{ role_path }}/../../playbooks/group_vars/all.yml"
+  when: pgdyno_lab is not defined
+
 - name: Check the inventory
   ansible.builtin.fail:
     msg: "pgdyno_driver must name a host of the inventory, not {{ pgdyno_driver }}"

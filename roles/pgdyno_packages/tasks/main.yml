@@ -8,7 +8,8 @@
 
 - name: Deal with missing packages
   ansible.builtin.include_tasks: >-
-    {{ pgdyno_packages_survey.manager if pgdyno_packages_survey.can_install else 'by_hand' }}.yml
+    {{ 'by_hand' if not pgdyno_packages_survey.can_install
+       else 'check_mode' if ansible_check_mode else pgdyno_packages_survey.manager }}.yml
   when:
     - pgdyno_packages_survey.missing | length > 0
     - pgdyno_packages_survey.can_install or pgdyno_packages_required | bool

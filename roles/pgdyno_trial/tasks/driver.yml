@@ -8,6 +8,7 @@
   no_log: true
 
 - name: Wait for the driver to be free
+  vars: {pgdyno_trial_phase: waiting for its driver}
   pgdyno_trial:
     lab: "{{ pgdyno_trial_driver_lab }}"
     spec: "{{ pgdyno_trial_spec }}"
@@ -25,6 +26,7 @@
   register: pgdyno_trial_admitted
 
 - name: Drive the load
+  vars: {pgdyno_trial_phase: measuring}
   pgdyno_trial:
     lab: "{{ pgdyno_trial_driver_lab }}"
     spec: "{{ pgdyno_trial_spec }}"

@@ -1,5 +1,10 @@
 ---
+- name: Run nothing in check mode
+  ansible.builtin.meta: end_role
+  when: ansible_check_mode
+
 - name: Reset the cluster
+  vars: {pgdyno_trial_phase: resetting}
   pgdyno_trial:
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
@@ -13,6 +18,7 @@
   when: pgdyno_trial_driver is truthy
 
 - name: Measure
+  vars: {pgdyno_trial_phase: measuring}
   pgdyno_trial:
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
@@ -24,6 +30,7 @@
   when: pgdyno_trial_measured.report.trial.phase == 'power_cut'
 
 - name: Collect the bundle
+  vars: {pgdyno_trial_phase: collecting}
   pgdyno_bundle:
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"

@@ -1,5 +1,6 @@
 ---
 - name: Cut the power
+  vars: {pgdyno_trial_phase: crash test}
   pgdyno_power_cut:
     pipe: "{{ pgdyno_trial_measured.report.trial.pipe }}"
     command: "{{ pgdyno_power_cut_command }}"
@@ -11,6 +12,7 @@
     connect_timeout: 30
 
 - name: Recover
+  vars: {pgdyno_trial_phase: recovering}
   pgdyno_trial:
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"

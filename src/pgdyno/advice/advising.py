@@ -11,6 +11,7 @@ from pgdyno.advice.verdicts import Advice, advise
 from pgdyno.errors import BadInput
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, conditions_of
+from pgdyno.model.factors import name_of
 from pgdyno.model.records import Experiment, Json, Trial
 from pgdyno.results.probes import stored_probes
 from pgdyno.store.store import Store
@@ -79,7 +80,7 @@ def matching(advice: list[Advice], where: Sequence[str]) -> list[Advice]:
 
     def matches(condition: Condition) -> bool:
         given = {key: str(value).lower() for key, value in (condition.workload | condition.given).items()}
-        given |= {key.partition(".")[2]: value for key, value in given.items()}
+        given |= {name_of(key): value for key, value in given.items()}
         return wanted.items() <= given.items()
 
     if where and not any(matches(each.condition) for each in advice):

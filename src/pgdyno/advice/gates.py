@@ -1,16 +1,17 @@
 """What a configuration's trials cannot vouch for: their warnings gate the advice, and so do the user's limits."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.metrics import METRICS
+from pgdyno.model.factors import within
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
 from pgdyno.model.words import plural
 from pgdyno.results.caveats import RATE_TOLERANCE
+from pgdyno.workloads.registry import METRICS
 
 LEAST_CHECKPOINTS = 2
 FAILED_SHARE_TOLERANCE = 0.001
@@ -38,16 +39,15 @@ def fewest_checkpoints(trials: list[Trial]) -> float | None:
     return min((count for count in counts if count is not None), default=None)
 
 
-def checkpoint_settings_among(changes: dict[str, object]) -> list[str]:
-    names = (key.removeprefix("settings.") for key in changes if key.startswith("settings."))
-    return [name for name in names if CHECKPOINT_SETTINGS.fullmatch(name)]
+def checkpoint_settings_among(changes: Mapping[str, object]) -> list[str]:
+    return [name for name in within("settings", changes) if CHECKPOINT_SETTINGS.fullmatch(name)]
 
 
 def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) -> Iterator[Objection]:
     if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
-    names = checkpoint_settings_among(dict(configuration.changes_from(baseline)))
+    names = checkpoint_settings_among(configuration.changes_from(baseline))
     for whose, each in (("its", configuration), ("the baseline's", baseline)) if names else ():
         seen = fewest_checkpoints(each.measured)
         # A bulk job ends with the one checkpoint that it times.

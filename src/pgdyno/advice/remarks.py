@@ -8,10 +8,11 @@ from pgdyno.advice.effects import Effect
 from pgdyno.advice.side_effects import SideEffect
 from pgdyno.model import words
 from pgdyno.model.conditions import Condition, Configuration
-from pgdyno.model.factors import describe_factors
-from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.factors import describe_factors, name_of
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS
+from pgdyno.workloads.registry import DATA_KEYS, METRICS
 
 
 def _direction(effect: Effect, metric: Metric) -> str:
@@ -54,18 +55,18 @@ def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
         found.append(f"{len(baseline.failed)} of the baseline's trials failed, and their repeats do not count.")
     if goal.limits and chosen.measured and not list(gates.broken_limits(chosen, goal)):
         found.append(_scope_of_limits(condition, chosen))
-    names = gates.checkpoint_settings_among(dict(chosen.changes_from(baseline)))
+    names = gates.checkpoint_settings_among(chosen.changes_from(baseline))
     if names and gates.fewest_checkpoints(chosen.measured) is None:
         found.append(f"The results do not say how many checkpoints a trial saw; {', '.join(names)} takes two or more.")
     found += [
         f"The risk {r} was accepted: {RISKS[r]}." for r in goal.accept_risks if r in safety.risks_of(chosen, baseline)
     ]
-    found += dict.fromkeys(trial.setup["crash"]["proves"] for trial in done if trial.setup.get("crash"))
+    found += dict.fromkeys(crash["proves"] for trial in done if (crash := trial.setup.get("crash")))
     return [*found, *_warnings(done)]
 
 
 def _scope_of_limits(condition: Condition, chosen: Configuration) -> str:
-    scope = [describe_factors({k: v for k, v in condition.workload.items() if k.endswith(("scale", "warehouses"))})]
+    scope = [describe_factors({k: v for k, v in condition.workload.items() if name_of(k) in DATA_KEYS})]
     if tps := chosen.values("tps"):
         scope.append(METRICS["tps"].format(statistics.fmean(tps)))
     if tps and (each := chosen.values("wal_bytes_per_txn")):

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from pgdyno.advice.gates import Objection
 from pgdyno.model import settings
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.factors import VOLUME_PREFIXES
+from pgdyno.model.probes import Probe
+from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS
 from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state
 from pgdyno.results.durability import survived
+from pgdyno_agent.formats.bundle import VolumeFacts
 
 RISKY_WHEN_OFF = {
     "fsync": "fsync",
@@ -39,31 +42,38 @@ def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]
         found.add("lost_commits")
     if any(barriers_are_off(volume) and cache_may_be_volatile(volume) for volume in _volumes(configuration)):
         found.add("barriers")
-    cut = any((trial.setup.get("crash") or {}).get("kind") == "power_cut" for trial in done)
+    cut = any((crash := trial.setup.get("crash")) and crash.get("kind") == "power_cut" for trial in done)
     if _volatile_caches(configuration) - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):
         found.add("write_cache")
     return [risk for risk in RISKS if risk in found]
 
 
-def _volumes(configuration: Configuration) -> list[Json]:
+def _volumes(configuration: Configuration) -> list[VolumeFacts]:
     """As they were read back. An import has only its labels, unless it comes with its risks worked out."""
     if "storage" in configuration.setup or "risks" in configuration.setup:
         return [volume for trial in configuration.trials for volume in trial.setup.get("storage", {}).values()]
-    labels, volumes = configuration.choices, []
-    for prefix in ("storage.", "storage.wal_"):
+    labels = configuration.choices
+    volumes: list[VolumeFacts] = []
+    for prefix in VOLUME_PREFIXES.values():
         options, cache = (
             str(labels.get(prefix + key, labels.get(f"storage.{key}", ""))).lower()
             for key in ("mount_options", "write_cache")
         )
         state = "off" if settings.is_off(cache) else "unknown" if cache in ("", "unchanged") else "on"
         volumes.append(
-            {"name": prefix, "mount_options": re.split(r"[,;\s]+", options), "write_cache": {"device": state}}
+            {
+                "name": prefix,
+                "filesystem": "unknown",
+                "mount_options": re.split(r"[,;\s]+", options),
+                "write_cache": {"device": state},
+            }
         )
     return volumes
 
 
 def _lost_commits(trial: Trial) -> bool:
-    return bool(trial.metrics.get("lost_commits") or (trial.setup.get("crash") and not survived(trial.setup["crash"])))
+    crash = trial.setup.get("crash")
+    return bool(trial.metrics.get("lost_commits") or (crash and not survived(crash)))
 
 
 def _volatile_caches(configuration: Configuration) -> set[str]:
@@ -71,10 +81,10 @@ def _volatile_caches(configuration: Configuration) -> set[str]:
     return {volume["name"] for volume in volumes if cache_state(volume) == "on" and cache_may_be_volatile(volume)}
 
 
-def suspect_probe(trial: Trial, probes: list[Json]) -> bool:
+def suspect_probe(trial: Trial, probes: list[Probe]) -> bool:
     """Whether the newest probe of a disk, filesystem and cache state that the trial used called it suspect."""
 
-    def stack(volume: Json) -> tuple[object, ...]:
+    def stack(volume: VolumeFacts) -> tuple[object, ...]:
         disk = volume.get("serial") or (volume.get("device") if volume.get("kind") == "directory" else None)
         return volume.get("kind"), disk, volume.get("filesystem"), barriers_are_off(volume), cache_state(volume)
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pgdyno.advice import gates
 from pgdyno.advice.effects import Blocked, Effect, Scale
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.metrics import DBT2_TYPES, METRICS, Metric
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
-
-# They follow from the throughput, or are judged as exclusions.
-NOT_COSTS = ("transactions", "checkpoints", "lost_commits", "new_order_count", "new_order_rollbacks")
+from pgdyno.workloads.registry import METRICS
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ def side_effects(chosen: Configuration, configurations: list[Configuration], goa
     rate_kept = all(map(gates.kept_rate, [*chosen.measured, *baseline.measured]))
     for name, metric in METRICS.items():
         before, after = baseline.values(name), chosen.values(name)
-        repeated = name in (goal.objective, *NOT_COSTS) or chosen.values(f"{name}_per_txn")
-        if repeated or name.startswith(DBT2_TYPES[1:]) or not (before and after) or (metric.is_latency > rate_kept):
+        repeated = name == goal.objective or chosen.values(f"{name}_per_txn")
+        if repeated or metric.is_detail or not (before and after) or (metric.is_latency > rate_kept):
             continue
         model = fit(configurations, metric)
         if model and chosen.number in model.columns:

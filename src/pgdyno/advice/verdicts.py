@@ -10,9 +10,11 @@ from pgdyno.advice.intervals import ALPHA
 from pgdyno.advice.side_effects import SideEffect, fit, side_effects
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import Factors, describe_factors
-from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
+from pgdyno.model.states import AdviceVerdict
 from pgdyno.model.words import plural
+from pgdyno.workloads.registry import METRICS
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Advice:
     condition: Condition
     goal: Goal
     rows: list[Row]
-    verdict: str
+    verdict: AdviceVerdict
     chosen: Row
     alarms: list[str]
     finding: str
@@ -76,7 +78,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class _Verdict:
-    word: str
+    word: AdviceVerdict
     finding: str
     chosen: Row | None = None
     more_repeats: int | None = None

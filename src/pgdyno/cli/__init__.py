@@ -5,9 +5,11 @@ import sys
 
 import typer
 
+from pgdyno import paths
 from pgdyno.cli import advising, engine, exporting, guest, importing, probing, reading, reporting, running, serving
 from pgdyno.cli.output import complain
-from pgdyno.errors import PgdynoError
+from pgdyno.errors import HomeFull, PgdynoError
+from pgdyno.store.database import is_full
 from pgdyno_agent.formats.errors import LabError
 
 app = typer.Typer(
@@ -30,5 +32,5 @@ def main() -> None:
         complain(f"pgdyno: {error}")
         sys.exit(error.exit_status)
     except (LabError, OSError, sqlite3.OperationalError) as error:
-        complain(f"pgdyno: {error}")
+        complain(f"pgdyno: {HomeFull(paths.home()) if is_full(paths.home()) else error}")
         sys.exit(1)

@@ -34,7 +34,7 @@ def recommend(
         experiment = store.experiments.find(name)
         keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock)
         document = recommendations.recommend(store, experiment, keys, where or [], pooled)
-        document |= summaries.history_part(store, experiment)
+        document = summaries.with_history(document, store, experiment)
     (print_json if as_json else print_recommendation)(document)
 
 

@@ -8,9 +8,10 @@ import typer
 from pgdyno import paths
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.errors import BadInput
-from pgdyno.model.records import Json
+from pgdyno.history.checkpoint_history import HistorySummary
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
+from pgdyno.views.history import DatedCheckpoint, HistoryDocument, history_of
 
 app = typer.Typer()
 ROWS_SHOWN = 20
@@ -24,8 +25,6 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show an imported server log's checkpoints, and advise on their settings without measuring."""
-    from pgdyno.views.history import history_of
-
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(name))
     if document is None:
@@ -34,13 +33,13 @@ def history(
         raise BadInput(f"there is no change to test. {document['advice']['summary']}")
     if as_json:
         print_json(document)
-    elif matrix:
+    elif matrix and document["matrix"]:
         typer.echo(document["matrix"].encode(), nl=False)
     else:
         print_history(document)
 
 
-def print_history(document: Json) -> None:
+def print_history(document: HistoryDocument) -> None:
     advice = document["advice"]
     if document["checkpoints"]:
         _print_checkpoints(document["checkpoints"], document["summary"])
@@ -55,31 +54,30 @@ def print_history(document: Json) -> None:
         say(f"To test it: pgdyno history {document['id']} --matrix > test.yml, then pgdyno run test.yml")
 
 
-def _print_checkpoints(rows: list[Json], summary: Json) -> None:
+def _print_checkpoints(rows: list[DatedCheckpoint], summary: HistorySummary) -> None:
     if len(rows) > ROWS_SHOWN:
         say(f"The last {ROWS_SHOWN} checkpoints; --json has all.")
     headings = ["started (UTC)", "cause", "after", "buffers", "WAL MB", "MB/s", "write s", "sync s", ""]
     print_table(headings, map(_row, rows[-ROWS_SHOWN:]))
-    causes = {
-        "timed": "timed",
-        "forced": "forced by WAL",
-        "requested": "requested",
-        "shutdown": "at a shutdown or start",
+    rarer = {
+        "requested": summary["requested"],
+        "at a shutdown or start": summary["shutdown"],
+        "of unknown cause": summary["unknown"],
     }
-    causes["unknown"] = "of unknown cause"
-    counts = [f"{summary[key]:,} {text}" for key, text in causes.items() if summary[key] or key in ("timed", "forced")]
+    counts = [f"{summary['timed']:,} timed", f"{summary['forced']:,} forced by WAL"]
+    counts += [f"{count:,} {cause}" for cause, count in rarer.items() if count]
     say(f"\nCheckpoints: {', '.join(counts)}. Sync stalls: {summary['sync_stalls']:,}.")
     if summary["wal_bytes_per_s"] is not None:
-        mean, peak = (summary[key] / MB for key in ("wal_bytes_per_s", "peak_wal_bytes_per_s"))
+        mean, peak = ((summary[key] or 0) / MB for key in ("wal_bytes_per_s", "peak_wal_bytes_per_s"))
         say(f"WAL: {mean:,.3f} MB/s on average, and {peak:,.3f} MB/s at most between two checkpoints.")
 
 
-def _row(row: Json) -> list[object]:
+def _row(row: DatedCheckpoint) -> list[object]:
     started = None if row["at_s"] is None else f"+{duration(row['at_s'])}"
     if row["start"] is not None:
         started = f"{datetime.datetime.fromtimestamp(row['start'], datetime.UTC):%Y-%m-%d %H:%M:%S}"
     after = row["interval_s"] and duration(row["interval_s"])
-    wal = [None if row[key] is None else f"{row[key] / MB:,.2f}" for key in ("wal_bytes", "wal_bytes_per_s")]
+    wal = [None if each is None else f"{each / MB:,.2f}" for each in (row["wal_bytes"], row["wal_bytes_per_s"])]
     return [
         started,
         row["cause"],

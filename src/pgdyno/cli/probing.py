@@ -8,8 +8,9 @@ from pgdyno import paths
 from pgdyno.cli.output import AsJson, Inventory, catch_interrupts, complain, print_json, print_table, say
 from pgdyno.errors import PgdynoError
 from pgdyno.execution import experiments, probing
+from pgdyno.execution.playbook import Event
 from pgdyno.matrix.probes import make_probe_plan
-from pgdyno.model.records import Json
+from pgdyno.model.probes import Probe
 from pgdyno.model.words import duration
 from pgdyno.results.probes import stored_probes
 from pgdyno.store.store import Store
@@ -61,12 +62,12 @@ def probe(
         raise PgdynoError("some probes failed")
 
 
-def _show_task(event: Json) -> None:
+def _show_task(event: Event) -> None:
     if event["event"] == "task":
         complain(f"{event['host']}: {event['task']}")
 
 
-def print_probes(probes: list[Json]) -> None:
+def print_probes(probes: list[Probe]) -> None:
     if not probes:
         say("There are no probes yet. `pgdyno probe` runs one.")
         return
@@ -85,7 +86,7 @@ def print_probes(probes: list[Json]) -> None:
         say(f"Probe {each['id']}{stand_in}, {each['verdict']}: {each['reason']}. {advice}.")
 
 
-def _row(probe: Json) -> list[object]:
+def _row(probe: Probe) -> list[object]:
     asked, found = probe["asked"], probe.get("storage")
     head = [probe["id"], probe["host"], " ".join(filter(None, [asked["device"], asked.get("profile")]))]
     options = ",".join(asked.get("mount_options", [])) or None

@@ -8,10 +8,12 @@ from pgdyno import paths
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.model.factors import short_key
-from pgdyno.model.metrics import METRICS, headline_metrics
-from pgdyno.model.records import Json
+from pgdyno.model.metrics import headline_metrics
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
+from pgdyno.views.summaries import Summary, TrialDocument
+from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.bundle import Crash
 
 app = typer.Typer()
 
@@ -29,7 +31,7 @@ def list_experiments(as_json: AsJson = False) -> None:
         print_table(["id", "name", "state", "trials", "created", "stand-in"], map(_listed, listing["experiments"]))
 
 
-def _listed(experiment: Json) -> list[object]:
+def _listed(experiment: Summary) -> list[object]:
     counts = ", ".join(f"{count} {state}" for state, count in experiment["trial_counts"].items())
     created = time.strftime("%Y-%m-%d %H:%M", time.localtime(experiment["created"]))
     return [
@@ -47,7 +49,7 @@ def show(name: Name, as_json: AsJson = False) -> None:
     """Show an experiment's trials and their warnings."""
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        shown = summaries.show(store, experiment) | summaries.history_part(store, experiment)
+        shown = summaries.with_history(summaries.show(store, experiment), store, experiment)
     if as_json:
         print_json(shown)
         return
@@ -63,7 +65,7 @@ def show(name: Name, as_json: AsJson = False) -> None:
         print_history(shown["history"])
 
 
-def _print_trials(trials: list[Json], objective: str) -> None:
+def _print_trials(trials: list[TrialDocument], objective: str) -> None:
     factors = list({key: None for trial in trials for key in trial["factors"]})
     names = headline_metrics(objective, {name for trial in trials for name in trial["metrics"]})
     print_table(
@@ -84,10 +86,10 @@ def _print_trials(trials: list[Json], objective: str) -> None:
         say(f"Trial {', '.join(ids)}: {remark}")
 
 
-def _crash_text(crash: Json) -> str:
+def _crash_text(crash: Crash) -> str:
     consistent = {True: "was consistent", False: "was damaged", None: "could not be checked without amcheck"}
     return f"after the crash the data {consistent[crash['consistent']]}. {crash['proves']}"
 
 
-def _figures(trial: Json, names: list[str]) -> list[str | None]:
+def _figures(trial: TrialDocument, names: list[str]) -> list[str | None]:
     return [METRICS[name].format(trial["metrics"][name]) if name in trial["metrics"] else None for name in names]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,12 +13,15 @@ from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution import experiments
 from pgdyno.model.factors import short_key
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.records import Experiment
 from pgdyno.model.states import SEARCH
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.tuning import planning
 from pgdyno.views import summaries
+
+if TYPE_CHECKING:
+    from pgdyno.views.recommendations import Recommendations
 
 app = typer.Typer()
 MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
@@ -94,7 +97,7 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
     # A search is meant to find configurations that do not work.
     failed = [trial for trial in store.trials.of(experiment.id) if trial.state == "failed" and trial.stage != SEARCH]
     if as_json:
-        print_json(summaries.show(store, experiment) | _advice(store, experiment))
+        print_json({**summaries.show(store, experiment), **_advice(store, experiment)})
     elif experiment.state == "done":
         print_recommendation(_advice(store, experiment) | {"notes": []})
     for note in experiment.notes:
@@ -102,12 +105,13 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
     if experiment.error:
         raise (BadInput if experiment.bad_input else PgdynoError)(experiment.error)
     if experiment.state != "done":
+        store.require_room()  # The worker may have had no room to say so.
         raise PgdynoError(f"{experiment.state}; `pgdyno resume {experiment.id}` runs the trials that are left")
     if failed:
         raise PgdynoError(f"{len(failed)} of the trials failed; `pgdyno show {experiment.id}` says why")
 
 
-def _advice(store: Store, experiment: Experiment) -> Json:
+def _advice(store: Store, experiment: Experiment) -> "Recommendations":
     from pgdyno.views import recommendations
 
     return recommendations.recommend(store, experiment)

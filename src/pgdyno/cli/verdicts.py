@@ -1,13 +1,23 @@
 """Prints recommendations, comparisons and tuning runs, from the documents that --json gives."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import print_table, say
 from pgdyno.model import words
 from pgdyno.model.factors import describe_factors, short_key
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Json
+from pgdyno.model.records import Gain
+from pgdyno.workloads.registry import METRICS
 
-SIDES = ("first", "second")
+if TYPE_CHECKING:  # Importing SciPy would slow every command's start.
+    from pgdyno.results.differences import Difference
+    from pgdyno.views.comparing import Comparison
+    from pgdyno.views.recommendations import FactorInfluence, Recommendation, Recommendations
+    from pgdyno.views.searches import Tuning
+
+SIDES: Final = ("first", "second")
 MOST_ROWS, MOST_DIFFERENCES = 40, 12
 
 
@@ -15,14 +25,14 @@ def _figure(metric: str, value: float | None) -> str | None:
     return None if value is None else METRICS[metric].format(value)
 
 
-def _gain(row: Json) -> list[str | None]:
+def _gain(row: Gain) -> list[str | None]:
     return [
         None if row["gain_pct"] is None else f"{row['gain_pct']:+.1f}%",
         words.interval(row["interval_pct"]) if row["interval_pct"] else None,
     ]
 
 
-def print_recommendation(document: Json) -> None:
+def print_recommendation(document: Recommendations) -> None:
     if "history" in document:
         print_history(document["history"])
     elif not document["recommendations"]:
@@ -36,7 +46,7 @@ def print_recommendation(document: Json) -> None:
         say(note)
 
 
-def _print_advice(advice: Json) -> None:
+def _print_advice(advice: Recommendation) -> None:
     metric, (baseline, *others) = advice["objective"], advice["comparison"]
     if advice["condition"]:
         say(f"Given {describe_factors(advice['condition'])}:")
@@ -71,7 +81,7 @@ def _print_advice(advice: Json) -> None:
         print_table(["metric", "baseline", "changed", "gain", "95% interval"], rows)
 
 
-def _print_factors(influences: list[Json]) -> None:
+def _print_factors(influences: list[FactorInfluence]) -> None:
     if len(influences) < 2 or influences[0]["p_value"] is None:
         return
     named = [(" with ".join(map(short_key, each["factors"])), each) for each in influences]
@@ -82,7 +92,7 @@ def _print_factors(influences: list[Json]) -> None:
         say(f"  No effect of its own is shown for {', '.join(idle)}.")
 
 
-def _print_tuning(tuning: Json) -> None:
+def _print_tuning(tuning: Tuning) -> None:
     states = [trial["state"] for trial in tuning["trials"]]
     counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     say(f"\nThe search had {len(states)} trials ({counts}). Only the confirmation's fresh trials count as evidence.")
@@ -95,7 +105,7 @@ def _print_tuning(tuning: Json) -> None:
             say(f"  Tuned against {each['against']}: {means}, a gain of {gain} ({interval or 'no interval'}).{caveat}")
 
 
-def print_comparison(document: Json) -> None:
+def print_comparison(document: Comparison) -> None:
     metric, rows = document["objective"], document["comparisons"]
     first, second = (f"{document[side]['name']} (id {document[side]['id']})" for side in SIDES)
     say(f"Within {first}:" if document["interleaved"] else f"{second} against {first}:")
@@ -137,7 +147,7 @@ def print_comparison(document: Json) -> None:
         say("These trials were not interleaved, so any drift of the host between the experiments is in the result.")
 
 
-def _print_differences(title: str, differences: list[Json]) -> None:
+def _print_differences(title: str, differences: list[Difference]) -> None:
     if differences:
         say(f"{title}:")
     for each in differences[:MOST_DIFFERENCES]:

@@ -8,12 +8,12 @@ from rich.progress import BarColumn, Progress, TextColumn
 from pgdyno.cli.output import console
 from pgdyno.execution import progress
 from pgdyno.model.factors import Factors, describe_factors
-from pgdyno.model.metrics import METRICS
 from pgdyno.model.records import Experiment, Trial
 from pgdyno.model.states import ACTIVE_STATES, SEARCH
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.views import searches
+from pgdyno.workloads.registry import METRICS
 
 REFRESH_S = 0.5
 

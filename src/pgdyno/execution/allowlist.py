@@ -3,6 +3,7 @@
 A refusal reads the same whether or not the file exists, and comes before anything is opened or run.
 """
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,8 @@ from pgdyno.execution.playbook import check_inventory
 from pgdyno.inputs.validation import unknown
 from pgdyno.matrix import engines, workload
 from pgdyno.matrix.matrix import Matrix
+from pgdyno.workloads.pgbench import nearest_script
+from pgdyno.workloads.registry import TOOLS
 
 HOW_TO_OFFER = "`pgdyno serve --offer` offers a folder, a file, an address or a configure flag"
 ADDRESS_OR_FLAG = re.compile(r"\w+://|[\w.@-]+:|--|\w+=")
@@ -57,12 +60,13 @@ class Allowlist:
         return any(Path(os.path.realpath(path)).is_relative_to(place) for place in self.places)
 
     def check(self, matrix: Matrix) -> None:
-        for value in [matrix.fixed.get("workload.script", []), *matrix.vary.get("workload.script", [])]:
-            for name in workload.script_files(value):
+        tools = [TOOLS[workload.tool_named(name)] for name in matrix.levels("workload.tool", "pgbench")]
+        for tool, script in itertools.product(tools, matrix.levels("workload.script", [])):
+            for name in tool.files_in(script):
                 if not self.holds(engines.local(name, self.folder)):
                     raise BadInput(
                         f"workload.script: {name[:200]!r} is neither an offered file nor a known script; "
-                        f"the nearest valid one is {workload.nearest_script(name)}. {HOW_TO_OFFER}"
+                        f"the nearest valid one is {nearest_script(name)}. {HOW_TO_OFFER}"
                     )
         if matrix.tune.conf and not self.holds(engines.local(matrix.tune.conf, self.folder)):
             raise _refusal("tune.conf", matrix.tune.conf)

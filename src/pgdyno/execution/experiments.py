@@ -14,16 +14,17 @@ from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
+from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment, Json
-from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.states import ACTIVE_STATES, ExperimentState
 from pgdyno.store.store import Store
 
 
-def _plan(content: bytes, folder: Path) -> Json:
+def _plan(content: bytes, folder: Path) -> Plan:
     return make_plan(parse(content, folder))
 
 
-def read_matrix(name: str, plan: Callable[[bytes, Path], Json] = _plan) -> tuple[bytes, Json]:
+def read_matrix(name: str, plan: Callable[[bytes, Path], Plan] = _plan) -> tuple[bytes, Plan]:
     """The text and the plan of a file, or of a shipped matrix such as `demo`."""
     file = Path(name) if os.path.isfile(name) else paths.shipped_matrices().get(name, Path(name))
     content = read_file(file, "matrix", yaml_text.MAX_BYTES)
@@ -40,7 +41,8 @@ def usable_inventory(inventory: Path | None) -> Path:
     return inventory.absolute()
 
 
-def submit(store: Store, matrix: bytes, plan: Json, inventory: Path) -> Experiment:
+def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path) -> Experiment:
+    store.require_room()
     with store.transaction():
         experiment = store.experiments.add(plan["experiment"], "queued", str(inventory))
         store.experiments.save_plan(experiment.id, matrix, {**plan, "trials": []})
@@ -61,6 +63,7 @@ def resume(store: Store, experiment: Experiment, inventory: Path | None = None) 
 
 def _start_worker(store: Store, experiment: Experiment, inventory: Path | None = None) -> None:
     def queue() -> None:
+        store.require_room()
         with store.transaction():
             store.experiments.set_cancel_requested(experiment.id, False)
             store.experiments.set_state(experiment.id, "queued")
@@ -115,7 +118,7 @@ def clean_hosts(store: Store, inventory: Path, uids: list[str], everything: bool
     return {host: outcome.reported(host, "cleaned")[0] for host in outcome.reports}
 
 
-def in_states(store: Store, stored: dict[int, str], wanted: Collection[str]) -> list[int]:
+def in_states(store: Store, stored: dict[int, ExperimentState], wanted: Collection[str]) -> list[int]:
     """Only its worker's lock tells whether an experiment that is stored as active was interrupted."""
 
     def state_now(number: int, state: str) -> str:

@@ -12,7 +12,8 @@ from pgdyno.execution.experiments import in_states
 from pgdyno.inputs import yaml_text
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.plans import Plan
+from pgdyno.model.records import Experiment
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.store.store import Store
 from pgdyno.tuning import planning
@@ -30,7 +31,7 @@ class BadMatrix(BadInput):
         self.line = _line_at_fault(message, content)
 
 
-def plan(content: bytes, offer: Allowlist, tune: bool | None = None) -> Json:
+def plan(content: bytes, offer: Allowlist, tune: bool | None = None) -> Plan:
     """Unless `tune` says otherwise, a matrix with a `tune` section is a tuning run."""
     try:
         if tune is None:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
@@ -27,22 +28,35 @@ POLL_S = 0.1
 STOP_PATIENCE_S = 5
 
 
+class Event(TypedDict, total=False):
+    """A line from the callback. A task has the `phase` that its role gave it, if any."""
+
+    event: Literal["task", "report", "failed", "unreachable"]
+    host: str
+    task: str
+    phase: str | None
+    report: Json
+    message: str
+    refused: bool
+    home_full: bool
+
+
 @dataclass
 class Outcome:
     """`failures` has the first `failed` or `unreachable` event of each host."""
 
     status: int = 0
     stopped: bool = False
-    failures: dict[str, Json] = field(default_factory=dict)
+    failures: dict[str, Event] = field(default_factory=dict)
     reports: dict[str, list[Json]] = field(default_factory=dict)
 
-    def note(self, event: Json) -> None:
+    def note(self, event: Event) -> None:
         if event["event"] == "report":
             self.reports.setdefault(event["host"], []).append(event["report"])
         elif event["event"] != "task":
             self.failures.setdefault(event["host"], event)
 
-    def reported(self, host: str, kind: str) -> list[Json]:
+    def reported(self, host: str, kind: str) -> list[Any]:
         return [report[kind] for report in self.reports.get(host, []) if kind in report]
 
     def unreachable(self, host: str) -> bool:
@@ -128,7 +142,7 @@ def run_playbook(
     variables: Mapping[str, object],
     log: Path,
     host: str | None = None,
-    on_event: Callable[[Json], None] = lambda _: None,
+    on_event: Callable[[Event], None] = lambda _: None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Outcome:
     """Stopping a playbook does not stop the job that it started on a host: clean.yml does that."""

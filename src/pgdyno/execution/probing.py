@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pgdyno.errors import PgdynoError
 from pgdyno.execution.experiments import clean_hosts
-from pgdyno.execution.playbook import run_playbook
-from pgdyno.model.records import Json
+from pgdyno.execution.playbook import Event, run_playbook
+from pgdyno.model.plans import Plan
+from pgdyno.model.probes import Probe
 from pgdyno.results.bundle import find_bundles, read_bundle
 from pgdyno.results.probes import add_probe, stored_probes
 from pgdyno.store.store import Store
@@ -15,11 +16,11 @@ from pgdyno.store.store import Store
 
 def run_probes(
     store: Store,
-    plan: Json,
+    plan: Plan,
     inventory: Path,
-    on_event: Callable[[Json], None],
+    on_event: Callable[[Event], None],
     interrupted: Callable[[], bool],
-) -> list[Json]:
+) -> list[Probe]:
     """Probes that finished are stored even if a later one could not."""
     folder = store.home / "probes" / plan["experiment"]["uid"]
     folder.mkdir(parents=True)

@@ -45,7 +45,7 @@ def _still_to_be_queued(store: Store, experiment: Experiment, queued: int) -> li
 
 
 def _phase(store: Store, trial: Trial) -> str:
-    """Asking the host during the load would disturb it, so the clock tells the load's phases apart."""
+    """Asking the host would disturb the load. It starts with this phase and keeps its schedule, so that tells."""
     if trial.phase != "measuring":
         return str(trial.phase)
     spec, elapsed = store.trials.spec(trial.id), time.time() - (trial.phase_since or 0)

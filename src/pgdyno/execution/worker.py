@@ -9,12 +9,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.errors import BadInput, HomeFull, PgdynoError
 from pgdyno.execution import workers
 from pgdyno.execution.host_worker import work_through_queue
-from pgdyno.execution.playbook import Outcome, run_playbook
+from pgdyno.execution.playbook import Event, Outcome, run_playbook
 from pgdyno.model.hosts import kind_of
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.records import Experiment
+from pgdyno.store.database import is_full
 from pgdyno.store.experiments import Host
 from pgdyno.store.store import Store
 
@@ -49,6 +50,8 @@ class Worker:
             finally:
                 leftovers = self._clean_up()
             problem = problem or leftovers
+        if problem and is_full(self.store.home):
+            problem = HomeFull(self.store.home)
         self._finish(problem)
 
     def _wait_for_turn(self) -> None:
@@ -73,7 +76,7 @@ class Worker:
         plan = self.folder / "plan.json"
         plan.write_text(json.dumps(self.store.experiments.plan(self.id)))
 
-        def show_task(event: Json) -> None:
+        def show_task(event: Event) -> None:
             if event["event"] == "task":
                 self.store.experiments.set_phase(self.id, event["task"])
 
@@ -114,11 +117,11 @@ class Worker:
         self.store.trials.share_out(self.id, kinds)
         on_duty = {host.name for host in hosts}
         with ThreadPoolExecutor(len(hosts)) as pool:
-            shifts = [pool.submit(work_through_queue, self.store.home, self.id, host, on_duty) for host in hosts]
-            while wait(shifts, timeout=0.5).not_done:
+            at_work = [pool.submit(work_through_queue, self.store.home, self.id, host, on_duty) for host in hosts]
+            while wait(at_work, timeout=0.5).not_done:
                 self.cancelled()  # Passes a signal on to the threads.
-        for shift in shifts:
-            shift.result()
+        for each in at_work:
+            each.result()
 
     def _clean_up(self) -> PgdynoError | None:
         """A trial that is still marked as running may have finished unseen, so its host keeps it for a resume."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Literal, TypedDict
 
 from pgdyno.history.checkpoint_history import SEGMENT_BYTES, STALL_S, History, percentile
 from pgdyno.history.checkpoint_settings import (
@@ -17,7 +18,6 @@ from pgdyno.history.checkpoint_settings import (
     size_text,
     text_of,
 )
-from pgdyno.model.records import Json
 
 BUSY_PERCENTILE = 95
 HEADROOM = 1.25
@@ -29,10 +29,23 @@ FEW_CHECKPOINTS = 10
 UNMEASURED = "Unmeasured: this is arithmetic on the log, and no benchmark has tested it."
 
 
-def advise(history: History, now: InForce, disk_bytes: float | None = None) -> Json:
+class UnmeasuredAdvice(TypedDict):
     """`settings` has the values to change. `longer` has those of a longer timeout, which is worth a test."""
-    advice: Json = {"measured": False, "verdict": "unknown", "settings": {}, "longer": {}, "arithmetic": []}
-    advice["notes"] = [*now.notes, *_notes(history)]
+
+    measured: bool
+    verdict: Literal["change", "keep", "unknown"]
+    summary: str
+    settings: dict[str, str]
+    longer: dict[str, str]
+    arithmetic: list[str]
+    notes: list[str]
+
+
+def advise(history: History, now: InForce, disk_bytes: float | None = None) -> UnmeasuredAdvice:
+    notes = [*now.notes, *_notes(history)]
+    advice = UnmeasuredAdvice(
+        measured=False, verdict="unknown", summary="", settings={}, longer={}, arithmetic=[], notes=notes
+    )
     if obstacle := _obstacle(history):
         return advice | {"summary": f"No advice: {obstacle}."}
     steps, values = advice["arithmetic"], dict(now.values)

@@ -7,6 +7,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from pgdyno.model.records import Json
 
@@ -16,6 +17,40 @@ CAUSES = ("timed", "forced", "requested", "shutdown", "unknown")
 # A silence this much longer than the usual interval is an idle server or a hole in the log.
 HOLE, HOLE_S = 20, 3600
 OVERLAP_S = 2
+
+
+class LoggedCheckpoint(TypedDict):
+    """`start` is in seconds since the epoch. `interval_s` and the WAL are counted from the start of the one before."""
+
+    start: float | None
+    cause: str
+    flags: str
+    restartpoint: bool
+    buffers: int
+    write_s: float
+    sync_s: float
+    total_s: float
+    longest_sync_s: float | None
+    stall: bool
+    interval_s: float | None
+    wal_bytes: int | None
+    wal_bytes_per_s: float | None
+    wal_estimated: bool
+
+
+class HistorySummary(TypedDict):
+    completed: int
+    timed: int
+    forced: int
+    requested: int
+    shutdown: int
+    unknown: int
+    forced_pct: float | None
+    median_interval_s: float | None
+    wal_bytes_per_s: float | None
+    peak_wal_bytes_per_s: float | None
+    sync_stalls: int
+    longest_sync_s: float | None
 
 
 def cause_of(flags: str) -> str:
@@ -75,13 +110,17 @@ class History:
 
         return [written_by(max(time, seconds)) - written_by(max(time, seconds) - seconds) for time in times[1:]]
 
-    def summary(self) -> Json:
+    def summary(self) -> HistorySummary:
         rated, counts = self.rated, self.counts
         intervals = [row["interval_s"] for row in self.rows if row["interval_s"]]
         automatic = counts["timed"] + counts["forced"]
         return {
             "completed": len(self.rows),
-            **counts,
+            "timed": counts["timed"],
+            "forced": counts["forced"],
+            "requested": counts["requested"],
+            "shutdown": counts["shutdown"],
+            "unknown": counts["unknown"],
             "forced_pct": 100 * counts["forced"] / automatic if automatic else None,
             "median_interval_s": statistics.median(intervals) if intervals else None,
             "wal_bytes_per_s": sum(row["wal_bytes"] for row in rated) / self.covered_s if rated else None,

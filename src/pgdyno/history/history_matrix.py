@@ -7,6 +7,7 @@ import yaml
 
 from pgdyno.errors import BadInput
 from pgdyno.history import checkpoint_advice
+from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
 from pgdyno.history.checkpoint_history import SEGMENT_BYTES, History, percentile
 from pgdyno.history.checkpoint_settings import (
     MB,
@@ -20,10 +21,9 @@ from pgdyno.history.checkpoint_settings import (
     time_text,
 )
 from pgdyno.matrix import settings as matrix_settings
-from pgdyno.model.records import Json
 from pgdyno.tuning.space import INTERVALS_IN_A_TRIAL
+from pgdyno.workloads.pgbench import BYTES_PER_SCALE
 from pgdyno_agent.formats import conf
-from pgdyno_agent.tools.pgbench import BYTES_PER_SCALE
 
 # The settings that shape checkpoints and WAL, and that every version of the lab's has.
 CARRIED = (
@@ -35,12 +35,13 @@ CARRIED = (
 WAL_PER_TRANSACTION = 8 << 10
 
 
-def matrix_to_test(name: str, history: History, now: InForce, advice: Json, settings: dict[str, str]) -> str | None:
+def matrix_to_test(
+    name: str, history: History, now: InForce, advice: UnmeasuredAdvice, settings: dict[str, str]
+) -> str | None:
     current = {setting: text_of(setting, value) for setting, value in now.values.items()}
     variants = {"current": current}
-    variants |= {
-        title: current | advice[key] for title, key in (("advised", "settings"), ("longer", "longer")) if advice[key]
-    }
+    changes = {"advised": advice["settings"], "longer": advice["longer"]}
+    variants |= {title: current | changed for title, changed in changes.items() if changed}
     if len(variants) == 1:
         return None
     timeout_s = max(conf.in_unit(each[TIMEOUT], "s") or 0 for each in variants.values())

@@ -4,18 +4,18 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from pgdyno.errors import BadInput
 from pgdyno.importing.options import checked_name
 from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.matrix import goal
 from pgdyno.model.hosts import kind_of
-from pgdyno.model.records import Bundle, Experiment, Json, Result
+from pgdyno.model.records import Bundle, Experiment, Result
 from pgdyno.results import probes
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.experiments import Host
 from pgdyno.store.store import Store
+from pgdyno_agent.formats.spec import ExperimentSpec
 
 
 def inspect_bundles(folders: list[Path]) -> Findings:
@@ -56,19 +56,17 @@ def store_bundles(store: Store, folders: list[Path], name: str | None, outcome: 
             _add_trial(store, experiment, bundle, result_of(bundle), kept)
 
 
-def _experiment(store: Store, header: Json, name: str | None) -> Experiment:
+def _experiment(store: Store, header: ExperimentSpec, name: str | None) -> Experiment:
     name = checked_name(header["name"] if name is None else name)
-    goal.resolve(header["goal"])
+    goal.resolve(dict(header["goal"]))
     return store.experiments.with_uid(header["uid"]) or store.experiments.add({**header, "name": name}, "done")
 
 
 def _add_trial(store: Store, experiment: Experiment, bundle: Bundle, result: Result, copy: Path) -> None:
     hosts, name = store.experiments.hosts(experiment.id), bundle.manifest["host"]
-    try:
-        if name not in hosts:
-            facts = {**bundle.parts["host"], "driver": result.setup["driver"]}
-            hosts[name] = Host(name, kind_of(facts, {host.kind: host.facts for host in hosts.values()}), facts, {})
-            store.experiments.add_host(experiment.id, hosts[name])
-        store.trials.record(store.trials.append(experiment.id, bundle.spec, hosts[name].kind, name), result, copy)
-    except (LookupError, TypeError, ValueError) as error:
-        raise BadInput(f"bundle {bundle.spec['key']} is damaged: {error!r}") from error
+    if name not in hosts and "host" in bundle.parts:
+        facts = bundle.parts["host"] | {"driver": result.setup["driver"]}
+        hosts[name] = Host(name, kind_of(facts, {host.kind: host.facts for host in hosts.values()}), facts, {})
+        store.experiments.add_host(experiment.id, hosts[name])
+    kind = hosts[name].kind if name in hosts else None
+    store.trials.record(store.trials.append(experiment.id, bundle.spec, kind, name), result, copy)

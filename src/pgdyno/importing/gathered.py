@@ -6,6 +6,7 @@ from pathlib import Path
 from pgdyno.importing.readers.runs import Findings, Run
 from pgdyno.importing.readers.source import Source
 from pgdyno.model.records import Json
+from pgdyno.results.pg_test_fsync import Tables
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Gathered(Findings):
     bundles: list[Path] = field(default_factory=list)
     confs: dict[Path, dict[str, str]] = field(default_factory=dict)
     server_log: Json | None = None
-    probes: list[Json] = field(default_factory=list)
+    probes: list[Tables] = field(default_factory=list)
     goal: Json = field(default_factory=dict)
 
     def add(self, found: Findings, source: Source | None = None) -> None:

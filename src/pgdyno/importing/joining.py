@@ -1,6 +1,5 @@
 """Files that tell of the same run make one trial, so that the run is not counted twice."""
 
-import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -106,7 +105,7 @@ def add_checkpoints(runs: list[Run], server_log: Json | None) -> None:
     for run in runs:
         if run.started and run.finished:
             run.details["checkpoints"] = [
-                {**dataclasses.asdict(each), "start": round(each.start - run.started, 3)}
+                each.timed_from(run.started)
                 for each in timed
                 if each.start <= run.finished and each.start + (each.total_s or 0) >= run.started
             ]

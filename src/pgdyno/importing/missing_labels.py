@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pgdyno.importing.trial_specs import differing, parts_of
-from pgdyno.model.records import Json
+from pgdyno.importing.trial_specs import RunDocument, differing, parts_of
+from pgdyno.model.factors import given_in
+from pgdyno.model.plans import ImportedSpec
 
 TOO_FAR_APART_FOR_REPEATS = 1.5
 
 
-def signs_of_missing_labels(specs: list[Json], documents: list[Json]) -> Iterator[str]:
+def signs_of_missing_labels(specs: list[ImportedSpec], documents: list[RunDocument]) -> Iterator[str]:
     repeats, choices_by_condition = defaultdict(list), defaultdict(set)
     for spec, document in zip(specs, documents, strict=True):
         choices, condition = parts_of(spec)
@@ -22,11 +23,7 @@ def signs_of_missing_labels(specs: list[Json], documents: list[Json]) -> Iterato
     if len({document["conf"] is None for document in documents}) > 1:
         yield "some runs have a configuration and some have none, so only their labels tell them apart"
     if len(set().union(*choices_by_condition.values())) > 1 and max(map(len, choices_by_condition.values())) == 1:
-        given = [
-            {key: value for key, value in spec["factors"].items() if key.startswith("workload.")}
-            | {"host_kind": spec["host_kind"]}
-            for spec in specs
-        ]
+        given = [{**given_in(spec["factors"]), "host_kind": spec["host_kind"]} for spec in specs]
         keys = ", ".join(differing(given)) or "their disks"
         yield (
             f"no two configurations can be compared, since they differ in {keys}; "

@@ -13,7 +13,7 @@ from pgdyno.importing.readers.runs import Run
 from pgdyno.inputs.validation import BYTES, in_units, unknown
 from pgdyno.matrix import goal, settings
 from pgdyno.matrix.matrix import KNOWN_KEYS, check_name
-from pgdyno.model.factors import Factors
+from pgdyno.model.factors import Factors, name_of, section_of
 
 PLACE_KEYS = ("host", "host_kind")
 DISK_KEYS = ("disk", "disk.rpm", "disk.size")
@@ -103,7 +103,7 @@ def _one_of(flag: str, value: str | None, choices: tuple[str, ...]) -> str | Non
 def _label(key: str, value: str) -> tuple[str, str]:
     name = key.strip().lower() if key.strip().lower() in DISK_KEYS else column_name(key[:200])
     value = value.strip()
-    section, _, within = name.partition(".")
+    section, within = section_of(name), name_of(name)
     if not (0 < len(value) <= MAX_LABEL_LENGTH and value.isprintable()):
         raise BadInput(f"label {name}: give a value of up to {MAX_LABEL_LENGTH:,} printable characters")
     disk_bytes({name: value})

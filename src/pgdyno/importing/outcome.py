@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgdyno.model.probes import Probe
 from pgdyno.model.records import Json
 
 
@@ -14,7 +15,7 @@ class Outcome:
     imported: int = 0
     already_stored: int = 0
     experiments: dict[int, str] = field(default_factory=dict)
-    probes: list[Json] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
     copies: list[Path] = field(default_factory=list)
 
     def count(self, is_new: bool) -> bool:

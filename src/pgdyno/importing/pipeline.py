@@ -1,8 +1,10 @@
 """Takes in results from elsewhere. The CLI, the API and the upload page all come in here."""
 
 import shutil
+import sqlite3
 from pathlib import Path
 
+from pgdyno.errors import HomeFull
 from pgdyno.importing.bundles import inspect_bundles, store_bundles
 from pgdyno.importing.gathering import gather
 from pgdyno.importing.options import Options, labels_from
@@ -10,6 +12,7 @@ from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.probes import store_probes
 from pgdyno.importing.storing import store_results
 from pgdyno.model.records import Json
+from pgdyno.store.database import is_full
 from pgdyno.store.store import Store
 
 __all__ = ["Options", "import_paths", "inspect", "labels_from"]
@@ -26,6 +29,7 @@ def inspect(sources: list[Path], options: Options | None = None) -> Json:
 def import_paths(store: Store, sources: list[Path], options: Options | None = None) -> Json:
     """All or nothing. What is stored already is passed over."""
     options = (options or Options()).checked()
+    store.require_room()
     gathered = gather(sources, options)
     outcome = Outcome(gathered.warnings)
     try:
@@ -33,8 +37,11 @@ def import_paths(store: Store, sources: list[Path], options: Options | None = No
             store_bundles(store, gathered.bundles, options.name, outcome)
             store_results(store, gathered, options, outcome)
             store_probes(store, gathered.probes, options.labels, outcome)
-    except BaseException:
+    except BaseException as error:
+        was_full = isinstance(error, OSError | sqlite3.Error) and is_full(store.home)
         for copy in outcome.copies:
             shutil.rmtree(copy, ignore_errors=True)
+        if was_full:
+            raise HomeFull(store.home) from error
         raise
     return {**gathered.heading(), **outcome.document()}

@@ -8,19 +8,14 @@ from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
-from pgdyno.model.records import Json
+from pgdyno.model.probes import ProbeFindings
 from pgdyno.results import durability, probes
-from pgdyno.results.pg_test_fsync import METHODS, ONE, TWO, Output
+from pgdyno.results.pg_test_fsync import METHODS, ONE, TWO, Output, Tables
 from pgdyno.store.store import Store
+from pgdyno_agent.formats.bundle import VolumeFacts
 from pgdyno_agent.formats.files import fingerprint
 
-DISKS: dict[str, Json] = {
-    "hdd": {"spins": True},
-    "ssd": {},
-    "nvme": {},
-    "virtual": {"virtual": True},
-    "battery": {"battery": True},
-}
+DISKS = ("hdd", "ssd", "nvme", "virtual", "battery")
 RPM = re.compile(r"(\d{1,2}[,. ]?\d{3}|\d{1,2}(?:\.\d)?k) ?(?:rpm)?")
 UNDESCRIBED = "say what the disk is, such as with --label disk=7200rpm, disk=ssd, disk=virtual or disk=battery"
 
@@ -46,7 +41,7 @@ def read_probes(gathered: Gathered, source: Source, labels: dict[str, str]) -> N
     gathered.probes += runs
 
 
-def volume_of(labels: dict[str, str]) -> Json:
+def volume_of(labels: dict[str, str]) -> VolumeFacts:
     """In the form that a probe reads back from a host."""
     disk, cache = labels.get("disk", "").lower(), labels.get("storage.write_cache", "unknown").lower()
     rpm = RPM.fullmatch(labels.get("disk.rpm", disk).lower())
@@ -56,20 +51,22 @@ def volume_of(labels: dict[str, str]) -> Json:
         raise BadInput(f"label disk: give {', '.join(DISKS)}, or a spinning disk's speed such as 7200rpm")
     if cache not in ("on", "off", "unknown"):
         raise BadInput("label storage.write_cache: give on or off")
-    volume = {
+    volume: VolumeFacts = {
         "kind": "imported",
         "described": bool(disk or rpm),
         "filesystem": labels.get("storage.filesystem", "unknown").lower(),
         "mount_options": re.findall(r"[^\s,]+", labels.get("storage.mount_options", "").lower()),
         "write_cache": {"device": cache, "kernel": "unknown"},
-        **DISKS.get(disk, {}),
+        "spins": disk == "hdd",
+        "virtual": disk == "virtual",
+        "battery": disk == "battery",
     }
     if rpm:
         volume["rpm"] = round(float(rpm[1][:-1]) * 1000) if rpm[1].endswith("k") else int(re.sub(r"\D", "", rpm[1]))
     return volume
 
 
-def store_probes(store: Store, runs: list[Json], labels: dict[str, str], outcome: Outcome) -> None:
+def store_probes(store: Store, runs: list[Tables], labels: dict[str, str], outcome: Outcome) -> None:
     """Importing an output again adds the new labels to the stored probe."""
     ids = []
     for tables in runs:
@@ -77,9 +74,17 @@ def store_probes(store: Store, runs: list[Json], labels: dict[str, str], outcome
         stored = store.probes.imported(key)
         known = (stored["labels"] if stored else {}) | labels
         volume, host = volume_of(known), known.get("host", "imported")
-        asked = {"device": known.get("disk", "unknown"), "mount_options": volume["mount_options"]}
-        findings = {"state": "done", "error": None, "asked": asked, "stand_in": None, "labels": known}
-        findings |= {"storage": volume, "flushes": None, **tables}
+        findings: ProbeFindings = {
+            "state": "done",
+            "error": None,
+            "asked": {"device": known.get("disk", "unknown"), "mount_options": volume["mount_options"]},
+            "stand_in": None,
+            "labels": known,
+            "storage": volume,
+            "flushes": None,
+            "one_write_ops_per_s": tables[ONE],
+            "two_writes_ops_per_s": tables[TWO],
+        }
         outcome.count(is_new=not stored)
         if stored:
             store.probes.revise(stored["id"], host, findings)

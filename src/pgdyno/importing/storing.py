@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import uuid
+from typing import cast
 
 from pgdyno.errors import BadInput
 from pgdyno.importing import trial_specs
@@ -10,16 +11,17 @@ from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.missing_labels import signs_of_missing_labels
 from pgdyno.importing.options import Options
 from pgdyno.importing.outcome import Outcome
-from pgdyno.importing.readers.kinds import CONF, SERVER_LOG
 from pgdyno.importing.readers.runs import Run
+from pgdyno.importing.trial_specs import RunDocument
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import HEADLINES
+from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Experiment, Json, Trial
-from pgdyno.store.imports import Entry
+from pgdyno.store.imports import CONF, RUN, SERVER_LOG, Entry
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.files import fingerprint
+from pgdyno_agent.formats.spec import ExperimentSpec
 
-RUN = "run"
 UNPAIRED = "Imported runs: unless they were run in random order, drift between them can pass for a difference."
 
 
@@ -80,8 +82,12 @@ def _experiment(store: Store, gathered: Gathered, options: Options, holders: dic
         return store.experiments.find(found)
     measured = dict.fromkeys(name for run in gathered.runs for name in run.metrics)
     objective = next((name for name in ("notpm", *HEADLINES, *measured) if name in measured), "tps")
-    wanted = dataclasses.asdict(goal.resolve({"objective": objective} | gathered.goal))
-    header = {"uid": uuid.uuid4().hex[:16], "name": options.name or _default_name(gathered.title), "goal": wanted}
+    wanted = goal.resolve({"objective": objective} | gathered.goal).as_spec()
+    header: ExperimentSpec = {
+        "uid": uuid.uuid4().hex[:16],
+        "name": options.name or _default_name(gathered.title),
+        "goal": wanted,
+    }
     return store.experiments.add(header, "done")
 
 
@@ -91,14 +97,20 @@ def _default_name(title: str) -> str:
     return f"import-{name}" if name.isdigit() else name or "import"
 
 
-def _document(run: Run, gathered: Gathered, options: Options) -> Json:
-    """All that `placing` needs of a run."""
+def _document(run: Run, gathered: Gathered, options: Options) -> RunDocument:
     metrics = run.metrics
     offered = metrics.get("transactions", 0) + metrics.get("skipped", 0) + metrics.get("failed", 0)
     share_done = metrics["transactions"] / offered if metrics.get("transactions") else 1
     return {
-        **{key: getattr(run, key) for key in ("factors", "workload", "setup", "repeat", "stage", "aborted")},
-        **{key: getattr(run, key) for key in ("host", "host_kind", "stand_in")},
+        "factors": run.factors,
+        "workload": run.workload,
+        "setup": run.setup,
+        "repeat": run.repeat,
+        "stage": run.stage,
+        "aborted": run.aborted,
+        "host": run.host,
+        "host_kind": run.host_kind,
+        "stand_in": run.stand_in,
         "source": run.source.name,
         "labels": options.labels_of(run),
         "conf": gathered.conf_of(run),
@@ -106,12 +118,12 @@ def _document(run: Run, gathered: Gathered, options: Options) -> Json:
     }
 
 
-def _add_run(store: Store, experiment: Experiment, run: Run, document: Json) -> None:
-    unplaced = {"block": 0, "repeat": 0, "combination": 0, "factors": {}, "storage": {"stand_in": None}}
+def _add_run(store: Store, experiment: Experiment, run: Run, document: RunDocument) -> None:
+    unplaced: ImportedSpec = {"block": 0, "repeat": 0, "combination": 0, "factors": {}, "storage": {"stand_in": None}}
     trial_id = store.trials.append(experiment.id, {**unplaced, "stage": run.stage, "expected_s": 0})
     outcome = {key: getattr(run, key) for key in ("error", "started", "finished", "metrics", "warnings")}
     store.imports.record(Trial(trial_id, 0, 0, {}, run.state, **outcome), {**run.details, "source": run.source.name})
-    store.imports.add(experiment.id, RUN, run.key, document, trial_id)
+    store.imports.add(experiment.id, RUN, run.key, dict(document), trial_id)
 
 
 def _place_runs(store: Store, experiment: Experiment, outcome: Outcome) -> None:
@@ -126,9 +138,9 @@ def _place_runs(store: Store, experiment: Experiment, outcome: Outcome) -> None:
     outcome.warnings += signs_of_missing_labels(specs, documents)
 
 
-def _with_conf(run: Entry, confs: list[Entry]) -> Json:
+def _with_conf(run: Entry, confs: list[Entry]) -> RunDocument:
     """A run that came without a configuration has the last before it, or else the first that came without runs."""
     earlier = [conf for conf in confs if conf.id < run.id]
     shared = [*earlier[-1:], *(conf for conf in confs if conf.document["alone"])]
-    is_lacking = run.document["conf"] is None and shared
-    return run.document | {"conf": shared[0].document["settings"]} if is_lacking else run.document
+    document = cast(RunDocument, run.document)
+    return document | {"conf": shared[0].document["settings"]} if document["conf"] is None and shared else document

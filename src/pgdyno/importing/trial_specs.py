@@ -2,15 +2,18 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypedDict
 
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.runs import UNKNOWN_RATE
 from pgdyno.inputs.validation import SECONDS, in_units
 from pgdyno.matrix import storage
 from pgdyno.matrix.matrix import MAX_TRIALS
-from pgdyno.model.factors import Factors, Value
-from pgdyno.model.records import Json
+from pgdyno.model.conditions import ConditionKey
+from pgdyno.model.factors import Factors, Value, choices_in, given_in, keyed, within
+from pgdyno.model.plans import ImportedSpec
+from pgdyno.model.setups import SettingInForce, Setup
 
 UNKNOWN = "unknown"
 # A run that does not state one of these is not compared with one that does. Old versions print few of the others.
@@ -18,7 +21,25 @@ ESSENTIAL = ("tool", "script", "scale", "clients", "rate")
 SAME_RATE = 0.1
 
 
-def specs_for(documents: list[Json]) -> list[Json]:
+class RunDocument(TypedDict):
+    """What is stored of an imported run, so that each later import can work out its spec again."""
+
+    factors: Factors
+    workload: Factors
+    setup: Setup
+    repeat: int | None
+    stage: str
+    aborted: bool
+    host: str | None
+    host_kind: str | None
+    stand_in: str | None
+    source: str
+    labels: Factors
+    conf: dict[str, str] | None
+    offered_load: float
+
+
+def specs_for(documents: list[RunDocument]) -> list[ImportedSpec]:
     """A trial's spec for each run's document. The first run's choices are the baseline."""
     confs = [each["conf"] for each in documents]
     workloads = _workloads(documents)
@@ -29,9 +50,12 @@ def specs_for(documents: list[Json]) -> list[Json]:
     spellings: dict[tuple[str, object], Value] = {}
     specs = []
     for document, conf, workload, own in zip(documents, confs, workloads, given, strict=True):
-        stated = {f"settings.{name}": value for name, value in (conf or {}).items()}
-        stated |= {f"workload.{name}": value for name, value in workload.items()}
-        stated |= {key: UNKNOWN for key in varied if key.startswith("workload.") and key not in stated} | own
+        stated = {
+            **dict.fromkeys(given_in(varied), UNKNOWN),
+            **keyed("settings", conf or {}),
+            **keyed("workload", workload),
+            **own,
+        }
         factors = {key: stated[key] for key in varied if key in stated}
         for key in factors.keys() - document["factors"].keys():
             factors[key] = spellings.setdefault((key, str(factors[key]).lower()), factors[key])
@@ -40,7 +64,7 @@ def specs_for(documents: list[Json]) -> list[Json]:
     return specs
 
 
-def differing(mappings: list[Json], essential: tuple[str, ...] | None = None) -> Iterator[str]:
+def differing(mappings: Sequence[Mapping[str, object]], essential: tuple[str, ...] | None = None) -> Iterator[str]:
     """A key that some lack differs if it is `essential`, as all are by default."""
     for key in dict.fromkeys(key for mapping in mappings for key in mapping):
         values = {str(mapping[key]) if key in mapping else None for mapping in mappings}
@@ -48,13 +72,9 @@ def differing(mappings: list[Json], essential: tuple[str, ...] | None = None) ->
             yield key
 
 
-def _workloads(documents: list[Json]) -> list[Factors]:
+def _workloads(documents: list[RunDocument]) -> list[Factors]:
     """pgbench does not print its rate. Runs that offered about the same load are taken to have had the same one."""
-    workloads = [
-        each["workload"]
-        | {k.removeprefix("workload."): v for k, v in each["labels"].items() if k.startswith("workload.")}
-        for each in documents
-    ]
+    workloads = [each["workload"] | within("workload", each["labels"]) for each in documents]
     rates = {rate: rate for each in workloads if isinstance(rate := each.get("rate"), int | float)}
     named: dict[float, Value] = dict(rates)
     for workload, document in zip(workloads, documents, strict=True):
@@ -67,30 +87,31 @@ def _workloads(documents: list[Json]) -> list[Factors]:
     return workloads
 
 
-def _spec(document: Json, factors: Factors, workload: Factors, conf: dict[str, str]) -> Json:
-    labels, setup = document["labels"], dict(document["setup"])
-    settings = {name: {"asked": value} for name, value in conf.items() if f"settings.{name}" not in factors}
-    setup |= {"settings": settings | setup.get("settings", {})} if settings else {}
+def _spec(document: RunDocument, factors: Factors, workload: Factors, conf: dict[str, str]) -> ImportedSpec:
+    labels, setup, varied = document["labels"], document["setup"].copy(), within("settings", factors)
+    if settings := {name: SettingInForce(asked=value) for name, value in conf.items() if name not in varied}:
+        setup["settings"] = settings | setup.get("settings", {})
     if document["workload"]:
         setup["workload"] = _as_the_lab_has_it(workload)
+    host, host_kind = (str(labels[key]) if key in labels else None for key in ("host", "host_kind"))
     return {
         "factors": factors,
         "workload": workload,
         "storage": {"stand_in": document["stand_in"] or _stand_in(factors)},
         "setup": setup,
-        "host": labels.get("host", document["host"]),
+        "host": host or document["host"],
         # Nothing shows that two labelled hosts are alike. A table's hosts are, unless it says otherwise.
-        "host_kind": labels.get("host_kind", document["host_kind"] or labels.get("host")),
+        "host_kind": host_kind or document["host_kind"] or host,
         "stage": document["stage"],
         "expected_s": 0,
         "source": document["source"],
     }
 
 
-def _as_the_lab_has_it(workload: Factors) -> Json:
+def _as_the_lab_has_it(workload: Factors) -> Factors:
     """So that other experiments can be held against it. What only newer versions print is left out if it is unused."""
     unused = {"max_tries": 1, "partitions": 0, "connect": "off", "latency_limit": "none"}
-    brief: Json = {key: value for key, value in workload.items() if value != unused.get(key)}
+    brief = {key: value for key, value in workload.items() if value != unused.get(key)}
     if isinstance(brief.get("rate"), int):
         brief["rate"] = float(brief["rate"])
     with contextlib.suppress(KeyError, ValueError, OverflowError):
@@ -101,19 +122,18 @@ def _as_the_lab_has_it(workload: Factors) -> Json:
 
 def _stand_in(factors: Factors) -> str | None:
     keys = ("device", "wal_device", *storage.EMULATION_KEYS)
-    fields = {key: factors[f"storage.{key}"] for key in keys if f"storage.{key}" in factors}
+    fields = {key: value for key, value in within("storage", factors).items() if key in keys}
     with contextlib.suppress(BadInput):
         return storage.resolve(fields)["stand_in"] if fields else None
     return None
 
 
-def parts_of(spec: Json) -> tuple[tuple[object, ...], tuple[object, ...]]:
+def parts_of(spec: ImportedSpec) -> tuple[tuple[object, ...], ConditionKey]:
     """The choices, and the condition."""
-    given = tuple(item for item in spec["factors"].items() if item[0].startswith("workload."))
-    return tuple(item for item in spec["factors"].items() if item not in given), (given, spec["storage"]["stand_in"])
+    return tuple(choices_in(spec["factors"]).items()), ConditionKey.of(spec["factors"], spec["storage"]["stand_in"])
 
 
-def _number(specs: list[Json], documents: list[Json]) -> None:
+def _number(specs: list[ImportedSpec], documents: list[RunDocument]) -> None:
     """Combinations go by their choices first, so that every condition has the same baseline."""
     parts = [parts_of(spec) for spec in specs]
     choices, conditions = ({p: n for n, p in enumerate(dict.fromkeys(side))} for side in zip(*parts, strict=True))

@@ -13,6 +13,7 @@ from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import Schema, Words, lower_keys, read_file, unknown, validate
 from pgdyno.model.records import Json
+from pgdyno_agent.formats.spec import EngineSpec, PatchSpec, SourceSpec
 
 BUILT_IN: dict[str, Json] = {"patched": {"patches": ["pgdyno"]}, "stock": {}, "system": {}}
 SOURCES = ("tarball", "url", "folder", "git", "bindir")
@@ -49,21 +50,21 @@ def known_name(name: object, defined: dict[str, Definition]) -> str:
     return str(name).lower()
 
 
-def resolve(name: str, definition: Definition, folder: Path) -> Json:
+def resolve(name: str, definition: Definition, folder: Path) -> EngineSpec:
     """Patches are read and refs are pinned now, so that a later edit cannot change an experiment."""
     key = f"engines.{name}"
-    source = {"kind": "installed", "bindir": None} if name == "system" else _source(key, definition, folder)
+    source = SourceSpec(kind="installed", bindir=None) if name == "system" else _source(key, definition, folder)
     if source["kind"] == "installed" and (definition.patches or definition.configure):
         raise BadInput(f"{key}: an installed engine takes no patches or configure flags")
     files = [file for entry in definition.patches for file in patch_files(key, entry, folder)]
-    patches = [
+    patches: list[PatchSpec] = [
         {
             "name": file.name,
             "base64": base64.b64encode(read_file(file, f"{key}.patches", MAX_PATCH_BYTES)).decode(),
         }
         for file in files
     ]
-    return {"name": name, "source": source, "patches": patches, "configure": definition.configure}
+    return {"name": name, "source": source, "patches": patches, "configure": definition.configure, "settings": {}}
 
 
 def local(path: str, folder: Path) -> Path:
@@ -78,7 +79,7 @@ def patch_files(key: str, entry: str, folder: Path) -> list[Path]:
     return files
 
 
-def _source(key: str, definition: Definition, folder: Path) -> Json:
+def _source(key: str, definition: Definition, folder: Path) -> SourceSpec:
     given = [name for name in SOURCES if getattr(definition, name)]
     if len(given) > 1:
         raise BadInput(f"{key}: give only one of {' and '.join(given)}")

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
-from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal, Json
 from pgdyno.model.risks import RISKS
+from pgdyno.workloads.registry import METRICS
 
 
 class GoalKeys(Schema):

@@ -15,11 +15,10 @@ from pgdyno.inputs.validation import Schema, Seconds, lower_keys, unknown, valid
 from pgdyno.matrix import engines, goal, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
-from pgdyno.model.factors import Factors, Value
+from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
 from pgdyno.model.records import Goal, Json
 
 MAX_TRIALS = 10_000
-SECTIONS = ("workload", "settings", "storage", "kernel")
 KNOWN_KEYS = (
     "engine",
     *(f"workload.{name}" for name in workload.KEYS),
@@ -66,6 +65,10 @@ class Matrix:
     folder: Path
     tune: Tune
 
+    def levels(self, key: str, default: object) -> list[object]:
+        """Every value that a key of the workload takes."""
+        return [*self.vary[key]] if key in self.vary else [self.fixed.get(key, default)]
+
     def combinations(self) -> list[Factors]:
         """The baseline comes first."""
         levels: dict[str, list[Any]] = {"variant": list(self.variants)} if self.variants else {}
@@ -81,12 +84,12 @@ def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
     top = lower_keys(yaml_text.parse(content), "matrix")
     for key in top:
-        if key.partition(".")[0] not in TOP_KEYS or ("." in key and key.partition(".")[0] not in SECTIONS):
+        if key not in TOP_KEYS and not section_of(key):
             raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))
     header = validate(Header, {key: top[key] for key in Header.model_fields if key in top})
-    fixed = _flatten({key: top[key] for key in top if key.partition(".")[0] in (*SECTIONS, "engine")}, "")
+    fixed = _flatten({key: top[key] for key in top if section_of(key) or key in (*SECTIONS, "engine")}, "")
     vary = {key: _levels(key, values) for key, values in _flatten(top.get("vary"), "vary.").items()}
-    if not any(key.startswith("workload.") for key in (*fixed, *vary)):
+    if not any(map(is_given, (*fixed, *vary))):
         raise BadInput("workload: is required")
     variants = _variants(top["variants"], vary) if "variants" in top else {}
     trials = math.prod(map(len, vary.values())) * max(1, len(variants)) * header.repeats
@@ -103,21 +106,17 @@ def _flatten(mapping: object, where: str) -> Json:
     """`settings: {a: 1}` and `settings.a: 1` mean the same everywhere."""
     flat: Json = {}
     for key, value in lower_keys(mapping, where.rstrip(".")).items():
-        entries = _within(key, value, where) if key in SECTIONS else {key: value}
+        entries = keyed(key, lower_keys(value, where + key)) if key in SECTIONS else {key: value}
         for name, entry in entries.items():
             if name in flat:
                 raise BadInput(f"duplicate key {where}{name}")
-            if name not in KNOWN_KEYS and not name.startswith(("settings.", "kernel.")):
+            if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel"):
                 valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
                 suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]
-                options = KNOWN_KEYS if name.startswith(("workload.", "storage.")) else suffixed or valid
+                options = KNOWN_KEYS if section_of(name) else suffixed or valid
                 raise BadInput(f"{where.rstrip('.')}{': ' if where else ''}{unknown('key', name, options)}")
             flat[name] = entry
     return flat
-
-
-def _within(section: str, value: object, where: str) -> Json:
-    return {f"{section}.{name}": entry for name, entry in lower_keys(value, where + section).items()}
 
 
 def _levels(key: str, values: object) -> list[Value]:
@@ -145,7 +144,7 @@ def _variants(section: object, vary: Json) -> dict[str, Json]:
         if not (0 < len(name) <= 100 and _is_one_line(name)):
             raise BadInput(f"variants: {name[:100]!r} cannot be a name: use up to 100 printable characters")
         for key in choices:
-            if key.startswith("workload."):
+            if is_given(key):
                 raise BadInput(f"variants.{name}.{key}: the workload is a condition, not a choice; put it under vary")
             if key in vary:
                 raise BadInput(f"variants.{name}.{key}: this key is also under vary; keep one of the two")

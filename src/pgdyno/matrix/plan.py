@@ -1,43 +1,54 @@
 """Expands a matrix into a plan: what to provision, and the spec of every trial in running order."""
 
-import dataclasses
 import functools
 import random
 import uuid
 from collections.abc import Callable
+from typing import TypeVar, cast
+
+import cachetools
 
 from pgdyno.matrix import engines, settings, storage, workload
-from pgdyno.matrix.matrix import SECTIONS, Matrix
-from pgdyno.model.factors import Factors
+from pgdyno.matrix.matrix import Matrix
+from pgdyno.model.conditions import ConditionKey
+from pgdyno.model.factors import Factors, by_section, within
+from pgdyno.model.plans import Plan
 from pgdyno.model.records import Json
+from pgdyno.workloads.descriptor import Workload
+from pgdyno.workloads.registry import DATA_KEYS, TOOLS
 from pgdyno_agent.formats.files import fingerprint
-from pgdyno_agent.tools.registry import TOOLS
+from pgdyno_agent.formats.spec import (
+    DatasetSpec,
+    Demand,
+    EngineSpec,
+    ExperimentSpec,
+    StorageSpec,
+    TrialSpec,
+    WorkloadSpec,
+)
 
 PLAN_FORMAT = 1
 LAB_SECONDS = 5
 COPY_BYTES_PER_S = 300 << 20
 COUNTED_DEADLINE_S = 12 * 3600
+T = TypeVar("T")
 
 
-def make_plan(matrix: Matrix) -> Json:
-    experiment = {
-        "uid": uuid.uuid4().hex[:16],
-        "name": matrix.header.name,
-        "goal": dataclasses.asdict(matrix.goal),
-    }
-    resolver = _Resolver(matrix)
+def make_plan(matrix: Matrix) -> Plan:
+    experiment = ExperimentSpec(uid=uuid.uuid4().hex[:16], name=matrix.header.name, goal=matrix.goal.as_spec())
+    resolver = _Resolver(matrix, experiment)
     combinations = [resolver.combination(number, factors) for number, factors in enumerate(matrix.combinations())]
     resolver.refuse_idle_storage_keys()
-    # One pgbench for all, or a difference between clients would pass for one between servers.
-    shared = {"experiment": experiment, "client_engine": combinations[0]["engine"]}
-    trials = [{**trial, **shared} for trial in _in_running_order(matrix, combinations)]
-    engine_specs = _engines(matrix, combinations)
+    trials = _in_running_order(matrix, combinations)
+    engine_specs, tools = _engines(matrix, combinations), _tools_of(combinations)
     return {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,
         "experiment": experiment,
         "expected_s": round(sum(trial["expected_s"] for trial in trials)),
         "needs": needs_of(engine_specs, combinations),
+        "packages": {program: package for tool in tools for program, package in tool.packages.items()},
+        "roles": [tool.role for tool in tools if tool.role],
         "engines": engine_specs,
         "datasets": list(resolver.datasets.values()),
         "demands": demands_of(combinations),
@@ -45,95 +56,91 @@ def make_plan(matrix: Matrix) -> Json:
     }
 
 
+def _once(resolve: Callable[[Json], T]) -> Callable[[Json], T]:
+    """Ten thousand combinations share a few distinct sections."""
+    return cachetools.cached({}, key=repr)(resolve)
+
+
 class _Resolver:
-    """Resolves each distinct section once: ten thousand combinations share a few."""
-
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, matrix: Matrix, experiment: ExperimentSpec) -> None:
         self.matrix = matrix
-        self.datasets: dict[tuple[object, ...], Json] = {}
+        self.experiment = experiment
+        self.datasets: dict[tuple[object, ...], DatasetSpec] = {}
+        self._baseline_engine = ""
         self._idle_storage_keys: list[set[str]] = []
-        self._resolvers: dict[str, Callable[[Json], Json]] = {
-            "workload": functools.partial(workload.resolve, folder=matrix.folder),
-            "settings": settings.resolve,
-            "storage": storage.resolve,
-            "kernel": storage.resolve_kernel,
-        }
-        self._resolved: dict[tuple[str, str], Json] = {}
+        self._workload = _once(functools.partial(workload.resolve, folder=matrix.folder))
+        self._settings = _once(settings.resolve)
+        self._storage = _once(storage.resolve)
+        self._kernel = _once(storage.resolve_kernel)
 
-    def combination(self, number: int, factors: Factors) -> Json:
-        values = self.matrix.values(factors)
-        sections: dict[str, Json] = {section: {} for section in SECTIONS}
-        for key, value in values.items():
-            section, _, name = key.partition(".")
-            if name:
-                sections[section][name] = value
-        spec: Json = {section: self._section(section, fields) for section, fields in sections.items()}
-        spec["engine"] = engines.known_name(values.get("engine", "patched"), self.matrix.engines)
-        self._note_idle_storage_keys(storage.idle_keys(sections["storage"], spec["storage"]))
-        return {
-            "combination": number,
-            "factors": factors,
-            **spec,
-            "dataset": self._dataset(spec),
-            **self._timing(spec),
-        }
-
-    def _section(self, section: str, fields: Json) -> Json:
-        key = section, repr(fields)
-        if key not in self._resolved:
-            self._resolved[key] = self._resolvers[section](fields)
-        return self._resolved[key]
-
-    def _dataset(self, spec: Json) -> str:
-        recipe = {key: spec["workload"].get(key) for key in ("tool", "scale", "partitions", "warehouses", "setup")}
-        recipe |= {"engine": spec["engine"], "tablespaces": spec["storage"]["tablespaces"]}
-        identity = tuple(recipe.values())
-        if identity not in self.datasets:
-            self.datasets[identity] = {"key": fingerprint(recipe), **recipe}
-        return str(self.datasets[identity]["key"])
-
-    def _timing(self, spec: Json) -> Json:
-        header, load = self.matrix.header, spec["workload"]
-        load_s = workload.expected_seconds(load)
-        default_deadline_s = 1.5 * load_s + (COUNTED_DEADLINE_S if load.get("transactions") else 120)
+    def combination(self, number: int, factors: Factors) -> TrialSpec:
+        """The baseline comes first. The key, the repeat and the block are given in the running order."""
+        header, values = self.matrix.header, self.matrix.values(factors)
+        sections = by_section(values)
+        load, asked = self._workload(sections["workload"]), self._settings(sections["settings"])
+        volumes, kernel = self._storage(sections["storage"]), self._kernel(sections["kernel"])
+        engine = engines.known_name(values.get("engine", "patched"), self.matrix.engines)
+        self._baseline_engine = self._baseline_engine or engine
+        if (idle := storage.idle_keys(sections["storage"], volumes)) not in self._idle_storage_keys:
+            self._idle_storage_keys.append(idle)
+        dataset, load_s = self._dataset(load, engine, volumes), workload.expected_seconds(load)
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
         return {
+            "key": "",
+            "repeat": 0,
+            "block": 0,
+            "combination": number,
+            "factors": factors,
+            "workload": load,
+            "settings": asked,
+            "storage": volumes,
+            "kernel": kernel,
+            "engine": engine,
+            "dataset": dataset["key"],
             "crash": {"wait_s": crash_wait_s} if header.crash_test else None,
-            "deadline_s": header.deadline or default_deadline_s,
-            "expected_s": load_s + crash_s + LAB_SECONDS + TOOLS[load["tool"]].expected_size(load) / COPY_BYTES_PER_S,
+            "deadline_s": header.deadline or 1.5 * load_s + (COUNTED_DEADLINE_S if load.get("transactions") else 120),
+            "expected_s": load_s + crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
+            "experiment": self.experiment,
+            # One pgbench for all, or a difference between clients would pass for one between servers.
+            "client_engine": self._baseline_engine,
         }
 
-    def _note_idle_storage_keys(self, idle: set[str]) -> None:
-        if idle not in self._idle_storage_keys:
-            self._idle_storage_keys.append(idle)
+    def _dataset(self, load: WorkloadSpec, engine: str, volumes: StorageSpec) -> DatasetSpec:
+        recipe: Json = {key: load.get(key) for key in ("tool", *DATA_KEYS, "setup")}
+        recipe |= {"engine": engine, "baseline_engine": self._baseline_engine, "tablespaces": volumes["tablespaces"]}
+        recipe["data_checksums"] = volumes.get("data_checksums")
+        if (identity := tuple(recipe.values())) not in self.datasets:
+            size = TOOLS[load["tool"]].table_bytes(recipe)
+            self.datasets[identity] = cast(DatasetSpec, {"key": fingerprint(recipe), **recipe, "expected_bytes": size})
+        return self.datasets[identity]
 
     def refuse_idle_storage_keys(self) -> None:
         """A fixed key may serve only some combinations. A varied one labels them all, so it must serve all."""
-        chosen = {key for choices in (self.matrix.vary, *self.matrix.variants.values()) for key in choices}
+        chosen = {
+            key for choices in (self.matrix.vary, *self.matrix.variants.values()) for key in within("storage", choices)
+        }
         sometimes, always = set().union(*self._idle_storage_keys), set.intersection(*self._idle_storage_keys)
-        storage.refuse_idle(always | {key for key in sometimes if f"storage.{key}" in chosen})
+        storage.refuse_idle(always | (sometimes & chosen))
 
 
-def _in_running_order(matrix: Matrix, combinations: list[Json]) -> list[Json]:
+def _in_running_order(matrix: Matrix, combinations: list[TrialSpec]) -> list[TrialSpec]:
     """A block is one repeat of one condition: the trials that are compared, shuffled, on one host."""
-    conditions: dict[object, list[Json]] = {}
-    for combination in combinations:
-        given = tuple(value for key, value in combination["factors"].items() if key.startswith("workload."))
-        conditions.setdefault((given, combination["storage"]["stand_in"]), []).append(combination)
+    conditions: dict[ConditionKey, list[TrialSpec]] = {}
+    for each in combinations:
+        conditions.setdefault(ConditionKey.of(each["factors"], each["storage"]["stand_in"]), []).append(each)
     generator = random.Random(matrix.header.seed)
-    trials: list[Json] = []
+    trials: list[TrialSpec] = []
     for repeat in range(1, matrix.header.repeats + 1):
         for position, compared in enumerate(conditions.values()):
-            block = {"repeat": repeat, "block": (repeat - 1) * len(conditions) + position}
-            block["seed"] = generator.getrandbits(31)
-            for combination in generator.sample(compared, len(compared)):
-                trials.append({"key": f"{len(trials) + 1:05d}", **block, **combination})
+            block, seed = (repeat - 1) * len(conditions) + position, generator.getrandbits(31)
+            for each in generator.sample(compared, len(compared)):
+                trials.append(each | {"key": f"{len(trials) + 1:05d}", "repeat": repeat, "block": block, "seed": seed})
     return trials
 
 
-def _engines(matrix: Matrix, combinations: list[Json]) -> list[Json]:
+def _engines(matrix: Matrix, combinations: list[TrialSpec]) -> list[EngineSpec]:
     """Each engine comes with every value that it will be asked to take, to be checked beforehand."""
     wanted: dict[str, dict[str, dict[str, None]]] = {}
     for combination in combinations:
@@ -141,19 +148,21 @@ def _engines(matrix: Matrix, combinations: list[Json]) -> list[Json]:
         for name, value in combination["settings"].items():
             values.setdefault(name, {})[value] = None
     return [
-        {
-            **engines.resolve(name, matrix.engines[name], matrix.folder),
-            "settings": {setting: list(each) for setting, each in values.items()},
-        }
+        engines.resolve(name, matrix.engines[name], matrix.folder)
+        | {"settings": {setting: list(each) for setting, each in values.items()}}
         for name, values in wanted.items()
     ]
 
 
-def needs_of(engine_specs: list[Json], combinations: list[Json]) -> list[str]:
+def _tools_of(combinations: list[TrialSpec]) -> list[type[Workload]]:
+    """A probe has none."""
+    return [TOOLS[name] for name in sorted({each["workload"]["tool"] for each in combinations if "workload" in each})]
+
+
+def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> list[str]:
     needs = {"build" for engine in engine_specs if engine["source"]["kind"] != "installed"}
+    needs |= {need for tool in _tools_of(combinations) for need in tool.needs}
     for combination in combinations:
-        if combination.get("workload", {}).get("tool") == "dbt2":
-            needs.add("dbt2")
         for volume in combination["storage"]["volumes"].values():
             if volume["device"] != "directory":
                 needs.add(volume["filesystem"])
@@ -164,7 +173,7 @@ def needs_of(engine_specs: list[Json], combinations: list[Json]) -> list[str]:
     return sorted(needs)
 
 
-def demands_of(combinations: list[Json]) -> list[Json]:
+def demands_of(combinations: list[TrialSpec]) -> list[Demand]:
     """The distinct things that trials will ask of a host, so that it can refuse before the first."""
-    distinct = {(id(c["storage"]), id(c["kernel"])): c for c in combinations}
-    return [{key: combination[key] for key in ("storage", "kernel", "crash")} for combination in distinct.values()]
+    distinct = {(id(each["storage"]), id(each["kernel"])): each for each in combinations}
+    return [Demand(storage=each["storage"], kernel=each["kernel"], crash=each["crash"]) for each in distinct.values()]

@@ -31,6 +31,8 @@ def resolve(fields: Json) -> dict[str, str]:
 def _value(name: str, value: object) -> str:
     if not conf.NAME.fullmatch(name):
         raise BadInput(f"settings.{name}: this is not the name of a setting")
+    if name == "data_checksums":
+        raise BadInput("settings.data_checksums: initdb decides that, so the key is storage.data_checksums")
     if value is None:
         raise BadInput(f"settings.{name}: has no value. Write '' for an empty one")
     if isinstance(value, list) and name.endswith(("_libraries", "_path", "_direct")):

@@ -19,9 +19,15 @@ from pgdyno.inputs.validation import (
     validate,
 )
 from pgdyno.model.records import Json
-from pgdyno_agent.devices.filesystems import FILESYSTEMS
-from pgdyno_agent.formats.spec import STAND_INS, WRITE_BACK_SYSCTLS
-from pgdyno_agent.storage.disk_models import PROFILES
+from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.spec import (
+    FILESYSTEM_NAMES,
+    PROFILE_NAMES,
+    STAND_INS,
+    WRITE_BACK_SYSCTLS,
+    StorageSpec,
+    VolumeSpec,
+)
 
 MAX_TABLESPACES = 8
 EMULATION_KEYS = ("profile", "write_latency", "bandwidth", "backing")
@@ -47,16 +53,14 @@ def _mount_options(options: list[str]) -> list[str]:
     return [option for option in options if option not in ("defaults", "none")]
 
 
-def _cache_state(value: object) -> object:
-    return {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}.get(
-        str(value).lower(), value
-    )
+def _on_or_off(value: object) -> object:
+    return {True: "on", False: "off", None: value}[conf.boolean(str(value))]
 
 
 Device = Annotated[str, BeforeValidator(_device)]
-Filesystem = Annotated[str, one_of("filesystem", FILESYSTEMS)]
+Filesystem = Annotated[str, one_of("filesystem", FILESYSTEM_NAMES)]
 MountOptions = Annotated[Words, AfterValidator(_mount_options)]
-WriteCache = Annotated[str, one_of("cache state", ("on", "off", "unchanged")), BeforeValidator(_cache_state)]
+WriteCache = Annotated[str, one_of("cache state", ("on", "off", "unchanged")), BeforeValidator(_on_or_off)]
 
 
 class Storage(Schema):
@@ -71,13 +75,14 @@ class Storage(Schema):
     wal_write_cache: WriteCache | None = None
     size: Bytes | None = None
     sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512
-    profile: Annotated[str, one_of("profile", (*PROFILES, "none"))] = "none"
+    profile: Annotated[str, one_of("profile", (*PROFILE_NAMES, "none"))] = "none"
     write_latency: Annotated[Milliseconds, Field(le=1000, multiple_of=1)] = 1
     backing: Annotated[str, one_of("backing", ("disk", "memory"))] = "disk"
     bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20
+    data_checksums: bool | None = None
 
 
-def resolve(fields: Json) -> Json:
+def resolve(fields: Json) -> StorageSpec:
     """One volume for the data, and one for the WAL and each tablespace that lives apart."""
     storage = validate(Storage, fields, "storage.")
     if storage.device == "none":
@@ -89,17 +94,16 @@ def resolve(fields: Json) -> Json:
     scratch = [device for device in devices.values() if device not in ("none", "directory", *STAND_INS)]
     if len(scratch) != len(set(scratch)):
         raise BadInput("storage: a scratch device can hold one volume. Leave wal_device out to keep WAL with the data")
-    return {
-        "volumes": volumes,
-        "tablespaces": len(tablespaces),
-        "stand_in": _stand_in(storage, set(devices.values())),
-    }
+    resolved = StorageSpec(
+        volumes=volumes, tablespaces=len(tablespaces), stand_in=_stand_in(storage, set(devices.values()))
+    )
+    return resolved if storage.data_checksums is None else resolved | {"data_checksums": storage.data_checksums}
 
 
-def _volume(storage: Storage, role: str, device: str) -> Json:
+def _volume(storage: Storage, role: str, device: str) -> VolumeSpec:
     if device == "directory":
         return {"device": device}
-    volume: Json = {"device": device}
+    volume = VolumeSpec(device=device)
     for key in ("filesystem", "mount_options", "write_cache"):
         override = getattr(storage, f"wal_{key}") if role == "wal" else None
         volume[key] = getattr(storage, key) if override is None else override
@@ -108,21 +112,20 @@ def _volume(storage: Storage, role: str, device: str) -> Json:
             raise BadInput(
                 f"storage.write_cache: a {device} device has no cache to switch; that takes a scratch device"
             )
-        volume |= {"size": storage.size and int(storage.size), "sector_size": storage.sector_size}
-    if device == "emulated":
-        volume |= _emulation(storage)
-    return volume
+        volume |= {"size": int(storage.size) if storage.size else None, "sector_size": storage.sector_size}
+    return volume | _emulation(storage) if device == "emulated" else volume
 
 
-def _emulation(storage: Storage) -> Json:
+def _emulation(storage: Storage) -> VolumeSpec:
     """A profile has its own speeds, so a delay or a bandwidth comes on top of it only if it was given."""
     plain = storage.profile == "none"
-    return {
-        **({} if plain else {"profile": storage.profile}),
-        "write_latency_ms": storage.write_latency if plain or "write_latency" in storage.model_fields_set else 0,
-        "bandwidth": int(storage.bandwidth) if plain or "bandwidth" in storage.model_fields_set else None,
-        "backing": storage.backing,
-    }
+    disk = VolumeSpec(
+        device="emulated",
+        write_latency_ms=storage.write_latency if plain or "write_latency" in storage.model_fields_set else 0,
+        bandwidth=int(storage.bandwidth) if plain or "bandwidth" in storage.model_fields_set else None,
+        backing=storage.backing,
+    )
+    return disk if plain else disk | {"profile": storage.profile}
 
 
 def _emulated_disk_name(storage: Storage) -> str:
@@ -145,10 +148,10 @@ def _stand_in(storage: Storage, devices: set[str]) -> str | None:
     return " and ".join(names[kind] for kind in STAND_INS if kind in devices) or None
 
 
-def idle_keys(fields: Json, resolved: Json) -> set[str]:
+def idle_keys(fields: Json, resolved: StorageSpec) -> set[str]:
     """The keys that were given but shape no volume, such as a filesystem for a directory."""
     volumes = resolved["volumes"]
-    used = {"device", "wal_device", "tablespaces"}
+    used = {"device", "wal_device", "tablespaces", "data_checksums"}
     if str(fields.get("profile")).strip().lower() == "none":
         used.add("profile")
     for role, volume in volumes.items():

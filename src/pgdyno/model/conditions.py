@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from pgdyno.model.factors import DEFAULT, Factors
-from pgdyno.model.records import Json, Trial
+from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, within
+from pgdyno.model.records import Trial
+from pgdyno.model.setups import Setup, asked_settings
 from pgdyno.model.states import SEARCH
 from pgdyno.model.volumes import cache_state
 
@@ -16,6 +18,18 @@ STAND_IN_KEYS = (
     "storage.bandwidth",
     "storage.backing",
 )
+
+
+class ConditionKey(NamedTuple):
+    """Trials are compared only if this is the same. A plan does not know the kinds of host yet."""
+
+    workload: tuple[tuple[str, Value], ...]
+    stand_in: str | None
+    host_kind: str | None = None
+
+    @classmethod
+    def of(cls, factors: Factors, stand_in: str | None, host_kind: str | None = None) -> "ConditionKey":
+        return cls(tuple(given_in(factors).items()), stand_in, host_kind)
 
 
 @dataclass(frozen=True)
@@ -36,18 +50,23 @@ class Configuration:
         return [trial.metrics[metric] for trial in self.measured if metric in trial.metrics]
 
     @property
-    def setup(self) -> Json:
+    def setup(self) -> Setup:
         return (self.measured or self.trials)[0].setup
 
     @cached_property
     def in_force(self) -> Factors:
         """Every choice that is known, varied or not, keyed as in a matrix."""
-        known: Factors = {f"settings.{name}": row["asked"] for name, row in self.setup.get("settings", {}).items()}
-        known |= {f"kernel.{name}": value for name, value in self.setup.get("kernel", {}).items()}
+        known: Factors = {
+            **keyed("settings", asked_settings(self.setup)),
+            **keyed("kernel", self.setup.get("kernel", {})),
+        }
+        if "data_checksums" in self.setup:
+            known["storage.data_checksums"] = "on" if self.setup["data_checksums"] else "off"
         if name := self.setup.get("engine", {}).get("name"):
             known["engine"] = name
-        for role, prefix in (("data", "storage."), ("wal", "storage.wal_")):
-            if (volume := self.setup.get("storage", {}).get(role, {})).get("kind", "directory") != "directory":
+        for role, prefix in VOLUME_PREFIXES.items():
+            volume = self.setup.get("storage", {}).get(role)
+            if volume and volume.get("kind", "directory") != "directory":
                 known[f"{prefix}device"] = volume.get("name", volume["kind"])
                 known[f"{prefix}filesystem"] = volume["filesystem"]
                 known[f"{prefix}mount_options"] = ",".join(volume["mount_options"])
@@ -56,8 +75,7 @@ class Configuration:
 
     @property
     def settings(self) -> dict[str, str]:
-        prefixed = {key: value for key, value in self.in_force.items() if key.startswith("settings.")}
-        return {key.removeprefix("settings."): str(value) for key, value in prefixed.items()}
+        return {name: str(value) for name, value in within("settings", self.in_force).items()}
 
     def changes_from(self, other: "Configuration") -> Factors:
         """A variant's name does not say what it changes, so for variants all that was in force is compared."""
@@ -76,10 +94,9 @@ class Condition:
     configurations: list[Configuration]
 
     @property
-    def workload(self) -> Json:
+    def workload(self) -> Factors:
         """As far as it is known, varied or not, keyed as in a matrix."""
-        stated = {f"workload.{key}": value for key, value in self.configurations[0].setup.get("workload", {}).items()}
-        return stated or {key: value for key, value in self.given.items() if key.startswith("workload.")}
+        return keyed("workload", self.configurations[0].setup.get("workload", {})) or given_in(self.given)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -102,10 +119,9 @@ class Condition:
 def conditions_of(trials: list[Trial]) -> list[Condition]:
     current = [trial for trial in trials if trial.state != "superseded" and trial.stage != SEARCH]
     current.sort(key=lambda trial: trial.combination)
-    groups: dict[object, list[Trial]] = {}
+    groups: dict[ConditionKey, list[Trial]] = {}
     for trial in current:
-        workload = tuple((key, value) for key, value in trial.factors.items() if key.startswith("workload."))
-        groups.setdefault((workload, trial.stand_in, trial.host_kind), []).append(trial)
+        groups.setdefault(ConditionKey.of(trial.factors, trial.stand_in, trial.host_kind), []).append(trial)
     several_kinds = len({trial.host_kind for trial in current}) > 1
     several_disks = len({trial.stand_in for trial in current}) > 1
     return [_condition(group, several_kinds, several_disks) for group in groups.values()]
@@ -113,7 +129,7 @@ def conditions_of(trials: list[Trial]) -> list[Condition]:
 
 def _condition(trials: list[Trial], several_kinds: bool, several_disks: bool) -> Condition:
     first = trials[0]
-    given = {key: value for key, value in first.factors.items() if key.startswith("workload.")}
+    given = given_in(first.factors)
     if several_disks:
         # A key that changes the nature of the disk is constant here. One that does not is still a choice.
         constant = [key for key in STAND_IN_KEYS if len({trial.factors.get(key) for trial in trials}) == 1]

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from pgdyno.model.records import Json
+from pgdyno_agent.formats.bundle import HostFacts
 
 MEMORY_TOLERANCE = 0.1
 
 
-def _hardware(facts: Json) -> tuple[object, ...]:
+def _hardware(facts: HostFacts) -> tuple[object, ...]:
     return (
         facts["cpu_model"],
         facts["cpus"],
@@ -17,12 +17,12 @@ def _hardware(facts: Json) -> tuple[object, ...]:
     )
 
 
-def _alike(one: Json, other: Json) -> bool:
+def _alike(one: HostFacts, other: HostFacts) -> bool:
     memories = one["memory_bytes"], other["memory_bytes"]
     return _hardware(one) == _hardware(other) and min(memories) >= (1 - MEMORY_TOLERANCE) * max(memories)
 
 
-def kind_of(facts: Json, known: Mapping[str, Json]) -> str:
+def kind_of(facts: HostFacts, known: Mapping[str, HostFacts]) -> str:
     """`known` has the facts of one host of each kind seen so far. The inventory's word comes first."""
     if facts.get("kind"):
         return str(facts["kind"])

@@ -1,4 +1,4 @@
-"""Every metric, with its unit and the direction that is better."""
+"""The metrics that every tool has, each with its unit and the direction that is better."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ class Metric:
     title: str
     unit: str
     higher_is_better: bool = False
+    is_detail: bool = False  # Advice does not list it among a change's other effects.
 
     @property
     def is_latency(self) -> bool:
@@ -22,57 +23,34 @@ class Metric:
         return f"{number} {self.unit}".strip()
 
 
-DBT2_TYPES = ("new_order", "payment", "order_status", "delivery", "stock_level")
-
-
-def _of_type(kind: str) -> list[Metric]:
-    title = kind.replace("_", " ").title()
-    latencies = {
-        "mean": "mean",
-        "stddev": "deviation of",
-        "p90": "90th percentile",
-        "p99": "99th percentile",
-        "max": "worst",
-    }
-    return [
-        Metric(f"{kind}_count", f"{title} transactions", "", higher_is_better=True),
-        Metric(f"{kind}_rollbacks", f"{title} rollbacks", ""),
-        *(Metric(f"{kind}_{name}_ms", f"{words} {title} latency", "ms") for name, words in latencies.items()),
-    ]
-
-
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("tps", "throughput", "tps", higher_is_better=True),
-        Metric("transactions", "transactions", "", higher_is_better=True),
-        Metric("failed", "failed transactions", ""),
-        Metric("skipped", "skipped transactions", ""),
-        Metric("elapsed_s", "elapsed time", "s"),
-        Metric("mean_ms", "mean latency", "ms"),
-        Metric("stddev_ms", "deviation of latency", "ms"),
-        Metric("p50_ms", "median latency", "ms"),
-        Metric("p90_ms", "90th percentile latency", "ms"),
-        Metric("p99_ms", "99th percentile latency", "ms"),
-        Metric("p999_ms", "99.9th percentile latency", "ms"),
-        Metric("tenth_worst_ms", "tenth-worst latency", "ms"),
-        Metric("max_ms", "worst latency", "ms"),
-        Metric("notpm", "New Order throughput", "per minute", higher_is_better=True),
-        Metric("checkpoints", "checkpoints", ""),
-        Metric("checkpoint_max_s", "longest checkpoint", "s"),
-        Metric("wal_bytes", "WAL generated", "bytes"),
-        Metric("wal_write_bytes", "WAL handed to the kernel", "bytes"),
-        Metric("wal_device_write_bytes", "data written to the WAL's device", "bytes"),
-        Metric("wal_device_read_bytes", "data read from the WAL's device", "bytes"),
-        Metric("wal_bytes_per_txn", "WAL generated per transaction", "bytes"),
-        Metric("wal_write_bytes_per_txn", "WAL handed to the kernel per transaction", "bytes"),
-        Metric("wal_device_write_bytes_per_txn", "data written to the WAL's device per transaction", "bytes"),
-        Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
-        Metric("recovery_s", "recovery time", "s"),
-        Metric("lost_commits", "lost commits", ""),
-        *(metric for kind in DBT2_TYPES for metric in _of_type(kind)),
-    )
-}
+COMMON_METRICS = (
+    Metric("tps", "throughput", "tps", higher_is_better=True),
+    Metric("transactions", "transactions", "", higher_is_better=True, is_detail=True),
+    Metric("failed", "failed transactions", ""),
+    Metric("skipped", "skipped transactions", ""),
+    Metric("elapsed_s", "elapsed time", "s"),
+    Metric("mean_ms", "mean latency", "ms"),
+    Metric("stddev_ms", "deviation of latency", "ms"),
+    Metric("p50_ms", "median latency", "ms"),
+    Metric("p90_ms", "90th percentile latency", "ms"),
+    Metric("p99_ms", "99th percentile latency", "ms"),
+    Metric("p999_ms", "99.9th percentile latency", "ms"),
+    Metric("tenth_worst_ms", "tenth-worst latency", "ms"),
+    Metric("max_ms", "worst latency", "ms"),
+    Metric("notpm", "New Order throughput", "per minute", higher_is_better=True),
+    Metric("checkpoints", "checkpoints", "", is_detail=True),
+    Metric("checkpoint_max_s", "longest checkpoint", "s"),
+    Metric("wal_bytes", "WAL generated", "bytes"),
+    Metric("wal_write_bytes", "WAL handed to the kernel", "bytes"),
+    Metric("wal_device_write_bytes", "data written to the WAL's device", "bytes"),
+    Metric("wal_device_read_bytes", "data read from the WAL's device", "bytes"),
+    Metric("wal_bytes_per_txn", "WAL generated per transaction", "bytes"),
+    Metric("wal_write_bytes_per_txn", "WAL handed to the kernel per transaction", "bytes"),
+    Metric("wal_device_write_bytes_per_txn", "data written to the WAL's device per transaction", "bytes"),
+    Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
+    Metric("recovery_s", "recovery time", "s"),
+    Metric("lost_commits", "lost commits", "", is_detail=True),
+)
 HEADLINES = ("tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")
 
 

@@ -1,11 +1,26 @@
 """Experiments, trials and what a trial brings back."""
 
+import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from pgdyno.model.factors import Factors
+from pgdyno.model.setups import Details, DriverFacts, Setup, TimedCheckpoint
+from pgdyno.model.states import COMPARE, ExperimentState, TrialState
+from pgdyno_agent.formats.bundle import (
+    Crash,
+    EngineFacts,
+    HostFacts,
+    Manifest,
+    Sample,
+    SettingRow,
+    Transactions,
+    VolumeFacts,
+    Window,
+)
+from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # For what has no fixed keys, such as a user's YAML before it is checked.
 
 
 @dataclass(frozen=True)
@@ -28,14 +43,33 @@ class Checkpoint:
     total_s: float | None = None
     longest_sync_s: float | None = None
 
+    def timed_from(self, origin: float) -> TimedCheckpoint:
+        return cast(TimedCheckpoint, dataclasses.asdict(self) | {"start": round(self.start - origin, 3)})
+
+
+class Parts(TypedDict, total=False):
+    """A bundle's files, by name. The last two are put together from several."""
+
+    host: HostFacts
+    engine: EngineFacts
+    storage: dict[str, VolumeFacts]
+    settings: dict[str, SettingRow]
+    samples: list[Sample]
+    window: Window
+    transactions: Transactions
+    crash: Crash
+    probe: dict[str, int]
+    driver: DriverFacts
+    pg_test_fsync: dict[str, dict[str, float]]
+
 
 @dataclass(frozen=True)
 class Bundle:
     """A trial's folder, read. A failed trial has only the parts that it got as far as."""
 
-    manifest: Json
-    spec: Json
-    parts: Json
+    manifest: Manifest
+    spec: TrialSpec
+    parts: Parts
     checkpoints: list[Checkpoint]
 
 
@@ -44,14 +78,14 @@ class Result:
     """All that is stored of a bundle. `setup` is small and read for advice; `details` is for one trial's page."""
 
     bundle_id: str
-    state: str
+    state: TrialState
     error: str | None
     started: float
     finished: float
     metrics: dict[str, float]
     warnings: list[Caveat]
-    setup: Json
-    details: Json
+    setup: Setup
+    details: Details
 
 
 @dataclass(frozen=True)
@@ -60,11 +94,11 @@ class Trial:
     repeat: int
     combination: int
     factors: Factors
-    state: str
+    state: TrialState
     host: str | None = None
     host_kind: str | None = None
     stand_in: str | None = None
-    stage: str = "compare"
+    stage: str = COMPARE
     phase: str | None = None
     phase_since: float | None = None
     started: float | None = None
@@ -74,7 +108,7 @@ class Trial:
     bundle: str | None = None
     metrics: dict[str, float] = field(default_factory=dict)
     warnings: list[Caveat] = field(default_factory=list)
-    setup: Json = field(default_factory=dict)
+    setup: Setup = field(default_factory=lambda: Setup())
 
     @property
     def block(self) -> tuple[str | None, int]:
@@ -100,13 +134,28 @@ class Goal:
     accept_risks: list[str] = field(default_factory=list)
     stock_only: bool = False
 
+    def as_spec(self) -> GoalSpec:
+        return cast(GoalSpec, dataclasses.asdict(self))
+
+
+class Gain(TypedDict):
+    """Positive when the metric got better, whichever way that is. The interval is at 95%."""
+
+    gain_pct: float | None
+    interval_pct: tuple[float, float] | None
+
+
+class Named(TypedDict):
+    id: int
+    name: str
+
 
 @dataclass(frozen=True)
 class Experiment:
     id: int
     uid: str
     name: str
-    state: str
+    state: ExperimentState
     created: float
     goal: Goal
     inventory: str | None = None

@@ -2,6 +2,8 @@
 
 import re
 
+from pgdyno_agent.formats import conf
+
 # The patch series' settings, each with the value at which the engine behaves as stock does.
 PATCHED_DEFAULTS = {
     "wal_write_chunk_size": "8192",
@@ -44,8 +46,7 @@ def _word(value: object) -> str:
 
 def is_off(value: object) -> bool:
     """In any spelling that the server takes, or that a spreadsheet makes of one."""
-    word = _word(value)
-    return word in ("of", "off", "n", "no", "0", "0.0") or (word != "" and "false".startswith(word))
+    return conf.boolean(_word(value).removesuffix(".0")) is False
 
 
 def is_unset(value: object) -> bool:
@@ -63,3 +64,13 @@ def needs_patch(name: str, value: object) -> bool:
     if default == "on":
         return is_off(value)
     return word.removesuffix(".0") not in (default, default.removesuffix("ms"), "8kb", "default")
+
+
+def natural(value: object) -> tuple[int, float, str]:
+    """Orders 64kB before 1MB, and both before words."""
+    if isinstance(value, int | float):
+        return 0, value, ""
+    match = conf.QUANTITY.fullmatch(str(value))
+    if match and (not match[2] or match[2] in conf.UNITS):
+        return 0, float(match[1]) * conf.UNITS.get(match[2], 1), ""
+    return 1, 0, str(value).lower()

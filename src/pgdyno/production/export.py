@@ -75,7 +75,8 @@ def _results(store: Store, experiment: Experiment, form: str, where: list[str], 
     trials = [trial for trial in advising.trials_with_risks(store, experiment) if trial.id in picked or not where]
     if form == "csv":
         return write_results(trials, goal.override(experiment.goal, goal_keys))
-    document = summaries.summary(store, experiment) | {
+    document = {
+        **summaries.summary(store, experiment),
         "trials": [summaries.trial_document(trial) for trial in trials],
         "recommendations": [recommendations.advice_document(each) for each in advice],
     }

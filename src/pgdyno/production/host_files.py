@@ -1,7 +1,6 @@
 """The advice for the host under the server, as the files that make it outlast a reboot."""
 
-from pgdyno.model.records import Json
-from pgdyno.production.prescription import Prescription, prose
+from pgdyno.production.prescription import ChosenVolume, Prescription, prose
 from pgdyno_agent.formats.bundle import KERNEL_WORDS
 from pgdyno_agent.formats.conf import SYSCTL_FILE, render_sysctls
 
@@ -18,13 +17,13 @@ UDEV_RULES = {
 }
 
 
-def _fstab_line(role: str, volume: Json) -> str:
+def _fstab_line(role: str, volume: ChosenVolume) -> str:
     options = ",".join(volume.get("mount_options") or ["defaults"])
     filesystem = volume.get("filesystem", "auto")
     return f"UUID=<uuid> <{role} folder> {filesystem} {options} 0 {2 if filesystem.startswith('ext') else 0}"
 
 
-def _udev_rule(volume: Json) -> str:
+def _udev_rule(volume: ChosenVolume) -> str:
     state = volume["write_cache"]
     return UDEV_RULES[volume.get("bus") or "sata"].format(bit=int(state == "on"), word=KERNEL_WORDS[state])
 

@@ -1,18 +1,22 @@
 """Works out what an export has to say: the advised configuration, and the evidence for it."""
 
+from typing import cast
+
 from pgdyno.advice import safety
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import PgdynoError
 from pgdyno.matrix.settings import RESERVED
 from pgdyno.model import settings, words
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.factors import DEFAULT, describe_factors
-from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, within
+from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS
 from pgdyno.model.volumes import NO_BARRIERS
-from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
 from pgdyno.store.store import Store
 from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.bundle import SettingRow
+from pgdyno_agent.formats.spec import VolumeSpec
 
 LABS_OWN = {*RESERVED, "default_tablespace", "temp_tablespaces"}
 
@@ -28,7 +32,7 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     values |= {
         name: read_back[name]["value"] for name, value in values.items() if value == DEFAULT and name in read_back
     }
-    kernel = {key.removeprefix("kernel."): str(v) for key, v in chosen.in_force.items() if key.startswith("kernel.")}
+    kernel = {name: str(value) for name, value in within("kernel", chosen.in_force).items()}
     unsafe = set(safety.risks_of(chosen, advice.rows[0].configuration)) - set(advice.goal.accept_risks)
     return Prescription(
         _evidence(experiments, advice),
@@ -42,7 +46,7 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     )
 
 
-def _setting(name: str, value: str, read_back: Json | None, goal: Goal) -> Setting:
+def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) -> Setting:
     """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
     restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
     patched, risk = name in settings.PATCHED_DEFAULTS, safety.risk_of_setting(name, value, read_back)
@@ -55,21 +59,24 @@ def _setting(name: str, value: str, read_back: Json | None, goal: Goal) -> Setti
     return Setting(name, value, restart, patched, next((why for why, applies in reasons.items() if applies), None))
 
 
-def _volumes(chosen: Configuration, asked: Json, unsafe_barriers: bool) -> dict[str, Json]:
+def _volumes(chosen: Configuration, asked: dict[str, VolumeSpec], unsafe_barriers: bool) -> dict[str, ChosenVolume]:
     """A trial of the lab has what was asked for, and read back. An import has its labels."""
     found = {}
-    for role, prefix in (("data", "storage."), ("wal", "storage.wal_")):
-        labels = {key: chosen.in_force.get(prefix + key) for key in ("filesystem", "mount_options", "write_cache")}
-        volume = asked.get(role, {**labels, "mount_options": str(labels["mount_options"] or "").split(",")})
-        options = [o for o in volume.get("mount_options", []) if o and not (unsafe_barriers and o in NO_BARRIERS)]
-        cache = volume.get("write_cache") not in (None, "unchanged", "unknown", DEFAULT)
+    for role, prefix in VOLUME_PREFIXES.items():
+        filesystem, options, cache = (
+            str(chosen.in_force.get(prefix + key, "")) for key in ("filesystem", "mount_options", "write_cache")
+        )
+        labelled = VolumeSpec(device="", filesystem=filesystem, mount_options=options.split(","), write_cache=cache)
+        volume, read_back = asked.get(role, labelled), chosen.setup.get("storage", {}).get(role)
+        kept = [o for o in volume.get("mount_options", []) if o and not (unsafe_barriers and o in NO_BARRIERS)]
+        is_switched = volume.get("write_cache", "") not in ("", "unchanged", "unknown", DEFAULT)
         wanted = {
             "filesystem": volume.get("filesystem"),
-            "mount_options": options,
-            "write_cache": cache and ("off" if settings.is_off(volume["write_cache"]) else "on"),
-            "bus": chosen.setup.get("storage", {}).get(role, {}).get("write_cache", {}).get("bus"),
+            "mount_options": kept,
+            "write_cache": is_switched and ("off" if settings.is_off(volume["write_cache"]) else "on"),
+            "bus": read_back and read_back.get("write_cache", {}).get("bus"),
         }
-        found[role] = {key: value for key, value in wanted.items() if value}
+        found[role] = cast(ChosenVolume, {key: value for key, value in wanted.items() if value})
     return found
 
 
@@ -81,6 +88,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
     facts = {
         f"Gain in {advice.metric.name}": span and f"{advice.chosen.gain_pct:+.1f}%, with a 95% interval of {span}",
         "Changes from the baseline": describe_factors(advice.chosen.changes),
+        "Data checksums, which initdb or pg_checksums sets": chosen.in_force.get("storage.data_checksums"),
         "Host": condition.host_kind or "not stated",
         "Engine": ", ".join(
             filter(None, [engine.get("name"), engine.get("version") and f"PostgreSQL {engine['version']}"])

@@ -2,8 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
-
-from pgdyno.model.records import Json
+from typing import TypedDict
 
 WIDTH = 100
 
@@ -24,14 +23,19 @@ class Setting:
         return "; ".join(mark for mark, applies in marks.items() if applies)
 
 
+class ChosenVolume(TypedDict, total=False):
+    filesystem: str
+    mount_options: list[str]
+    write_cache: str
+    bus: str
+
+
 @dataclass(frozen=True)
 class Prescription:
-    """`volumes` has the `filesystem`, `mount_options`, `write_cache` and `bus` of each, as far as they were chosen."""
-
     evidence: list[str]
     settings: list[Setting]
     sysctls: dict[str, str]
-    volumes: dict[str, Json]
+    volumes: dict[str, ChosenVolume]
 
     @property
     def in_force(self) -> list[Setting]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Json
+from pgdyno.model.setups import Details
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#6e7781"
@@ -91,19 +91,20 @@ def _gains(axes: Axes, entries: list[Entry]) -> None:
 
 
 @matplotlib.rc_context(STYLE)
-def timelines(trials: dict[str, Json]) -> bytes:
+def timelines(trials: dict[str, Details]) -> bytes:
     """Each trial's details: its throughput and worst latency in every second, under its checkpoints."""
     figure = Figure((WIDTH_IN, 3.9), layout="constrained")
     columns = figure.subplots(2, len(trials), squeeze=False, sharex=True, sharey="row").T
     for (title, details), (rates, latencies) in zip(trials.items(), columns, strict=True):
         series = details["series"]
+        end = (series["second"][-1] or 0) + 1
         rates.set_title(textwrap.fill(title, 130 // len(trials) - 12, max_lines=2), loc="left", fontsize=9)
         rates.plot(series["second"], series["tps"], color=BLUE, linewidth=1)
         latencies.plot(series["second"], series["max_ms"], ".-", color=BLUE, linewidth=1, markersize=2)
         latencies.set(yscale="log", xlabel="seconds (checkpoints: write in grey, sync in orange)")
-        latencies.set_xlim(series["second"][0], series["second"][-1] + 1)
+        latencies.set_xlim(series["second"][0], end)
         for each in details.get("checkpoints", []):
-            written = series["second"][-1] + 1 if each["write_s"] is None else each["start"] + each["write_s"]
+            written = end if each["write_s"] is None else each["start"] + each["write_s"]
             for axes in (rates, latencies):
                 axes.axvspan(each["start"], written, color=GREY, alpha=0.18, linewidth=0)
                 axes.axvspan(written, written + (each["sync_s"] or 0), color=ORANGE, alpha=0.45, linewidth=0)

@@ -3,18 +3,10 @@
 import base64
 import re
 from dataclasses import dataclass
-from html import escape
 
-STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1b1f24; background: #fff; max-width: 62rem; margin: 2rem auto;
-       padding: 0 1rem; }
-h1, h2, h3 { line-height: 1.25; } h2 { margin-top: 2.2rem; border-bottom: 1px solid #d0d7de; }
-p, li { max-width: 48rem; } img { max-width: 100%; height: auto; } div { overflow-x: auto; }
-table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
-th, td { text-align: left; vertical-align: top; padding: 0.25rem 0.9rem 0.25rem 0; border-bottom: 1px solid #d0d7de; }
-pre { background: #f6f8fa; padding: 0.8rem; overflow-x: auto; font-size: 0.85rem; }
-"""
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+import jinja2
+
+TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
 # An underscore inside a word is no emphasis, and settings' names stay readable in a mail.
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[+-](?!\d)")
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -56,34 +48,9 @@ class Chart:
 Part = Heading | Paragraph | Points | Table | Code | Chart
 
 
-def _html(part: Part) -> str:
-    def each(tag: str, texts: list[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    match part:
-        case Heading(level, text):
-            return each(f"h{level}", [text])
-        case Paragraph(text):
-            return each("p", [text])
-        case Points(items):
-            return f"<ul>{each('li', items)}</ul>"
-        case Table(headings, rows):
-            body = "".join(f"<tr>{each('td', row)}</tr>\n" for row in rows)
-            return f"<div><table><tr>{each('th', headings)}</tr>\n{body}</table></div>"
-        case Code(text):
-            return each("pre", [text])
-        case Chart(description, png):
-            return f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-
-
 def as_html(title: str, parts: list[Part]) -> str:
-    head = [
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
-        f"<title>{escape(title)}</title>\n<style>{STYLE}</style>",
-    ]
-    return "\n".join([*head, *map(_html, [Heading(1, title), *parts]), "</html>\n"])
+    kinds = [(type(part).__name__, part) for part in (Heading(1, title), *parts)]
+    return TEMPLATES.get_template("report.html").render(title=title, parts=kinds, base64=base64.b64encode) + "\n"
 
 
 def _plain(text: str) -> str:

@@ -8,12 +8,14 @@ from pgdyno.advice.gates import kept_rate
 from pgdyno.advice.verdicts import Advice, Row
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
-from pgdyno.model.metrics import METRICS, Metric
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Experiment
+from pgdyno.model.setups import Details
 from pgdyno.reports import charts
 from pgdyno.reports.document import Chart, Heading, Paragraph, Part, Table
 from pgdyno.reports.notes import Notes, Published
 from pgdyno.store.store import Store
+from pgdyno.workloads.registry import METRICS
 
 USUAL_METRICS = ("tps", "p99_ms", "max_ms")
 MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
@@ -87,7 +89,7 @@ def _timeline(store: Store, advice: Advice) -> Iterator[Part]:
     trials = {}
     for row in [advice.rows[0], *([advice.chosen] if advice.verdict == "change" else others[:1])]:
         ordered = sorted(row.configuration.measured, key=lambda trial: trial.metrics.get(advice.metric.name, 0))
-        details = store.trials.details(ordered[len(ordered) // 2].id) if ordered else {}
+        details = store.trials.details(ordered[len(ordered) // 2].id) if ordered else Details()
         series = details.get("series", {})
         if len(series.get("second", [])) > 2 and "tps" in series and any(series.get("max_ms", [])):
             trials[_label(row)] = details

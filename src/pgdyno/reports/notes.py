@@ -6,7 +6,7 @@ from typing import Annotated
 from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import CommaList, Schema, lower_keys, one_of, read_file, validate
-from pgdyno.model.metrics import METRICS
+from pgdyno.workloads.registry import METRICS
 
 
 class Published(Schema):

@@ -10,14 +10,16 @@ from pgdyno.advice import advising
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.factors import describe_factors
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.records import Experiment
+from pgdyno.model.setups import Details, Setup
 from pgdyno.production import export
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
 from pgdyno.reports.notes import Notes
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
+from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.bundle import HostFacts
 
 METHOD = (
     "Each point is one trial. The configurations of a repeat are compared with each other, so drift between repeats "
@@ -110,8 +112,11 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
     rows: dict[str, dict[str, None]] = {}
     for each in advice:
         measured = [row.configuration for row in each.rows if row.configuration.measured]
-        details = store.trials.details(measured[0].measured[0].id) if measured else {}
-        facts = [("Host", each.condition.host_kind or "not stated"), ("System", _system(details.get("host", {})))]
+        details = store.trials.details(measured[0].measured[0].id) if measured else Details()
+        facts = [
+            ("Host", each.condition.host_kind or "not stated"),
+            ("System", _system(details["host"]) if "host" in details else ""),
+        ]
         facts += [
             (
                 "Workload",
@@ -133,14 +138,12 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
     )
 
 
-def _system(host: Json) -> str:
-    kernel = host.get("kernel") and f"Linux {host['kernel']}"
-    return ", ".join(
-        filter(None, [host.get("os"), kernel, host.get("libc"), host.get("virtual") and "a virtual machine"])
-    )
+def _system(host: HostFacts) -> str:
+    kernel = f"Linux {host['kernel']}"
+    return ", ".join(filter(None, [host.get("os"), kernel, host.get("libc"), "a virtual machine" * host["virtual"]]))
 
 
-def _platform(setup: Json) -> Iterator[tuple[str, str]]:
+def _platform(setup: Setup) -> Iterator[tuple[str, str]]:
     if (engine := setup.get("engine", {})).get("version"):
         yield (
             "Engine",

@@ -1,77 +1,23 @@
-"""Reads a trial's folder. docs/architecture.md describes the format."""
+"""Reads a trial's folder, and refuses one that a trial cannot have written. docs/architecture.md has the format."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TypeVar, cast
 
-from pydantic import BaseModel, Field, ValidationError
-from pydantic_core import from_json
+import msgspec
 
-from pgdyno.errors import BadInput
-from pgdyno.model.factors import Factors
-from pgdyno.model.records import Bundle, Goal, Json
+from pgdyno.errors import BadInput, DamagedBundle
+from pgdyno.model.records import Bundle, Parts
+from pgdyno.model.setups import DriverFacts
 from pgdyno.results.checkpoint_log import lab_messages, read_checkpoints
+from pgdyno.results.contradictions import contradictions
 from pgdyno.results.pg_test_fsync import read_test_fsync
-from pgdyno_agent.formats.bundle import BUNDLE_FORMAT
+from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest
+from pgdyno_agent.formats.spec import TrialSpec
 
 MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
 PARTS = ("host", "engine", "storage", "settings", "samples", "window", "transactions", "crash", "probe")
-Token = Annotated[str, Field(pattern=r"^\w{1,64}$")]
-Count = Annotated[int, Field(ge=0, lt=2**31)]
-
-
-class _Manifest(BaseModel):
-    id: Token
-    host: str
-    state: Literal["done", "failed"]
-    error: str | None
-    started: float
-    finished: float
-
-
-class _Experiment(BaseModel):
-    uid: Token
-    name: str
-    goal: Goal
-
-
-class _Spec(BaseModel):
-    experiment: _Experiment
-    key: Token
-    repeat: Count
-    block: Count
-    combination: Count
-    factors: Factors
-    expected_s: float
-
-
-class _Host(BaseModel):
-    disk: Json = {}
-    sysctls: Json = {}
-
-
-class _Engine(BaseModel):
-    name: str = ""
-
-
-class _Volume(BaseModel):
-    mount_options: list[str]
-    write_cache: Json = {}
-
-
-class _Crash(BaseModel):
-    lost_commits: float | None
-    recovery_s: float | None = None
-
-
-class _Parts(BaseModel):
-    """What is stored as it is, and first relied on when advice or a page is asked for."""
-
-    host: _Host | None = None
-    engine: _Engine | None = None
-    storage: dict[str, _Volume] = {}
-    crash: _Crash | None = None
+T = TypeVar("T")
 
 
 def find_bundles(path: Path) -> list[Path]:
@@ -81,20 +27,16 @@ def find_bundles(path: Path) -> list[Path]:
 
 
 def read_bundle(folder: Path) -> Bundle:
-    manifest = _read(folder / MANIFEST)
-    if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE_FORMAT:
+    stated = _read(folder / MANIFEST)
+    if not isinstance(stated, dict) or stated.get("format") != BUNDLE_FORMAT:
         raise BadInput(f"{folder} is not a bundle of format {BUNDLE_FORMAT}; a newer pgdyno may have written it")
-    spec = _read(folder / "spec.json")
-    parts = {name: _read(file) for name in PARTS if (file := folder / f"{name}.json").exists()}
-    try:
-        _Parts.model_validate(parts)
-        _Manifest.model_validate(manifest, strict=True)
-        _Spec.model_validate_json(json.dumps(spec), strict=True)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise BadInput(f"{folder} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    manifest = _checked(stated, Manifest, folder, MANIFEST)
+    spec = _checked(_read(folder / "spec.json"), TrialSpec, folder, "spec.json")
+    parts = _parts(folder)
     if (folder / f"driver-{MANIFEST}").exists():
         manifest, parts = _with_driver(folder, manifest, parts)
+    if "failure" not in manifest and "dropped early" in (manifest["error"] or ""):  # Release 1 said it only in words.
+        manifest["failure"] = "dropped"
     if (output := folder / "pg_test_fsync.log").exists():
         parts["pg_test_fsync"] = read_test_fsync(output.read_text(errors="replace"))
     checkpoints = []
@@ -102,29 +44,47 @@ def read_bundle(folder: Path) -> Bundle:
         with log.open(encoding="utf-8", errors="replace") as lines:
             checkpoints = read_checkpoints(lab_messages(lines))
     elif "window" in parts:
-        raise BadInput(f"{folder} is damaged: server.log is missing")
-    return Bundle(manifest, spec, parts, checkpoints)
+        raise DamagedBundle(folder, "server.log is missing")
+    bundle = Bundle(manifest, spec, parts, checkpoints)
+    for problem in contradictions(bundle):
+        raise DamagedBundle(folder, problem)
+    return bundle
 
 
-def _with_driver(folder: Path, manifest: Json, parts: Json) -> tuple[Json, Json]:
+def _parts(folder: Path, prefix: str = "") -> Parts:
+    found = {name: _read(file) for name in PARTS if (file := folder / f"{prefix}{name}.json").exists()}
+    return _checked(found, Parts, folder, f"its {prefix}parts")
+
+
+def _with_driver(folder: Path, manifest: Manifest, parts: Parts) -> tuple[Manifest, Parts]:
     """The load's parts come from the driver host, and its failure is the trial's."""
-    own = {name: _read(file) for name in ("bundle", *PARTS) if (file := folder / f"driver-{name}.json").exists()}
-    driver = own.pop("bundle")
+    driver, own = _read(folder / f"driver-{MANIFEST}"), _parts(folder, "driver-")
     if not isinstance(driver, dict):
-        raise BadInput(f"{folder} is damaged: driver-{MANIFEST} is not a manifest")
+        raise DamagedBundle(folder, f"driver-{MANIFEST} is not a manifest")
     if manifest["state"] == "done" and driver.get("state") != "done":
         error = f"on the driver {driver.get('host')}: {driver.get('error') or driver.get('state')}"
-        manifest = {**manifest, "state": "failed", "error": error, "transient": driver.get("transient")}
-    host = own.pop("host", {})
-    return manifest, {**parts, **own, "driver": {"name": driver.get("host"), "facts": host}}
+        kind = {key: driver[key] for key in ("transient", "failure") if key in driver}
+        unmarked = {key: value for key, value in manifest.items() if key != "failure"}
+        manifest = _checked({**unmarked, "state": "failed", "error": error, **kind}, Manifest, folder, "its driver's")
+    facts = DriverFacts(name=str(driver.get("host")), facts=own.pop("host", None))
+    return manifest, parts | own | {"driver": facts}
 
 
-def _read(file: Path) -> Any:
+def _checked(content: object, shape: type[T], folder: Path, name: str) -> T:
+    """The content itself is kept, since converting it would drop the keys that a later release adds."""
+    try:
+        msgspec.convert(content, shape)
+    except msgspec.ValidationError as error:
+        raise DamagedBundle(folder, f"{name}: {error}") from None
+    return cast(T, content)
+
+
+def _read(file: Path) -> object:
     try:
         if file.stat().st_size > MAX_PART_BYTES:
             raise BadInput(f"{file} is larger than the limit of {MAX_PART_BYTES >> 30} GB")
-        return from_json(file.read_bytes())
+        return msgspec.json.decode(file.read_bytes())
     except OSError as error:
         raise BadInput(f"cannot read {file}: {error.strerror}") from None
-    except ValueError as error:
-        raise BadInput(f"{file} is damaged: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DamagedBundle(file.parent, f"{file.name}: {error}") from None

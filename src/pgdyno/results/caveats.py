@@ -5,9 +5,10 @@ import math
 import statistics
 from collections.abc import Iterator
 
-from pgdyno.model.records import Caveat, Json
+from pgdyno.model.records import Caveat
 from pgdyno.results.figures import Measurement
 from pgdyno.results.time_series import cpu_shares
+from pgdyno_agent.formats.bundle import Crash, VolumeFacts
 
 LEAST_WAL_PER_WRITE = 20
 BUSY_CLIENT = 0.85
@@ -104,14 +105,14 @@ def _new_segments(measurement: Measurement) -> Iterator[Caveat]:
         )
 
 
-def _shared_disks(volumes: Json) -> Iterator[Caveat]:
+def _shared_disks(volumes: dict[str, VolumeFacts]) -> Iterator[Caveat]:
     for (role, volume), (other_role, other) in itertools.combinations(volumes.items(), 2):
         if shared := set(volume.get("physical_disks", [])) & set(other.get("physical_disks", [])):
             names = " and ".join(name.replace("wal", "WAL") for name in (role, other_role))
             yield Caveat("shared_device", f"{names} share one physical device ({', '.join(sorted(shared))})")
 
 
-def _crash(crash: Json | None) -> Iterator[Caveat]:
+def _crash(crash: Crash | None) -> Iterator[Caveat]:
     if not crash:
         return
     kind = crash["kind"].replace("_", " ")
@@ -121,7 +122,7 @@ def _crash(crash: Json | None) -> Iterator[Caveat]:
             f"the {kind} lost {crash['lost_commits']:,} of {crash['acknowledged']:,} acknowledged commits",
         )
     if crash["consistent"] is False:
-        yield Caveat("damaged", f"the {kind} left the data damaged: {crash['damage']}")
+        yield Caveat("damaged", f"the {kind} left the data damaged: {crash.get('damage')}")
     if "recovery_s" in crash and not crash["worst_point"]:
         yield Caveat(
             "not_worst_point",

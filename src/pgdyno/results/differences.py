@@ -1,8 +1,10 @@
 """Everything that was not the same for two trials, whether or not anybody meant it to differ."""
 
 import re
+from typing import TypedDict
 
-from pgdyno.model.records import Json
+from pgdyno.model.factors import given_in, keyed
+from pgdyno.model.setups import Details, Setup, asked_settings
 
 HOST_FACTS = ("os", "kernel", "cpu_model", "cpus", "cpu_governor", "libc")
 ENGINE_FACTS = ("name", "version", "id", "configure", "compiler")
@@ -13,31 +15,40 @@ INCIDENTAL = re.compile(
 )
 
 
-def circumstances(setup: Json, details: Json) -> Json:
+class Difference(TypedDict):
+    key: str
+    first: object
+    second: object
+
+
+def circumstances(setup: Setup, details: Details) -> dict[str, object]:
     """A part that an import lacks is absent."""
-    host, engine = details.get("host", {}), {**setup.get("engine", {}), **details.get("engine", {})}
-    found = {f"host.{key}": host.get(key) for key in HOST_FACTS}
-    found["host.memory"] = host.get("memory_bytes") and f"{host['memory_bytes'] / 2**30:.1f} GB"
+    found: dict[str, object] = {}
+    if host := details.get("host"):
+        found |= {f"host.{key}": host.get(key) for key in HOST_FACTS}
+        found["host.memory"] = f"{host['memory_bytes'] / 2**30:.1f} GB"
+    engine = {**setup.get("engine", {}), **details.get("engine", {})}
     found |= {f"engine.{key}": engine.get(key) for key in ENGINE_FACTS}
     if "patches" in setup.get("engine", {}):
         found["engine.patches"] = len(setup["engine"]["patches"])
-    found |= {f"kernel.{name}": value for name, value in host.get("sysctls", {}).items()}
-    found |= {f"workload.{key}": value for key, value in setup.get("workload", {}).items()}
+    found |= keyed("kernel", host["sysctls"] if host else {})
+    found |= keyed("workload", setup.get("workload", {}))
     for role, volume in setup.get("storage", {}).items():
         found |= {f"storage.{role}.{key}": volume.get(key) for key in VOLUME_FACTS}
         found[f"storage.{role}.write_cache"] = volume.get("write_cache", {}).get("device")
-    found |= {f"settings.{name}": row["asked"] for name, row in setup.get("settings", {}).items()}
-    read_back = details.get("settings", {})
-    found |= {f"settings.{name}": row["value"] for name, row in read_back.items() if not INCIDENTAL.fullmatch(name)}
+    read_back = {
+        name: row["value"] for name, row in details.get("settings", {}).items() if not INCIDENTAL.fullmatch(name)
+    }
+    found |= keyed("settings", asked_settings(setup) | read_back)
     return {key: ",".join(v) if isinstance(v, list) else v for key, v in found.items() if v is not None}
 
 
-def differences(first: tuple[Json, Json], second: tuple[Json, Json]) -> list[Json]:
+def differences(first: tuple[Setup, Details], second: tuple[Setup, Details]) -> list[Difference]:
     """Each trial is its setup and its details. What only one of them states counts if it was asked for."""
     before, after = circumstances(*first), circumstances(*second)
-    asked = {f"settings.{name}" for setup, _ in (first, second) for name in setup.get("settings", {})}
+    asked = {key for setup, _ in (first, second) for key in keyed("settings", asked_settings(setup))}
     if all("workload" in setup for setup, _ in (first, second)):
-        asked |= {key for key in (*before, *after) if key.startswith("workload.")}
+        asked |= given_in(before | after).keys()
     return [
         {"key": key, "first": before.get(key), "second": after.get(key)}
         for key in {**before, **after}

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pgdyno.model.records import Json
+from pgdyno.model.states import ProbeVerdict
 from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state
+from pgdyno.results.pg_test_fsync import Tables
+from pgdyno_agent.formats.bundle import Crash, CrashKind, VolumeFacts
 
 # Timing noise, and a write that now and then catches the same turn as the one before.
 ROTATION_ALLOWANCE = 1.25
@@ -14,7 +16,7 @@ DEFAULT_METHOD = "fdatasync"
 FASTEST_RPM = 15_000
 # On macOS and Windows, a method this much faster than fsync_writethrough has stopped at the drive's cache.
 TRUE_FLUSH, TRUE_FLUSH_RATIO = "fsync_writethrough", 5
-PROOFS = {
+PROOFS: dict[CrashKind, str] = {
     "filesystem_shutdown": (
         "The lab's filesystem was shut down under load. That tests PostgreSQL, its settings and the "
         "filesystem, and says nothing about a drive's write cache."
@@ -28,17 +30,18 @@ PROOFS = {
 
 @dataclass(frozen=True)
 class Verdict:
-    verdict: str
+    verdict: ProbeVerdict
     reason: str
     wal_sync_method: str | None
 
 
-def survived(crash: Json) -> bool:
+def survived(crash: Crash) -> bool:
     return bool(crash["lost_commits"] == 0 and crash["consistent"] is not False)
 
 
-def judge(volume: Json, tables: Json, flushes: int | None, passed_power_cut: bool = False) -> Verdict:
+def judge(volume: VolumeFacts, tables: Tables, flushes: int | None, passed_power_cut: bool = False) -> Verdict:
     """`tables` is pg_test_fsync's output; `flushes` is how many the kernel sent while it ran."""
+    verdict: ProbeVerdict
     if volume.get("battery"):
         verdict, reason = (
             "honoured",
@@ -53,11 +56,11 @@ def judge(volume: Json, tables: Json, flushes: int | None, passed_power_cut: boo
     return Verdict(verdict, reason, _fastest_method(volume, tables))
 
 
-def _turns_per_second(volume: Json) -> float | None:
-    return volume["rpm"] / 60 if volume.get("rpm") and not volume.get("battery") else None
+def _turns_per_second(volume: VolumeFacts) -> float | None:
+    return rpm / 60 if (rpm := volume.get("rpm")) and not volume.get("battery") else None
 
 
-def _suspicions(volume: Json, rates: dict[str, float], flushes: int | None) -> Iterator[str]:
+def _suspicions(volume: VolumeFacts, rates: dict[str, float], flushes: int | None) -> Iterator[str]:
     kernel = volume.get("write_cache", {}).get("kernel")
     if volume["filesystem"] in ("tmpfs", "ramfs"):
         yield f"{volume['filesystem']} is memory, and keeps nothing"
@@ -83,7 +86,7 @@ def _outrun_the_true_flush(rates: dict[str, float]) -> str | None:
     return f"{reason}, and these are over {TRUE_FLUSH_RATIO} times as fast: {', '.join(cached)}" if cached else None
 
 
-def _without_suspicion(volume: Json, passed_power_cut: bool) -> tuple[str, str]:
+def _without_suspicion(volume: VolumeFacts, passed_power_cut: bool) -> tuple[ProbeVerdict, str]:
     proof = "A crash_test with a power cut would settle it"
     if passed_power_cut:
         return "honoured", "a power cut under load lost nothing with this drive, filesystem and cache state"
@@ -100,7 +103,7 @@ def _without_suspicion(volume: Json, passed_power_cut: bool) -> tuple[str, str]:
     )
 
 
-def _fastest_method(volume: Json, tables: Json) -> str | None:
+def _fastest_method(volume: VolumeFacts, tables: Tables) -> str | None:
     """By both tables, since a commit often writes more than one page."""
     one, two = tables["one_write_ops_per_s"], tables["two_writes_ops_per_s"]
     ceiling = ROTATION_ALLOWANCE * (_turns_per_second(volume) or math.inf)

@@ -5,7 +5,9 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
-from pgdyno.model.records import Bundle, Checkpoint, Json
+from pgdyno.model.records import Bundle, Checkpoint
+from pgdyno.workloads.registry import TOOLS
+from pgdyno_agent.formats.bundle import Sample, Window
 from pgdyno_agent.formats.histogram import Histogram
 
 
@@ -16,8 +18,8 @@ class Measurement:
     bundle: Bundle
 
     @property
-    def window(self) -> Json:
-        return dict(self.bundle.parts["window"])
+    def window(self) -> Window:
+        return self.bundle.parts["window"]
 
     @property
     def seconds(self) -> float:
@@ -31,12 +33,12 @@ class Measurement:
         after = bisect.bisect_left(self._times, moment, hi=len(self._times) - 1)
         return min((after, max(0, after - 1)), key=lambda index: abs(self._times[index] - moment))
 
-    def sample_at(self, moment: float) -> Json:
+    def sample_at(self, moment: float) -> Sample:
         """The nearest sample. They are taken on the load's whole seconds, and at its end."""
-        return dict(self.bundle.parts["samples"][self._index_at(moment)])
+        return self.bundle.parts["samples"][self._index_at(moment)]
 
     @cached_property
-    def samples(self) -> list[Json]:
+    def samples(self) -> list[Sample]:
         first, last = self._index_at(self.window["count_from"]), self._index_at(self.window["end"])
         return list(self.bundle.parts["samples"][first : last + 1])
 
@@ -67,15 +69,14 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
     }
     if measurement.bundle.spec["workload"].get("transactions"):
         metrics["elapsed_s"] = measurement.seconds
-    if "notpm" in log:
-        metrics["notpm"] = log["notpm"]
-        metrics |= {f"{kind}_{name}": value for kind, each in log["types"].items() for name, value in each.items()}
+    metrics |= TOOLS[measurement.bundle.spec["workload"].get("tool", "pgbench")].read_own_metrics(log)
     metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement)
     for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
         if count and name in metrics:
             metrics[f"{name}_per_txn"] = metrics[name] / count
-    crash = measurement.bundle.parts.get("crash", {})
-    return metrics | {name: crash[name] for name in ("lost_commits", "recovery_s") if crash.get(name) is not None}
+    if crash := measurement.bundle.parts.get("crash"):
+        metrics |= {name: crash[name] for name in ("lost_commits", "recovery_s") if name in crash}
+    return metrics
 
 
 def _checkpoints(measurement: Measurement) -> dict[str, float]:
@@ -86,7 +87,7 @@ def _checkpoints(measurement: Measurement) -> dict[str, float]:
 
 def _wal(measurement: Measurement) -> dict[str, float]:
     samples = measurement.samples
-    wal = {
+    wal: dict[str, float] = {
         "wal_bytes": samples[-1]["lsn"] - samples[0]["lsn"],
         "wal_size_bytes": max(sample["wal_used_bytes"] for sample in samples),
     }
@@ -102,7 +103,7 @@ def _wal(measurement: Measurement) -> dict[str, float]:
     return wal
 
 
-def _written_by(edge: Json, samples: list[Json]) -> float:
+def _written_by(edge: Sample, samples: list[Sample]) -> float:
     """The bytes handed to the kernel when `edge` was taken.
 
     Backends report up to a second late, so the counter at that moment is behind. They report the WAL
@@ -113,13 +114,13 @@ def _written_by(edge: Json, samples: list[Json]) -> float:
     share = (edge["lsn"] - first["lsn"]) / max(1, last["lsn"] - first["lsn"])
     generated = first["reported_wal_bytes"] + share * (last["reported_wal_bytes"] - first["reported_wal_bytes"])
     if share >= 1:
-        return float(last["reported_write_bytes"])
+        return _written(last)
     for before, after in itertools.pairwise(samples):
-        if share and before["reported_wal_bytes"] < generated <= after["reported_wal_bytes"]:
-            part = (generated - before["reported_wal_bytes"]) / (
-                after["reported_wal_bytes"] - before["reported_wal_bytes"]
-            )
-            return float(
-                before["reported_write_bytes"] + part * (after["reported_write_bytes"] - before["reported_write_bytes"])
-            )
-    return float(edge["reported_write_bytes"])
+        low, high = before["reported_wal_bytes"], after["reported_wal_bytes"]
+        if share and low < generated <= high:
+            return _written(before) + (generated - low) / (high - low) * (_written(after) - _written(before))
+    return _written(edge)
+
+
+def _written(sample: Sample) -> float:
+    return float(sample["reported_write_bytes"] or 0)

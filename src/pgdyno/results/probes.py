@@ -1,34 +1,35 @@
 """What a probe found, and its verdict in the light of the power cuts that are stored."""
 
-import dataclasses
 from pathlib import Path
 
-from pgdyno.errors import BadInput
-from pgdyno.model.records import Bundle, Json
+from pgdyno.model.probes import Probe, ProbeFindings
+from pgdyno.model.records import Bundle, Trial
 from pgdyno.model.volumes import is_same_stack
 from pgdyno.results import durability
+from pgdyno.results.pg_test_fsync import ONE, TWO
 from pgdyno.store.store import Store
 
 
-def findings_of(bundle: Bundle) -> Json:
-    try:
-        findings = {"state": bundle.manifest["state"], "error": bundle.manifest["error"]}
-        findings |= {
-            "asked": bundle.spec["storage"]["volumes"]["data"],
-            "stand_in": bundle.spec["storage"]["stand_in"],
-        }
-        if findings["state"] != "done":
-            return findings
-        volume, host, engine = bundle.parts["storage"]["data"], bundle.parts["host"], bundle.parts["engine"]
-        findings |= {
-            "storage": {**volume, "virtual": volume.get("virtual") or host["virtual"]},
-            "kernel": host["kernel"],
-        }
-        findings |= {"engine": {key: engine.get(key) for key in ("version", "libc", "kernel_headers")}}
-        findings |= {"flushes": bundle.parts["probe"].get("flushes"), **bundle.parts["pg_test_fsync"]}
-        durability.judge(findings["storage"], findings, findings["flushes"])
-    except (LookupError, TypeError, AttributeError) as error:
-        raise BadInput(f"bundle {bundle.spec['key']} is damaged: {error!r}") from error
+def findings_of(bundle: Bundle) -> ProbeFindings:
+    asked, manifest, parts = bundle.spec["storage"], bundle.manifest, bundle.parts
+    findings = ProbeFindings(
+        state=manifest["state"], error=manifest["error"], asked=asked["volumes"]["data"], stand_in=asked["stand_in"]
+    )
+    if manifest["state"] != "done":
+        return findings
+    volume, host, engine = parts["storage"]["data"], parts["host"], parts["engine"]
+    findings |= {
+        "storage": volume | {"virtual": volume.get("virtual") or host["virtual"]},
+        "kernel": host["kernel"],
+        "engine": {
+            "version": engine.get("version"),
+            "libc": engine.get("libc"),
+            "kernel_headers": engine.get("kernel_headers"),
+        },
+        "flushes": parts["probe"].get("flushes"),
+        "one_write_ops_per_s": parts["pg_test_fsync"][ONE],
+        "two_writes_ops_per_s": parts["pg_test_fsync"][TWO],
+    }
     return findings
 
 
@@ -36,18 +37,14 @@ def add_probe(store: Store, bundle: Bundle, folder: Path) -> int:
     return store.probes.add(bundle.manifest, folder, findings_of(bundle))
 
 
-def stored_probes(store: Store) -> list[Json]:
-    cuts = store.trials.power_cuts()
+def stored_probes(store: Store) -> list[Probe]:
+    cuts = [cut for cut in store.trials.power_cuts() if (crash := cut.setup["crash"]) and durability.survived(crash)]
+    return [_judged(probe, cuts) if probe["state"] == "done" else probe for probe in store.probes.all()]
 
-    def judged(probe: Json) -> Json:
-        if probe["state"] != "done":
-            return probe
-        passed = any(
-            cut.host == probe["host"]
-            and durability.survived(cut.setup["crash"])
-            and any(is_same_stack(probe["storage"], volume) for volume in cut.setup["storage"].values())
-            for cut in cuts
-        )
-        return probe | dataclasses.asdict(durability.judge(probe["storage"], probe, probe["flushes"], passed))
 
-    return [judged(probe) for probe in store.probes.all()]
+def _judged(probe: Probe, passed_cuts: list[Trial]) -> Probe:
+    volumes = [volume for cut in passed_cuts if cut.host == probe["host"] for volume in cut.setup["storage"].values()]
+    passed = any(is_same_stack(probe["storage"], volume) for volume in volumes)
+    tables = {ONE: probe["one_write_ops_per_s"], TWO: probe["two_writes_ops_per_s"]}
+    found = durability.judge(probe["storage"], tables, probe["flushes"], passed)
+    return probe | {"verdict": found.verdict, "reason": found.reason, "wal_sync_method": found.wal_sync_method}

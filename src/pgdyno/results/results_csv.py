@@ -5,12 +5,13 @@ import io
 import json
 import re
 
-from pgdyno.model.metrics import METRICS
+from pgdyno.model.factors import within
 from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.setups import asked_settings
 from pgdyno.model.states import SEARCH
+from pgdyno.workloads.registry import METRICS
 
 NAMED_FACTORS = ("variant", "engine")
-FACTOR_SECTIONS = ("settings.", "storage.", "kernel.", "workload.")
 TRIAL_COLUMNS = ("state", "error", "stage", "host_kind", "stand_in", "warnings", "risks", "in_force")
 GOAL_COLUMNS = ("objective", "min_gain_pct", "limits", "accept_risks", "stock_only")
 # Every export has these, and needs none of the allowances that are made for a typed table.
@@ -62,14 +63,12 @@ def _row(trial: Trial) -> Json:
 
 def _in_force(trial: Trial) -> str:
     """What the factors do not show: a variant's choices, and those that every trial shares."""
-    settings = {
-        name: row["asked"]
-        for name, row in (trial.setup.get("settings") or {}).items()
-        if "asked" in row and f"settings.{name}" not in trial.factors
+    varied, engine = within("settings", trial.factors), trial.setup.get("engine", {})
+    parts = {
+        "settings": {name: value for name, value in asked_settings(trial.setup).items() if name not in varied},
+        "engine": {key: engine[key] for key in ("name", "version", "patches") if engine.get(key)},
+        "kernel": {name: value for name, value in trial.setup.get("kernel", {}).items() if value is not None},
     }
-    engine = trial.setup.get("engine") or {}
-    parts = {"settings": settings, "engine": {k: engine[k] for k in ("name", "version", "patches") if engine.get(k)}}
-    parts["kernel"] = {name: value for name, value in (trial.setup.get("kernel") or {}).items() if value is not None}
     return json.dumps({name: part for name, part in parts.items() if part}) if any(parts.values()) else ""
 
 

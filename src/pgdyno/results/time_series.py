@@ -2,13 +2,14 @@
 
 import math
 
-from pgdyno.model.records import Json
+from pgdyno.model.setups import Series
 from pgdyno.results.figures import Measurement
+from pgdyno_agent.formats.bundle import Sample
 
 IDLE_STATES = ("idle", "iowait", "steal")
 
 
-def cpu_shares(before: Json, after: Json) -> dict[str, float]:
+def cpu_shares(before: dict[str, int], after: dict[str, int]) -> dict[str, float]:
     """The share of all CPUs' time that was busy, waiting for I/O, or taken by the hypervisor."""
     ticks = {state: after[state] - count for state, count in before.items()}
     total = max(1, sum(ticks.values()))
@@ -16,14 +17,14 @@ def cpu_shares(before: Json, after: Json) -> dict[str, float]:
     return {"busy": busy / total, "iowait": ticks["iowait"] / total, "steal": ticks["steal"] / total}
 
 
-def series_of(measurement: Measurement) -> dict[str, list[float | None]]:
+def series_of(measurement: Measurement) -> Series:
     """A second in which nothing finished has a rate of 0 and no latency. A last, partial second is left out."""
     origin = measurement.window["count_from"]
     finished = {row[0]: row[1:] for row in measurement.bundle.parts["transactions"]["seconds"]}
     rows = []
     for second in range(round(measurement.window["launched"] - origin), math.floor(measurement.seconds + 0.05)):
         count, total_us, worst_us = finished.get(second, (0, 0, 0))
-        row: Json = {"second": second, "tps": count}
+        row: dict[str, float] = {"second": second, "tps": count}
         if count:
             row |= {"mean_ms": total_us / count / 1000, "max_ms": worst_us / 1000}
         before, after = measurement.sample_at(origin + second), measurement.sample_at(origin + second + 1)
@@ -34,7 +35,7 @@ def series_of(measurement: Measurement) -> dict[str, list[float | None]]:
     return {name: [round(row[name], 3) if name in row else None for row in rows] for name in columns}
 
 
-def _host_use(before: Json, after: Json) -> Json:
+def _host_use(before: Sample, after: Sample) -> dict[str, float]:
     elapsed = after["time"] - before["time"]
     use = {"wal_bytes_per_s": (after["lsn"] - before["lsn"]) / elapsed}
     use |= {name: after[name] for name in ("dirty_bytes", "writeback_bytes")}

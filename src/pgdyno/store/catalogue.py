@@ -2,9 +2,11 @@
 
 import json
 import sqlite3
+from typing import TypedDict, cast
 
 from pgdyno.errors import NotFound
-from pgdyno.model.records import Json
+from pgdyno.model.records import Json, Named
+from pgdyno.model.states import ExperimentState
 
 MATCHES = """(
     name LIKE :pattern ESCAPE '!' OR id = :text
@@ -14,11 +16,19 @@ RAN_ON = "id IN (SELECT experiment_id FROM hosts WHERE hosts.name = :host)"
 CRASHED = "state = 'done' AND json_extract(setup, '$.crash.kind') IS NOT NULL"  # As the index crash_tests has it.
 
 
+class SeenHost(TypedDict):
+    name: str
+    kind: str | None
+    facts: Json  # A host that was only probed has none.
+    experiments: int
+    last_experiment: int | None
+
+
 class Catalogue:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
 
-    def matching(self, text: str = "", host: str = "") -> dict[int, str]:
+    def matching(self, text: str = "", host: str = "") -> dict[int, ExperimentState]:
         """Each experiment's stored state, newest first. `text` is sought in its name, matrix and factors."""
         pattern = "%" + "".join(f"!{letter}" if letter in "!%_" else letter for letter in text) + "%"
         where = " AND ".join(["true", *(clause for clause, given in ((MATCHES, text), (RAN_ON, host)) if given)])
@@ -39,23 +49,23 @@ class Catalogue:
     def newest(self, most: int) -> list[tuple[int, str]]:
         return list(map(tuple, self._sql("SELECT id, name FROM experiments ORDER BY id DESC LIMIT ?", (most,))))
 
-    def newest_matrices(self, most: int) -> list[Json]:
+    def newest_matrices(self, most: int) -> list[Named]:
         query = (
             "SELECT max(id) AS id, name FROM experiments JOIN plans ON experiment_id = id"
             " GROUP BY name ORDER BY id DESC LIMIT ?"
         )
-        return [dict(row) for row in self._sql(query, (most,))]
+        return [Named(id=row["id"], name=row["name"]) for row in self._sql(query, (most,))]
 
     def host_names(self) -> list[str]:
         return [name for (name,) in self._sql("SELECT DISTINCT name FROM hosts ORDER BY name")]
 
-    def hosts(self) -> list[Json]:
+    def hosts(self) -> list[SeenHost]:
         """Each host as its newest experiment found it."""
         query = (
             "SELECT name, kind, facts, count(*) AS experiments, max(experiment_id) AS last_experiment"
             " FROM hosts GROUP BY name ORDER BY name"
         )
-        return [{**row, "facts": json.loads(row["facts"])} for row in self._sql(query)]
+        return [cast(SeenHost, {**row, "facts": json.loads(row["facts"])}) for row in self._sql(query)]
 
     def newest_crash_tests(self, host: str, most: int) -> list[int]:
         query = f"SELECT id FROM trials WHERE host = ? AND {CRASHED} ORDER BY id DESC LIMIT ?"

@@ -1,14 +1,26 @@
 """Opens the database and brings its schema up to date."""
 
 import contextlib
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from pgdyno.errors import PgdynoError
+from pgdyno.errors import HomeFull, PgdynoError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
+LEAST_FREE_BYTES = 1 << 20
+
+
+def is_full(home: Path) -> bool:
+    return home.is_dir() and shutil.disk_usage(home).free < LEAST_FREE_BYTES
+
+
+def require_room(home: Path) -> None:
+    """A full disk shows as many other faults, such as a host that seems to drop out, so this is asked first."""
+    if is_full(home):
+        raise HomeFull(home)
 
 
 def connect(file: Path, migrations: Path = MIGRATIONS) -> sqlite3.Connection:
@@ -23,6 +35,7 @@ def connect(file: Path, migrations: Path = MIGRATIONS) -> sqlite3.Connection:
         _migrate(connection, sorted(migrations.glob("*.sql")))
     except (sqlite3.Error, PgdynoError) as error:
         connection.close()
+        require_room(file.parent)
         raise PgdynoError(f"cannot open {file}: {error}") from None
     return connection
 

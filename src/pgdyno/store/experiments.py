@@ -4,16 +4,21 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass
+from typing import cast
 
 from pgdyno.errors import NotFound
-from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.model.plans import Plan, SearchPlan
+from pgdyno.model.records import Experiment, Goal
+from pgdyno.model.states import ExperimentState
+from pgdyno_agent.formats.bundle import HostFacts
+from pgdyno_agent.formats.spec import ExperimentSpec
 
 
 @dataclass(frozen=True)
 class Host:
     name: str
     kind: str
-    facts: Json
+    facts: HostFacts
     engines: dict[str, str]  # The id of each engine's build, by name.
 
 
@@ -25,7 +30,7 @@ class Experiments:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection.execute
 
-    def add(self, header: Json, state: str, inventory: str | None = None) -> Experiment:
+    def add(self, header: ExperimentSpec, state: ExperimentState, inventory: str | None = None) -> Experiment:
         row = self._sql(
             "INSERT INTO experiments (uid, name, state, created, goal, inventory)"
             " VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
@@ -50,7 +55,9 @@ class Experiments:
     def newest_first(self) -> list[Experiment]:
         return [_experiment(row) for row in self._sql("SELECT * FROM experiments ORDER BY id DESC")]
 
-    def set_state(self, experiment_id: int, state: str, error: str | None = None, bad_input: bool = False) -> None:
+    def set_state(
+        self, experiment_id: int, state: ExperimentState, error: str | None = None, bad_input: bool = False
+    ) -> None:
         self._sql(
             "UPDATE experiments SET state = ?, error = ?, bad_input = ?, phase = NULL WHERE id = ?",
             (state, error, bad_input, experiment_id),
@@ -68,23 +75,23 @@ class Experiments:
     def set_inventory(self, experiment_id: int, inventory: str) -> None:
         self._sql("UPDATE experiments SET inventory = ? WHERE id = ?", (inventory, experiment_id))
 
-    def save_plan(self, experiment_id: int, matrix: bytes, plan: Json) -> None:
+    def save_plan(self, experiment_id: int, matrix: bytes, plan: Plan) -> None:
         self._sql("INSERT INTO plans VALUES (?, ?, ?)", (experiment_id, matrix, json.dumps(plan)))
 
-    def plan(self, experiment_id: int) -> Json:
+    def plan(self, experiment_id: int) -> Plan:
         row = self._sql("SELECT plan FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
-        return dict(json.loads(row["plan"]))
+        return cast(Plan, json.loads(row["plan"]))
 
     def matrix(self, experiment_id: int) -> bytes | None:
         """An import has none."""
         row = self._sql("SELECT matrix FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
         return bytes(row[0]) if row else None
 
-    def tuning(self, experiment_id: int) -> Json | None:
+    def tuning(self, experiment_id: int) -> SearchPlan | None:
         """The part of its plan that makes an experiment a tuning run."""
         query = "SELECT json_extract(plan, '$.tuning') FROM plans WHERE experiment_id = ?"
         row = self._sql(query, (experiment_id,)).fetchone()
-        return dict(json.loads(row[0])) if row and row[0] else None
+        return cast(SearchPlan, json.loads(row[0])) if row and row[0] else None
 
     def add_host(self, experiment_id: int, host: Host) -> None:
         values = experiment_id, host.name, host.kind, json.dumps(host.facts), json.dumps(host.engines)

@@ -5,7 +5,11 @@ import json
 import sqlite3
 from dataclasses import dataclass
 
+from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.setups import Details
+
+RUN, CONF, SERVER_LOG = "run", "conf", "checkpoint-log"  # The kinds of entry.
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Imports:
     def set_goal(self, experiment_id: int, goal: Goal) -> None:
         self._sql("UPDATE experiments SET goal = ? WHERE id = ?", (json.dumps(dataclasses.asdict(goal)), experiment_id))
 
-    def record(self, trial: Trial, details: Json) -> None:
+    def record(self, trial: Trial, details: Details) -> None:
         """The outcome of a trial that has no bundle."""
         warnings = json.dumps([dataclasses.asdict(warning) for warning in trial.warnings])
         self._sql(
@@ -64,7 +68,7 @@ class Imports:
         )
         self._sql("UPDATE trial_documents SET details = ? WHERE trial_id = ?", (json.dumps(details), trial.id))
 
-    def place(self, trial_id: int, spec: Json) -> None:
+    def place(self, trial_id: int, spec: ImportedSpec) -> None:
         """A trial's factors depend on the others in its experiment, so each import places them all again."""
         values = [spec[key] for key in ("block", "repeat", "combination", "host", "host_kind")]
         self._sql(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from pgdyno.store.catalogue import Catalogue
-from pgdyno.store.database import connect, transaction
+from pgdyno.store.database import connect, require_room, transaction
 from pgdyno.store.experiments import Experiments
 from pgdyno.store.imports import Imports
 from pgdyno.store.probes import Probes
@@ -25,6 +25,9 @@ class Store:
     def folder(self, experiment_id: int) -> Path:
         """Where an experiment's bundles and logs are."""
         return self.home / "experiments" / str(experiment_id)
+
+    def require_room(self) -> None:
+        require_room(self.home)
 
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self._connection)

@@ -5,12 +5,17 @@ import json
 import sqlite3
 import time
 from pathlib import Path
+from typing import cast
 
 from pydantic_core import from_json
 
 from pgdyno.errors import NotFound
-from pgdyno.model.records import Caveat, Json, Result, Trial
+from pgdyno.model.plans import ImportedSpec
+from pgdyno.model.records import Caveat, Result, Trial
+from pgdyno.model.setups import Details
+from pgdyno.model.states import COMPARE
 from pgdyno.store.database import transaction
+from pgdyno_agent.formats.spec import TrialSpec
 
 COLUMNS = ", ".join(field.name for field in dataclasses.fields(Trial))
 
@@ -27,9 +32,11 @@ class Trials:
         decoded["bundle"] = row["bundle"] and str(self._home / row["bundle"])
         return Trial(**{**row, **decoded})
 
-    def append(self, experiment_id: int, spec: Json, host_kind: str | None = None, host: str | None = None) -> int:
+    def append(
+        self, experiment_id: int, spec: TrialSpec | ImportedSpec, host_kind: str | None = None, host: str | None = None
+    ) -> int:
         """Queues a trial. This is allowed while the experiment runs."""
-        place = spec.get("stage", "compare"), spec["block"], spec["repeat"], spec["combination"]
+        place = spec.get("stage", COMPARE), spec["block"], spec["repeat"], spec["combination"]
         what = json.dumps(spec["factors"]), spec["storage"]["stand_in"], spec["expected_s"]
         with transaction(self._connection):
             trial_id = self._sql(
@@ -83,12 +90,13 @@ class Trials:
         ).fetchone()
         return float(left * (taken / planned if planned else 1))
 
-    def spec(self, trial_id: int) -> Json:
-        return dict(json.loads(self._document("spec", trial_id)))
+    def spec(self, trial_id: int) -> TrialSpec:
+        """An imported trial's has only the keys that a `TrialSpec` shares with an `ImportedSpec`."""
+        return cast(TrialSpec, json.loads(self._document("spec", trial_id)))
 
-    def details(self, trial_id: int) -> Json:
+    def details(self, trial_id: int) -> Details:
         """pydantic's parser takes a third of the time that the standard one does over a long trial."""
-        return dict(from_json(self._document("details", trial_id)))
+        return cast(Details, from_json(self._document("details", trial_id)))
 
     def _document(self, column: str, trial_id: int) -> bytes:
         query = f"SELECT CAST({column} AS BLOB) FROM trial_documents WHERE trial_id = ?"

@@ -1,4 +1,4 @@
-"""Plans a tuning run, and tells how its search is going. Its trials are queued by usecases/search.py."""
+"""Plans a tuning run. `queueing` adds its trials as it goes."""
 
 import dataclasses
 import os
@@ -11,6 +11,8 @@ from pgdyno.matrix import settings
 from pgdyno.matrix.matrix import Matrix, parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
+from pgdyno.model.factors import keyed, name_of, section_of, within
+from pgdyno.model.plans import Plan, SearchPlan
 from pgdyno.model.records import Json
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import SEARCH
@@ -22,18 +24,18 @@ CONFIRMED = ("baseline", "tuned", "pgtune")
 NEED_A_CRASH = {"recovery_s", "lost_commits"}
 
 
-def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> Json:
+def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> Plan:
     """The plan's one trial is the baseline's, which shows what the engine and the host allow."""
     matrix = parse(content, folder, searching=True)
     given = matrix.tune.model_dump(exclude_none=True) | {k: v for k, v in (overrides or {}).items() if v is not None}
     tune = validate(Tune, given, "tune.")
     own = _own_levels(matrix)
-    pinned = [key.removeprefix("settings.") for key in matrix.fixed if key.startswith("settings.")]
+    pinned = list(within("settings", matrix.fixed))
     names = _names(tune, own, pinned)
     pinned = [name for name in pinned if name not in (*names, *own)]
     _refuse_the_hopeless(matrix, pinned)
     conf, notes = _from_conf(folder / os.path.expanduser(tune.conf)) if tune.conf else ({}, [])
-    baseline = {f"settings.{name}": value for name, value in ({n: v[0] for n, v in own.items()} | conf).items()}
+    baseline = keyed("settings", {name: levels[0] for name, levels in own.items()} | conf)
     header = matrix.header.model_copy(update={"repeats": 1})
     plan = make_plan(dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed))
     for name, levels in own.items():
@@ -46,16 +48,25 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
             f"tune.time: the confirmation and two trials of search take about {(confirming + 2) * each_s / 60:.1f} min"
         )
     expected = min(budget, int(tune.time / each_s) - confirming) if tune.time else budget
-    search = {"budget": budget, "time_s": tune.time, "names": names, "own": own, "pinned": pinned, "notes": notes}
-    search |= {"repeats": matrix.header.repeats, "seed": matrix.header.seed, "expected_trials": expected + confirming}
+    search = SearchPlan(
+        budget=budget,
+        time_s=tune.time,
+        names=names,
+        own=own,
+        pinned=pinned,
+        notes=notes,
+        repeats=matrix.header.repeats,
+        seed=matrix.header.seed,
+        expected_trials=expected + confirming,
+    )
     return plan | {"tuning": search, "expected_s": round(each_s * (expected + confirming))}
 
 
 def _own_levels(matrix: Matrix) -> dict[str, list[str]]:
     for key in (*(["variants"] if matrix.variants else []), *matrix.vary):
-        if not key.startswith("settings."):
+        if section_of(key) != "settings":
             raise BadInput(f"{key}: tune searches settings only. Give this one value, or compare with `pgdyno run`")
-    levels = {key.removeprefix("settings."): values for key, values in matrix.vary.items()}
+    levels = within("settings", matrix.vary)
     resolved = {name: [settings.resolve({name: value}).get(name) for value in own] for name, own in levels.items()}
     return {name: [str(value) for value in own] for name, own in resolved.items() if None not in own}
 
@@ -64,7 +75,7 @@ def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str
     """The settings to search at pgdyno's own levels."""
     if tune.space is None:
         return [] if own else [name for name in WRITE_PATH if name not in pinned]
-    names = [name.lower().removeprefix("settings.") for name in tune.space]
+    names = [name_of(name.lower()) for name in tune.space]
     for name in set(names) - WRITE_PATH.keys() - own.keys():
         raise BadInput(f"tune.space: {unknown('setting', name, WRITE_PATH)}. Give any other its values under vary")
     return [name for name in names if name not in own]

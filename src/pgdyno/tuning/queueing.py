@@ -7,15 +7,17 @@ import statistics
 from pgdyno.advice import gates, safety
 from pgdyno.advice.verdicts import advise
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Json, Trial
+from pgdyno.model.records import Trial
 from pgdyno.model.settings import needs_patch
-from pgdyno.model.states import ACTIVE_STATES, SEARCH
+from pgdyno.model.setups import Details
+from pgdyno.model.states import ACTIVE_STATES, COMPARE, SEARCH
 from pgdyno.store.store import Store
 from pgdyno.tuning import rules, scores, space
 from pgdyno.tuning.planning import CONFIRMED
 from pgdyno.tuning.search import Observation, Search
 from pgdyno.tuning.space import Point
+from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.spec import TrialSpec
 
 EARLIER_EXPERIMENTS, EARLIER_RESULTS = 50, 3
 # max_wal_size is a soft limit.
@@ -38,7 +40,7 @@ class _Run:
     def __init__(self, store: Store, experiment_id: int, trials: list[Trial]) -> None:
         self.store, self.id, self.trials = store, experiment_id, trials
         self.goal = store.experiments.find(experiment_id).goal
-        self.plan = store.experiments.tuning(experiment_id) or {}
+        self.plan = store.experiments.plan(experiment_id)["tuning"]
         self.spec = store.trials.spec(trials[0].id)
         self.bounds = self._bounds(trials[0], store.trials.details(trials[0].id))
         # An unsafe baseline is measured as it is, but nothing is built on it.
@@ -52,7 +54,7 @@ class _Run:
         risk = safety.risk_of_setting(name, value)
         return risk in (None, *self.goal.accept_risks) and not (self.goal.stock_only and needs_patch(name, value))
 
-    def _bounds(self, baseline: Trial, details: Json) -> space.Bounds:
+    def _bounds(self, baseline: Trial, details: Details) -> space.Bounds:
         volume, workload = details["storage"].get("wal", details["storage"]["data"]), self.spec["workload"]
         return space.Bounds(
             details["settings"],
@@ -79,8 +81,8 @@ class _Run:
             fit = [(s, t) for (s, reasons), t in zip(judged, self.trials, strict=True) if s is not None and not reasons]
             drop = scores.drop_rule(min(fit, key=lambda pair: pair[0])[1], self.goal) if fit else None
             number = len(self.trials)
-            place = {"stage": SEARCH, "block": number, "combination": number, "drop": drop}
-            self._queue(f"search {number + 1}", self.base | space.changes(self.space, point), place)
+            spec = self.spec | {"stage": SEARCH, "block": number, "combination": number, "drop": drop}
+            self._queue(f"search {number + 1}", self.base | space.changes(self.space, point), spec)
         elif any(trial.state in ACTIVE_STATES for trial in self.trials):
             return False
         else:
@@ -127,11 +129,11 @@ class _Run:
         ]
         generator = random.Random(self.plan["seed"])
         for repeat in range(1, self.plan["repeats"] + 1):
-            block = {"stage": "compare", "repeat": repeat, "block": len(self.trials) + repeat}
-            block["seed"] = generator.getrandbits(31)
+            block, seed = len(self.trials) + repeat, generator.getrandbits(31)
+            spec = self.spec | {"stage": COMPARE, "repeat": repeat, "block": block, "seed": seed}
             for number, name, settings in generator.sample(variants, len(variants)):
-                self._queue(name, settings, block | {"combination": number})
+                self._queue(name, settings, spec | {"combination": number})
 
-    def _queue(self, variant: str, settings: Point, place: Json) -> None:
-        spec = self.spec | {"factors": {"variant": variant}, "settings": settings} | place
+    def _queue(self, variant: str, settings: Point, spec: TrialSpec) -> None:
+        spec = spec | {"factors": {"variant": variant}, "settings": settings}
         self.store.trials.append(self.id, spec, self.trials[0].host_kind)

@@ -4,10 +4,10 @@ import math
 
 from pgdyno.advice import gates, safety
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.records import Goal, Trial
 from pgdyno.model.states import ACTIVE_STATES
-from pgdyno_agent.trial.dropping import DROPPED
+from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.spec import DropRule
 
 OUT_OF_BOUNDS, DROPPED_EARLY, FAILED = 1e3, 1e6, 1e7
 # The confirmation holds a limit against a prediction bound, so a winner needs some room.
@@ -17,7 +17,7 @@ SHARE_ABOVE = {"mean_ms": 0.5, "p50_ms": 0.5, "p90_ms": 0.1, "p99_ms": 0.01, "p9
 
 
 def was_dropped(trial: Trial) -> bool:
-    return DROPPED in (trial.error or "")
+    return trial.setup.get("failure") == "dropped"
 
 
 def score(trial: Trial, baseline: Trial, goal: Goal) -> tuple[float | None, list[str]]:
@@ -38,7 +38,7 @@ def score(trial: Trial, baseline: Trial, goal: Goal) -> tuple[float | None, list
     return (-value if METRICS[goal.objective].higher_is_better else value) + OUT_OF_BOUNDS * len(reasons), reasons
 
 
-def drop_rule(leader: Trial, goal: Goal) -> Json | None:
+def drop_rule(leader: Trial, goal: Goal) -> DropRule | None:
     """When a host may give a trial up, given the best one so far."""
     if goal.objective in ("tps", "notpm", "transactions"):
         return {"tps": CLEARLY_SLOWER * leader.metrics["tps"]}

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from pgdyno.model.records import Json
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
 from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.bundle import SettingRow
 
 Point = dict[str, str]
 SIZES = ("64MB", "128MB", "256MB", "512MB", *(f"{2**power}GB" for power in range(9)))
@@ -57,7 +57,7 @@ class Dimension:
 class Bounds:
     """What the baseline's trial showed. `catalogue` is its pg_settings."""
 
-    catalogue: Json
+    catalogue: dict[str, SettingRow]
     memory_bytes: int
     wal_room_bytes: float
     load_s: float
@@ -68,8 +68,8 @@ class Bounds:
         if not (row := self.catalogue.get(name)):
             return False
         if row["type"] in ("integer", "real"):
-            return float(row["min"]) <= _number(value, row["unit"]) <= float(row["max"])
-        return row["type"] != "enum" or value in row["options"]
+            return float(row["min"] or "-inf") <= _number(value, row["unit"]) <= float(row["max"] or "inf")
+        return row["type"] != "enum" or value in (row["options"] or [])
 
     def can_judge(self, name: str, value: str) -> bool:
         if name == "shared_buffers":
@@ -88,7 +88,7 @@ def _number(value: str, unit: str | None) -> float:
     return conf.in_unit(value, unit) or 0
 
 
-def dimension(name: str, values: list[str], home: str, row: Json) -> Dimension:
+def dimension(name: str, values: list[str], home: str, row: SettingRow) -> Dimension:
     """`row` is the setting's in pg_settings."""
     unit = row.get("unit") or ""
     if row.get("type") in ("integer", "real") and all(conf.in_unit(v, unit) is not None for v in (*values, home)):

@@ -4,14 +4,26 @@ import os
 import tarfile
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import IO, TypedDict
 
 from pgdyno.errors import NotFound
-from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.model.records import Experiment, Trial
 from pgdyno.store.store import Store
 
 LOGS = ("ansible", "worker")
 LOG_CHUNK_BYTES = 64 << 10
+
+
+class Log(TypedDict):
+    text: str
+    offset: int
+    next_offset: int
+    size: int
+
+
+class BundleFile(TypedDict):
+    name: str
+    bytes: int
 
 
 def log_file(store: Store, experiment: Experiment, name: str) -> Path | None:
@@ -21,7 +33,7 @@ def log_file(store: Store, experiment: Experiment, name: str) -> Path | None:
     return file if file.is_file() else None
 
 
-def log_of(store: Store, experiment: Experiment, name: str, offset: int | None) -> Json:
+def log_of(store: Store, experiment: Experiment, name: str, offset: int | None) -> Log:
     """The lines from a byte offset on, or without one the last. `next_offset` follows a log that is growing."""
     if not (file := log_file(store, experiment, name)):
         return {"text": "", "offset": 0, "next_offset": 0, "size": 0}
@@ -40,7 +52,7 @@ def _files(trial: Trial) -> dict[str, Path]:
     return {file.name: file for file in found if file.is_file() and not file.is_symlink()}
 
 
-def files_of(trial: Trial) -> list[Json]:
+def files_of(trial: Trial) -> list[BundleFile]:
     return [{"name": name, "bytes": file.stat().st_size} for name, file in _files(trial).items()]
 
 

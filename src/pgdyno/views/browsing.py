@@ -4,24 +4,46 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NotRequired, TypedDict, TypeVar, cast
 
 from pgdyno.errors import BadInput
-from pgdyno.execution.experiments import current, in_states
-from pgdyno.execution.progress import progress_of
+from pgdyno.execution.experiments import in_states
 from pgdyno.inputs.validation import unknown
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Experiment, Json, Trial
-from pgdyno.model.states import ACTIVE_STATES, EXPERIMENT_STATES
+from pgdyno.model.factors import Factors
+from pgdyno.model.records import Experiment, Gain, Trial
+from pgdyno.model.settings import natural
+from pgdyno.model.states import EXPERIMENT_STATES, AdviceVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
 from pgdyno.views.cache import remembered
-from pgdyno_agent.formats import conf
+from pgdyno.views.summaries import Summary
+from pgdyno.workloads.registry import METRICS
 
 OWN_COLUMNS = ("id", "host", "repeat", "state", "stage")
 MAX_SEARCH_LENGTH = 200
 MOST_READ_AHEAD, MOST_TRIALS_READ_AHEAD = 1000, 50_000
 T = TypeVar("T")
+
+
+class Paging(TypedDict):
+    page: int
+    pages: int
+    total: int
+
+
+class Headline(Gain):
+    """The advice for the condition that gains most. `verdicts` counts those of all conditions."""
+
+    verdict: AdviceVerdict
+    summary: str
+    alarms: list[str]
+    condition: Factors
+    verdicts: dict[str, int]
+
+
+class Listed(Summary):
+    headline: Headline | None
+    unmeasured_advice: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -31,7 +53,7 @@ class Page(Generic[T]):
     pages: int
     total: int
 
-    def place(self) -> Json:
+    def place(self) -> Paging:
         return {"page": self.number, "pages": self.pages, "total": self.total}
 
 
@@ -48,24 +70,29 @@ def find_experiments(store: Store, text: str, state: str, host: str) -> list[int
     return in_states(store, stored, [state]) if state else list(stored)
 
 
-def with_headline(store: Store, experiment_id: int) -> Json:
+def with_headline(store: Store, experiment_id: int) -> Listed:
     experiment = store.experiments.find(experiment_id)
     summary = summaries.summary(store, experiment)
-    if "done" in summary["trial_counts"]:
-        return summary | {"headline": _headline(store, experiment)}
-    history = cached.history_of(store, experiment)
-    return summary | {"headline": None, **({"unmeasured_advice": history["advice"]["summary"]} if history else {})}
+    is_measured = "done" in summary["trial_counts"]
+    listed = cast(Listed, {**summary, "headline": _headline(store, experiment) if is_measured else None})
+    history = None if is_measured else cached.history_of(store, experiment)
+    return listed | {"unmeasured_advice": history["advice"]["summary"]} if history else listed
 
 
 @remembered
-def _headline(store: Store, experiment: Experiment) -> Json | None:
+def _headline(store: Store, experiment: Experiment) -> Headline | None:
     """The verdict of the condition that gains most, or else of the first."""
     advice = [finding.advice for finding in cached.findings_of(store, experiment)]
     if not advice:
         return None
     best = max(advice, key=lambda each: (each["verdict"] == "change", each["gain_pct"] or 0))
     return {
-        **{key: best[key] for key in ("verdict", "summary", "alarms", "condition", "gain_pct", "interval_pct")},
+        "verdict": best["verdict"],
+        "summary": best["summary"],
+        "alarms": best["alarms"],
+        "condition": best["condition"],
+        "gain_pct": best["gain_pct"],
+        "interval_pct": best["interval_pct"],
         "verdicts": Counter(each["verdict"] for each in advice),
     }
 
@@ -77,16 +104,6 @@ def read_ahead(store: Store) -> None:
         trials += sum(with_headline(store, number)["trial_counts"].values())
         if trials > MOST_TRIALS_READ_AHEAD:
             return
-
-
-def natural(value: object) -> tuple[int, float, str]:
-    """Orders 64kB before 1MB, and both before words."""
-    if isinstance(value, int | float):
-        return 0, value, ""
-    match = conf.QUANTITY.fullmatch(str(value))
-    if match and (not match[2] or match[2] in conf.UNITS):
-        return 0, float(match[1]) * conf.UNITS.get(match[2], 1), ""
-    return 1, 0, str(value).lower()
 
 
 @remembered
@@ -113,27 +130,3 @@ def find_trials(
 
 def factor_keys(trials: Collection[Trial]) -> list[str]:
     return list({key: None for trial in trials for key in trial.factors})
-
-
-def progress_document(store: Store, experiment: Experiment) -> Json:
-    experiment = current(store, experiment)
-    if experiment.state in ACTIVE_STATES:
-        return _progress(store, experiment)
-    return _progress_at_rest(store, experiment, experiment.state, experiment.error)
-
-
-@remembered
-def _progress_at_rest(store: Store, experiment: Experiment, *_: object) -> Json:
-    return _progress(store, experiment)
-
-
-def _progress(store: Store, experiment: Experiment) -> Json:
-    now = progress_of(store, experiment)
-    return {
-        **{key: getattr(now.experiment, key) for key in ("id", "state", "phase", "error")},
-        "cancelling": bool(now.experiment.cancel_requested) and now.experiment.state in ACTIVE_STATES,
-        "finished": now.finished,
-        "total": now.total,
-        "seconds_left": round(now.seconds_left),
-        "running": [{"id": t.id, "host": t.host, "factors": t.factors, "phase": phase} for t, phase in now.running],
-    }

@@ -1,4 +1,4 @@
-"""An experiment's trials and advice, remembered until they change, since readers ask for the same again."""
+"""The trials and the advice that several pages draw on, each worked out once."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from pgdyno.advice import advising
 from pgdyno.matrix import goal
 from pgdyno.model.records import Experiment, Goal, Json, Trial
+from pgdyno.model.setups import Setup
 from pgdyno.store.store import Store
 from pgdyno.views import history, recommendations, searches
 from pgdyno.views.cache import remembered
+from pgdyno.views.recommendations import Recommendation
 
 
 @dataclass(frozen=True, repr=False)
 class Finding:
     """One condition's advice. `trials` has the ids for each row of its comparison, the baseline's first."""
 
-    advice: Json
+    advice: Recommendation
     trials: list[list[int]]
     wanted: Goal
 
@@ -27,7 +29,7 @@ class Finding:
 @remembered
 def trials_of(store: Store, experiment: Experiment) -> dict[int, Trial]:
     """By id, and without their `setup`, which is most of their size."""
-    return {trial.id: dataclasses.replace(trial, setup={}) for trial in store.trials.of(experiment.id)}
+    return {trial.id: dataclasses.replace(trial, setup=Setup()) for trial in store.trials.of(experiment.id)}
 
 
 @remembered

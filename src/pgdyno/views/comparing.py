@@ -1,33 +1,55 @@
 """Says whether something got better or worse: between configurations, experiments or engines."""
 
 import statistics
-from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
-from pgdyno.advice import advising, effects, gates
-from pgdyno.advice.side_effects import fit
+from pgdyno.advice import advising, effects
+from pgdyno.advice.pairs import Pair, effect_of, verdict_on
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Experiment, Goal, Json
-from pgdyno.results.differences import differences
+from pgdyno.model.factors import Factors
+from pgdyno.model.records import Experiment, Gain, Goal, Json, Named
+from pgdyno.model.states import PairVerdict
+from pgdyno.results.differences import Difference, differences
 from pgdyno.store.store import Store
 from pgdyno.views import recommendations
+from pgdyno.views.recommendations import Recommendation
 
 MOST_PAIRS_DETAILED = 50
 
 
-@dataclass(frozen=True)
-class Pair:
-    """`beside` has all the configurations that ran interleaved with these two, if they did."""
-
-    condition: Condition
-    first: Configuration
-    second: Configuration
-    beside: list[Configuration] | None = None
+class Side(TypedDict):
+    choices: Factors
+    values: list[float]
+    mean: float | None
 
 
-def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> Json:
+class ComparedPair(Gain):
+    """Only the first pairs have their `differences` worked out."""
+
+    condition: Factors
+    first: Side
+    second: Side
+    verdict: PairVerdict
+    reasons: list[str]
+    differences: list[Difference] | None
+
+
+class Comparison(TypedDict):
+    """`differences` are those that all pairs share. A comparison within one experiment has `recommendations`."""
+
+    first: Named
+    second: Named
+    objective: str
+    interleaved: bool
+    comparisons: list[ComparedPair]
+    differences: list[Difference]
+    regression: bool
+    recommendations: NotRequired[list[Recommendation]]
+
+
+def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> Comparison:
     """Each configuration against its baseline. `recommendations` adds the factors, and the exclusions."""
     advice = advising.advice_for(store, experiment, goal_keys)
     pairs = [
@@ -39,7 +61,7 @@ def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) 
     return document | {"recommendations": [recommendations.advice_document(each) for each in advice]}
 
 
-def compare(store: Store, first: Experiment, second: Experiment, goal_keys: Json | None = None) -> Json:
+def compare(store: Store, first: Experiment, second: Experiment, goal_keys: Json | None = None) -> Comparison:
     """Each configuration of `second` against the same one in `first`; if they share none, the two baselines."""
     pairs = []
     before, after = (conditions_of(store.trials.of(each.id)) for each in (first, second))
@@ -55,7 +77,7 @@ def compare(store: Store, first: Experiment, second: Experiment, goal_keys: Json
     return document
 
 
-def compare_by_name(store: Store, first: str, second: str, goal_keys: Json | None = None) -> Json:
+def compare_by_name(store: Store, first: str, second: str, goal_keys: Json | None = None) -> Comparison:
     """Names that are not experiments' are engines': from the newest experiment with both, or the newest of each."""
     try:
         return compare(store, store.experiments.find(first), store.experiments.find(second), goal_keys)
@@ -78,47 +100,11 @@ def _alike(before: list[Condition], after: list[Condition]) -> list[tuple[Condit
     return [(old, new) for new in after for old in before if old.is_like(new)]
 
 
-def _compared(store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal) -> Json:
-    return _document(store, first, second, [(pair, _effect(pair, wanted, len(pairs))) for pair in pairs], wanted)
+def _compared(store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal) -> Comparison:
+    return _document(store, first, second, [(pair, effect_of(pair, wanted, len(pairs))) for pair in pairs], wanted)
 
 
-def _effect(pair: Pair, wanted: Goal, comparisons: int) -> effects.Effect | None:
-    metric = METRICS[wanted.objective]
-    old, new = pair.first.values(metric.name), pair.second.values(metric.name)
-    if not (old and new):
-        return None
-    if pair.beside:
-        model = fit([pair.first, *(each for each in pair.beside if each is not pair.first)], metric)
-        is_there = model and pair.second.number in model.columns
-        return model.effect(pair.second.number, pair.first.number, comparisons) if model and is_there else None
-    scale = effects.Scale.of([*old, *new], old, metric.higher_is_better)
-    return effects.unpaired(new, old, scale, comparisons) if scale else None
-
-
-def _verdict(pair: Pair, effect: effects.Effect | None, wanted: Goal) -> tuple[str, list[str]]:
-    troubles = [objection.reason for objection in gates.unreliability(pair.second, pair.first)]
-    if troubles and not list(gates.unreliability(pair.first, pair.second)):
-        return "regression", troubles
-    metric = METRICS[wanted.objective]
-    kept = [all(map(gates.kept_rate, each.measured)) for each in (pair.first, pair.second)]
-    if metric.is_latency and not all(kept):
-        return "regression" if kept[0] else "inconclusive", ["the rate was not kept, so latencies cannot be compared"]
-    old, new = pair.first.values(metric.name), pair.second.values(metric.name)
-    if old and new and not any(old) and not metric.higher_is_better:
-        return ("regression", [f"{metric.name} was 0"]) if any(new) else ("same", troubles)
-    if not (effect and effect.interval_pct):
-        return "inconclusive", [*troubles, f"an interval takes two trials of each that measured {metric.name}"]
-    low, high = effect.interval_pct
-    if high < 0 and effect.gain_pct <= -wanted.min_gain_pct:
-        return "regression", troubles
-    if doubts := [objection.reason for objection in gates.unjudged(pair.second, pair.first, wanted)]:
-        return "inconclusive", [*troubles, *doubts]
-    if low > 0 and effect.gain_pct >= wanted.min_gain_pct:
-        return "improvement", troubles
-    return "same" if max(-low, high) < wanted.min_gain_pct else "inconclusive", troubles
-
-
-def _differences(store: Store, first: Configuration, second: Configuration) -> list[Json]:
+def _differences(store: Store, first: Configuration, second: Configuration) -> list[Difference]:
     one, other = ((each.measured or each.trials)[0] for each in (first, second))
     found = differences(*((trial.setup, store.trials.details(trial.id)) for trial in (one, other)))
     labels = [{**trial.factors, "host": trial.host_kind, "disk": trial.stand_in} for trial in (one, other)]
@@ -132,8 +118,8 @@ def _differences(store: Store, first: Configuration, second: Configuration) -> l
 
 def _document(
     store: Store, first: Experiment, second: Experiment, pairs: list[tuple[Pair, effects.Effect | None]], wanted: Goal
-) -> Json:
-    def side(configuration: Configuration) -> Json:
+) -> Comparison:
+    def side(configuration: Configuration) -> Side:
         values = configuration.values(wanted.objective)
         return {
             "choices": configuration.choices,
@@ -141,14 +127,22 @@ def _document(
             "mean": statistics.fmean(values) if values else None,
         }
 
-    rows: list[Json] = []
+    rows: list[ComparedPair] = []
     for number, (pair, effect) in enumerate(pairs):
-        verdict, reasons = _verdict(pair, effect, wanted)
-        row: Json = {"condition": pair.condition.given, "first": side(pair.first), "second": side(pair.second)}
-        row |= {"gain_pct": effect and effect.gain_pct, "interval_pct": effect and effect.interval_pct}
-        listed = _differences(store, pair.first, pair.second) if number < MOST_PAIRS_DETAILED else None
-        rows.append(row | {"verdict": verdict, "reasons": reasons, "differences": listed})
-    detailed = [row["differences"] for row in rows[:MOST_PAIRS_DETAILED]]
+        verdict, reasons = verdict_on(pair, effect, wanted)
+        rows.append(
+            {
+                "condition": pair.condition.given,
+                "first": side(pair.first),
+                "second": side(pair.second),
+                "gain_pct": effect.gain_pct if effect else None,
+                "interval_pct": effect.interval_pct if effect else None,
+                "verdict": verdict,
+                "reasons": reasons,
+                "differences": _differences(store, pair.first, pair.second) if number < MOST_PAIRS_DETAILED else None,
+            }
+        )
+    detailed = [row["differences"] or [] for row in rows[:MOST_PAIRS_DETAILED]]
     everywhere = [each for own in detailed[:1] for each in own if all(each in other for other in detailed)]
     return {
         "first": {"id": first.id, "name": first.name},
@@ -161,7 +155,7 @@ def _document(
     }
 
 
-def require_comparable(document: Json) -> None:
+def require_comparable(document: Comparison) -> None:
     if not document["comparisons"]:
         why = "no choice was varied" if document["interleaved"] else "they share no workload and kind of host"
         raise BadInput(f"there is nothing to compare: {why}")

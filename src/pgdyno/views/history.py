@@ -1,25 +1,45 @@
 """A server's checkpoint history, and the advice from it."""
 
+from typing import cast
+
 from pgdyno.history import checkpoint_advice
-from pgdyno.history.checkpoint_history import history_from
+from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
+from pgdyno.history.checkpoint_history import HistorySummary, LoggedCheckpoint, history_from
 from pgdyno.history.checkpoint_settings import in_force, text_of
 from pgdyno.history.history_matrix import matrix_to_test
-from pgdyno.importing.options import disk_bytes
-from pgdyno.importing.readers.kinds import CONF, SERVER_LOG
 from pgdyno.importing.readers.log_times import FIRST_REAL_TIME
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.factors import within
+from pgdyno.model.records import Experiment, Json, Named
+from pgdyno.store.imports import CONF, SERVER_LOG
 from pgdyno.store.store import Store
 
 
-def history_of(store: Store, experiment: Experiment) -> Json | None:
+class DatedCheckpoint(LoggedCheckpoint):
+    at_s: float | None
+
+
+class HistoryDocument(Named):
+    """`in_force` has each checkpoint setting's `value`, and what it is known `from`."""
+
+    summary: HistorySummary
+    checkpoints: list[DatedCheckpoint]
+    in_force: dict[str, dict[str, str]]
+    settings: dict[str, str]
+    advice: UnmeasuredAdvice
+    matrix: str | None
+
+
+def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
     """None unless a server's log was imported into the experiment, or a configuration and nothing else."""
     logs = [entry.document for entry in store.imports.of(experiment.id, SERVER_LOG)]
     confs = [entry.document["settings"] for entry in store.imports.of(experiment.id, CONF)]
     if not logs and (not confs or store.trials.counts(experiment.id)):
         return None
+    from pgdyno.importing.options import disk_bytes  # The readers are slow to import.
+
     labels = {key: value for log in logs for key, value in log["labels"].items()}
     settings = confs[-1] if confs else {}
-    settings |= {key.removeprefix("settings."): value for key, value in labels.items() if key.startswith("settings.")}
+    settings |= within("settings", labels)
     history = history_from(_merged(logs))
     changes = {change["name"]: change["value"] for log in logs for change in log["changes"]}
     now = in_force(history, settings, changes, max((log["versions"] for log in logs), default=[9.0, 99]))
@@ -56,8 +76,8 @@ def _merged(logs: list[Json]) -> list[Json]:
     return merged
 
 
-def _dated(row: Json, origin: float) -> Json:
+def _dated(row: Json, origin: float) -> DatedCheckpoint:
     """Syslog's times have no year: they order checkpoints, and date none."""
     start = row["start"]
     at_s = None if start is None else round(start - origin, 3)
-    return row | {"start": start if start and start >= FIRST_REAL_TIME else None, "at_s": at_s}
+    return cast(DatedCheckpoint, row | {"start": start if start and start >= FIRST_REAL_TIME else None, "at_s": at_s})

@@ -1,30 +1,61 @@
 """What is known of each host: its facts, its probes and its crash tests."""
 
-from pgdyno.model.records import Json, Trial
-from pgdyno.results import durability, probes
+from typing import TypedDict
+
+from pgdyno.model.factors import Factors
+from pgdyno.model.probes import Probe
+from pgdyno.model.records import Trial
+from pgdyno.results import durability
+from pgdyno.results.probes import stored_probes
+from pgdyno.store.catalogue import SeenHost
 from pgdyno.store.store import Store
+from pgdyno_agent.formats.bundle import CrashKind
 
 MOST_CRASH_TESTS = 20
 
 
-def known_hosts(store: Store) -> list[Json]:
-    """A host that was only probed has no facts. Probes and crash tests come newest first."""
-    hosts: dict[str, Json] = {host["name"]: host | {"probes": []} for host in store.catalogue.hosts()}
-    for probe in reversed(probes.stored_probes(store)):
-        unseen: Json = {"name": probe["host"], "kind": None, "facts": {}, "experiments": 0, "last_experiment": None}
-        hosts.setdefault(probe["host"], unseen | {"probes": []})["probes"].append(probe)
-    for name, host in hosts.items():
-        tests = store.catalogue.newest_crash_tests(name, MOST_CRASH_TESTS)
-        host["crash_tests"] = [_crash_test(store.trials.get(number)) for number in tests]
-    return [hosts[name] for name in sorted(hosts)]
+class CrashTest(TypedDict):
+    trial: int
+    factors: Factors
+    stand_in: str | None
+    survived: bool
+    kind: CrashKind
+    lost_commits: int
+    recovery_s: float | None
+    proves: str
 
 
-def _crash_test(trial: Trial) -> Json:
+class KnownHost(SeenHost):
+    """Probes and crash tests come newest first."""
+
+    probes: list[Probe]
+    crash_tests: list[CrashTest]
+
+
+def known_hosts(store: Store) -> list[KnownHost]:
+    seen, probes = {host["name"]: host for host in store.catalogue.hosts()}, stored_probes(store)[::-1]
+    return [
+        {
+            **seen.get(name, SeenHost(name=name, kind=None, facts={}, experiments=0, last_experiment=None)),
+            "probes": [probe for probe in probes if probe["host"] == name],
+            "crash_tests": [
+                _crash_test(store.trials.get(n)) for n in store.catalogue.newest_crash_tests(name, MOST_CRASH_TESTS)
+            ],
+        }
+        for name in sorted({*seen, *(probe["host"] for probe in probes)})
+    ]
+
+
+def _crash_test(trial: Trial) -> CrashTest:
     crash = trial.setup["crash"]
+    assert crash
     return {
         "trial": trial.id,
         "factors": trial.factors,
         "stand_in": trial.stand_in,
         "survived": durability.survived(crash),
-        **{key: crash.get(key) for key in ("kind", "lost_commits", "recovery_s", "proves")},
+        "kind": crash["kind"],
+        "lost_commits": crash["lost_commits"],
+        "recovery_s": crash.get("recovery_s"),
+        "proves": crash["proves"],
     }

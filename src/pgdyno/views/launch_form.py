@@ -1,16 +1,42 @@
 """What a person who launches an experiment chooses from, and what the launch would do."""
 
+from typing import TypedDict
+
 from pgdyno import paths
 from pgdyno.errors import NotFound
 from pgdyno.execution.allowlist import Allowlist
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.plans import Plan
+from pgdyno.model.records import Experiment, Named
 from pgdyno.store.store import Store
 from pgdyno.views import cached
 
 MOST_EARLIER_LISTED = 50
 
 
-def outline(planned: Json) -> Json:
+class PlanDocument(TypedDict):
+    """`trials` is for each kind of host, and `expected_s` is on one host, without building."""
+
+    name: str
+    tune: bool
+    trials: int
+    combinations: int | None
+    expected_s: float
+    objective: str
+    engines: list[str]
+    needs: list[str]
+
+
+class Matrices(TypedDict):
+    shipped: list[str]
+    earlier: list[Named]
+
+
+class OfferedInventory(TypedDict):
+    name: str
+    hosts: list[str]
+
+
+def outline(planned: Plan) -> PlanDocument:
     trials, search = planned["trials"], planned.get("tuning")
     return {
         "name": planned["name"],
@@ -39,9 +65,9 @@ def earlier_matrix(store: Store, experiment: Experiment) -> str:
     raise NotFound(f"experiment {experiment.id} was imported, so it has no matrix")
 
 
-def starting_points(store: Store) -> Json:
+def starting_points(store: Store) -> Matrices:
     return {"shipped": list(paths.shipped_matrices()), "earlier": store.catalogue.newest_matrices(MOST_EARLIER_LISTED)}
 
 
-def inventories(offer: Allowlist) -> list[Json]:
+def inventories(offer: Allowlist) -> list[OfferedInventory]:
     return [{"name": name, "hosts": inventory.hosts} for name, inventory in offer.inventories.items()]

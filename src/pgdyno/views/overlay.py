@@ -3,21 +3,48 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import TypedDict
 
 from pgdyno.errors import BadInput
-from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.model.records import Experiment, Named, Trial
+from pgdyno.model.setups import Details, TimedCheckpoint
 from pgdyno.results.differences import circumstances
 from pgdyno.results.differences import differences as differences_of_two
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries, timelines
 from pgdyno.views.cache import remembered
+from pgdyno.views.summaries import TrialDocument
+from pgdyno_agent.formats.bundle import StoredHistogram
 from pgdyno_agent.formats.histogram import Histogram
 
 MOST_OVERLAID = 8  # As many colours as can be told apart.
 POINTS_FOR_EACH_NINE = 20
 
 
-def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experiment] = ()) -> Json:
+class Percentile(TypedDict):
+    percentile: float
+    latency_ms: float
+
+
+class Differing(TypedDict):
+    """The values are in the trials' order. One is null where its trial does not state it."""
+
+    key: str
+    values: list[object]
+
+
+class OverlaidTrial(TrialDocument):
+    experiment: Named
+    checkpoints: list[TimedCheckpoint]
+    percentiles: list[Percentile]
+
+
+class Overlay(TypedDict):
+    trials: list[OverlaidTrial]
+    differences: list[Differing]
+
+
+def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experiment] = ()) -> Overlay:
     """Experiments are stood for by typical trials. One alone shows its baseline and its best configurations."""
     wanted = list(trial_ids)
     for experiment in experiments[: MOST_OVERLAID + 1]:
@@ -33,9 +60,12 @@ def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experi
     pairs = [(store.trials.get(number), timelines.read(store, number)[0]) for number in wanted]
     return {
         "trials": [
-            summaries.trial_document(trial)
-            | {"experiment": {"id": owner.id, "name": owner.name}, "checkpoints": details.get("checkpoints") or []}
-            | {"percentiles": percentiles(details.get("histogram"))}
+            {
+                **summaries.trial_document(trial),
+                "experiment": {"id": owner.id, "name": owner.name},
+                "checkpoints": details.get("checkpoints") or [],
+                "percentiles": percentiles(details.get("histogram")),
+            }
             for owner, (trial, details) in zip(owners, pairs, strict=True)
         ],
         "differences": differences(pairs),
@@ -58,8 +88,7 @@ def typical_trials(store: Store, experiment: Experiment, finding: cached.Finding
     return medians
 
 
-def differences(pairs: Sequence[tuple[Trial, Json]]) -> list[Json]:
-    """Each trial comes with its details. A value is None where the trial does not state it."""
+def differences(pairs: Sequence[tuple[Trial, Details]]) -> list[Differing]:
     sides = [(trial.setup, details) for trial, details in pairs]
     labels = [{**trial.factors, "host": trial.host, "disk": trial.stand_in} for trial, _ in pairs]
     keys = [key for own in labels for key in own if len({each.get(key) for each in labels} - {None}) > 1]
@@ -68,7 +97,7 @@ def differences(pairs: Sequence[tuple[Trial, Json]]) -> list[Json]:
     return [{"key": key, "values": [own.get(key) for own in facts]} for key in dict.fromkeys(keys)]
 
 
-def percentiles(stored: Json | None) -> list[Json]:
+def percentiles(stored: StoredHistogram | None) -> list[Percentile]:
     """Evenly spaced in nines, out to the worst response."""
     if not stored or not stored["count"]:
         return []

@@ -1,31 +1,88 @@
 """Advice, as the document that `recommend --json` and the API give."""
 
-import dataclasses
 from collections.abc import Sequence
+from typing import NotRequired, TypedDict, cast
 
 from pgdyno.advice.advising import matching, sourced_advice
 from pgdyno.advice.factors import influences
 from pgdyno.advice.verdicts import Advice, Row
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.factors import Factors
+from pgdyno.model.records import Experiment, Gain, Json
+from pgdyno.model.states import AdviceVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import searches
+from pgdyno.views.searches import Tuning
+from pgdyno.views.summaries import HistoryPart
+
+
+class ComparedRow(Gain):
+    choices: Factors
+    changes: Factors
+    mean: float | None
+    values: list[float]
+
+
+class OtherMetric(Gain):
+    metric: str
+    baseline: float
+    chosen: float
+    is_cost: bool
+
+
+class Exclusion(TypedDict):
+    choices: Factors
+    reason: str
+
+
+class FactorInfluence(TypedDict):
+    factors: tuple[str, ...]
+    share_pct: float
+    span_pct: float
+    p_value: float | None
+    matters: bool
+
+
+class Recommendation(Gain):
+    """For one condition. `choices` are the baseline's unless the verdict is `change`."""
+
+    condition: Factors
+    stand_in: str | None
+    objective: str
+    verdict: AdviceVerdict
+    summary: str
+    alarms: list[str]
+    choices: Factors
+    changes: Factors
+    more_repeats: int | None
+    costs: list[OtherMetric]
+    excluded: list[Exclusion]
+    notes: list[str]
+    factors: list[FactorInfluence]
+    comparison: list[ComparedRow]
+    experiments: NotRequired[list[int]]
+
+
+class Recommendations(HistoryPart):
+    recommendations: list[Recommendation]
+    notes: list[str]
+    tuning: NotRequired[Tuning]
 
 
 def recommend(
     store: Store, experiment: Experiment, goal_keys: Json | None = None, where: Sequence[str] = (), pooled: bool = False
-) -> Json:
+) -> Recommendations:
     sourced = sourced_advice(store, experiment, goal_keys, pooled)
     wanted = {id(advice) for advice in matching([advice for _, advice in sourced], where)}
     documents = [
-        advice_document(advice) | ({"experiments": ids} if pooled else {})
+        advice_document(advice) | {"experiments": ids} if pooled else advice_document(advice)
         for ids, advice in sourced
         if id(advice) in wanted
     ]
-    search = searches.progress(store, experiment)
-    return {"recommendations": documents, "notes": experiment.notes} | ({"tuning": search} if search else {})
+    whole = Recommendations(recommendations=documents, notes=experiment.notes)
+    return whole | {"tuning": search} if (search := searches.progress(store, experiment)) else whole
 
 
-def advice_document(advice: Advice) -> Json:
+def advice_document(advice: Advice) -> Recommendation:
     return {
         "condition": advice.condition.given,
         "stand_in": advice.condition.stand_in,
@@ -33,22 +90,37 @@ def advice_document(advice: Advice) -> Json:
         "verdict": advice.verdict,
         "summary": advice.summary,
         "alarms": advice.alarms,
-        **{key: getattr(advice.chosen, key) for key in ("choices", "changes", "gain_pct", "interval_pct")},
+        "choices": advice.chosen.choices,
+        "changes": advice.chosen.changes,
+        "gain_pct": advice.chosen.gain_pct,
+        "interval_pct": advice.chosen.interval_pct,
         "more_repeats": advice.more_repeats,
         "costs": [
-            {"metric": each.metric.name, "baseline": each.before, "chosen": each.after, "is_cost": each.is_cost}
-            | {"gain_pct": each.effect.gain_pct, "interval_pct": each.effect.plain_interval_pct()}
+            {
+                "metric": each.metric.name,
+                "baseline": each.before,
+                "chosen": each.after,
+                "is_cost": each.is_cost,
+                "gain_pct": each.effect.gain_pct,
+                "interval_pct": each.effect.plain_interval_pct(),
+            }
             for each in advice.costs
         ],
         "excluded": [
             {"choices": row.choices, "reason": "; ".join(row.excluded)} for row in advice.rows[1:] if row.excluded
         ],
         "notes": advice.notes,
-        "factors": [dataclasses.asdict(each) for each in influences(advice.condition, advice.goal)],
+        "factors": [cast(FactorInfluence, vars(each)) for each in influences(advice.condition, advice.goal)],
         "comparison": [_row_document(row, advice.metric.name) for row in advice.rows],
     }
 
 
-def _row_document(row: Row, metric: str) -> Json:
-    keys = ("choices", "changes", "mean", "gain_pct", "interval_pct")
-    return {key: getattr(row, key) for key in keys} | {"values": row.configuration.values(metric)}
+def _row_document(row: Row, metric: str) -> ComparedRow:
+    return {
+        "choices": row.choices,
+        "changes": row.changes,
+        "mean": row.mean,
+        "gain_pct": row.gain_pct,
+        "interval_pct": row.interval_pct,
+        "values": row.configuration.values(metric),
+    }

@@ -1,11 +1,47 @@
 """How a tuning run's search is going, and what its confirmation showed."""
 
 import dataclasses
+from typing import Literal, TypedDict
 
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Experiment, Json, Trial
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import Experiment, Gain, Trial
+from pgdyno.model.states import SEARCH, TrialState
 from pgdyno.store.store import Store
+from pgdyno.workloads.registry import METRICS
+
+
+class SearchTrial(TypedDict):
+    """`best` is the best value so far of the trials that may win. `reasons` say why this one may not."""
+
+    id: int
+    number: int
+    state: TrialState | Literal["dropped"]
+    settings: dict[str, str]
+    value: float | None
+    best: float | None
+    reasons: list[str]
+
+
+class Confirmed(Gain):
+    against: str
+    mean: float | None
+    rival_mean: float | None
+    reasons: list[str]
+    rival_reasons: list[str]
+
+
+class Budget(TypedDict):
+    trials: int
+    time_s: int | None
+
+
+class Tuning(TypedDict):
+    """Only `confirmed` is evidence of a gain."""
+
+    objective: str
+    budget: Budget
+    stage: Literal["search", "confirmation"]
+    trials: list[SearchTrial]
+    confirmed: list[Confirmed]
 
 
 def tried(store: Store, baseline: Trial, trial: Trial) -> dict[str, str]:
@@ -14,8 +50,8 @@ def tried(store: Store, baseline: Trial, trial: Trial) -> dict[str, str]:
     return {name: value for name, value in own.items() if value != usual.get(name)}
 
 
-def progress(store: Store, experiment: Experiment) -> Json | None:
-    """None for an experiment that is no tuning run. Only `confirmed` is evidence of a gain."""
+def progress(store: Store, experiment: Experiment) -> Tuning | None:
+    """None for an experiment that is no tuning run."""
     if not (search := store.experiments.tuning(experiment.id)):
         return None
     from pgdyno.tuning import scores
@@ -24,14 +60,22 @@ def progress(store: Store, experiment: Experiment) -> Json | None:
     searched = sorted((trial for trial in trials if trial.stage == SEARCH), key=lambda trial: trial.combination)
     goal = experiment.goal
     better = max if METRICS[goal.objective].higher_is_better else min
-    rows, best = [], None
+    rows: list[SearchTrial] = []
+    best = None
     for number, trial in enumerate(searched, 1):
         value, (score, reasons) = trial.metrics.get(goal.objective), scores.score(trial, searched[0], goal)
         if value is not None and score is not None and not reasons:
             best = value if best is None else better(best, value)
-        row = {"id": trial.id, "number": number, "state": "dropped" if scores.was_dropped(trial) else trial.state}
         rows.append(
-            row | {"settings": tried(store, searched[0], trial), "value": value, "best": best, "reasons": reasons}
+            {
+                "id": trial.id,
+                "number": number,
+                "state": "dropped" if scores.was_dropped(trial) else trial.state,
+                "settings": tried(store, searched[0], trial),
+                "value": value,
+                "best": best,
+                "reasons": reasons,
+            }
         )
     return {
         "objective": goal.objective,
@@ -42,12 +86,12 @@ def progress(store: Store, experiment: Experiment) -> Json | None:
     }
 
 
-def _confirmed(store: Store, experiment: Experiment) -> list[Json]:
+def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
     """The winner against each rival, from the confirmation's trials alone."""
     from pgdyno.advice.verdicts import advise
     from pgdyno.model.conditions import conditions_of
 
-    found = []
+    found: list[Confirmed] = []
     for condition in conditions_of(store.trials.of(experiment.id)):
         named = {each.choices["variant"]: each for each in condition.configurations}
         for rival in ("baseline", "pgtune") if "tuned" in named else ():
@@ -55,8 +99,14 @@ def _confirmed(store: Store, experiment: Experiment) -> list[Json]:
             rows = advise(dataclasses.replace(condition, configurations=order), experiment.goal).rows
             own = next(row for row in rows if row.configuration is named["tuned"])
             found.append(
-                {"against": rival, "mean": own.mean, "rival_mean": rows[0].mean}
-                | {"gain_pct": own.gain_pct, "interval_pct": own.interval_pct}
-                | {"reasons": own.excluded, "rival_reasons": rows[0].excluded}
+                {
+                    "against": rival,
+                    "mean": own.mean,
+                    "rival_mean": rows[0].mean,
+                    "gain_pct": own.gain_pct,
+                    "interval_pct": own.interval_pct,
+                    "reasons": own.excluded,
+                    "rival_reasons": rows[0].excluded,
+                }
             )
     return found

@@ -1,19 +1,84 @@
-"""Stored results, as the documents that --json and the API give."""
+"""An experiment and its trials, as `list` and `show` give them."""
+
+from typing import NotRequired, TypedDict, TypeVar, cast
 
 from pgdyno.execution.experiments import current
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
-from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.model.factors import Factors
+from pgdyno.model.records import Experiment, Named, Trial
+from pgdyno.model.setups import EngineBrief
+from pgdyno.model.states import ExperimentState, TrialState
 from pgdyno.store.store import Store
+from pgdyno.views.history import HistoryDocument, history_of
+from pgdyno_agent.formats.bundle import Crash, VolumeFacts
 
 
-def summary(store: Store, experiment: Experiment) -> Json:
-    experiment = current(store, experiment)
+class Summary(Named):
+    """`created` is in seconds since the epoch, and `trial_counts` is by state."""
+
+    state: ExperimentState
+    created: float
+    error: str | None
+    notes: list[str]
+    objective: str
+    trial_counts: dict[str, int]
+    stand_ins: list[str]
+
+
+class TrialOutcome(TypedDict):
+    """A metric that was not measured is absent. A trial of the stage `search` is no evidence."""
+
+    id: int
+    host: str | None
+    host_kind: str | None
+    stage: str
+    repeat: int
+    state: TrialState
+    error: str | None
+    factors: Factors
+    stand_in: str | None
+    metrics: dict[str, float]
+    bundle: str | None
+    warnings: list[str]
+    warning_codes: list[str]
+    storage: NotRequired[dict[str, VolumeFacts]]
+    device_use: NotRequired[dict[str, dict[str, int]]]
+    crash: NotRequired[Crash]
+
+
+class TrialDocument(TrialOutcome, total=False):
+    engine: EngineBrief
+    driver: str
+
+
+class HistoryPart(TypedDict, total=False):
+    history: HistoryDocument
+
+
+Whole = TypeVar("Whole", bound=HistoryPart)
+
+
+class ExperimentDocument(Summary, HistoryPart):
+    trials: list[TrialDocument]
+
+
+class Listing(TypedDict):
+    experiments: list[Summary]
+
+
+def summary(store: Store, experiment: Experiment) -> Summary:
+    now = current(store, experiment)
     return {
-        **{key: getattr(experiment, key) for key in ("id", "name", "state", "created", "error", "notes")},
-        "objective": experiment.goal.objective,
-        "trial_counts": store.trials.counts(experiment.id),
-        "stand_ins": store.trials.stand_ins(experiment.id),
+        "id": now.id,
+        "name": now.name,
+        "state": now.state,
+        "created": now.created,
+        "error": now.error,
+        "notes": now.notes,
+        "objective": now.goal.objective,
+        "trial_counts": store.trials.counts(now.id),
+        "stand_ins": store.trials.stand_ins(now.id),
     }
 
 
@@ -22,35 +87,42 @@ def description(store: Store, experiment: Experiment) -> str:
     return str(lower_keys(yaml_text.parse(matrix), "matrix").get("description", "")) if matrix else ""
 
 
-def listing(store: Store) -> Json:
+def listing(store: Store) -> Listing:
     return {"experiments": [summary(store, experiment) for experiment in store.experiments.newest_first()]}
 
 
-def show(store: Store, experiment: Experiment) -> Json:
-    return {
-        **summary(store, experiment),
-        "trials": [trial_document(t) for t in store.trials.of(experiment.id)],
-    }
+def show(store: Store, experiment: Experiment) -> ExperimentDocument:
+    trials = [trial_document(trial) for trial in store.trials.of(experiment.id)]
+    return cast(ExperimentDocument, {**summary(store, experiment), "trials": trials})
 
 
-def history_part(store: Store, experiment: Experiment) -> Json:
+def history_part(store: Store, experiment: Experiment) -> HistoryPart:
     """An imported server log's checkpoints and unmeasured advice. Empty for any other experiment."""
-    if experiment.inventory:
-        return {}
-    from pgdyno.views.history import history_of  # Slow to import.
-
-    return {"history": history} if (history := history_of(store, experiment)) else {}
+    history = None if experiment.inventory else history_of(store, experiment)
+    return {"history": history} if history else {}
 
 
-def trial_document(trial: Trial) -> Json:
-    keys = ("id", "host", "host_kind", "stage", "repeat", "state", "error", "factors", "stand_in", "metrics", "bundle")
-    return {
-        **{key: getattr(trial, key) for key in keys},
+def with_history(document: Whole, store: Store, experiment: Experiment) -> Whole:
+    return cast(Whole, {**document, **history_part(store, experiment)})
+
+
+def trial_document(trial: Trial) -> TrialDocument:
+    document: TrialDocument = {
+        "id": trial.id,
+        "host": trial.host,
+        "host_kind": trial.host_kind,
+        "stage": trial.stage,
+        "repeat": trial.repeat,
+        "state": trial.state,
+        "error": trial.error,
+        "factors": trial.factors,
+        "stand_in": trial.stand_in,
+        "metrics": trial.metrics,
+        "bundle": trial.bundle,
         "warnings": [warning.message for warning in trial.warnings],
         "warning_codes": [warning.code for warning in trial.warnings],
-        **{
-            key: trial.setup[key]
-            for key in ("engine", "driver", "storage", "device_use", "crash")
-            if trial.setup.get(key)
-        },
     }
+    known = ("engine", "driver", "storage", "device_use", "crash")
+    return cast(
+        TrialDocument, {**document, **{key: part for key, part in trial.setup.items() if key in known and part}}
+    )

@@ -1,14 +1,19 @@
 """What the results mean: recommendations, exports and comparisons."""
 
 import threading
+from typing import TypedDict
 
 from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
-from pgdyno.model.records import Json
 from pgdyno.production import export
-from pgdyno.views import cached, comparing, overlay, overview, summaries
-from pgdyno.views.recommendations import recommend
+from pgdyno.views import cached, comparing, overlay, summaries
+from pgdyno.views.charts import AgainstLoad, HeatMap, against_load, heat_map
+from pgdyno.views.comparing import Comparison
+from pgdyno.views.history import HistoryDocument
+from pgdyno.views.overlay import Overlay
+from pgdyno.views.recommendations import Recommendations, recommend
+from pgdyno.views.searches import Tuning
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import GOAL, route
 from pgdyno_web.context import find, store
@@ -16,14 +21,19 @@ from pgdyno_web.context import find, store
 _drawing = threading.Lock()  # Matplotlib is not safe in threads.
 
 
-@route("GET", "/experiments/<name>/recommendations", "Recommendations", ["where", "pooled", *GOAL])
-def recommendations(name: str) -> Json:
+class Charts(TypedDict):
+    against_load: AgainstLoad | None
+    heat_map: HeatMap | None
+
+
+@route("GET", "/experiments/<name>/recommendations", Recommendations, ["where", "pooled", *GOAL])
+def recommendations(name: str) -> Recommendations:
     """The verdict and its evidence for each condition, as `pgdyno recommend` gives them."""
     found, pooled = find(name), bool(arguments.flag("pooled"))
     # Pooled advice rests on other experiments too, whose changes would go unnoticed.
     work = recommend if pooled else cached.recommendations_of
     document = work(store(), found, arguments.goal_keys(), request.args.getlist("where"), pooled)
-    return document | summaries.history_part(store(), found)
+    return summaries.with_history(document, store(), found)
 
 
 @route("GET", "/experiments/<name>/export", "*/*", ["format", "where", "pooled", *GOAL])
@@ -49,8 +59,8 @@ def report(name: str) -> Response:
     return response
 
 
-@route("GET", "/experiments/<name>/charts", "Charts", ["condition", "objective", "x", "y"])
-def charts(name: str) -> Json:
+@route("GET", "/experiments/<name>/charts", Charts, ["condition", "objective", "x", "y"])
+def charts(name: str) -> Charts:
     """Results against the number of clients, and across two factors."""
     found = find(name)
     findings = cached.findings_of(store(), found, arguments.goal_keys())
@@ -58,29 +68,29 @@ def charts(name: str) -> Json:
         return {"against_load": None, "heat_map": None}
     finding = findings[arguments.number("condition", 1, most=len(findings)) - 1]
     return {
-        "against_load": overview.against_load(store(), found, finding),
-        "heat_map": overview.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),
+        "against_load": against_load(store(), found, finding),
+        "heat_map": heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),
     }
 
 
-@route("GET", "/experiments/<name>/tuning", "Tuning")
-def tuning(name: str) -> Json:
+@route("GET", "/experiments/<name>/tuning", Tuning)
+def tuning(name: str) -> Tuning:
     """A tuning run's search, trial by trial, and the gains that its confirmation measured."""
     if not (found := cached.tuning_of(store(), find(name))):
         raise NotFound("that experiment is not a tuning run")
     return found
 
 
-@route("GET", "/experiments/<name>/history", "History")
-def history(name: str) -> Json:
+@route("GET", "/experiments/<name>/history", HistoryDocument)
+def history(name: str) -> HistoryDocument:
     """An imported server log's checkpoints and the unmeasured advice from them, as `pgdyno history` gives them."""
     if not (found := cached.history_of(store(), find(name))):
         raise NotFound("that experiment has no imported server log")
     return found
 
 
-@route("GET", "/comparison", "Comparison", ["first", "second", *GOAL])
-def comparison() -> Json:
+@route("GET", "/comparison", Comparison, ["first", "second", *GOAL])
+def comparison() -> Comparison:
     """Whether one experiment is better or worse than another, as `pgdyno compare` says."""
     if not (arguments.text("first") and arguments.text("second")):
         raise BadInput("give two experiments: first=NAME&second=NAME")
@@ -88,7 +98,7 @@ def comparison() -> Json:
     return comparing.compare(store(), first, second, arguments.goal_keys())
 
 
-@route("GET", "/overlay", "Overlay", ["trial", "experiment"])
-def overlaid() -> Json:
+@route("GET", "/overlay", Overlay, ["trial", "experiment"])
+def overlaid() -> Overlay:
     """Up to eight trials side by side, with everything that differed."""
     return overlay.overlay(store(), arguments.trial_ids(), [find(name) for name in arguments.experiment_names()])

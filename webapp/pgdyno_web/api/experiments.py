@@ -10,14 +10,26 @@ from pgdyno.errors import BadInput
 from pgdyno.execution import experiments, launching
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, validate
-from pgdyno.model.records import Json
-from pgdyno.views import artefacts, browsing, launch_form, summaries
+from pgdyno.views import artefacts, browsing, following, launch_form, summaries
+from pgdyno.views.artefacts import Log
+from pgdyno.views.browsing import Listed, Paging
+from pgdyno.views.following import ProgressDocument
+from pgdyno.views.launch_form import PlanDocument
+from pgdyno.views.summaries import ExperimentDocument, Summary, TrialDocument
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import PAGING, route
 from pgdyno_web.context import find, offer, store
 
 MAX_BODY_BYTES = 6 * yaml_text.MAX_BYTES + 4096  # JSON may spell each byte of the matrix in six.
 JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
+
+
+class ExperimentList(Paging):
+    experiments: list[Listed]
+
+
+class TrialList(Paging):
+    trials: list[TrialDocument]
 
 
 class Launch(Schema):
@@ -48,15 +60,15 @@ def _launch() -> tuple[bytes, str | None, list[str], bool | None]:
     )
 
 
-@route("GET", "/experiments", "ExperimentList", ["q", "state", "host", *PAGING])
-def list_experiments() -> Json:
+@route("GET", "/experiments", ExperimentList, ["q", "state", "host", *PAGING])
+def list_experiments() -> ExperimentList:
     """Experiments, newest first, each with its headline result."""
     found = browsing.find_experiments(store(), *map(arguments.text, ("q", "state", "host")))
     page = browsing.page_of(found, *arguments.paging(100))
     return {"experiments": [browsing.with_headline(store(), number) for number in page.items], **page.place()}
 
 
-@route("POST", "/experiments", "Summary", ["inventory", "hosts", "tune"], "Launch", [201])
+@route("POST", "/experiments", Summary, ["inventory", "hosts", "tune"], "Launch", [201])
 def launch() -> ResponseReturnValue:
     """Launch a matrix or a tuning run.
 
@@ -67,36 +79,36 @@ def launch() -> ResponseReturnValue:
     return summaries.summary(store(), launched), 201, {"Location": url_for("api.experiment", name=launched.id)}
 
 
-@route("POST", "/plans", "Plan", ["inventory", "hosts", "tune"], "Launch")
-def plan() -> Json:
+@route("POST", "/plans", PlanDocument, ["inventory", "hosts", "tune"], "Launch")
+def plan() -> PlanDocument:
     """Check a matrix, and count its trials and their time. Changes nothing."""
     content, inventory, hosts, tune = _launch()
     offer().inventory(inventory, hosts)
     return launch_form.outline(launching.plan(content, offer(), tune))
 
 
-@route("GET", "/experiments/<name>", "Experiment")
-def experiment(name: str) -> Json:
+@route("GET", "/experiments/<name>", ExperimentDocument)
+def experiment(name: str) -> ExperimentDocument:
     """An experiment with all its trials, as `pgdyno show` gives it."""
     return summaries.show(store(), find(name))
 
 
-@route("GET", "/experiments/<name>/trials", "TrialList", ["sort", "trial_state", "warning", *PAGING])
-def list_trials(name: str) -> Json:
+@route("GET", "/experiments/<name>/trials", TrialList, ["sort", "trial_state", "warning", *PAGING])
+def list_trials(name: str) -> TrialList:
     """An experiment's trials, filtered and sorted."""
     found = browsing.find_trials(store(), find(name), *map(arguments.text, ("sort", "state", "warning")))
     page = browsing.page_of(found, *arguments.paging(100))
     return {"trials": [summaries.trial_document(store().trials.get(each.id)) for each in page.items], **page.place()}
 
 
-@route("GET", "/experiments/<name>/progress", "Progress")
-def progress(name: str) -> Json:
+@route("GET", "/experiments/<name>/progress", ProgressDocument)
+def progress(name: str) -> ProgressDocument:
     """How far an experiment has come, and what each host is doing."""
-    return browsing.progress_document(store(), find(name))
+    return following.progress_document(store(), find(name))
 
 
-@route("GET", "/experiments/<name>/logs/<log>", "Log", ["offset"])
-def log(name: str, log: str) -> Json:
+@route("GET", "/experiments/<name>/logs/<log>", Log, ["offset"])
+def log(name: str, log: str) -> Log:
     """A stretch of an experiment's log."""
     offset = arguments.number("offset", 0, least=0) if arguments.text("offset") else None
     return artefacts.log_of(store(), find(name), log, offset)
@@ -115,16 +127,16 @@ def matrix(name: str) -> Response:
     return Response(launch_form.earlier_matrix(store(), find(name)), mimetype="text/plain")
 
 
-@route("POST", "/experiments/<name>/cancel", "Summary")
-def cancel(name: str) -> Json:
+@route("POST", "/experiments/<name>/cancel", Summary)
+def cancel(name: str) -> Summary:
     """Stop an experiment. It answers once the hosts are clean."""
     found = find(name)
     experiments.cancel(store(), found)
     return summaries.summary(store(), found)
 
 
-@route("POST", "/experiments/<name>/resume", "Summary")
-def resume(name: str) -> Json:
+@route("POST", "/experiments/<name>/resume", Summary)
+def resume(name: str) -> Summary:
     """Run the trials that are left. Does nothing to an experiment that is finished or running."""
     found = find(name)
     launching.resume(store(), found, offer())

@@ -1,11 +1,16 @@
 """The lab as a whole: its hosts, what can be launched on them, uploads, and signing in."""
 
+from typing import NotRequired, TypedDict
+
 from flask import Response, request
 from flask.typing import ResponseReturnValue
 
 from pgdyno.importing import uploads
-from pgdyno.model.records import Json
+from pgdyno.model.probes import Probe
+from pgdyno.model.records import Named
 from pgdyno.views import hosts, launch_form
+from pgdyno.views.hosts import KnownHost
+from pgdyno.views.launch_form import Matrices, OfferedInventory
 from pgdyno_web import access
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import offer, store
@@ -13,20 +18,41 @@ from pgdyno_web.context import offer, store
 COOKIE_LIFE_S = 30 * 86400
 
 
-@route("GET", "/hosts", "Hosts")
-def list_hosts() -> Json:
+class Hosts(TypedDict):
+    hosts: list[KnownHost]
+
+
+class Inventories(TypedDict):
+    inventories: list[OfferedInventory]
+
+
+class Import(TypedDict):
+    """What `pgdyno import --json` prints. A dry run has what the files hold in place of the optional keys."""
+
+    kind: str
+    kinds: list[str]
+    warnings: list[str]
+    unreadable_lines: int
+    imported: NotRequired[int]
+    already_stored: NotRequired[int]
+    experiments: NotRequired[list[Named]]
+    probes: NotRequired[list[Probe] | int]
+
+
+@route("GET", "/hosts", Hosts)
+def list_hosts() -> Hosts:
     """Each host's facts, probes with their verdicts, and crash tests."""
     return {"hosts": hosts.known_hosts(store())}
 
 
-@route("GET", "/inventories", "Inventories")
-def inventories() -> Json:
+@route("GET", "/inventories", Inventories)
+def inventories() -> Inventories:
     """The inventories that the operator has offered. The first is the default."""
     return {"inventories": launch_form.inventories(offer())}
 
 
-@route("GET", "/matrices", "Matrices")
-def matrices() -> Json:
+@route("GET", "/matrices", Matrices)
+def matrices() -> Matrices:
     """The shipped matrices, and the newest experiments that have one."""
     return launch_form.starting_points(store())
 
@@ -37,7 +63,7 @@ def shipped_matrix(matrix: str) -> Response:
     return Response(launch_form.shipped_matrix(matrix), mimetype="text/plain")
 
 
-@route("POST", "/imports", "Import", body="Upload", statuses=[200, 201])
+@route("POST", "/imports", Import, body="Upload", statuses=[200, 201])
 def upload() -> ResponseReturnValue:
     """Take in bundles or other tools' output, as `pgdyno import` does.
 

@@ -1,5 +1,5 @@
 ---
-# routes.py adds the paths, and the schemas from schemas.yml.
+# routes.py adds the paths, and the schemas from the documents' types.
 openapi: 3.1.0
 info:
   title: pgdyno
@@ -19,7 +19,7 @@ components:
     log: {name: log, in: path, required: true, schema: {enum: [ansible, worker]}}
     matrix: {name: matrix, in: path, required: true, schema: *text}
     q: {name: q, in: query, schema: *text, description: "An id, or text in the name, the matrix or the factors."}
-    state: {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+    state: {name: state, in: query, schema: {enum: [queued, running, done, failed, cancelled, interrupted]}}
     host: {name: host, in: query, schema: *text, description: A host's name in its inventory.}
     page: {name: page, in: query, schema: *count}
     per_page: {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}

@@ -2,16 +2,19 @@
 
 import functools
 import inspect
+import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
+import msgspec
 import yaml
 from flask import Blueprint
 from flask.typing import RouteCallable
 
 from pgdyno.model.records import Json
+from pgdyno.model.setups import Series
 
 PREFIX = "/api/v1"
 PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
@@ -21,13 +24,24 @@ View = TypeVar("View", bound=RouteCallable)
 
 blueprint = Blueprint("api", __name__, url_prefix=PREFIX)
 _paths: dict[str, Json] = {}
+_documents: list[type] = []
+
+
+class Error(TypedDict):
+    """`line` is the line of a matrix that is at fault."""
+
+    error: str
+    line: NotRequired[int | None]
 
 
 def _reference(kind: str, name: str) -> Json:
     return {"$ref": f"#/components/{kind}/{name}"}
 
 
-def _response(gives: str | None) -> Json:
+def _response(gives: type | str | None) -> Json:
+    if isinstance(gives, type):
+        _documents.append(gives)
+        gives = gives.__name__
     if gives is None:
         return {"description": "Done"}
     if "/" in gives:
@@ -38,12 +52,12 @@ def _response(gives: str | None) -> Json:
 def route(
     method: str,
     rule: str,
-    gives: str | None,
+    gives: type | str | None,
     query: Sequence[str] = (),
     body: str = "",
     statuses: Sequence[int] = (200,),
 ) -> Callable[[View], View]:
-    """`gives` is a schema's name or a media type. `query` and `body` name components. The docstring describes it."""
+    """`gives` is a document's type or a media type. `query` and `body` name components. The docstring describes it."""
 
     def declare(view: View) -> View:
         summary, _, description = inspect.cleandoc(view.__doc__ or "").partition("\n\n")
@@ -53,7 +67,7 @@ def route(
             **({"description": " ".join(description.split())} if description else {}),
             "parameters": [_reference("parameters", name) for name in (*PLACEHOLDER.findall(rule), *query)],
             **({"requestBody": _reference("requestBodies", body)} if body else {}),
-            "responses": {**{str(status): _response(gives) for status in statuses}, "default": _response("Error")},
+            "responses": {**{str(status): _response(gives) for status in statuses}, "default": _response(Error)},
             **({"security": [{"token": []}]} if method == "POST" else {}),
         }
         _paths.setdefault(PREFIX + PLACEHOLDER.sub(r"{\1}", rule), {})[method.lower()] = operation
@@ -67,7 +81,11 @@ def route(
 @functools.cache
 def openapi() -> Json:
     """This description."""
-    frame, schemas = (
-        yaml.safe_load(Path(__file__).with_name(name).read_bytes()) for name in ("openapi.yml", "schemas.yml")
+    frame = yaml.safe_load(Path(__file__).with_name("openapi.yml").read_bytes())
+    _, schemas = msgspec.json.schema_components(
+        _documents, schema_hook=lambda _: {"description": "Any value."}, ref_template="#/components/schemas/{name}"
     )
-    return {**frame, "paths": _paths, "components": {**frame["components"], "schemas": schemas}}
+    schemas["Series"] = msgspec.json.schema(Series)
+    described = {**frame, "paths": _paths, "components": {**frame["components"], "schemas": schemas}}
+    # In the code, that ending only tells a document from the record that it is made of.
+    return dict(json.loads(re.sub(r'(?<=\w)Document"', '"', json.dumps(described))))

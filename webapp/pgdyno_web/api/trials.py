@@ -4,8 +4,11 @@ import math
 
 from flask import Response, send_file
 
-from pgdyno.model.records import Json, Trial
+from pgdyno.model.records import Trial
+from pgdyno.model.setups import Series
 from pgdyno.views import artefacts, inspection, timelines
+from pgdyno.views.inspection import TrialInFull
+from pgdyno.views.timelines import Outline
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import store
@@ -18,20 +21,20 @@ def _trial(trial_id: int) -> Trial:
     return store().trials.get(trial_id)
 
 
-@route("GET", "/trials/<id:trial_id>", "TrialInFull")
-def trial(trial_id: int) -> Json:
+@route("GET", "/trials/<id:trial_id>", TrialInFull)
+def trial(trial_id: int) -> TrialInFull:
     """A trial with its series, checkpoints, percentiles, worst seconds, host, engine and every setting."""
     return inspection.examine(store(), trial_id) | {"series": series(trial_id)}
 
 
 @route("GET", "/trials/<id:trial_id>/series", "Series")
-def series(trial_id: int) -> Json:
+def series(trial_id: int) -> Series:
     """A trial second by second, as columns."""
     return store().trials.details(trial_id).get("series") or {}
 
 
-@route("GET", "/trials/<id:trial_id>/outline", "Outline", ["from", "to", "buckets"])
-def outline(trial_id: int) -> Json:
+@route("GET", "/trials/<id:trial_id>/outline", Outline, ["from", "to", "buckets"])
+def outline(trial_id: int) -> Outline:
     """A trial's series, thinned for drawing. Every peak and trough is kept."""
     begin, end = arguments.seconds("from", -math.inf), arguments.seconds("to", math.inf)
     return timelines.read(store(), trial_id)[1].outline(begin, end, arguments.number("buckets", BUCKETS))

@@ -5,12 +5,13 @@ from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.matrix import goal
-from pgdyno.model.metrics import METRICS, headline_metrics
+from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.production import export
 from pgdyno.store.store import Store
-from pgdyno.views import artefacts, browsing, cached, launch_form, overlay, overview, summaries
+from pgdyno.views import artefacts, browsing, cached, charts, following, launch_form, overlay, overview, summaries
 from pgdyno.views.cache import remembered
+from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
 from pgdyno_web.pages.routes import blueprint
@@ -29,7 +30,7 @@ def _frame(found: Experiment) -> Json:
         "experiment": summary,
         "overview": seen,
         "hosts": list(store().experiments.hosts(found.id)),
-        "progress": browsing.progress_document(store(), found),
+        "progress": following.progress_document(store(), found),
         "tuning": cached.tuning_of(store(), found),
         "is_imported": found.inventory is None,
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
@@ -60,8 +61,8 @@ def experiment(name: str) -> str:
     found = find(name)
     shown = _frame(found) | _evidence(found, arguments.goal_keys())
     if finding := shown["finding"]:
-        shown["load"] = overview.against_load(store(), found, finding)
-        shown["heat"] = overview.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y"))
+        shown["load"] = charts.against_load(store(), found, finding)
+        shown["heat"] = charts.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y"))
     if history := cached.history_of(store(), found):
         newest_first = history["checkpoints"][::-1]
         shown |= {"history": history, "checkpoints": browsing.page_of(newest_first, arguments.number("earlier", 1), 25)}

@@ -5,11 +5,14 @@ from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors
-from pgdyno.model.metrics import METRICS, headline_metrics
+from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
 from pgdyno.views import comparing, inspection, overlay
 from pgdyno.views.cache import remembered
+from pgdyno.views.comparing import Comparison
+from pgdyno.views.overlay import OverlaidTrial
+from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
 from pgdyno_web.context import find, store
 from pgdyno_web.pages.routes import blueprint
@@ -21,12 +24,13 @@ LONGEST_LABEL = 60
 @blueprint.get("/trials/<id:trial_id>")
 def trial(trial_id: int) -> str:
     examined = inspection.examine(store(), trial_id)
-    baseline = examined["baseline_trial"] not in (None, trial_id) and store().trials.get(examined["baseline_trial"])
+    number = examined["baseline_trial"]
+    baseline = number and number != trial_id and store().trials.get(number)
     headlines = headline_metrics(examined["experiment"]["objective"], examined["metrics"])
     return render_template("trial.html", trial=examined, baseline=baseline, headlines=headlines)
 
 
-def _drawn(trials: list[Json]) -> list[Json]:
+def _drawn(trials: list[OverlaidTrial]) -> list[Json]:
     """A trial's label says only what tells it from the others."""
     several = len({trial["experiment"]["id"] for trial in trials}) > 1
     drawn = []
@@ -42,13 +46,13 @@ def _drawn(trials: list[Json]) -> list[Json]:
 
 
 @remembered
-def _verdict(opened: Store, second: Experiment, first: Experiment, first_revision: int, goal_keys: Json) -> Json:
+def _verdict(opened: Store, second: Experiment, first: Experiment, first_revision: int, goal_keys: Json) -> Comparison:
     return comparing.compare(opened, first, second, goal_keys)
 
 
 def _compared(names: list[str]) -> Json:
     named = [find(name) for name in names[: overlay.MOST_OVERLAID + 1]]
-    shown = overlay.overlay(store(), arguments.trial_ids(), named)
+    shown: Json = dict(overlay.overlay(store(), arguments.trial_ids(), named))
     shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
     shown["drawn"] = _drawn(shown["trials"])
     first, keys = next(iter(named), None), arguments.goal_keys()

@@ -47,7 +47,7 @@ class Database:
     def execute(self, sql: str, log: Path, database: str = DATABASE, **variables: object) -> None:
         script = self.job.temporary_folder() / "script.sql"
         script.write_text(sql, encoding="utf-8")
-        definitions = [f"--set={name}={value}" for name, value in variables.items()]
+        definitions = [f"--set={name}={value}" for name, value in variables.items() if value is not None]
         self.run([*self.psql(database), *definitions, "--file", script], log)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from ..devices import blockdev
-from ..formats.files import Json
+from ..formats.bundle import Sample, ServerCounters
 from ..host import facts
 from .database import Session
 
@@ -24,21 +24,23 @@ STATISTICS_DELAY_S = 0.05
 
 class Sampler:
     def __init__(self, session: Session, major: int, devices: dict[str, str]) -> None:
-        self.samples: list[Json] = []
+        self.samples: list[Sample] = []
         self._session = session
         self._devices = devices
         self._query = QUERY.format(written=WRITTEN_SINCE_18 if major >= 18 else "NULL")
 
     def take(self) -> None:
-        memory = facts.memory()
+        memory, now, ticks = facts.memory(), time.time(), facts.cpu_ticks()
+        devices = {role: blockdev.counters(device) for role, device in self._devices.items()}
+        counters: ServerCounters = self._session.ask(self._query)
         self.samples.append(
             {
-                "time": time.time(),
-                "cpu_ticks": facts.cpu_ticks(),
+                "time": now,
+                "cpu_ticks": ticks,
                 "dirty_bytes": memory["Dirty"],
                 "writeback_bytes": memory["Writeback"],
-                "devices": {role: blockdev.counters(device) for role, device in self._devices.items()},
-                **self._session.ask(self._query),
+                "devices": devices,
+                **counters,
             }
         )
 

@@ -55,6 +55,11 @@ class Server(Database):
     def is_running(self) -> bool:
         return self._postmaster is not None and self._postmaster.poll() is None
 
+    def was_stopped_from_outside(self) -> bool:
+        """A server that fails by itself ends with another signal, or without being asked to shut down."""
+        killed = self._postmaster is not None and self._postmaster.poll() == -signal.SIGKILL
+        return killed or bool(re.search(rb"\] LOG: +received \w+ shutdown request", self.log.read_bytes()))
+
     def complaint(self) -> str:
         text = self.log.read_text(errors="replace")
         for pattern in (r"PANIC: +(.*)", r"LOG: +(.* terminated by .*)", r"FATAL: +(.*)"):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..engines.engine import Engine
 from ..formats import conf
+from ..formats.bundle import SettingRow
 from ..formats.errors import LabError
-from ..formats.files import Json
 from ..host.lab import Lab
 from ..system import commands
 from .database import Session
@@ -62,11 +62,11 @@ def _unknown(engine: Engine, name: str, known: list[str]) -> str:
     return f"{message} The nearest is {difflib.get_close_matches(name, known, 1, 0)[0]}."
 
 
-def read_back(session: Session) -> Json:
+def read_back(session: Session) -> dict[str, SettingRow]:
     return {name.lower(): row for name, row in session.ask(READ_BACK).items()}
 
 
-def verify(requested: dict[str, str], actual: Json) -> None:
+def verify(requested: dict[str, str], actual: dict[str, SettingRow]) -> None:
     """A trial is labelled with its settings, so each must be what the server really uses."""
     for name, value in requested.items():
         row = actual.get(name)

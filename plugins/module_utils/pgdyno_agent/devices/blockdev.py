@@ -8,7 +8,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from ..formats.files import Json, read_optional
+from ..formats.bundle import VolumeFacts
+from ..formats.files import read_optional
 
 SECTOR = 512  # In sysfs, whatever the device's own sector size.
 VIRTUAL_MODELS = re.compile("qemu|vmware|vbox|virtual|elastic block|persistentdisk|nvme_card-pd", re.IGNORECASE)
@@ -106,7 +107,7 @@ def physical_disks(device: str) -> list[str]:
     return sorted({name for member in members for name in physical_disks(member)}) or [disk]
 
 
-def counters(device: str) -> Json:
+def counters(device: str) -> dict[str, int]:
     fields = [int(field) for field in (sysfs(device) / "stat").read_text().split()]
     counted = {"read_bytes": fields[READ_SECTORS] * SECTOR, "write_bytes": fields[WRITTEN_SECTORS] * SECTOR}
     # Flushes are counted since Linux 5.5, and for whole disks only.
@@ -116,19 +117,19 @@ def counters(device: str) -> Json:
     return counted
 
 
-def describe(path: Path) -> Json:
+def describe(path: Path) -> VolumeFacts:
     mount = mount_of(path)
     device = device_of(mount)
-    facts: Json = {"filesystem": mount.filesystem, "mount_options": mount.options, "device": device}
+    facts = VolumeFacts(filesystem=mount.filesystem, mount_options=mount.options, device=device)
     if device:
-        facts.update(
-            model=attribute(device, "device/model"),
-            serial=serial(device),
-            size_bytes=size(device),
-            sector_bytes=int(attribute(device, "queue/logical_block_size") or SECTOR),
-            rpm=rpm(device),
-            virtual=_is_virtual(device),
-            scheduler=attribute(device, "queue/scheduler"),
-            physical_disks=physical_disks(device),
-        )
+        facts |= {
+            "model": attribute(device, "device/model"),
+            "serial": serial(device),
+            "size_bytes": size(device),
+            "sector_bytes": int(attribute(device, "queue/logical_block_size") or SECTOR),
+            "rpm": rpm(device),
+            "virtual": _is_virtual(device),
+            "scheduler": attribute(device, "queue/scheduler"),
+            "physical_disks": physical_disks(device),
+        }
     return facts

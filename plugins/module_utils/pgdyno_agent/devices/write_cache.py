@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..formats.bundle import KERNEL_WORDS
+from ..formats.bundle import KERNEL_WORDS, WriteCache
 from ..formats.errors import LabError, Refused
-from ..formats.files import Json
 from ..system import commands, processes
 from . import blockdev
 
@@ -64,7 +63,7 @@ def ask_device(disk: str) -> str:
     return parse_nvme(commands.attempt(["nvme", "get-feature", _controller(disk), "-f", "6"]).stdout)
 
 
-def describe(device: str, ask: bool = True) -> Json:
+def describe(device: str, ask: bool = True) -> WriteCache:
     """The kernel sends flushes only while it believes that the cache is on."""
     disk = blockdev.whole_disk(device)
     return {

@@ -7,8 +7,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..formats.bundle import EngineFacts
 from ..formats.errors import LabError, Refused
-from ..formats.files import Json, read_json, sha256_of, write_json
+from ..formats.files import read_json, sha256_of, write_json
+from ..formats.spec import EngineSpec
 from ..host.lab import Lab, safe_name
 from ..system import commands
 
@@ -19,11 +21,11 @@ OLDEST_MAJOR = 15
 
 @dataclass(frozen=True)
 class Engine:
-    facts: Json
+    facts: EngineFacts
 
     @property
     def major(self) -> int:
-        return int(self.facts["major"])
+        return self.facts["major"]
 
     def program(self, name: str) -> Path:
         return Path(self.facts["bindir"]) / name
@@ -40,11 +42,13 @@ def load(lab: Lab, experiment: str, name: str) -> Engine:
     return Engine(read_json(record))
 
 
-def register(lab: Lab, experiment: str, spec: Json, bindir: Path) -> tuple[Engine, bool]:
-    facts = {"name": spec["name"], "source": spec["source"], **_describe(lab, bindir)}
+def register(
+    lab: Lab, experiment: str, spec: EngineSpec, bindir: Path, check_only: bool = False
+) -> tuple[Engine, bool]:
+    facts = EngineFacts(name=spec["name"], source=spec["source"]) | _describe(lab, bindir)
     record = _record(lab, experiment, spec["name"])
     changed = not record.exists() or read_json(record) != facts
-    if changed:
+    if changed and not check_only:
         lab.passable_folder(record.parent)
         write_json(record, facts)
     return Engine(facts), changed
@@ -60,7 +64,7 @@ def system_bindir() -> Path:
     return Path(server).resolve().parent
 
 
-def _describe(lab: Lab, bindir: Path) -> Json:
+def _describe(lab: Lab, bindir: Path) -> EngineFacts:
     if missing := [name for name in PROGRAMS if not (bindir / name).is_file()]:
         raise Refused(f"{bindir} lacks {', '.join(missing)}")
     try:
@@ -70,13 +74,14 @@ def _describe(lab: Lab, bindir: Path) -> Json:
     version = re.search(r"\) ((\d+)\S*)", banner)
     if not version or int(version[2]) < OLDEST_MAJOR:
         raise Refused(f"pgdyno needs PostgreSQL {OLDEST_MAJOR} or later, and {bindir} holds {banner}")
-    facts: Json = {"bindir": str(bindir), "version": version[1], "major": int(version[2])}
+    facts: EngineFacts = {"bindir": str(bindir), "version": version[1], "major": int(version[2])}
     if (bindir / "pg_config").is_file():
         listing = commands.run([bindir / "pg_config"], **lab.credentials())
         config = dict(re.findall(r"^(\S+) = (.*)$", listing, re.MULTILINE))
-        facts.update(configure=config.get("CONFIGURE"), cflags=config.get("CFLAGS"))
+        facts |= {"configure": config.get("CONFIGURE"), "cflags": config.get("CFLAGS")}
     server = bindir / "postgres"
     if compiler := re.search(rb"compiled by ([ -~]+?), \d+-bit", server.read_bytes()):
         facts["compiler"] = compiler[1].decode()
     build = bindir.parent / "build.json"
-    return {**facts, **(read_json(build) if build.exists() else {"id": sha256_of(server)[:16]})}
+    provenance: EngineFacts = read_json(build) if build.exists() else {"id": sha256_of(server)[:16]}
+    return facts | provenance

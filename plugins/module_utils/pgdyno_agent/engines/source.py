@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, sha256_of
+from ..formats.spec import SourceSpec
 from ..host import facts
 from ..system import commands
 
@@ -52,6 +53,18 @@ def obtain(source: Json, cache: Path) -> Json:
     if source.get("sha256") not in (None, digest) and kind == "tarball":
         raise Refused(f"{tarball} has the SHA-256 checksum {digest}, not {source['sha256']}")
     return {"path": str(tarball), "sha256": digest, "changed": set(folder.iterdir()) != before}
+
+
+def at_hand(source: SourceSpec, cache: Path) -> Path | None:
+    """The tarball, if `obtain` would not have to make it. Whether a folder has changed is not looked into."""
+    folder = cache / "sources"
+    candidates = {
+        "release": [folder / f"{RELEASE_SHA256}.tar", *sorted(folder.glob(DEBIAN_TARBALLS), key=os.path.getmtime)],
+        "url": [folder / f"{source.get('sha256')}.tar"],
+        "git": [folder / f"git-{source.get('commit')}.tar"],
+        "tarball": [Path(source.get("path", ""))],
+    }
+    return next((file for file in reversed(candidates.get(source["kind"], [])) if file.is_file()), None)
 
 
 def debian_mirror() -> str | None:

@@ -1,7 +1,216 @@
-"""Bundle"""
+"""What comes up from a host: the files of a bundle, each as a type."""
 
 from __future__ import annotations
 
-BUNDLE_FORMAT = 1
+from typing import Literal, TypedDict
 
+from .spec import SourceSpec
+
+BUNDLE_FORMAT = 1
 KERNEL_WORDS = {"on": "write back", "off": "write through"}
+
+# The failures that the controller treats differently from the rest.
+Failure = Literal["dropped", "server_killed"]
+CrashKind = Literal["filesystem_shutdown", "power_cut"]
+
+
+class _Outcome(TypedDict):
+    format: int
+    id: str
+    host: str
+    state: Literal["done", "failed"]
+    error: str | None
+    started: float
+    finished: float
+
+
+class Manifest(_Outcome, total=False):
+    """`transient` says that the host was at fault, and not the configuration."""
+
+    transient: bool | None
+    failure: Failure | None
+
+
+class WriteCache(TypedDict, total=False):
+    """What the `device` says of its cache, and what the `kernel` believes."""
+
+    bus: str | None
+    device: str
+    kernel: str | None
+
+
+class _Mounted(TypedDict):
+    filesystem: str
+    mount_options: list[str]
+
+
+class Emulation(TypedDict, total=False):
+    profile: str
+    write_latency_ms: float
+    bandwidth: int | None
+    backing: str
+    rpm: int | None
+
+
+class VolumeFacts(_Mounted, Emulation, total=False):
+    """A volume as it was read back. One that is on no block device has few of these."""
+
+    kind: str
+    name: str
+    device: str | None
+    model: str | None
+    serial: str | None
+    size_bytes: int
+    sector_bytes: int
+    room_bytes: int
+    virtual: bool
+    scheduler: str | None
+    physical_disks: list[str]
+    write_cache: WriteCache
+    trimmed: bool
+    battery: bool
+    # A user's labels for an imported probe.
+    spins: bool
+    described: bool
+
+
+class _Hardware(TypedDict):
+    cpu_model: str
+    cpus: int
+    memory_bytes: int
+    disk: VolumeFacts
+    virtual: bool
+    kernel: str
+    sysctls: dict[str, int]
+
+
+class HostFacts(_Hardware, total=False):
+    hostname: str
+    os: str
+    machine: str
+    libc: str
+    cpu_governor: str | None
+    root: bool
+    scratch_models: list[str | None]
+    kind: str | None
+    # Its part in the inventory.
+    is_driver: bool
+    driver: str | None
+
+
+class AppliedPatch(TypedDict):
+    name: str
+    sha256: str
+
+
+class EngineFacts(TypedDict, total=False):
+    """An engine that the lab did not build lacks `patches` and the keys after it."""
+
+    name: str
+    source: SourceSpec
+    id: str
+    bindir: str
+    version: str
+    major: int
+    configure: str | None
+    cflags: str | None
+    compiler: str
+    patches: list[AppliedPatch]
+    libc: str
+    kernel_headers: str | None
+
+
+class SettingRow(TypedDict):
+    """A row of pg_settings. `value` is as SHOW gives it."""
+
+    value: str
+    setting: str
+    unit: str | None
+    type: str
+    source: str
+    context: str
+    category: str
+    default: str | None
+    min: str | None
+    max: str | None
+    options: list[str] | None
+
+
+class ServerCounters(TypedDict):
+    lsn: int
+    reported_wal_bytes: int
+    reported_write_bytes: int | None  # From version 18.
+    wal_used_bytes: int
+    wal_folder_bytes: int
+
+
+class Sample(ServerCounters):
+    time: float
+    cpu_ticks: dict[str, int]
+    dirty_bytes: int
+    writeback_bytes: int
+    devices: dict[str, dict[str, int]]  # Each role's counters.
+
+
+class Span(TypedDict):
+    """Rates are over `start` to `end`. Transactions count from `count_from`, which can be a little before `start`."""
+
+    start: float
+    end: float
+    count_from: float
+    threads: int
+
+
+class ClientUse(TypedDict):
+    cpus: int
+    cores_used: float
+    before: dict[str, int]
+    after: dict[str, int]
+
+
+class Window(Span):
+    """A driver's also has the `clock_offset_s` by which its times were moved to the server's clock."""
+
+    launched: float
+    exit_status: int
+    client: ClientUse
+
+
+class StoredHistogram(TypedDict):
+    """In microseconds. A bucket is its lowest value and its count."""
+
+    buckets: list[tuple[int, int]]
+    worst: list[int]
+    count: int
+    total: int
+    total_of_squares: int
+
+
+class _Log(TypedDict):
+    histogram: StoredHistogram
+    seconds: list[tuple[int, int, int, int]]  # The second, and its count, total latency and worst latency.
+    failed: int
+    skipped: int
+    unreadable: int
+
+
+class Transactions(_Log, total=False):
+    """These are DBT-2's."""
+
+    notpm: float
+    types: dict[str, dict[str, float]]
+    kit_version: str
+
+
+class _Survival(TypedDict):
+    kind: CrashKind
+    acknowledged: int
+    lost_commits: int
+    consistent: bool | None
+    worst_point: bool
+
+
+class Crash(_Survival, total=False):
+    recovery_s: float
+    damage: str
+    proves: str  # The controller adds this.

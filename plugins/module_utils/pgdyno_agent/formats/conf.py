@@ -1,4 +1,4 @@
-"""PostgreSQL's configuration syntax: quoting and units."""
+"""Configuration files: PostgreSQL's quoting, units and booleans, and the settings that the lab keeps to itself."""
 
 from __future__ import annotations
 
@@ -27,6 +27,15 @@ LAB_SETTINGS = {
     # A trial whose server crashed must fail, not carry on after recovery.
     "restart_after_crash": "off",
 }
+
+
+def boolean(text: str) -> bool | None:
+    """As the server reads one: any beginning of a word that leaves no doubt, in any letter case."""
+    word = text.strip().lower()
+    for meaning, words, others in ((True, ("true", "yes"), ("on", "1")), (False, ("false", "no"), ("of", "off", "0"))):
+        if word in others or (word and any(whole.startswith(word) for whole in words)):
+            return meaning
+    return None
 
 
 def quote(value: str) -> str:

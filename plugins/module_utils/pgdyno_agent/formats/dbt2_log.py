@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .files import Json
+from .bundle import Transactions
 from .histogram import Histogram
 from .pgbench_log import TransactionLog
 
@@ -72,7 +72,7 @@ class MixLog:
                 self._all.add_to_series(second - self.start - 1, 1, latency, latency)
                 self._finished[latency] += measured
 
-    def to_json(self) -> Json:
+    def to_json(self) -> Transactions:
         self._all.histogram = Histogram()
         self._all.histogram.add(+self._finished)
         types = {name: _statistics(self.latencies[key], self.rollbacks[key]) for key, name in TYPES.items()}
@@ -80,10 +80,10 @@ class MixLog:
         return {**self._all.to_json(), "notpm": notpm, "types": types}
 
 
-def _statistics(latencies: Counter[int], rollbacks: int) -> Json:
+def _statistics(latencies: Counter[int], rollbacks: int) -> dict[str, float]:
     histogram = Histogram()
     histogram.add(latencies)
-    counts = {"count": histogram.count, "rollbacks": rollbacks}
+    counts: dict[str, float] = {"count": histogram.count, "rollbacks": rollbacks}
     if not histogram.count:
         return counts
     microseconds = {"mean": histogram.mean(), "stddev": histogram.deviation()}

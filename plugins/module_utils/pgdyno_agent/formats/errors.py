@@ -25,3 +25,11 @@ class ServerGone(LabError):
 
 class Interrupted(LabError):
     """The host, not the configuration, is why there is no result, so it is worth trying again."""
+
+
+class ServerKilled(Interrupted):
+    """Something outside the trial stopped its server."""
+
+
+class Dropped(LabError):
+    """A search's trial was given up, as clearly worse than the best so far."""

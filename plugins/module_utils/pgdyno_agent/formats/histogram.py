@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .files import Json
+from .bundle import StoredHistogram
 
 SIGNIFICANT_BITS = 8
 WORST_KEPT = 10
@@ -77,9 +77,16 @@ class Histogram:
             microseconds |= {"tenth_worst_ms": self.worst[-1]} if self.count >= WORST_KEPT else {}
         return {name: value / 1000 for name, value in {**microseconds, "max_ms": self.worst[0]}.items()}
 
-    def to_json(self) -> Json:
-        return {**vars(self), "buckets": sorted(self.buckets.items())}
+    def to_json(self) -> StoredHistogram:
+        return StoredHistogram(
+            buckets=sorted(self.buckets.items()),
+            worst=self.worst,
+            count=self.count,
+            total=self.total,
+            total_of_squares=self.total_of_squares,
+        )
 
     @classmethod
-    def from_json(cls, stored: Json) -> Histogram:
-        return cls(**{**stored, "buckets": Counter(dict(stored["buckets"]))})
+    def from_json(cls, stored: StoredHistogram) -> Histogram:
+        buckets = Counter(dict(stored["buckets"]))
+        return cls(buckets, stored["worst"], stored["count"], stored["total"], stored["total_of_squares"])

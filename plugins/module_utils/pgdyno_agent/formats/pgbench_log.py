@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
-from .files import Json
+from .bundle import Transactions
 from .histogram import Histogram
 
 FAILURES = (b"failed", b"serialization", b"deadlock")
@@ -77,10 +77,12 @@ class TransactionLog:
         cell = self.seconds.setdefault(second, [0, 0, 0])
         cell[:] = cell[0] + count, cell[1] + total, max(cell[2], worst)
 
-    def to_json(self) -> Json:
+    def to_json(self) -> Transactions:
         return {
             "histogram": self.histogram.to_json(),
-            "seconds": [[second, *cell] for second, cell in sorted(self.seconds.items())],
+            "seconds": [
+                (second, count, total, worst) for second, (count, total, worst) in sorted(self.seconds.items())
+            ],
             "failed": self.failed,
             "skipped": self.skipped,
             "unreadable": self.unreadable,

@@ -1,9 +1,15 @@
-"""Spec"""
+"""What goes down to a host: a plan, with the spec of each trial, and the words that they may use.
+
+Python 3.9 cannot mark one key as optional, so a record with both kinds of key is two classes.
+"""
 
 from __future__ import annotations
 
-STAND_INS = ("loop", "emulated")
+from typing import Literal, TypedDict
 
+STAND_INS = ("loop", "emulated")
+PROFILE_NAMES = ("hdd", "cloud", "ssd")
+FILESYSTEM_NAMES = ("ext3", "ext4", "xfs", "btrfs")
 WRITE_BACK_SYSCTLS = (
     "vm.dirty_background_bytes",
     "vm.dirty_background_ratio",
@@ -15,3 +21,162 @@ WRITE_BACK_SYSCTLS = (
     "vm.swappiness",
     "vm.vfs_cache_pressure",
 )
+
+
+class GoalSpec(TypedDict, total=False):
+    objective: str
+    min_gain_pct: float
+    limits: dict[str, dict[str, float]]
+    accept_risks: list[str]
+    stock_only: bool
+
+
+class ExperimentSpec(TypedDict):
+    uid: str
+    name: str
+    goal: GoalSpec
+
+
+class ScriptSpec(TypedDict, total=False):
+    """Has `builtin` or `sql`."""
+
+    builtin: str
+    sql: str
+    weight: int
+
+
+class _EveryWorkload(TypedDict):
+    tool: str
+    warmup_s: int
+    duration_s: int | None
+    setup: str
+    prepare: str
+    cache: Literal["warm", "cold", "hot"]
+    keep_log: bool
+
+
+class WorkloadSpec(_EveryWorkload, total=False):
+    """These keys mean the same to the lab whichever tool has them. A tool adds its own in a subclass."""
+
+    scale: int
+    clients: int
+    rate: float | None
+    transactions: int | None
+    scripts: list[ScriptSpec]
+
+
+class _Place(TypedDict):
+    device: str
+
+
+class VolumeSpec(_Place, total=False):
+    """A directory has only its `device`. The last four keys are an emulated disk's."""
+
+    filesystem: str
+    mount_options: list[str]
+    write_cache: str
+    size: int | None
+    sector_size: int
+    profile: str
+    write_latency_ms: float
+    bandwidth: int | None
+    backing: str
+
+
+class _Volumes(TypedDict):
+    volumes: dict[str, VolumeSpec]  # By role: data, wal, tablespace1...
+    tablespaces: int
+    stand_in: str | None
+
+
+class StorageSpec(_Volumes, total=False):
+    data_checksums: bool
+
+
+class CrashSpec(TypedDict):
+    wait_s: float
+
+
+class ProbeSpec(TypedDict):
+    seconds: int
+
+
+class DropRule(TypedDict, total=False):
+    """A search's trial is given up under this `tps`, or once over this `share` is later than `latency_ms`."""
+
+    tps: float
+    latency_ms: float
+    share: float
+
+
+class Demand(TypedDict):
+    """What a trial asks of a host, beyond running a server."""
+
+    storage: StorageSpec
+    kernel: dict[str, int]
+    crash: CrashSpec | None
+
+
+class _EveryJob(Demand):
+    experiment: ExperimentSpec
+    key: str
+    repeat: int
+    block: int
+    combination: int
+    factors: dict[str, str | int | float]
+    engine: str
+    expected_s: float
+
+
+class TrialSpec(_EveryJob, total=False):
+    """A probe has only `probe` of these. Only a tuning run's trials have `stage` and `drop`."""
+
+    workload: WorkloadSpec
+    settings: dict[str, str]
+    dataset: str
+    client_engine: str
+    seed: int
+    deadline_s: float
+    stage: str
+    drop: DropRule | None
+    probe: ProbeSpec
+
+
+class DatasetSpec(TypedDict, total=False):
+    """It also has the keys that the tool's descriptor lists as identifying its data, and no others of the workload."""
+
+    key: str
+    tool: str
+    scale: int | None
+    setup: str
+    engine: str
+    tablespaces: int
+    expected_bytes: int
+    data_checksums: bool | None
+    baseline_engine: str
+
+
+class SourceSpec(TypedDict, total=False):
+    """Which of the other keys it has depends on its `kind`."""
+
+    kind: Literal["release", "installed", "url", "git", "folder", "tarball"]
+    bindir: str | None
+    url: str
+    git: str
+    ref: str
+    commit: str
+    path: str
+    sha256: str | None
+
+
+class PatchSpec(TypedDict):
+    name: str
+    base64: str
+
+
+class EngineSpec(TypedDict):
+    name: str
+    source: SourceSpec
+    patches: list[PatchSpec]
+    configure: list[str]
+    settings: dict[str, list[str]]  # Every value that it will be asked to take.

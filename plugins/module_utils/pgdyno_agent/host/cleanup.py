@@ -14,24 +14,26 @@ from .lab import MARKER, Lab
 PATIENCE_S = 120
 
 
-def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool) -> Json:
+def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, check_only: bool = False) -> Json:
     """Jobs of other experiments are left to run, unless everything is asked for."""
     if not (lab.state / MARKER).exists():
         return {"undone": [], "busy": False}
     undone = []
     for job in live_jobs(lab):
         if everything or job["experiment"] in experiments:
-            _cancel(job["process"])
+            if not check_only:
+                _cancel(job["process"])
             undone.append(f"job {job['process']['pid']}")
     busy = False
     try:
         with host_lock(lab, wait=False) as undo:
-            undone += undo.undo_all()
+            undone += [f"the change in {entry}" for entry in undo.entries()] if check_only else undo.undo_all()
     except BlockingIOError:
         busy = True  # That job undid any leftovers when it began.
     for folder in (lab.state / "experiments").glob("*"):
         if not keep_data and (everything or folder.name in experiments):
-            shutil.rmtree(folder)
+            if not check_only:
+                shutil.rmtree(folder)
             undone.append(f"folder {folder}")
     return {"undone": undone, "busy": busy}
 

@@ -9,8 +9,9 @@ import re
 from pathlib import Path
 
 from ..devices import blockdev, scratch
+from ..formats.bundle import HostFacts
 from ..formats.errors import Refused
-from ..formats.files import Json, read_optional
+from ..formats.files import read_optional
 from ..system import sysctl
 from .lab import Lab, is_root
 
@@ -40,7 +41,7 @@ def cpu_model() -> str:
     return _first(r"^model name\s*: (.*)", "/proc/cpuinfo") or platform.machine()
 
 
-def describe_host(lab: Lab) -> Json:
+def describe_host(lab: Lab) -> HostFacts:
     return {
         "hostname": platform.node(),
         "os": os_release("PRETTY_NAME"),

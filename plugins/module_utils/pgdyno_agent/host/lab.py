@@ -84,6 +84,13 @@ class Lab:
             path.chmod(0o755)
         return path
 
+    def exists(self) -> bool:
+        try:
+            pwd.getpwnam(self.user)
+        except KeyError:
+            return False
+        return (self.state / MARKER).exists()
+
     def create(self) -> bool:
         """Makes the lab's user and folders, and says whether anything changed."""
         new_user = self._create_user()

@@ -83,8 +83,8 @@ class LiveServer:
         def differs(row: Json, value: str) -> bool:
             if row["type"] == "integer" and (number := conf.in_unit(value, row["unit"])) is not None:
                 return number != -1 and abs(number - int(row["setting"])) >= 1
-            words = {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
-            return bool(row["setting"].lower() not in (value.lower(), words.get(value.lower())))
+            word = {True: "on", False: "off", None: None}[conf.boolean(value)]
+            return bool(row["setting"].lower() not in (value.lower(), word))
 
         known = {name: rows[name] for name in wanted if name in rows}
         return [name for name, row in known.items() if row["context"] == "postmaster" and differs(row, wanted[name])]

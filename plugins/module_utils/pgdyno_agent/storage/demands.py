@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from ..devices import scratch, write_cache
 from ..formats.errors import Refused
-from ..formats.files import Json
-from ..formats.spec import STAND_INS
+from ..formats.spec import STAND_INS, Demand
 from ..host.job import exclusive
 from ..host.lab import Lab, is_root
 
 
-def check(lab: Lab, experiment: str, demands: list[Json]) -> None:
-    """A demand has a trial's `storage`, `kernel` and `crash`."""
+def check(lab: Lab, experiment: str, demands: list[Demand]) -> None:
     for demand in demands:
         check_rights(lab, demand)
     volumes = [volume for demand in demands for volume in demand["storage"]["volumes"].values()]
@@ -19,7 +19,7 @@ def check(lab: Lab, experiment: str, demands: list[Json]) -> None:
     if not real:
         return
     # Under the lock, since another experiment's trial may have the device just now.
-    with exclusive(lab, experiment):
+    with exclusive(lab, experiment) if lab.exists() else contextlib.nullcontext():
         for name in {volume["device"] for volume in real}:
             entry = scratch.entry(lab.scratch_devices, name)
             device = scratch.locate(entry)
@@ -28,7 +28,7 @@ def check(lab: Lab, experiment: str, demands: list[Json]) -> None:
                 write_cache.require_switch(device)
 
 
-def check_rights(lab: Lab, demand: Json) -> None:
+def check_rights(lab: Lab, demand: Demand) -> None:
     devices = {role: volume["device"] for role, volume in demand["storage"]["volumes"].items()}
     keys = {"data": "storage.device", "wal": "storage.wal_device"}
     privileged = [

@@ -9,8 +9,10 @@ from __future__ import annotations
 import inspect
 from pathlib import Path
 
+from ..formats.bundle import Emulation
 from ..formats.errors import LabError
-from ..formats.files import Json, flush, last_lines, read_optional
+from ..formats.files import flush, last_lines, read_optional
+from ..formats.spec import VolumeSpec
 from ..host.job import Job
 from ..system import commands, processes
 from . import disk_models, disk_plugin
@@ -27,7 +29,7 @@ PLUGIN_SOURCES = {
 }
 
 
-def serve(job: Job, image: Path, volume: Json, log: Path) -> Path:
+def serve(job: Job, image: Path, volume: VolumeSpec, log: Path) -> Path:
     """Returns the slow file. It has no profile and no bandwidth limit until `throttle`, so that the reset is quick."""
     socket = job.temporary_folder() / "nbd"
     point = image.with_name("fuse")
@@ -46,7 +48,7 @@ def serve(job: Job, image: Path, volume: Json, log: Path) -> Path:
     return point / "disk"
 
 
-def throttle(image: Path, volume: Json) -> None:
+def throttle(image: Path, volume: VolumeSpec) -> None:
     if volume["bandwidth"]:
         _tell(image.with_name("rate"), volume["bandwidth"] * 8)
     if volume.get("profile"):
@@ -55,9 +57,11 @@ def throttle(image: Path, volume: Json) -> None:
         flush(image.with_name("fuse") / "disk")
 
 
-def describe(image: Path, volume: Json) -> Json:
+def describe(image: Path, volume: VolumeSpec) -> Emulation:
     """The profile is the one that the running disk has taken up."""
-    found = {key: volume[key] for key in ("write_latency_ms", "bandwidth", "backing")}
+    found = Emulation(
+        write_latency_ms=volume["write_latency_ms"], bandwidth=volume["bandwidth"], backing=volume["backing"]
+    )
     profile = read_optional(image.with_name(disk_plugin.IN_FORCE))
     if profile != volume.get("profile"):
         raise LabError(f"storage.profile did not take: asked for {volume.get('profile')}, found {profile or 'none'}")
@@ -66,7 +70,7 @@ def describe(image: Path, volume: Json) -> Json:
     return found
 
 
-def _nbdkit_arguments(image: Path, volume: Json) -> list[object]:
+def _nbdkit_arguments(image: Path, volume: VolumeSpec) -> list[object]:
     filters: dict[str, list[str]] = {} if volume.get("profile") else {"noparallel": ["serialize=all-requests"]}
     if volume["write_latency_ms"]:
         filters["delay"] = [f"delay-write={volume['write_latency_ms']:.0f}ms"]

@@ -5,11 +5,13 @@ from __future__ import annotations
 import shutil
 import uuid
 from pathlib import Path
+from typing import cast
 
 from ..devices import blockdev, filesystems, loops, scratch, write_cache
+from ..formats.bundle import VolumeFacts
 from ..formats.errors import Interrupted, LabError, Refused
-from ..formats.files import Json, flush, read_json, write_json
-from ..formats.spec import STAND_INS
+from ..formats.files import flush, read_json, write_json
+from ..formats.spec import STAND_INS, StorageSpec, VolumeSpec
 from ..host import facts
 from ..host.job import Job
 from . import emulated_disk
@@ -25,7 +27,7 @@ def require_space(path: Path, needed: int, purpose: str) -> None:
 
 
 class Volume:
-    def __init__(self, job: Job, role: str, spec: Json, home: Path, log: Path) -> None:
+    def __init__(self, job: Job, role: str, spec: VolumeSpec, home: Path, log: Path) -> None:
         self.role = role
         self.spec = spec
         self.point = home / "mount"
@@ -140,16 +142,16 @@ class Volume:
             return shutil.disk_usage(self.point).free
         return facts.memory()["MemAvailable"] // 2 if self._in_memory else shutil.disk_usage(self._home).free
 
-    def describe(self) -> Json:
+    def describe(self) -> VolumeFacts:
         """What the kernel and the device say, which is what the trial is labelled with."""
-        found = {"kind": self._kind, **blockdev.describe(self.point), "room_bytes": self._room()}
+        found = blockdev.describe(self.point) | {"kind": self._kind, "room_bytes": self._room()}
         if self._kind in STAND_INS:
             found |= {
                 "physical_disks": blockdev.describe(self._image).get("physical_disks", []),
                 "virtual": True,
             }
         if self._kind == "emulated":
-            found |= emulated_disk.describe(self._image, self.spec)
+            found = cast(VolumeFacts, {**found, **emulated_disk.describe(self._image, self.spec)})
         if self._kind == "scratch":
             found |= {
                 "name": self.spec["device"],
@@ -163,11 +165,11 @@ class Volume:
         return found
 
 
-def open_volumes(job: Job, storage: Json, root: Path, log: Path) -> list[Volume]:
+def open_volumes(job: Job, storage: StorageSpec, root: Path, log: Path) -> list[Volume]:
     return [Volume(job, role, spec, root / role, log) for role, spec in storage["volumes"].items()]
 
 
-def create_volumes(job: Job, storage: Json, root: Path, needed: dict[str, int], log: Path) -> list[Volume]:
+def create_volumes(job: Job, storage: StorageSpec, root: Path, needed: dict[str, int], log: Path) -> list[Volume]:
     """`needed` is the space for each role."""
     volumes = open_volumes(job, storage, root, log)
     require_space(job.lab.state, sum(needed[v.role] for v in volumes if v.is_on_state_disk), "the trial")

@@ -7,20 +7,31 @@ import math
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, cast
 
 from ..cluster.database import DATABASE, Database, Session
+from ..formats.bundle import Span, Transactions
 from ..formats.dbt2_log import MixLog, markers
 from ..formats.errors import LabError
 from ..formats.files import Json, last_lines
+from ..formats.spec import DatasetSpec, WorkloadSpec
 from ..system import processes
 from . import dbt2_kit
 from .load import Load
 
-BYTES_PER_WAREHOUSE = 120 << 20
 ROWS_PER_WAREHOUSE = {"warehouse": 1, "district": 10, "customer": 30_000, "stock": 100_000, "orders": 30_000}
 ITEMS = 100_000
 TYPE_LETTERS = "dnops"
+
+
+class Dbt2Workload(WorkloadSpec):
+    warehouses: int
+    connections: int
+    think_time: int | Literal["spec"]
+
+
+class Dbt2Dataset(DatasetSpec):
+    warehouses: int
 
 
 def _environment(database: Database, kit: Json) -> dict[str, str]:
@@ -29,16 +40,13 @@ def _environment(database: Database, kit: Json) -> dict[str, str]:
 
 
 class Dbt2(Load):
+    workload: Dbt2Workload
     _drivers: list[subprocess.Popen[Any]]
     _unpinned = False
 
     @staticmethod
-    def expected_size(dataset: Json) -> int:
-        return int(dataset["warehouses"] * BYTES_PER_WAREHOUSE)
-
-    @staticmethod
-    def load_tables(database: Database, experiment: str, dataset: Json, log: Path) -> str | None:
-        kit, warehouses = dbt2_kit.load(database.job.lab, experiment), dataset["warehouses"]
+    def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> str | None:
+        kit, warehouses = dbt2_kit.load(database.job.lab, experiment), cast(Dbt2Dataset, dataset)["warehouses"]
         command = [kit["program"], "pgsql-build-db", "-w", warehouses, "-l", database.port]
         command += ["-i", kit["sql_dir"], "-s", "plpgsql", DATABASE]
         database.job.run(command, log, env=_environment(database, kit), cwd=database.job.temporary_folder())
@@ -56,7 +64,8 @@ class Dbt2(Load):
 
     def _terminals(self, number: int) -> list[object]:
         """Which terminals one of the connections serves."""
-        warehouses, connections, think = (self.workload[key] for key in ("warehouses", "connections", "think_time"))
+        warehouses, connections = self.workload["warehouses"], self.workload["connections"]
+        think = self.workload["think_time"]
         options: list[object] = []
         if think != "spec":
             options += [word for t in TYPE_LETTERS for word in (f"-kt{t}", 0, f"-tt{t}", 1000 * think)]
@@ -84,7 +93,7 @@ class Dbt2(Load):
         ]
 
     def launch(self) -> list[subprocess.Popen[Any]]:
-        self._drivers = self._spawn(self.workload["warmup_s"] + self.workload["duration_s"], self.work, self.log)
+        self._drivers = self._spawn(self.seconds, self.work, self.log)
         return self._drivers
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
@@ -123,7 +132,7 @@ class Dbt2(Load):
         causes = [line for text in logged for line in text.splitlines() if "FATAL" in line or "ERROR" in line]
         return causes[0].strip() if causes else last_lines(self.log.read_text(errors="replace"), 2)
 
-    def window(self, launched: float, ended: float, exit_status: int) -> Json:
+    def window(self, launched: float, ended: float, exit_status: int) -> Span:
         found = []
         for file in self.logs():
             with file.open("rb") as log:
@@ -139,14 +148,14 @@ class Dbt2(Load):
             raise LabError("DBT-2's window is empty: it counts only the whole seconds between its start and its end")
         return {"start": start, "end": end, "count_from": start, "threads": self.workload["connections"]}
 
-    def reduce(self, window: Json) -> Json:
+    def reduce(self, window: Span) -> Transactions:
         mix = MixLog(round(window["start"]) - 1, round(window["end"]))
         for file in self.logs():
             with file.open("rb") as lines:
                 mix.read(lines)
         self.keep_raw_logs(self.logs())
         kit = dbt2_kit.load(self.database.job.lab, self.spec["experiment"]["uid"])
-        reduced, errors = {**mix.to_json(), "kit_version": kit["version"]}, self._errors()
+        reduced, errors = mix.to_json() | {"kit_version": kit["version"]}, self._errors()
         # The kit logs an SQL error as a rollback, and counts it towards NOTPM.
         for name, each in reduced["types"].items():
             if each["rollbacks"] > max(5, each["count"] / 2):

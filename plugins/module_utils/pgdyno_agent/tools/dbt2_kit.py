@@ -29,8 +29,12 @@ def _record(lab: Lab, experiment: str) -> Path:
     return lab.experiment(experiment) / "dbt2.json"
 
 
+def is_provided(lab: Lab, experiment: str) -> bool:
+    return _record(lab, experiment).exists()
+
+
 def load(lab: Lab, experiment: str) -> Json:
-    if not _record(lab, experiment).exists():
+    if not is_provided(lab, experiment):
         raise LabError("DBT-2 is not provisioned on this host: run provision.yml with this plan first")
     return dict(read_json(_record(lab, experiment)))
 

@@ -1,4 +1,4 @@
-"""What every workload provides. A new one is a subclass, listed in workloads.py."""
+"""What every tool does on a host. A new one is a subclass, listed in registry.py."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ..cluster.database import Database
-from ..formats.files import Json
+from ..formats.bundle import Span, Transactions
+from ..formats.pgbench_log import TransactionLog
+from ..formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
 
 MOST_WAL_PER_CPU_SECOND = 12 << 20
 
@@ -24,31 +26,31 @@ def cpus() -> int:
 class Load(abc.ABC):
     """One trial's load, on the host that generates it. `work` is thrown away; `bundle` is kept."""
 
-    def __init__(self, database: Database, spec: Json, work: Path, bundle: Path) -> None:
+    def __init__(self, database: Database, spec: TrialSpec, work: Path, bundle: Path) -> None:
         self.database = database
         self.spec = spec
-        self.workload: Json = spec["workload"]
+        self.workload = spec["workload"]
         self.work = work
         self.bundle = bundle
         self.log = bundle / "load.log"
 
-    @staticmethod
-    @abc.abstractmethod
-    def expected_size(dataset: Json) -> int:
-        """The bytes that the tables will take."""
+    @property
+    def seconds(self) -> int:
+        """The length of a timed load, warm-up included."""
+        return self.workload["warmup_s"] + (self.workload["duration_s"] or 0)
 
     @staticmethod
     @abc.abstractmethod
-    def load_tables(database: Database, experiment: str, dataset: Json, log: Path) -> str | None:
+    def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> str | None:
         """Returns what is wrong with the loaded data, if anything. Trials on it then fail with that cause."""
 
     @staticmethod
-    def wal_ceiling(workload: Json) -> float:
+    def wal_ceiling(workload: WorkloadSpec) -> float:
         """The most WAL that the workload can be expected to write; infinite if nothing is known."""
-        return float(MOST_WAL_PER_CPU_SECOND * cpus() * (workload["warmup_s"] + workload["duration_s"]))
+        return float(MOST_WAL_PER_CPU_SECOND * cpus() * (workload["warmup_s"] + (workload["duration_s"] or 0)))
 
     @staticmethod
-    def imbalance_query(workload: Json) -> str | None:
+    def imbalance_query(workload: WorkloadSpec) -> str | None:
         """A query that gives 0 for as long as every transaction is there whole or not at all."""
         return None
 
@@ -69,20 +71,28 @@ class Load(abc.ABC):
         """The measured run's logs, which have a line for each transaction."""
 
     @staticmethod
-    @abc.abstractmethod
     def latency_ms(line: bytes) -> float:
-        """Raises ValueError or IndexError for a line that has none."""
+        """Raises ValueError or IndexError for a line that has none. By default the logs have pgbench's format."""
+        return int(line.split()[2]) / 1000
 
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""
 
     @abc.abstractmethod
-    def window(self, launched: float, ended: float, exit_status: int) -> Json:
-        """The measured `start` and `end`, `count_from` and `threads`. Raises if there is no result."""
+    def window(self, launched: float, ended: float, exit_status: int) -> Span:
+        """What was measured. Raises if there is no result."""
 
     @abc.abstractmethod
-    def reduce(self, window: Json) -> Json:
+    def reduce(self, window: Span) -> Transactions:
         """The bundle's `transactions` part. Raises if the logs show that there is no result."""
+
+    def read_logs(self, window: Span) -> TransactionLog:
+        """For logs in pgbench's format."""
+        log = TransactionLog(round(window["count_from"] * 1_000_000))
+        for file in self.logs():
+            with file.open("rb") as lines:
+                log.read(lines)
+        return log
 
     def keep_raw_logs(self, logs: list[Path]) -> None:
         for log in logs if self.workload["keep_log"] else []:

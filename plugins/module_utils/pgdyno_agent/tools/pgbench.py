@@ -7,38 +7,48 @@ import re
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..cluster.database import Database
 from ..cluster.sampler import STATISTICS_DELAY_S
+from ..formats.bundle import Span, Transactions
 from ..formats.errors import Interrupted, LabError
-from ..formats.files import Json, last_lines
-from ..formats.pgbench_log import TransactionLog
+from ..formats.files import last_lines
+from ..formats.spec import DatasetSpec, WorkloadSpec
 from .load import MOST_WAL_PER_CPU_SECOND, Load, cpus
 
-BYTES_PER_SCALE = 16 << 20
 # A built-in transaction that has to log a whole image of every page that it touches.
 MOST_WAL_PER_TRANSACTION = 32 << 10
 IMBALANCE = """
 SELECT (SELECT sum(abalance) FROM pgbench_accounts) - (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
 
 
-def _is_built_in(workload: Json) -> bool:
+class PgbenchWorkload(WorkloadSpec):
+    threads: int | None
+    protocol: str
+    latency_limit_ms: float | None
+    max_tries: int | None
+
+
+class PgbenchDataset(DatasetSpec):
+    partitions: int
+
+
+def _is_built_in(workload: WorkloadSpec) -> bool:
     return all("builtin" in script for script in workload["scripts"]) and not workload["prepare"]
 
 
 class Pgbench(Load):
-    @staticmethod
-    def expected_size(dataset: Json) -> int:
-        return int(dataset["scale"] * BYTES_PER_SCALE)
+    workload: PgbenchWorkload
 
     @staticmethod
-    def load_tables(database: Database, experiment: str, dataset: Json, log: Path) -> None:
-        options = ["--initialize", "--quiet", f"--scale={dataset['scale']}", f"--partitions={dataset['partitions']}"]
+    def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> None:
+        partitions = cast(PgbenchDataset, dataset)["partitions"]
+        options = ["--initialize", "--quiet", f"--scale={dataset['scale']}", f"--partitions={partitions}"]
         database.run([database.engine.program("pgbench"), *options], log)
 
     @staticmethod
-    def wal_ceiling(workload: Json) -> float:
+    def wal_ceiling(workload: WorkloadSpec) -> float:
         if not _is_built_in(workload):
             return math.inf
         if all(script["builtin"] == "select-only" for script in workload["scripts"]):
@@ -48,7 +58,7 @@ class Pgbench(Load):
         return float(per_second * (workload["warmup_s"] + (workload["duration_s"] or 0)) + counted)
 
     @staticmethod
-    def imbalance_query(workload: Json) -> str | None:
+    def imbalance_query(workload: WorkloadSpec) -> str | None:
         return IMBALANCE if _is_built_in(workload) and not workload["setup"] else None
 
     @property
@@ -61,9 +71,12 @@ class Pgbench(Load):
         command = [str(self.database.engine.program("pgbench")), "--no-vacuum", *options, f"--random-seed={seed}"]
         command += [f"--client={workload['clients']}", f"--jobs={self._threads}", f"--protocol={workload['protocol']}"]
         command.append(f"--define=scale={workload['scale']}")
-        for option, key in (("rate", "rate"), ("latency-limit", "latency_limit_ms"), ("max-tries", "max_tries")):
-            if workload[key]:
-                command.append(f"--{option}={workload[key]}")
+        pacing = {
+            "rate": workload["rate"],
+            "latency-limit": workload["latency_limit_ms"],
+            "max-tries": workload["max_tries"],
+        }
+        command += [f"--{option}={value}" for option, value in pacing.items() if value]
         for number, script in enumerate(workload["scripts"], 1):
             if "builtin" in script:
                 command.append(f"--builtin={script['builtin']}@{script['weight']}")
@@ -82,8 +95,8 @@ class Pgbench(Load):
         return super().get_ready(notice_s)
 
     def launch(self) -> list[subprocess.Popen[Any]]:
-        count, seconds = self.workload["transactions"], self.workload["warmup_s"] + (self.workload["duration_s"] or 0)
-        length = f"--transactions={count}" if count else f"--time={seconds}"
+        count = self.workload["transactions"]
+        length = f"--transactions={count}" if count else f"--time={self.seconds}"
         return self._spawn([length, "--log", "--log-prefix=transactions"], self.spec["seed"], self.log)
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
@@ -93,36 +106,29 @@ class Pgbench(Load):
     def logs(self) -> list[Path]:
         return sorted(self.work.glob("transactions.*"))
 
-    @staticmethod
-    def latency_ms(line: bytes) -> float:
-        return int(line.split()[2]) / 1000
-
     def _summary(self, label: str) -> float | None:
         match = re.search(rf"^{label} ([\d.]+)", self.log.read_text(errors="replace"), re.MULTILINE)
         return float(match[1]) if match else None
 
-    def window(self, launched: float, ended: float, exit_status: int) -> Json:
+    def window(self, launched: float, ended: float, exit_status: int) -> Span:
         """A load that lost some clients still has a result, with a warning. One that was cut short has none."""
         counted = self.workload["transactions"]
         count_from = start = launched + (0 if counted else self.workload["warmup_s"])
-        if exit_status != 0 and (counted or ended - start < 0.9 * self.workload["duration_s"]):
+        if exit_status != 0 and (counted or ended - start < 0.9 * (self.workload["duration_s"] or 0)):
             raise LabError(f"pgbench aborted: {_complaint(self.log)}")
         done, tps = self._summary("number of transactions actually processed:"), self._summary("tps =")
         if count_from == launched and done and tps:
             start = ended - done / tps  # As pgbench has it, without starting and connecting.
         return {"start": start, "end": ended, "count_from": count_from, "threads": self._threads}
 
-    def reduce(self, window: Json) -> Json:
-        log, files = TransactionLog(round(window["count_from"] * 1_000_000)), self.logs()
-        for file in files:
-            with file.open("rb") as lines:
-                log.read(lines)
+    def reduce(self, window: Span) -> Transactions:
+        log = self.read_logs(window)
         # pgbench does not notice when it cannot write its log. It logs nothing that ends after its time is up.
         logged = sum(count for count, _, _ in log.seconds.values())
         done = self._summary("number of transactions actually processed:") or 0
         if logged < done - self.workload["clients"]:
             raise Interrupted(f"pgbench logged {logged} of {done:.0f} transactions; the disk was probably full")
-        self.keep_raw_logs(files)
+        self.keep_raw_logs(self.logs())
         return log.to_json()
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from ..cluster.database import WITNESS_TABLE, Session
 from ..cluster.server import Server
 from ..devices import filesystems
+from ..formats.bundle import Crash
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
 from ..formats.files import Json
 from ..storage.volumes import Volume
@@ -112,17 +113,17 @@ def await_power_cut(server: Server, wait_s: float, announce: Callable[[Path], No
             witness.commit()
 
 
-def recover(server: Server, crash: Json, imbalance_query: str | None) -> Json:
+def recover(server: Server, crash: Json, imbalance_query: str | None) -> Crash:
     acknowledged = crash["acknowledged"]
-    outcome = {
+    # If the checkpoint finished between the aim and the crash, the control file has moved on.
+    control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
+    outcome: Crash = {
         "kind": crash["kind"],
         "acknowledged": acknowledged,
         "lost_commits": acknowledged,
         "consistent": False,
+        "worst_point": bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE)),
     }
-    # If the checkpoint finished between the aim and the crash, the control file has moved on.
-    control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
-    outcome["worst_point"] = bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE))
     try:
         (server.data / "postmaster.pid").unlink(missing_ok=True)
         began = time.monotonic()

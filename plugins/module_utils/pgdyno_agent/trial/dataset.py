@@ -11,12 +11,14 @@ from ..cluster.server import Server
 from ..engines import engine as engines
 from ..formats.errors import LabError
 from ..formats.files import Json, read_json, tree_size, write_json
+from ..formats.spec import DatasetSpec
 from ..host.job import Job, exclusive
 from ..host.lab import Lab, safe_name
 from ..storage.volumes import require_space
 from ..tools.registry import TOOLS
 
 EMPTY_CLUSTER_BYTES = 64 << 20
+CHECKSUMS_SINCE = 18  # The version from which initdb turns them on.
 DEADLINE_S = 24 * 3600
 LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
 TABLES_BY_SIZE = """
@@ -46,6 +48,10 @@ def _folder(lab: Lab, experiment: str, key: str) -> Path:
     return lab.experiment(experiment) / "datasets" / safe_name(key)
 
 
+def is_loaded(lab: Lab, experiment: str, key: str) -> bool:
+    return _folder(lab, experiment, key).exists()
+
+
 def load(lab: Lab, experiment: str, key: str) -> Dataset:
     folder = _folder(lab, experiment, key)
     if not folder.exists():
@@ -53,7 +59,7 @@ def load(lab: Lab, experiment: str, key: str) -> Dataset:
     return Dataset(folder, **read_json(folder / "dataset.json"))
 
 
-def ensure_loaded(lab: Lab, experiment: str, spec: Json) -> bool:
+def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec) -> bool:
     folder = _folder(lab, experiment, spec["key"])
     if folder.exists():
         return False
@@ -62,7 +68,7 @@ def ensure_loaded(lab: Lab, experiment: str, spec: Json) -> bool:
             return False
         job.set_deadline(DEADLINE_S, "loading the data")
         # Room for the cluster and for a trial's copy of it.
-        require_space(lab.state, 2 * (TOOLS[spec["tool"]].expected_size(spec) + EMPTY_CLUSTER_BYTES), "the data")
+        require_space(lab.state, 2 * (spec.get("expected_bytes", 0) + EMPTY_CLUSTER_BYTES), "the data")
         draft = job.scratch_folder(folder.with_name(f".{folder.name}"))
         write_json(draft / "dataset.json", _fill(job, experiment, spec, draft))
         job.run(["sync", "--file-system", draft], draft / "load.log")
@@ -70,10 +76,11 @@ def ensure_loaded(lab: Lab, experiment: str, spec: Json) -> bool:
     return True
 
 
-def _fill(job: Job, experiment: str, spec: Json, folder: Path) -> Json:
+def _fill(job: Job, experiment: str, spec: DatasetSpec, folder: Path) -> Json:
     engine = engines.load(job.lab, experiment, spec["engine"])
     data, log = folder / "data", folder / "load.log"
     options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust", "--auth-host=reject"]
+    options += _checksum_options(job.lab, experiment, spec, engine)
     job.run([engine.program("initdb"), *options, "--username", SUPERUSER, "--pgdata", data], log)
     server = Server(job, engine, data, folder / "server.log")
     server.configure(LOAD_SETTINGS)
@@ -100,6 +107,14 @@ def _fill(job: Job, experiment: str, spec: Json, folder: Path) -> Json:
         "tablespaces": tablespaces,
         "fault": fault,
     }
+
+
+def _checksum_options(lab: Lab, experiment: str, spec: DatasetSpec, engine: engines.Engine) -> list[str]:
+    """Unless the matrix says, every engine gets the baseline's default, or two versions would differ in this too."""
+    wanted = spec.get("data_checksums")
+    if wanted is None:
+        wanted = engines.load(lab, experiment, spec.get("baseline_engine", spec["engine"])).major >= CHECKSUMS_SINCE
+    return ["--data-checksums"] if wanted else ["--no-data-checksums"] * (engine.major >= CHECKSUMS_SINCE)
 
 
 def _deal_tables(server: Server, count: int, log: Path) -> dict[str, str]:

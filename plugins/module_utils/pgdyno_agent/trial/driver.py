@@ -118,8 +118,9 @@ def drive(job: Job, folder: TrialFolder, password: str) -> None:
         window = run_load(load, launch_at, lambda: session.ask("SELECT 1"))
     job.set_deadline(CHORE_DEADLINE_S, "reading the transaction log")
     folder.keep("transactions", load.reduce(window))
-    shifted = {key: window[key] + offset for key in ("launched", "start", "end", "count_from")}
-    folder.keep("window", {**window, **shifted, "clock_offset_s": offset})
+    for moment in ("launched", "start", "end", "count_from"):
+        window[moment] += offset
+    folder.keep("window", {**window, "clock_offset_s": offset})
 
 
 def _clock_offset(session: Session) -> float:

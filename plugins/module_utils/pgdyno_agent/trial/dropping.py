@@ -6,7 +6,7 @@ import contextlib
 import time
 from pathlib import Path
 
-from ..formats.errors import LabError
+from ..formats.errors import Dropped
 from ..tools.load import Load
 
 DROPPED = "dropped early"
@@ -30,14 +30,14 @@ class Referee:
         elapsed = time.time() - self._start
         for file in self._load.logs():
             self._glance(file, self._rule.get("latency_ms", 0), measured=elapsed > 0.5)
-        done = elapsed / self._load.workload["duration_s"]
+        done = elapsed / (self._load.seconds - self._load.workload["warmup_s"])
         if not SHARE_BEFORE_JUDGING <= done < 0.9:
             return
         if self._count / elapsed < self._rule.get("tps", 0):
-            raise LabError(f"{DROPPED}, after {elapsed:.0f} s: about {self._count / elapsed:,.0f} tps is too slow")
+            raise Dropped(f"{DROPPED}, after {elapsed:.0f} s: about {self._count / elapsed:,.0f} tps is too slow")
         # Against the whole trial's count: even if no further one were late, the percentile would be lost.
         if "share" in self._rule and self._late > self._rule["share"] * self._count / done:
-            raise LabError(
+            raise Dropped(
                 f"{DROPPED}, after {elapsed:.0f} s: about {self._late:,.0f} transactions "
                 f"took over {self._rule['latency_ms']:.3g} ms"
             )

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..formats.files import Json
+from ..formats.bundle import ClientUse, Window
 from ..host import facts
 from ..tools.load import Load, cpus
 from .dropping import Referee
@@ -42,8 +42,7 @@ def _children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Json:
-    """Returns the bundle's `window` part."""
+def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Window:
     sleep_until(launch_at)
     tick()
     cpu_before, ticks_before, launched = _children_cpu_s(), facts.cpu_ticks(), time.time()
@@ -55,8 +54,8 @@ def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Json:
         referee.check()
 
     ended = every_second(tick_and_tend, launched, lambda: [client.wait() for client in clients])
-    client = {"cpus": cpus(), "cores_used": (_children_cpu_s() - cpu_before) / (ended - launched)}
-    host_use = {"before": ticks_before, "after": facts.cpu_ticks()}
+    cores_used = (_children_cpu_s() - cpu_before) / (ended - launched)
+    client = ClientUse(cpus=cpus(), cores_used=cores_used, before=ticks_before, after=facts.cpu_ticks())
     exit_status = max(abs(each.returncode) for each in clients)
     window = load.window(launched, ended, exit_status)
-    return {**window, "launched": launched, "exit_status": exit_status, "client": {**client, **host_use}}
+    return {**window, "launched": launched, "exit_status": exit_status, "client": client}

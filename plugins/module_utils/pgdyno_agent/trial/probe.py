@@ -37,4 +37,5 @@ def run(job: Job, folder: TrialFolder) -> None:
         f"--filename={volume.folder / 'probe'}",
     ]
     job.run(command, folder.bundle / "pg_test_fsync.log")
-    folder.keep("probe", {name: blockdev.counters(device)[name] - count for name, count in before.items()})
+    after = blockdev.counters(device) if device else {}
+    folder.keep("probe", {name: after[name] - count for name, count in before.items()})

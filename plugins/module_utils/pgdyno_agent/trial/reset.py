@@ -8,7 +8,8 @@ import uuid
 from pathlib import Path
 
 from ..formats import conf
-from ..formats.files import Json, tree_size
+from ..formats.files import tree_size
+from ..formats.spec import StorageSpec, TrialSpec
 from ..host.job import Job
 from ..tools.registry import TOOLS
 from .dataset import SEGMENT_NAME, Dataset
@@ -23,7 +24,7 @@ CREATE EXTENSION IF NOT EXISTS pg_prewarm;
 SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'm', 'i') AND oid >= 16384 ORDER BY relkind = 'i';"""
 
 
-def wal_bytes_to_make(spec: Json, dataset: Dataset) -> int:
+def wal_bytes_to_make(spec: TrialSpec, dataset: Dataset) -> int:
     """A server that has run for a while recycles segments, and never pays for zero-filling new ones."""
     megabytes = conf.in_unit(spec["settings"].get("max_wal_size", DEFAULT_MAX_WAL_SIZE), "MB") or 1024
     needed = min(megabytes * 2**20, TOOLS[spec["workload"]["tool"]].wal_ceiling(spec["workload"]))
@@ -37,7 +38,7 @@ def following_segments(name: str, segment_size: int, count: int) -> list[str]:
     return [f"{timeline:08X}{n // per_high:08X}{n % per_high:08X}" for n in range(first, first + count)]
 
 
-def space_needed(storage: Json, dataset: Dataset, wal_bytes: int) -> dict[str, int]:
+def space_needed(storage: StorageSpec, dataset: Dataset, wal_bytes: int) -> dict[str, int]:
     needed = {role: tree_size(dataset.data / "pg_tblspc" / oid) for role, oid in dataset.tablespaces.items()}
     if "wal" in storage["volumes"]:
         return {**needed, "data": dataset.size, "wal": wal_bytes + dataset.wal_segment_size}
@@ -61,7 +62,7 @@ def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path
     return data
 
 
-def place_for_spare_segments(spec: Json, dataset: Dataset) -> Path | None:
+def place_for_spare_segments(spec: TrialSpec, dataset: Dataset) -> Path | None:
     """A trial can hand its segments on if they stay on one filesystem, and no recovery will read their old content."""
     volumes = spec["storage"]["volumes"]
     in_place = volumes.get("wal", volumes["data"])["device"] == "directory"

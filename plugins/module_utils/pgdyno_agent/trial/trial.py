@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator
 
 from ..cluster import settings
 from ..cluster.database import Database, Session
 from ..cluster.sampler import Sampler
 from ..cluster.server import Server
 from ..engines import engine
-from ..formats.errors import LabError, ServerGone
+from ..formats import conf
+from ..formats.errors import Cancelled, Dropped, LabError, ServerGone, ServerKilled
 from ..formats.files import Json, read_json
 from ..host import facts
 from ..host.job import CHORE_DEADLINE_S, Job
@@ -26,6 +29,22 @@ from .trial_folder import TrialFolder
 DRIVER_GRACE_S = 120
 
 
+@contextlib.contextmanager
+def _blaming_a_dead_server(server: Server) -> Iterator[None]:
+    """What a client says when its server has gone does not name the cause."""
+    try:
+        yield
+    except (Cancelled, Dropped):
+        raise
+    except LabError as error:
+        has_died = processes.wait_until(lambda: not server.is_running(), 5 if isinstance(error, ServerGone) else 0.5)
+        if server.was_stopped_from_outside():
+            raise ServerKilled("the server was stopped from outside the trial") from error
+        if has_died:
+            raise LabError(f"the server died: {server.complaint()}") from error
+        raise
+
+
 class Trial:
     def __init__(self, job: Job, folder: TrialFolder) -> None:
         self.job = job
@@ -39,6 +58,8 @@ class Trial:
         self.client = engine.load(job.lab, experiment, self.spec["client_engine"])
         self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
         folder.keep("engine", self.engine.facts)
+        # Progress counts the load's seconds from Ansible's next task, so that task must not start before such work.
+        self._has_slow_start = bool(self.workload["prepare"] or self.workload["cache"] == "hot")
         self._spare_segments = reset.place_for_spare_segments(self.spec, self.dataset)
 
     def run(self, network: Json | None) -> None:
@@ -52,7 +73,7 @@ class Trial:
         volumes, server = self._prepare(admission)
         self._measure(server, volumes, admission)
         if self.spec["crash"]:
-            self._crash(server, volumes)
+            self._crash(server, volumes, math.ceil(self.spec["crash"]["wait_s"]))
         server.halt()
         self._reduce(server)
         if self._spare_segments:
@@ -77,7 +98,7 @@ class Trial:
         wal_bytes = reset.wal_bytes_to_make(self.spec, self.dataset)
         needed = reset.space_needed(self.spec["storage"], self.dataset, wal_bytes)
         volumes = create_volumes(self.job, self.spec["storage"], self.folder.volumes, needed, log)
-        if not admission and reset.is_quick(self.dataset, wal_bytes, self._spare_segments):
+        if not (admission or self._has_slow_start) and reset.is_quick(self.dataset, wal_bytes, self._spare_segments):
             self.folder.announce_ready()  # Ansible's next task can start meanwhile.
         folders = {volume.role: volume.folder for volume in volumes}
         data = reset.copy_cluster(self.job, self.dataset, folders, log)
@@ -101,31 +122,36 @@ class Trial:
     def _measure(self, server: Server, volumes: list[Volume], admission: Admission | None) -> None:
         described = {volume.role: volume.describe() for volume in volumes}
         self.folder.keep("storage", described)
-        self.folder.announce_ready()
+        if admission or not self._has_slow_start:
+            self.folder.announce_ready()
         if admission:
             # Not before the driver is free: the server's start sets the clock of its checkpoints.
             self.job.set_deadline(0, "waiting")
             self.folder.wait_for_partner()
             self.job.set_deadline(CHORE_DEADLINE_S, "the start")
         server.start()
-        with Session(server) as session:
-            actual = settings.read_back(session)
-            self.folder.keep("settings", actual)
-            settings.verify(self.spec["settings"], actual)
-            if self.workload["prepare"]:
-                server.execute(self.workload["prepare"], self.folder.log, scale=self.workload["scale"])
-            if self.workload["cache"] == "hot":
-                server.execute(reset.PREWARM, self.folder.log)
+        with _blaming_a_dead_server(server), Session(server) as session:
+            self._get_ready(server, session)
+            if not admission:
+                self.folder.announce_ready()
             devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
             sampler = Sampler(session, self.engine.major, devices)
             try:
                 self._apply_load(server, session, sampler, admission)
-            except LabError as error:
-                if processes.wait_until(lambda: not server.is_running(), 5 if isinstance(error, ServerGone) else 0.5):
-                    raise LabError(f"the server died: {server.complaint()}") from error
-                raise
             finally:
                 self.folder.keep("samples", sampler.samples)
+
+    def _get_ready(self, server: Server, session: Session) -> None:
+        actual = settings.read_back(session)
+        self.folder.keep("settings", actual)
+        settings.verify(self.spec["settings"], actual)
+        checksums = actual["data_checksums"]["value"]
+        if self.spec["storage"].get("data_checksums") not in (None, conf.boolean(checksums)):
+            raise LabError(f"storage.data_checksums did not take: the server has them {checksums}")
+        if self.workload["prepare"]:
+            server.execute(self.workload["prepare"], self.folder.log, scale=self.workload.get("scale"))
+        if self.workload["cache"] == "hot":
+            server.execute(reset.PREWARM, self.folder.log)
 
     def _apply_load(self, server: Server, session: Session, sampler: Sampler, admission: Admission | None) -> None:
         self.folder.wait_for_quiet()
@@ -140,8 +166,7 @@ class Trial:
             self.folder.keep("window", run_load(load, load.get_ready(), sampler.take))
         sampler.take_last()
 
-    def _crash(self, server: Server, volumes: list[Volume]) -> None:
-        wait_s = math.ceil(self.spec["crash"]["wait_s"])
+    def _crash(self, server: Server, volumes: list[Volume], wait_s: int) -> None:
         self.job.set_deadline(wait_s + CHORE_DEADLINE_S, "the crash test")
         clients = self._load(server).launch_unmeasured(wait_s + CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
         if self.job.lab.can_cut_power:

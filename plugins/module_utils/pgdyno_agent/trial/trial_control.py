@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import shutil
 import traceback
 from collections.abc import Callable
 
-from ..formats.errors import Cancelled, Interrupted, LabError
+from ..formats.bundle import Failure
+from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, ServerKilled
 from ..formats.files import Json, last_lines
 from ..host.job import Job, exclusive, host_lock
 from ..system import processes
 from . import driver, probe
 from .trial import Trial
 from .trial_folder import TrialFolder
+
+FAILURE_KINDS: dict[type[Exception], Failure] = {Dropped: "dropped", ServerKilled: "server_killed"}
 
 
 def start(folder: TrialFolder, host: str, network: Json | None = None) -> Json:
@@ -122,7 +126,9 @@ def _conclude(folder: TrialFolder, work: Callable[[Job], None], carry_on: bool) 
     except Cancelled:
         folder.finish("cancelled")
     except (LabError, OSError) as error:
-        folder.finish("failed", str(error), isinstance(error, Interrupted) or "No space left" in str(error))
+        # A full disk also reaches us as the words of another program.
+        transient = isinstance(error, Interrupted) or os.strerror(errno.ENOSPC) in str(error)
+        folder.finish("failed", str(error), transient, FAILURE_KINDS.get(type(error)))
     except Exception as error:
         traceback.print_exc()
         folder.finish("failed", f"pgdyno failed on the host ({error!r}); see agent.log")

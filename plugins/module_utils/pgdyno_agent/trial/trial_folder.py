@@ -8,9 +8,10 @@ import time
 import uuid
 import zlib
 
-from ..formats.bundle import BUNDLE_FORMAT
+from ..formats.bundle import BUNDLE_FORMAT, Failure
 from ..formats.errors import Interrupted
 from ..formats.files import Json, flush, read_json, write_json
+from ..formats.spec import TrialSpec
 from ..host.lab import Lab, safe_name
 from ..system import processes
 
@@ -20,7 +21,7 @@ PART_BYTES = 16 << 20
 
 
 class TrialFolder:
-    def __init__(self, lab: Lab, spec: Json, driving: str | None = None) -> None:
+    def __init__(self, lab: Lab, spec: TrialSpec, driving: str | None = None) -> None:
         """On a driver host, `driving` is the id of the database host's bundle."""
         self.lab = lab
         self.spec = spec
@@ -78,10 +79,12 @@ class TrialFolder:
     def manifest(self) -> Json:
         return dict(read_json(self.bundle / "bundle.json"))
 
-    def finish(self, state: str, error: str | None = None, transient: bool = False) -> None:
+    def finish(
+        self, state: str, error: str | None = None, transient: bool = False, failure: Failure | None = None
+    ) -> None:
         self.flush()
         self.secret.unlink(missing_ok=True)
-        outcome = {"state": state, "error": error, "transient": transient, "finished": time.time()}
+        outcome = {"state": state, "error": error, "transient": transient, "failure": failure, "finished": time.time()}
         write_json(self.bundle / "bundle.json", {**self.manifest(), **outcome})
         self.set_phase("finished", state=state, error=error)
 

@@ -8,8 +8,10 @@ from pgdyno.importing.readers.reduction import Reduction
 from pgdyno.importing.readers.runs import Findings, Run, known, losses
 from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs.pasted import captions, unpasted
-from pgdyno.model.metrics import DBT2_TYPES
-from pgdyno.model.records import Caveat, Json
+from pgdyno.model.records import Caveat
+from pgdyno.model.setups import Series
+from pgdyno.workloads.dbt2 import DBT2_TYPES
+from pgdyno_agent.formats.bundle import Transactions
 from pgdyno_agent.formats.dbt2_log import MixLog, markers, parse_row
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.histogram import Histogram
@@ -153,7 +155,7 @@ def read_mix_logs(edges: list[Edges]) -> Findings:
     return found
 
 
-def _series(reduced: Json, start: int, end: int) -> Json:
+def _series(reduced: Transactions, start: int, end: int) -> Series:
     log = Reduction(first_us=0, last_us=(end - start) * 1e6)
     for row in reduced["seconds"]:
         log.add_interval(*row)

@@ -6,10 +6,12 @@ from pgdyno.importing.readers import conf, dbt2, log_records, pgbench_files, res
 from pgdyno.importing.readers.results_cells import column_name
 from pgdyno.importing.readers.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 from pgdyno.inputs.pasted import unpasted
-from pgdyno.model.metrics import METRICS
+from pgdyno.store import imports
+from pgdyno.workloads.registry import METRICS
 
 BUNDLE, SUMMARY, LOG, FSYNC = "bundle", "pgbench-summary", "pgbench-log", "test-fsync"
-DBT2, MIX_LOG, SERVER_LOG, CONF, TABLE = "dbt2", "dbt2-mix-log", "checkpoint-log", "conf", "results-csv"
+DBT2, MIX_LOG, TABLE = "dbt2", "dbt2-mix-log", "results-csv"
+SERVER_LOG, CONF = imports.SERVER_LOG, imports.CONF
 HEAD_BYTES = 1 << 20
 MESSAGE = re.compile(
     r"number\sof\s(?:clients|transactions)|progress: [\d.]+ s, |starting vacuum|pgbench: (?:error|fatal)"

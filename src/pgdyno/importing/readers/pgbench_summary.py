@@ -12,6 +12,7 @@ from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_
 from pgdyno.inputs.pasted import captions, unpasted
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import Caveat, Json
+from pgdyno.model.setups import Series
 from pgdyno_agent.formats.files import fingerprint
 
 BUILTINS = {
@@ -159,7 +160,7 @@ def _workload(printed: Printed) -> Factors:
     return {"tool": "pgbench", **known(typed), **known(stated)}
 
 
-def _series(printed: Printed) -> Json:
+def _series(printed: Printed) -> Series:
     """Each line tells of the interval that it ends. --progress-timestamp prints the epoch."""
     ends = [float(row[0]) for row in printed.progress]
     interval = next((later - earlier for earlier, later in itertools.pairwise(ends)), 1)

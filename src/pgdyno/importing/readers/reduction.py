@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
-from pgdyno.model.records import Json
+from pgdyno.model.setups import Series
 from pgdyno_agent.formats.pgbench_log import TransactionLog
 
 MAX_POINTS = 3600
@@ -55,7 +55,7 @@ class Reduction(TransactionLog):
     def longest_silence_s(self) -> int:
         return max((b - a - 1 for a, b in itertools.pairwise(sorted(self.seconds))), default=0) * self.step_s
 
-    def series(self, scale: float = 1) -> Json:
+    def series(self, scale: float = 1) -> Series:
         """The steps that the log covers in full, or nearly. Second 0 is the log's start."""
         step_us = self.step_s * 1e6
         points = range(math.ceil(self.first_us / step_us - 0.05), math.floor(self.last_us / step_us + 0.05))

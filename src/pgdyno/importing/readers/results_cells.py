@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import BaseModel, Field, ValidationError
 
 from pgdyno.errors import BadInput
 from pgdyno.inputs.spreadsheet import decimal_marks, number
-from pgdyno.model.factors import Value
-from pgdyno.model.metrics import METRICS
-from pgdyno.model.records import Caveat, Json
+from pgdyno.model.factors import Value, section_of
+from pgdyno.model.records import Caveat
 from pgdyno.model.risks import RISKS
-from pgdyno.results.results_csv import EMPTY_VALUE, FACTOR_SECTIONS, NAMED_FACTORS, NO_RISKS
+from pgdyno.model.setups import Setup
+from pgdyno.results.results_csv import EMPTY_VALUE, NAMED_FACTORS, NO_RISKS
+from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 
 MISSING = ("", "-", "\u2013", "\u2014", "?", "n/a", "na", "#n/a", "null", "none", "nan")
@@ -36,13 +37,13 @@ class _InForce(BaseModel):
 def column_name(title: str) -> str:
     """`P99 (ms)` is p99_ms, and `Settings.Work_Mem` is settings.work_mem."""
     name = re.sub(r" ?\. ?", ".", " ".join(title.lower().split()))
-    if name.startswith(FACTOR_SECTIONS):
+    if section_of(name):
         return name.replace(" ", "_")
     return re.sub(r"[^a-z0-9]+", "_", name.replace("99.9", "999")).strip("_")
 
 
 def is_factor(name: str) -> bool:
-    return name in NAMED_FACTORS or name.startswith(FACTOR_SECTIONS)
+    return name in NAMED_FACTORS or section_of(name) is not None
 
 
 class Numbers:
@@ -115,7 +116,7 @@ def caveats(cell: str) -> list[Caveat]:
     return found
 
 
-def setup(row: dict[str, str]) -> Json:
+def setup(row: dict[str, str]) -> Setup:
     risks = [word for word in words(row.get("risks", "")) if word != NO_RISKS]
     if unknown := [risk for risk in risks if risk not in RISKS]:
         raise BadInput(f"risks has {unknown[0][:40]!r}, which is not one of {', '.join(RISKS)}")
@@ -128,4 +129,5 @@ def setup(row: dict[str, str]) -> Json:
         "settings": {name: {"asked": str(value)} for name, value in in_force.settings.items()},
         "engine": in_force.engine.model_dump(exclude_none=True),
     }
-    return {name: part for name, part in parts.items() if part} | ({"risks": risks} if row.get("risks") else {})
+    stated = cast(Setup, {name: part for name, part in parts.items() if part})
+    return stated | {"risks": risks} if row.get("risks") else stated

@@ -11,14 +11,22 @@ from pgdyno.importing.readers import typed_tables
 from pgdyno.importing.readers.runs import Findings, Run, known
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.spreadsheet import Header, find_header, number, rows_under
-from pgdyno.model.metrics import METRICS
+from pgdyno.model.factors import name_of, section_of
 from pgdyno.model.records import Caveat, Json
+from pgdyno.model.states import TrialState
 from pgdyno.results.results_csv import EXPORT_MARKS, GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
+from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.files import fingerprint
 
 # A trial that had not run when it was exported never will.
-STATES = {"": "done", "ok": "done", "aborted": "done", "queued": "cancelled", "running": "cancelled"}
+STATES: dict[str, TrialState] = {
+    "": "done",
+    "ok": "done",
+    "aborted": "done",
+    "queued": "cancelled",
+    "running": "cancelled",
+}
 STATES |= {state: state for state in ("done", "failed", "cancelled", "superseded")}
 Row = dict[str, str]
 
@@ -62,7 +70,7 @@ def _names(header: Header) -> list[str]:
         if count > 1:
             raise BadInput(f"it has {count} columns named {name}")
         if "." in name and not re.fullmatch(
-            conf.NAME.pattern if name.startswith("settings.") else r"[\w.-]+", name.partition(".")[2]
+            conf.NAME.pattern if section_of(name) == "settings" else r"[\w.-]+", name_of(name)
         ):
             raise BadInput(f"the column {name[:60]!r} does not name a key of the matrix")
     return names

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pgdyno.importing.readers.source import Source
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import Caveat, Json
+from pgdyno.model.setups import Details, Setup
+from pgdyno.model.states import COMPARE, TrialState
 
 UNKNOWN_RATE = "limited"
 
@@ -23,16 +25,16 @@ class Run:
     workload: Factors = field(default_factory=dict)
     warnings: list[Caveat] = field(default_factory=list)
     stated: Json = field(default_factory=dict)
-    details: Json = field(default_factory=dict)
-    setup: Json = field(default_factory=dict)
+    details: Details = field(default_factory=lambda: Details())
+    setup: Setup = field(default_factory=lambda: Setup())
     factors: Factors = field(default_factory=dict)
     captions: dict[str, str] = field(default_factory=dict)
     repeat: int | None = None
     host: str | None = None
     host_kind: str | None = None
     stand_in: str | None = None
-    stage: str = "compare"
-    state: str = "done"
+    stage: str = COMPARE
+    state: TrialState = "done"
     error: str | None = None
     started: float | None = None
     finished: float | None = None

@@ -1,0 +1,92 @@
+"""The Python API. Each method does what the command of its name does, and returns what that prints with --json."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from pgdyno import paths
+from pgdyno.execution import experiments
+from pgdyno.importing import pipeline
+from pgdyno.model.factors import Value
+from pgdyno.model.plans import Plan
+from pgdyno.model.records import Json
+from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.production import export
+from pgdyno.store.store import Store
+from pgdyno.views import comparing, recommendations, summaries
+from pgdyno.views.comparing import Comparison
+from pgdyno.views.recommendations import Recommendations
+from pgdyno.views.summaries import ExperimentDocument, Summary
+
+POLL_S = 0.5
+File = str | Path
+Name = str | int
+
+
+class Lab:
+    """The experiments in one home: by default the one that the commands use. `goal` takes a matrix's goal keys."""
+
+    def __init__(self, home: File | None = None) -> None:
+        self.home = Path(home).expanduser().resolve() if home else paths.home()
+
+    def plan(self, matrix: File) -> Plan:
+        return experiments.read_matrix(str(matrix))[1]
+
+    def start(self, matrix: File, inventory: File | None = None) -> Summary:
+        """Returns at once. The experiment runs in a process of its own, which outlives this one."""
+        content, plan = experiments.read_matrix(str(matrix))
+        hosts = experiments.usable_inventory(Path(inventory) if inventory else None)
+        with Store(self.home) as store:
+            return summaries.summary(store, experiments.submit(store, content, plan, hosts))
+
+    def wait(self, name: Name) -> ExperimentDocument:
+        """Returns once it is no longer queued or running. Its `state` and `error` say how it ended."""
+        with Store(self.home) as store:
+            experiment = store.experiments.find(name)
+            while experiments.current(store, experiment).state in ACTIVE_STATES:
+                time.sleep(POLL_S)
+        return self.show(experiment.id)
+
+    def run(self, matrix: File, inventory: File | None = None) -> ExperimentDocument:
+        return self.wait(self.start(matrix, inventory)["id"])
+
+    def cancel(self, name: Name) -> Summary:
+        with Store(self.home) as store:
+            experiment = store.experiments.find(name)
+            experiments.cancel(store, experiment)
+            return summaries.summary(store, experiment)
+
+    def import_files(self, *files: File, name: str | None = None, labels: Mapping[str, str] | None = None) -> Json:
+        with Store(self.home) as store:
+            return pipeline.import_paths(store, list(map(Path, files)), pipeline.Options(name, dict(labels or {})))
+
+    def experiments(self) -> list[Summary]:
+        with Store(self.home) as store:
+            return summaries.listing(store)["experiments"]
+
+    def show(self, name: Name) -> ExperimentDocument:
+        with Store(self.home) as store:
+            experiment = store.experiments.find(name)
+            return summaries.with_history(summaries.show(store, experiment), store, experiment)
+
+    def recommend(
+        self, name: Name, where: Mapping[str, Value] | None = None, pooled: bool = False, **goal: object
+    ) -> Recommendations:
+        with Store(self.home) as store:
+            experiment = store.experiments.find(name)
+            advice = recommendations.recommend(store, experiment, goal, _pairs(where), pooled)
+            return summaries.with_history(advice, store, experiment)
+
+    def compare(self, first: Name, second: Name | None = None, **goal: object) -> Comparison:
+        with Store(self.home) as store:
+            if second is None:
+                return comparing.within(store, store.experiments.find(first), goal)
+            return comparing.compare_by_name(store, str(first), str(second), goal)
+
+    def export(self, name: Name, format: str = "conf", where: Mapping[str, Value] | None = None, **goal: object) -> str:
+        with Store(self.home) as store:
+            return export.export(store, store.experiments.find(name), format, _pairs(where), goal)[0]
+
+
+def _pairs(where: Mapping[str, Value] | None) -> list[str]:
+    return [f"{key}={value}" for key, value in (where or {}).items()]

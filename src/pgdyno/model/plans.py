@@ -1,0 +1,60 @@
+"""A plan is all that the playbooks need to run a matrix."""
+
+from typing import NotRequired, TypedDict
+
+from pgdyno.model.factors import Factors
+from pgdyno.model.setups import Setup
+from pgdyno_agent.formats.spec import DatasetSpec, Demand, EngineSpec, ExperimentSpec, TrialSpec
+
+
+class SearchPlan(TypedDict):
+    """`names` are searched at pgdyno's levels, `own` at the user's, and `pinned` not at all."""
+
+    budget: int
+    time_s: int | None
+    names: list[str]
+    own: dict[str, list[str]]
+    pinned: list[str]
+    notes: list[str]
+    repeats: int
+    seed: int
+    expected_trials: int
+
+
+class Plan(TypedDict):
+    """`needs` are kinds of work to install packages for. A tool can name further `packages`, and one of the `roles`."""
+
+    format: int
+    name: str
+    experiment: ExperimentSpec
+    expected_s: float
+    needs: list[str]
+    packages: NotRequired[dict[str, str]]
+    roles: NotRequired[list[str]]
+    engines: list[EngineSpec]
+    datasets: list[DatasetSpec]
+    demands: list[Demand]
+    trials: list[TrialSpec]
+    tuning: NotRequired[SearchPlan]
+    hosts: NotRequired[list[str]]
+
+
+class StatedStorage(TypedDict):
+    stand_in: str | None
+
+
+class ImportedSpec(TypedDict, total=False):
+    """Stands in for the spec of a run that the lab did not plan."""
+
+    factors: Factors
+    workload: Factors
+    storage: StatedStorage
+    setup: Setup
+    host: str | None
+    host_kind: str | None
+    stage: str
+    expected_s: float
+    source: str
+    repeat: int
+    block: int
+    combination: int

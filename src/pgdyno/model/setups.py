@@ -1,0 +1,72 @@
+"""What is stored of how a trial ran. An imported trial has only the parts that its file stated."""
+
+from typing import TypedDict
+
+from pgdyno.model.factors import Factors
+from pgdyno_agent.formats.bundle import Crash, EngineFacts, Failure, HostFacts, SettingRow, StoredHistogram, VolumeFacts
+
+Series = dict[str, list[float | None]]  # Columns of equal length. Second 0 is the first that was measured.
+
+
+class EngineBrief(TypedDict, total=False):
+    name: str | None
+    version: str | None
+    id: str | None
+    patches: list[str]
+
+
+class SettingInForce(TypedDict):
+    """A trial of the lab also has the setting's row of pg_settings here."""
+
+    asked: str
+
+
+class Setup(TypedDict, total=False):
+    """Small enough to be read with every trial. `settings` and `kernel` have only what was asked for."""
+
+    engine: EngineBrief
+    settings: dict[str, SettingInForce]
+    storage: dict[str, VolumeFacts]
+    data_checksums: bool
+    kernel: Factors
+    workload: Factors
+    driver: str | None
+    crash: Crash | None
+    device_use: dict[str, dict[str, int]]
+    risks: list[str]
+    failure: Failure
+
+
+class DriverFacts(TypedDict):
+    name: str | None
+    facts: HostFacts | None
+
+
+class TimedCheckpoint(TypedDict):
+    """`start` is on the trial's own time axis."""
+
+    start: float
+    cause: str
+    buffers: int | None
+    write_s: float | None
+    sync_s: float | None
+    total_s: float | None
+    longest_sync_s: float | None
+
+
+class Details(TypedDict, total=False):
+    """The rest, which is read for one trial at a time."""
+
+    host: HostFacts
+    driver: DriverFacts
+    engine: EngineFacts
+    settings: dict[str, SettingRow]
+    storage: dict[str, VolumeFacts]
+    series: Series
+    histogram: StoredHistogram
+    checkpoints: list[TimedCheckpoint]
+    source: str
+
+
+def asked_settings(setup: Setup) -> dict[str, str]:
+    return {name: row["asked"] for name, row in setup.get("settings", {}).items()}

@@ -1,0 +1,53 @@
+"""What every tool's descriptor has. A new one is a subclass in a file of this folder that is named after the tool."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from pgdyno.inputs.validation import Schema, Seconds, one_of
+from pgdyno.model.metrics import Metric
+from pgdyno.model.records import Json
+from pgdyno_agent.formats.bundle import Transactions
+
+MAX_SCRIPT_BYTES = 128 << 10
+
+
+class Workload(Schema):
+    """The fields are the keys under `workload`."""
+
+    # The keys that shape the loaded tables, the size first. Loading is given no others.
+    data_keys: ClassVar[tuple[str, ...]]
+    # What to install: programs with the package that provides each, kinds of work that the agent knows, and a role.
+    packages: ClassVar[dict[str, str]] = {}
+    needs: ClassVar[tuple[str, ...]] = ()
+    role: ClassVar[str | None] = None
+    own_metrics: ClassVar[tuple[Metric, ...]] = ()
+
+    tool: str = "pgbench"
+    warmup: Seconds = 0
+    duration: Annotated[Seconds, Field(ge=1)] | None = None
+    setup: str = Field("", max_length=MAX_SCRIPT_BYTES)
+    prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)
+    cache: Annotated[str, one_of("cache state", ("warm", "cold", "hot"))] = "warm"
+    keep_log: bool = False
+
+    def for_hosts(self, folder: Path) -> Json:
+        """Defaults filled in, units fixed, and the files in `folder` that it names read."""
+        common = self.model_dump(exclude={"warmup", "duration"})
+        return {**common, "warmup_s": self.warmup, "duration_s": self.duration}
+
+    @staticmethod
+    def table_bytes(data: Mapping[str, int]) -> int:
+        """What the tables will take, given the values of the `data_keys`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def files_in(value: object) -> list[str]:
+        """The files that a value of `script` names, none of which is looked at."""
+        return []
+
+    @staticmethod
+    def read_own_metrics(log: Transactions) -> dict[str, float]:
+        return {}

@@ -1,0 +1,124 @@
+"""pgbench, with its built-in scripts, the shipped workloads, or a user's own."""
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from pgdyno import paths
+from pgdyno.errors import BadInput
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import (
+    CommaList,
+    Milliseconds,
+    Schema,
+    lower_keys,
+    nearest,
+    one_of,
+    read_file,
+    validate,
+)
+from pgdyno.model.records import Json
+from pgdyno.workloads.descriptor import MAX_SCRIPT_BYTES, Workload
+from pgdyno_agent.formats.spec import ScriptSpec
+
+BUILTINS = ("tpcb-like", "simple-update", "select-only")
+BYTES_PER_SCALE = 16 << 20
+MAX_SCRIPTS = 128  # pgbench's own limit.
+
+
+class Script(Schema):
+    builtin: Annotated[str, one_of("built-in script", BUILTINS)] | None = None
+    file: str | None = None
+    sql: str | None = Field(None, max_length=MAX_SCRIPT_BYTES)
+    weight: int = Field(1, ge=0, le=1_000_000)
+
+
+class Pgbench(Workload):
+    data_keys = ("scale", "partitions")
+
+    script: Annotated[Any, CommaList] = ["tpcb-like"]
+    scale: int = Field(10, ge=1, le=1_000_000)
+    partitions: int = Field(0, ge=0, le=10_000)
+    clients: int = Field(1, ge=1, le=10_000)
+    threads: int | None = Field(None, ge=1, le=10_000)
+    protocol: Annotated[str, one_of("protocol", ("simple", "extended", "prepared"))] = "simple"
+    transactions: int | None = Field(None, ge=1, lt=2**31)
+    rate: float | None = Field(None, gt=0)
+    latency_limit: Milliseconds | None = None
+    max_tries: int | None = Field(None, ge=1)
+
+    @staticmethod
+    def table_bytes(data: Mapping[str, int]) -> int:
+        return data["scale"] * BYTES_PER_SCALE
+
+    @staticmethod
+    def files_in(value: object) -> list[str]:
+        if str(value).lower() in shipped():
+            return []
+        return [each.file for each in validate(Pgbench, {"script": value}, "workload.").scripts() if each.file]
+
+    def scripts(self) -> list[Script]:
+        entries = self.script if isinstance(self.script, list) else [self.script]
+        return [_checked(entry) for entry in entries[: MAX_SCRIPTS + 1]]
+
+    def for_hosts(self, folder: Path) -> Json:
+        if (self.duration is None) == (self.transactions is None):
+            raise BadInput("workload: give either workload.duration or workload.transactions")
+        scripts = [_script(script, folder) for script in self.scripts()]
+        if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
+            raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
+        resolved = super().for_hosts(folder)
+        del resolved["script"], resolved["latency_limit"]
+        return {**resolved, "scripts": scripts, "latency_limit_ms": self.latency_limit}
+
+
+@functools.cache
+def shipped() -> dict[str, Json]:
+    """The workloads in benchmarks/workloads, which `script` can name. Each is a set of defaults."""
+    files = sorted((paths.benchmarks() / "workloads").glob("*.yml"))
+    return {file.stem: yaml_text.parse(file.read_bytes()) for file in files}
+
+
+def nearest_script(name: str) -> str:
+    return nearest(name[:200], [*BUILTINS, *shipped()])
+
+
+def _checked(entry: object) -> Script:
+    fields = lower_keys(entry, "workload.script") if isinstance(entry, dict) else _shorthand(str(entry))
+    script = validate(Script, fields, "workload.script.")
+    if sum(source is not None for source in (script.builtin, script.file, script.sql)) != 1:
+        raise BadInput("workload.script: give one of builtin, file and sql for each script")
+    return script
+
+
+def _script(script: Script, folder: Path) -> ScriptSpec:
+    if script.builtin:
+        return {"builtin": script.builtin, "weight": script.weight}
+    sql = _read_sql(script.file, folder) if script.file else script.sql or ""
+    if not sql.strip():
+        raise BadInput(f"workload.script: {script.file or 'sql'} is empty")
+    return {"sql": sql, "weight": script.weight}
+
+
+def _shorthand(text: str) -> Json:
+    """pgbench's own notation: a built-in script's name or a file, with an optional @weight."""
+    name, at, weight = (part.strip() for part in text.rpartition("@"))
+    if not (name and at and weight.isdecimal()):
+        name, weight = text, "1"
+    return {"builtin" if name.lower() in BUILTINS else "file": name, "weight": weight}
+
+
+def _read_sql(name: str, folder: Path) -> str:
+    if not os.path.exists(path := folder / os.path.expanduser(name)):
+        raise BadInput(
+            f"workload.script: {name[:200]!r} is neither a file in {folder} nor a known script; "
+            f"the nearest valid one is {nearest_script(name)}"
+        )
+    try:
+        return read_file(path, "workload.script", MAX_SCRIPT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadInput(f"workload.script: {path} is not UTF-8 text") from None

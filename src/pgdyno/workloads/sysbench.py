@@ -1,0 +1,37 @@
+"""sysbench's OLTP scripts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import one_of
+from pgdyno.model.records import Json
+from pgdyno.workloads.descriptor import Workload
+
+SCRIPTS = (
+    *("oltp_read_write", "oltp_read_only", "oltp_write_only", "oltp_point_select"),
+    *("oltp_insert", "oltp_delete", "oltp_update_index", "oltp_update_non_index"),
+)
+BYTES_PER_ROW = 260
+
+
+class Sysbench(Workload):
+    data_keys = ("tables", "table_size")
+    packages = {"sysbench": "sysbench"}
+
+    script: Annotated[str, one_of("sysbench script", SCRIPTS)] = "oltp_read_write"
+    tables: int = Field(1, ge=1, le=10_000)
+    table_size: int = Field(10_000, ge=1, lt=2**31)
+    clients: int = Field(1, ge=1, le=500)  # Each holds a connection and a log, and a process may have 1,024 files.
+
+    def for_hosts(self, folder: Path) -> Json:
+        if self.duration is None:
+            raise BadInput("workload.duration: sysbench needs one")
+        return super().for_hosts(folder)
+
+    @staticmethod
+    def table_bytes(data: Mapping[str, int]) -> int:
+        return data["tables"] * data["table_size"] * BYTES_PER_ROW

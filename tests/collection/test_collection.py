@@ -1,0 +1,91 @@
+"""The repository as the collection pgdyno.lab, used from outside the checkout."""
+
+import ast
+import json
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from lab import BIN, CHECKOUT
+
+MODULES = sorted((CHECKOUT / "plugins" / "modules").glob("*.py"))
+EXAMPLE = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs" / "collection.md").read_text(), re.DOTALL)[1]
+
+
+@pytest.fixture(scope="module")
+def ansible(tmp_path_factory):
+    """Runs one of Ansible's commands, which know of pgdyno only through the installed collection."""
+    folder = tmp_path_factory.mktemp("collections")
+
+    def run(command, *arguments, cwd=folder, **variables):
+        environment = {
+            **os.environ,
+            "LC_ALL": "C.UTF-8",
+            "ANSIBLE_COLLECTIONS_PATH": str(folder),
+            "PWD": str(cwd),
+            **variables,
+        }
+        ran = subprocess.run(
+            [BIN / f"ansible-{command}", *arguments], cwd=cwd, env=environment, input="", capture_output=True, text=True
+        )
+        assert ran.returncode == 0, ran.stdout[-3000:] + ran.stderr
+        return ran.stdout
+
+    run("galaxy", "collection", "install", CHECKOUT)
+    return run
+
+
+def test_every_module_has_a_page_that_agrees_with_its_arguments(ansible):
+    pages = json.loads(ansible("doc", "--json", *(f"pgdyno.lab.{file.stem}" for file in MODULES)))
+    for file in MODULES:
+        page = pages[f"pgdyno.lab.{file.stem}"]
+        assert f"pgdyno.lab.{file.stem}" in yaml.safe_load(page["examples"])[0]
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.AnnAssign) and node.target.id == "ARGUMENTS":
+                taken = {
+                    name: {k: v for k, v in own.items() if k != "no_log"}
+                    for name, own in ast.literal_eval(node.value).items()
+                }
+                options = {name: own for name, own in page["doc"].get("options", {}).items() if name != "lab"}
+                assert {
+                    name: {k: v for k, v in own.items() if k != "description"} for name, own in options.items()
+                } == taken
+
+
+def test_every_variable_that_a_role_reads_is_declared_or_set_by_a_role():
+    text = "".join(file.read_text() for file in CHECKOUT.glob("roles/**/*.yml"))
+    text += (CHECKOUT / "playbooks" / "group_vars" / "all.yml").read_text()
+    known = set(re.findall(r"^ *(pgdyno_\w+):", text, re.MULTILINE) + re.findall(r"(?:register|loop_var): (\w+)", text))
+    known |= {role.name for role in CHECKOUT.glob("roles/*")} | {"pgdyno_trial_phase"}
+    assert set(re.findall(r"\bpgdyno_\w+", text)) - known == {"pgdyno_plan", "pgdyno_bundles"}  # The playbooks' own.
+
+
+@pytest.mark.root
+def test_the_manuals_playbook_checks_then_runs_a_trial_and_then_changes_nothing(ansible, lab):
+    short = {"scale": 1, "duration": 1, "device": "loop", "filesystem": "ext3"}
+    variables = json.dumps({f"pgdyno_pgbench_{name}": value for name, value in short.items()})
+    arguments = [
+        "playbook",
+        "-i",
+        lab.inventory(pgdyno_state_dir=str(lab.state)),
+        lab.write("bench.yml", EXAMPLE),
+        "-e",
+        variables,
+    ]
+    assert "changed=0" not in ansible(*arguments, "--check", cwd=lab.folder)
+    assert not lab.state.exists()
+    ansible(*arguments, cwd=lab.folder)
+    assert "changed=0" in ansible(*arguments, cwd=lab.folder)
+    lab.run("import", "bundles")
+    (trial,) = lab.json("show", "standalone")["trials"]
+    assert (trial["storage"]["data"]["filesystem"], trial["factors"]["settings.checkpoint_write_method"]) == (
+        "ext3",
+        "steady",
+    )
+    assert (trial["metrics"]["tps"] > 0, len(trial["engine"]["patches"])) == (
+        True,
+        len(list(CHECKOUT.glob("patches/18/*.patch"))),
+    )
