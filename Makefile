@@ -47,7 +47,8 @@ test-packages: $(READY)
 
 test: SUITE = quick
 test: lint test-packages
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto -m "not real and not slow"
+	$(BIN)/pytest -m "real and not slow"
 
 test-slow: SUITE = slow
 test-slow: test-packages

@@ -5,10 +5,14 @@ from hypothesis import settings
 
 from lab import Lab
 from pgdyno.engine.source import release_tarball
+from pgdyno_agent.engines.engine import system_bindir
+from pgdyno_agent.formats.errors import Refused
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# The project may not build DBT-2, and the samples are not part of it.
+EXPECTED_SKIPS = ("DBT-2 is not installed", "the samples are not beside", "got empty parameter set")
 CHUNKS = """
 name: chunks <b>{{ 7 * 7 }}
 workload: {scale: 2, clients: 4, warmup: 1s, duration: 4s, keep_log: true}
@@ -27,6 +31,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"lab", "chunks"} & set(item.fixturenames):
             item.add_marker("real")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """As root in CI every package can be installed, so a skip there would hide a test."""
+    report = yield
+    is_strict = os.environ.get("CI") and os.geteuid() == 0
+    if report.skipped and is_strict and not any(reason in report.longrepr[2] for reason in EXPECTED_SKIPS):
+        report.outcome, report.longrepr = "failed", f"unexpected in CI: {report.longrepr[2]}"
+    return report
 
 
 def pytest_runtest_setup(item):
@@ -55,3 +69,11 @@ def chunks():
 @pytest.fixture(scope="session")
 def source_tarball():
     return release_tarball()
+
+
+@pytest.fixture
+def system_engine():
+    try:
+        return system_bindir()
+    except Refused:
+        pytest.skip("no PostgreSQL server is installed")

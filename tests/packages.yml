@@ -11,6 +11,7 @@
       ssh: openssh-client
       sshd: openssh-server
       sudo: sudo
+      /usr/lib/postgresql/*/bin/postgres: postgresql
       /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
       strace: strace

@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 from lab import eventually
-from pgdyno_agent.engines.engine import system_bindir
-from pgdyno_agent.formats.errors import Refused
 
 
 def test_settings_that_the_engine_lacks_or_rejects_are_reported_before_any_trial(lab):
@@ -57,11 +55,7 @@ def test_failed_trials_keep_their_logs_and_do_not_stop_the_rest(lab):
     assert lab.leftovers() == []
 
 
-def test_the_installed_engine_works_and_warns_of_a_rate_not_kept(lab):
-    try:
-        system_bindir()
-    except Refused:
-        pytest.skip("no PostgreSQL server is installed")
+def test_the_installed_engine_works_and_warns_of_a_rate_not_kept(lab, system_engine):
     script = {"sql": "UPDATE pgbench_accounts SET abalance = 1 WHERE aid <= 200;\n\\sleep 20 ms"}
     workload = {"script": script, "scale": 1, "duration": "2s", "rate": 500, "latency_limit": "50ms", "cache": "cold"}
     (trial,) = lab.json("run", lab.matrix(engine="system", workload=workload))["trials"]
@@ -125,11 +119,7 @@ def test_a_trial_whose_postmaster_is_killed_runs_again_and_is_not_held_against_i
     assert lab.leftovers() == []
 
 
-def test_two_versions_get_the_same_data_checksums_unless_the_matrix_varies_them(lab):
-    try:
-        system_bindir()
-    except Refused:
-        pytest.skip("no PostgreSQL server is installed")
+def test_two_versions_get_the_same_data_checksums_unless_the_matrix_varies_them(lab, system_engine):
     variants = {"new": {}, "old": {"engine": "system"}, "unchecked": {"storage.data_checksums": "off"}}
     trials = lab.json("run", lab.matrix(variants=variants, settings={"max_wal_size": "32MB"}))["trials"]
     read_back = {

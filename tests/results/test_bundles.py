@@ -62,6 +62,13 @@ def test_the_message_names_the_file_and_the_key(bundles, tmp_path):
         inspect_bundles([bundle])
 
 
+def test_a_volume_is_named_by_its_role(bundles, tmp_path):
+    bundle = shutil.copytree(bundles[0], tmp_path / "copy")
+    (bundle / "storage.json").write_text('{"data": {"mount_options": null}}')
+    with pytest.raises(DamagedBundle, match=r"storage\.data\.mount_options: Expected `array`"):
+        inspect_bundles([bundle])
+
+
 def test_a_fault_in_our_own_code_is_not_called_damage(bundles, monkeypatch):
     monkeypatch.setattr(result, "series_of", lambda measurement: None + 1)
     with pytest.raises(TypeError):

@@ -53,7 +53,7 @@ def test_a_server_that_dies_or_refuses_or_errs_fails_the_trial_with_the_cause(la
             specs and list(specs[0].parents[1].glob("work/mix-*")) and next(specs[0].parents[1].rglob("postmaster.pid"))
         )
 
-    os.kill(int(eventually(doomed, 900).read_text().split()[0]), signal.SIGQUIT)
+    os.kill(int(eventually(doomed, 900).read_text().split()[0]), signal.SIGSEGV)
     run.communicate()
     errors = {trial["factors"]["variant"]: trial["error"] for trial in lab.json("show", "test")["trials"]}
     assert "the server died" in errors["dies"]

@@ -11,7 +11,7 @@ from pgdyno.model.setups import DriverFacts
 from pgdyno.results.checkpoint_log import lab_messages, read_checkpoints
 from pgdyno.results.contradictions import contradictions
 from pgdyno.results.pg_test_fsync import read_test_fsync
-from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest
+from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest, VolumeFacts
 from pgdyno_agent.formats.spec import TrialSpec
 
 MANIFEST = "bundle.json"
@@ -30,8 +30,8 @@ def read_bundle(folder: Path) -> Bundle:
     stated = _read(folder / MANIFEST)
     if not isinstance(stated, dict) or stated.get("format") != BUNDLE_FORMAT:
         raise BadInput(f"{folder} is not a bundle of format {BUNDLE_FORMAT}; a newer pgdyno may have written it")
-    manifest = _checked(stated, Manifest, folder, MANIFEST)
-    spec = _checked(_read(folder / "spec.json"), TrialSpec, folder, "spec.json")
+    manifest = _checked(stated, Manifest, folder, "bundle")
+    spec = _checked(_read(folder / "spec.json"), TrialSpec, folder, "spec")
     parts = _parts(folder)
     if (folder / f"driver-{MANIFEST}").exists():
         manifest, parts = _with_driver(folder, manifest, parts)
@@ -53,7 +53,11 @@ def read_bundle(folder: Path) -> Bundle:
 
 def _parts(folder: Path, prefix: str = "") -> Parts:
     found = {name: _read(file) for name in PARTS if (file := folder / f"{prefix}{name}.json").exists()}
-    return _checked(found, Parts, folder, f"its {prefix}parts")
+    volumes = found.get("storage")
+    # One by one, since a message about the whole would not name the volume.
+    for role, volume in volumes.items() if isinstance(volumes, dict) else ():
+        _checked(volume, VolumeFacts, folder, f"storage.{role}")
+    return _checked(found, Parts, folder, prefix)
 
 
 def _with_driver(folder: Path, manifest: Manifest, parts: Parts) -> tuple[Manifest, Parts]:
@@ -65,7 +69,7 @@ def _with_driver(folder: Path, manifest: Manifest, parts: Parts) -> tuple[Manife
         error = f"on the driver {driver.get('host')}: {driver.get('error') or driver.get('state')}"
         kind = {key: driver[key] for key in ("transient", "failure") if key in driver}
         unmarked = {key: value for key, value in manifest.items() if key != "failure"}
-        manifest = _checked({**unmarked, "state": "failed", "error": error, **kind}, Manifest, folder, "its driver's")
+        manifest = _checked({**unmarked, "state": "failed", "error": error, **kind}, Manifest, folder, "driver-bundle")
     facts = DriverFacts(name=str(driver.get("host")), facts=own.pop("host", None))
     return manifest, parts | own | {"driver": facts}
 
@@ -75,7 +79,8 @@ def _checked(content: object, shape: type[T], folder: Path, name: str) -> T:
     try:
         msgspec.convert(content, shape)
     except msgspec.ValidationError as error:
-        raise DamagedBundle(folder, f"{name}: {error}") from None
+        problem, _, path = str(error).partition(" - at `$")
+        raise DamagedBundle(folder, f"{(name + path).strip('.`') or 'its parts'}: {problem}") from None
     return cast(T, content)
 
 

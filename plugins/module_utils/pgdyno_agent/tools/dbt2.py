@@ -129,7 +129,9 @@ class Dbt2(Load):
         """Keeps the kit's error logs, and gives the first cause in them."""
         logged = self._error_logs()
         (self.bundle / "dbt2-errors.log").write_text("\n".join(logged))
-        causes = [line for text in logged for line in text.splitlines() if "FATAL" in line or "ERROR" in line]
+        lines = [line for text in logged for line in text.splitlines()]
+        # One New Order in a hundred is meant to fail with an ERROR, so a FATAL says more.
+        causes = [line for level in ("FATAL", "ERROR") for line in lines if level in line]
         return causes[0].strip() if causes else last_lines(self.log.read_text(errors="replace"), 2)
 
     def window(self, launched: float, ended: float, exit_status: int) -> Span:
