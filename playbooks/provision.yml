@@ -12,6 +12,11 @@
     - role: pgdyno_packages
       pgdyno_packages_needs: "{{ pgdyno_planned.needs }}"
       pgdyno_packages_extra: "{{ pgdyno_planned.packages | default({}) }}"
+    - role: pgdyno_storage
+      # Trying btrfs takes its tools, which the first check did not have.
+      pgdyno_storage_experiment: "{{ pgdyno_planned.experiment.uid }}"
+      pgdyno_storage_demands: "{{ pgdyno_planned.demands | selectattr('crash') | list }}"
+      when: not pgdyno_is_driver and 'btrfs-progs' in pgdyno_packages_survey.missing
     - role: pgdyno_engine
       pgdyno_engine_experiment: "{{ pgdyno_planned.experiment.uid }}"
       pgdyno_engine_list: "{{ pgdyno_planned.engines }}"

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from lab import Lab
 from pgdyno.engine.source import release_tarball
+from pgdyno_agent.devices import loops
 from pgdyno_agent.engines.engine import system_bindir
 from pgdyno_agent.formats.errors import Refused
 
@@ -77,3 +78,12 @@ def system_engine():
         return system_bindir()
     except Refused:
         pytest.skip("no PostgreSQL server is installed")
+
+
+@pytest.fixture
+def disk(lab):
+    image = lab.folder / "disk.img"
+    with image.open("wb") as file:
+        file.truncate(320 << 20)
+    yield loops.attach(image, 512)
+    loops.detach(image)

@@ -38,6 +38,10 @@ can_install:
   description: Whether Ansible has the right to install them.
   type: bool
   returned: success
+obstacle:
+  description: Why not, if it has not.
+  type: str
+  returned: success
 become:
   description: Whether that takes sudo.
   type: bool

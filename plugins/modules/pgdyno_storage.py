@@ -43,6 +43,8 @@ ARGUMENTS: dict[str, Json] = {
 
 def check(lab: Lab, params: Json) -> Json:
     demands.check(lab, params["experiment"], params["demands"])
+    if not params["check_mode"]:
+        demands.check_shutdown(lab, params["experiment"], params["demands"])
     return {"changed": False}
 
 

@@ -6,20 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pgdyno_agent.devices import loops, scratch
+from pgdyno_agent.devices import scratch
 from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.formats.files import sha256_of
 
 pytestmark = pytest.mark.root
-
-
-@pytest.fixture
-def disk(lab):
-    image = lab.folder / "disk.img"
-    with image.open("wb") as file:
-        file.truncate(320 << 20)
-    yield loops.attach(image, 512)
-    loops.detach(image)
 
 
 def inventory(lab, disk, **entry):

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from lab import SHORT, eventually
+from pgdyno_agent.devices import filesystems
 from pgdyno_agent.system import sysctl
 
 pytestmark = pytest.mark.root
@@ -135,4 +137,25 @@ def test_a_probe_calls_nobarrier_suspect_and_does_not_trust_a_virtual_disk(lab):
     assert honest["wal_sync_method"] in honest["one_write_ops_per_s"]
     assert lying["wal_sync_method"] is None
     assert "barriers are off" in lab.run("probe", "--list").stdout
+    assert lab.leftovers() == []
+
+
+def test_asking_whether_a_filesystem_can_be_shut_down_leaves_it_running(lab, disk):
+    subprocess.run(["mkfs.ext4", "-q", disk], check=True)
+    (point := lab.folder / "point").mkdir()
+    filesystems.mount(disk, point, "ext4", [])
+    try:
+        assert (filesystems.can_shut_down(point), filesystems.can_shut_down(Path("/proc"))) == (True, False)
+        assert (point / "file").write_text("still up")
+    finally:
+        filesystems.unmount(point)
+
+
+def test_a_crash_test_on_btrfs_runs_or_is_refused_before_any_trial(lab):
+    storage, settings = {"device": "loop", "filesystem": "btrfs"}, {"max_wal_size": "32MB"}
+    complaint = lab.start(
+        "run", lab.matrix(storage=storage, settings=settings, crash_test=True, crash_wait="1s")
+    ).communicate()[1]
+    (trial,) = lab.json("show", "test")["trials"]
+    assert trial["state"] == ("queued" if "cannot shut down btrfs" in complaint else "done")
     assert lab.leftovers() == []

@@ -56,7 +56,7 @@ def test_failed_trials_keep_their_logs_and_do_not_stop_the_rest(lab):
 
 
 def test_the_installed_engine_works_and_warns_of_a_rate_not_kept(lab, system_engine):
-    script = {"sql": "UPDATE pgbench_accounts SET abalance = 1 WHERE aid <= 200;\n\\sleep 20 ms"}
+    script = {"sql": "UPDATE pgbench_accounts SET abalance = 1 WHERE aid <= 200;\n\\sleep 20 ms\nSELECT :client_id"}
     workload = {"script": script, "scale": 1, "duration": "2s", "rate": 500, "latency_limit": "50ms", "cache": "cold"}
     (trial,) = lab.json("run", lab.matrix(engine="system", workload=workload))["trials"]
     assert {"rate_not_kept", "no_checkpoint"} <= set(trial["warning_codes"])

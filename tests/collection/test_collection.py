@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from lab import BIN, CHECKOUT
+from pgdyno_agent.devices import blockdev, filesystems
 
 MODULES = sorted((CHECKOUT / "plugins" / "modules").glob("*.py"))
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs" / "collection.md").read_text(), re.DOTALL)[1]
@@ -89,3 +90,33 @@ def test_the_manuals_playbook_checks_then_runs_a_trial_and_then_changes_nothing(
         True,
         len(list(CHECKOUT.glob("patches/18/*.patch"))),
     )
+
+
+@pytest.mark.root
+def test_a_kept_volume_is_made_once_and_only_on_a_free_device(ansible, lab, disk):
+    point, fstab = lab.folder / "kept", lab.write("fstab", "# mine\nproc /proc proc defaults 0 0\n")
+    inventory = lab.inventory(pgdyno_state_dir=str(lab.state), pgdyno_scratch_devices={"spare": {"path": str(disk)}})
+
+    def apply(*options, **keys):
+        volume = {"device": "spare", "path": str(point), "fstab": str(fstab), **keys}
+        roles = ["pgdyno.lab.pgdyno_host", {"role": "pgdyno.lab.pgdyno_storage", "pgdyno_storage_volumes": [volume]}]
+        playbook = lab.write("keep.yml", [{"hosts": "all", "gather_facts": False, "roles": roles}])
+        return ansible("playbook", "-i", inventory, playbook, *options)
+
+    try:
+        assert ("changed=0" in apply("--check"), point.exists()) == (False, False)
+        apply()
+        (point / "table").write_text("rows")
+        assert "changed=0" in apply()
+        apply(mount_options=["noatime"])
+        assert ("noatime" in blockdev.mount_of(point).options, (point / "table").read_text()) == (True, "rows")
+        assert re.fullmatch(rf"# mine\nproc .*\nUUID=\S+ {point} ext4 noatime,nofail 0 2\n", fstab.read_text())
+        with pytest.raises(AssertionError, match="is mounted on"):
+            apply(filesystem="ext3")
+        filesystems.unmount(point)
+        with pytest.raises(AssertionError, match="that the lab did not make"):
+            apply(filesystem="ext3")
+        subprocess.run(["mount", "--fstab", fstab, point], check=True)
+        assert (point / "table").read_text() == "rows"
+    finally:
+        filesystems.unmount(point)

@@ -29,6 +29,7 @@ def tables(**one):
             "the kernel does not flush it",
         ),
         ({"rpm": None}, 110, 0, "suspect", "sent it no flush"),
+        ({"filesystem": "zfs", "zfs_sync": "disabled", "rpm": None}, 9000, None, "suspect", "ignores fsync"),
         ({"virtual": True}, 110, 900, "unknown", "virtual"),
         ({"rpm": 0}, 9000, 900, "unknown", "power cut would settle it"),
         ({"filesystem": "tmpfs", "rpm": None}, 10**6, None, "suspect", "memory"),

@@ -4,3 +4,7 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     experiment: "{{ pgdyno_storage_experiment }}"
     demands: "{{ pgdyno_storage_demands }}"
+
+- name: Set up the volumes that are to stay
+  ansible.builtin.include_tasks: keep.yml
+  when: pgdyno_storage_volumes | length > 0

@@ -10,7 +10,7 @@ from pgdyno.model.factors import VOLUME_PREFIXES
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS
-from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state
+from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.durability import survived
 from pgdyno_agent.formats.bundle import VolumeFacts
 
@@ -42,6 +42,8 @@ def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]
         found.add("lost_commits")
     if any(barriers_are_off(volume) and cache_may_be_volatile(volume) for volume in _volumes(configuration)):
         found.add("barriers")
+    if any(map(ignores_fsync, _volumes(configuration))):
+        found.add("zfs_sync")
     cut = any((crash := trial.setup.get("crash")) and crash.get("kind") == "power_cut" for trial in done)
     if _volatile_caches(configuration) - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):
         found.add("write_cache")

@@ -27,15 +27,11 @@ from pgdyno_agent.formats.spec import (
     WRITE_BACK_SYSCTLS,
     StorageSpec,
     VolumeSpec,
+    is_plain_mount_option,
 )
 
 MAX_TABLESPACES = 8
 EMULATION_KEYS = ("profile", "write_latency", "bandwidth", "backing")
-# These would have mount touch something other than the lab's own device.
-FOREIGN_OPTIONS = re.compile(
-    r"r?bind|move|remount|loop|offset|sizelimit|u?helper|x-.*|verity.*|logdev|rtdev|device|journal_(dev|path)",
-    re.IGNORECASE,
-)
 
 
 def _device(name: object) -> str:
@@ -48,7 +44,7 @@ def _device(name: object) -> str:
 def _mount_options(options: list[str]) -> list[str]:
     options = [option for entry in options for option in entry.split(",")]
     for option in options:
-        if not re.fullmatch(r"\w[\w=:.+-]*", option) or FOREIGN_OPTIONS.fullmatch(option.partition("=")[0]):
+        if not is_plain_mount_option(option):
             raise ValueError(f"{option!r} is not an option that the lab mounts with")
     return [option for option in options if option not in ("defaults", "none")]
 

@@ -8,6 +8,7 @@ RISKS = {
     "autovacuum": "autovacuum is off, so tables bloat",
     "developer_options": "it uses a developer option, which is not meant for production",
     "barriers": "barriers are off over a cache that may be volatile, so a power cut loses commits",
+    "zfs_sync": "ZFS has sync=disabled, so it ignores fsync and a crash loses acknowledged commits",
     "write_cache": "it turns a volatile write cache on, and no power cut has shown that to be safe",
     "suspect_probe": "a probe of its storage found that flushes may not be honoured",
     "lost_commits": "a crash test lost commits or left the data damaged",

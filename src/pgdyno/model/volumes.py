@@ -24,3 +24,7 @@ def is_same_stack(volume: VolumeFacts, other: VolumeFacts) -> bool:
         return each.get("serial"), each["filesystem"], barriers_are_off(each), each.get("write_cache")
 
     return volume["kind"] == other["kind"] == "scratch" and bool(volume.get("serial")) and stack(volume) == stack(other)
+
+
+def ignores_fsync(volume: VolumeFacts) -> bool:
+    return volume.get("zfs_sync") == "disabled"

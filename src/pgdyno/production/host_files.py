@@ -1,31 +1,16 @@
 """The advice for the host under the server, as the files that make it outlast a reboot."""
 
 from pgdyno.production.prescription import ChosenVolume, Prescription, prose
-from pgdyno_agent.formats.bundle import KERNEL_WORDS
+from pgdyno_agent.formats.boot_files import UDEV_FILE, fstab_line, udev_rule
 from pgdyno_agent.formats.conf import SYSCTL_FILE, render_sysctls
-
-UDEV_FILE = "/etc/udev/rules.d/60-pgdyno-write-cache.rules"
-A_DISK = 'ACTION=="add", SUBSYSTEM=="block", ENV{{DEVTYPE}}=="disk", '
-# The kernel has to look again after a SATA or SCSI switch, or it goes on flushing as before.
-RESCAN = "RUN+=\"/bin/sh -c 'echo 1 > /sys%p/device/rescan'\""
-UDEV_RULES = {
-    "sata": A_DISK + 'ENV{{ID_SERIAL_SHORT}}=="<serial>", RUN+="/sbin/hdparm -W{bit} /dev/%k", ' + RESCAN,
-    "scsi": A_DISK + 'ENV{{ID_SERIAL_SHORT}}=="<serial>", RUN+="/usr/bin/sdparm --set=WCE={bit} /dev/%k", ' + RESCAN,
-    "virtio": A_DISK + 'ATTR{{serial}}=="<serial>", ATTR{{cache_type}}="{word}"',
-    "nvme": A_DISK
-    + 'ENV{{ID_SERIAL_SHORT}}=="<serial>", RUN+="/usr/sbin/nvme set-feature /dev/$parent -f 6 --value {bit}"',
-}
 
 
 def _fstab_line(role: str, volume: ChosenVolume) -> str:
-    options = ",".join(volume.get("mount_options") or ["defaults"])
-    filesystem = volume.get("filesystem", "auto")
-    return f"UUID=<uuid> <{role} folder> {filesystem} {options} 0 {2 if filesystem.startswith('ext') else 0}"
+    return fstab_line("<uuid>", f"<{role} folder>", volume.get("filesystem", "auto"), volume.get("mount_options", []))
 
 
 def _udev_rule(volume: ChosenVolume) -> str:
-    state = volume["write_cache"]
-    return UDEV_RULES[volume.get("bus") or "sata"].format(bit=int(state == "on"), word=KERNEL_WORDS[state])
+    return udev_rule(volume.get("bus") or "sata", "<serial>", volume["write_cache"])
 
 
 def files(prescription: Prescription) -> dict[str, list[str]]:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ProbeVerdict
-from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state
+from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.pg_test_fsync import Tables
 from pgdyno_agent.formats.bundle import Crash, CrashKind, VolumeFacts
 
@@ -42,6 +43,8 @@ def survived(crash: Crash) -> bool:
 def judge(volume: VolumeFacts, tables: Tables, flushes: int | None, passed_power_cut: bool = False) -> Verdict:
     """`tables` is pg_test_fsync's output; `flushes` is how many the kernel sent while it ran."""
     verdict: ProbeVerdict
+    if ignores_fsync(volume):
+        return Verdict("suspect", RISKS["zfs_sync"], None)
     if volume.get("battery"):
         verdict, reason = (
             "honoured",

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from ..formats.bundle import VolumeFacts
 from ..formats.files import read_optional
+from ..system import commands
 
+DEVICES = Path("/sys/class/block")
 SECTOR = 512  # In sysfs, whatever the device's own sector size.
 VIRTUAL_MODELS = re.compile("qemu|vmware|vbox|virtual|elastic block|persistentdisk|nvme_card-pd", re.IGNORECASE)
 READ_SECTORS, WRITTEN_SECTORS, FLUSHES = 2, 6, 15
@@ -57,7 +59,7 @@ def device_of(mount: Mount) -> str | None:
 
 
 def sysfs(device: str) -> Path:
-    return (Path("/sys/class/block") / device).resolve()
+    return (DEVICES / device).resolve()
 
 
 def whole_disk(device: str) -> str:
@@ -107,13 +109,28 @@ def physical_disks(device: str) -> list[str]:
     return sorted({name for member in members for name in physical_disks(member)}) or [disk]
 
 
+def disks_with_serial(wanted: str) -> list[str]:
+    """Each path to an NVMe namespace is a hidden disk with the serial of the subsystem, beside the one to use."""
+    names = sorted(entry.name for entry in DEVICES.iterdir() if whole_disk(entry.name) == entry.name)
+    return [name for name in names if serial(name) == wanted and attribute(name, "hidden") != "1"]
+
+
+def _flushed_disks(device: str) -> set[str]:
+    """LVM, md and multipath pass a flush on without counting it. The disks under them do count it."""
+    disk = whole_disk(device)
+    below = [member.name for member in (sysfs(disk) / "slaves").glob("*")]
+    if namespace := re.fullmatch(r"(nvme\d+)(n\d+)", disk):
+        below += [path.name for path in DEVICES.glob(f"{namespace[1]}c*{namespace[2]}")]
+    return {name for member in below for name in _flushed_disks(member)} or {disk}
+
+
 def counters(device: str) -> dict[str, int]:
     fields = [int(field) for field in (sysfs(device) / "stat").read_text().split()]
     counted = {"read_bytes": fields[READ_SECTORS] * SECTOR, "write_bytes": fields[WRITTEN_SECTORS] * SECTOR}
     # Flushes are counted since Linux 5.5, and for whole disks only.
-    disk_fields = (attribute(device, "stat") or "").split()
-    if len(disk_fields) > FLUSHES:
-        counted["flushes"] = int(disk_fields[FLUSHES])
+    disks = [(attribute(disk, "stat") or "").split() for disk in _flushed_disks(device)]
+    if all(len(own) > FLUSHES for own in disks):
+        counted["flushes"] = sum(int(own[FLUSHES]) for own in disks)
     return counted
 
 
@@ -121,6 +138,8 @@ def describe(path: Path) -> VolumeFacts:
     mount = mount_of(path)
     device = device_of(mount)
     facts = VolumeFacts(filesystem=mount.filesystem, mount_options=mount.options, device=device)
+    if mount.filesystem == "zfs" and commands.find("zfs"):
+        facts["zfs_sync"] = commands.attempt(["zfs", "get", "-H", "-o", "value", "sync", mount.source]).stdout.strip()
     if device:
         facts |= {
             "model": attribute(device, "device/model"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import struct
@@ -21,11 +22,12 @@ FILESYSTEMS = {
 }
 SHUTDOWN_IOCTL = 0x8004587D
 WITHOUT_FLUSHING_THE_LOG = 2
+NO_SUCH_FLAG = 99
 UNMOUNT_PATIENCE_S = 20
 
 
-def make_command(filesystem: str, device: Path, uuid: str) -> list[str]:
-    return [*FILESYSTEMS[filesystem].format(uuid=uuid).split(), "-L", "pgdyno", str(device)]
+def make_command(filesystem: str, device: Path, uuid: str, label: str = "pgdyno") -> list[str]:
+    return [*FILESYSTEMS[filesystem].format(uuid=uuid).split(), "-L", label, str(device)]
 
 
 def mount(device: Path, point: Path, filesystem: str, options: list[str]) -> None:
@@ -50,6 +52,18 @@ def unmount(point: Path) -> None:
 
     if not processes.wait_until(gone, UNMOUNT_PATIENCE_S, 0.2):
         commands.run(["umount", "--no-canonicalize", point])
+
+
+def can_shut_down(point: Path) -> bool:
+    """Asks with a flag that does not exist. A filesystem that knows the request refuses the flag, and does nothing."""
+    descriptor = os.open(point, os.O_RDONLY)
+    try:
+        fcntl.ioctl(descriptor, SHUTDOWN_IOCTL, struct.pack("I", NO_SUCH_FLAG))
+    except OSError as error:
+        return error.errno == errno.EINVAL
+    finally:
+        os.close(descriptor)
+    return True
 
 
 def shut_down(point: Path) -> None:

@@ -41,7 +41,7 @@ def locate(given: Json) -> str:
         if device := blockdev.name_of(Path(given["path"])):
             return device
         raise Refused(f"scratch device {given['path']} is not a block device")
-    disks = [disk.name for disk in Path("/sys/block").iterdir() if blockdev.serial(disk.name) == str(given["serial"])]
+    disks = blockdev.disks_with_serial(str(given["serial"]))
     if len(disks) != 1:
         raise Refused(f"{len(disks)} disks have the serial {given['serial']}, and a scratch device must be exactly one")
     return disks[0]

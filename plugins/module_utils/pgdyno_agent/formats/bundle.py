@@ -67,6 +67,7 @@ class VolumeFacts(_Mounted, Emulation, total=False):
     scheduler: str | None
     physical_disks: list[str]
     write_cache: WriteCache
+    zfs_sync: str
     trimmed: bool
     battery: bool
     # A user's labels for an imported probe.

@@ -5,6 +5,7 @@ Python 3.9 cannot mark one key as optional, so a record with both kinds of key i
 
 from __future__ import annotations
 
+import re
 from typing import Literal, TypedDict
 
 STAND_INS = ("loop", "emulated")
@@ -21,6 +22,15 @@ WRITE_BACK_SYSCTLS = (
     "vm.swappiness",
     "vm.vfs_cache_pressure",
 )
+# These would have mount touch something other than the lab's own device.
+FOREIGN_OPTIONS = re.compile(
+    r"r?bind|move|remount|loop|offset|sizelimit|u?helper|x-.*|verity.*|logdev|rtdev|device|journal_(dev|path)",
+    re.IGNORECASE,
+)
+
+
+def is_plain_mount_option(option: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w=:.+-]*", option)) and not FOREIGN_OPTIONS.fullmatch(option.partition("=")[0])
 
 
 class GoalSpec(TypedDict, total=False):

@@ -70,10 +70,13 @@ def survey(lab: Lab, needs: list[str], extra: dict[str, str]) -> Json:
     wanted += [_same(provides, name) for provides, name in extra.items()]
     missing = sorted({p.debian if debian else p.redhat for p in wanted if not _present(p.provides)})
     may_sudo = bool(missing) and not is_root() and _may_sudo()
+    # There, dnf's bindings exist only for Python 3.6, and Ansible no longer runs on that.
+    is_el8 = facts.os_release("PLATFORM_ID") == "platform:el8"
     return {
         "missing": missing,
+        "obstacle": "Ansible cannot use dnf on RHEL 8" if is_el8 else "pgdyno has no right to install them",
         "manager": "apt" if debian else "dnf",
-        "can_install": (is_root() or may_sudo) and bool(commands.find("apt-get" if debian else "dnf")),
+        "can_install": (is_root() or may_sudo) and not is_el8 and bool(commands.find("apt-get" if debian else "dnf")),
         "become": may_sudo or (is_root() and "SUDO_USER" in os.environ and bool(commands.find("sudo"))),
     }
 

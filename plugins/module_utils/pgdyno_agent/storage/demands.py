@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 
-from ..devices import scratch, write_cache
+from ..devices import filesystems, scratch, write_cache
 from ..formats.errors import Refused
-from ..formats.spec import STAND_INS, Demand
+from ..formats.spec import STAND_INS, Demand, StorageSpec, VolumeSpec
 from ..host.job import exclusive
 from ..host.lab import Lab, is_root
+from ..system import commands
+from .volumes import create_volumes
 
 
 def check(lab: Lab, experiment: str, demands: list[Demand]) -> None:
@@ -26,6 +28,25 @@ def check(lab: Lab, experiment: str, demands: list[Demand]) -> None:
             scratch.require_free(device, entry.get("wipe", False))
             if any(volume["device"] == name and volume["write_cache"] != "unchanged" for volume in real):
                 write_cache.require_switch(device)
+
+
+def check_shutdown(lab: Lab, experiment: str, demands: list[Demand]) -> None:
+    """Only some kernels can shut btrfs down, and only trying it tells which. That waits until mkfs.btrfs is there."""
+    crashed = [volume for demand in demands if demand["crash"] for volume in demand["storage"]["volumes"].values()]
+    if lab.can_cut_power or not (
+        any(each.get("filesystem") == "btrfs" for each in crashed) and commands.find("mkfs.btrfs")
+    ):
+        return
+    small = VolumeSpec(device="loop", filesystem="btrfs", mount_options=[], size=256 << 20, sector_size=512)
+    storage = StorageSpec(volumes={"data": small}, tablespaces=0, stand_in=None)
+    with exclusive(lab, experiment) as job:
+        log = job.temporary_folder() / "log"
+        (volume,) = create_volumes(job, storage, lab.state / "btrfs-check", {"data": 0}, log)
+        if not filesystems.can_shut_down(volume.point):
+            raise Refused(
+                "crash_test: this host's kernel cannot shut down btrfs. "
+                "Use another storage.filesystem, or give the host a pgdyno_power_cut_command"
+            )
 
 
 def check_rights(lab: Lab, demand: Demand) -> None:

@@ -81,7 +81,8 @@ class Pgbench(Load):
             if "builtin" in script:
                 command.append(f"--builtin={script['builtin']}@{script['weight']}")
             else:
-                (self.work / f"script-{number}.sql").write_text(script["sql"], encoding="utf-8")
+                # pgbench reads past the end of a script whose last word is a variable.
+                (self.work / f"script-{number}.sql").write_text(script["sql"] + "\n", encoding="utf-8")
                 command.append(f"--file=script-{number}.sql@{script['weight']}")
         return [self.database.job.spawn(command, log, env=self.database.environment(), cwd=self.work)]
 
