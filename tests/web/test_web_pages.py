@@ -1,8 +1,13 @@
 """The pages, with hostile names, bad parameters and little to show."""
 
 import pytest
+from typer.testing import CliRunner
 
 from dashboard import BEARER, client_of, upload
+from made_up import made_up
+from pgdyno.cli import app
+from pgdyno.model.records import Goal
+from pgdyno.results.results_csv import write_results
 from web_results import MARKUP, SERVER_LOG, client_with_results
 
 PAGES = ["/", "/launch", "/upload", "/hosts", "/compare?experiment=1&experiment=2", "/compare?trial=1,2", "/trials/3"]
@@ -84,3 +89,10 @@ def test_a_server_log_gets_its_history_and_a_matrix_that_can_be_launched(tmp_pat
     assert "Unmeasured" in client.get("/").text
     matrix = client.get("/api/v1/experiments/1/matrix").data
     assert client.post("/api/v1/plans", data=matrix, headers=BEARER).json["combinations"] >= 2
+
+
+def test_a_comparison_names_the_stand_in_disk_that_all_its_trials_shared(tmp_path):
+    client, disk = client_of(tmp_path), "emulated hdd disk"
+    upload(client, {"r.csv": write_results(made_up([100, 200], stand_in=disk), Goal())})
+    assert f"stand-in: {disk}<" in client.get("/compare?trial=1,2").text
+    assert disk in CliRunner().invoke(app, "compare 1", env={"PGDYNO_HOME": str(tmp_path)}).stdout

@@ -124,6 +124,8 @@ def print_comparison(document: Comparison) -> None:
             ([*(column[number] for column in labels.values()), *own] for number, own in enumerate(figures)),
         )
     say()
+    for stand_in in dict.fromkeys(row["stand_in"] for row in rows if row["stand_in"]):
+        say(f"Measured on a stand-in: {stand_in}.")
     for advice in document.get("recommendations", []):
         for alarm in advice["alarms"]:
             say(alarm)

@@ -13,7 +13,7 @@ import subprocess
 from pathlib import Path
 
 from pgdyno_agent.formats.errors import LabError
-from pgdyno_agent.formats.files import Json, last_lines, read_json, read_optional, write_json
+from pgdyno_agent.formats.files import last_lines, read_json, read_optional, write_json
 from pgdyno_agent.system import commands, processes
 
 DISKS = ("sata", "scsi", "nvme", "virtio")
@@ -65,7 +65,7 @@ class Machine:
                 f"the guest did not start: {last_lines((self.folder / 'console.log').read_text(errors='replace'))}"
             )
 
-    def _start_drive(self) -> Json:
+    def _start_drive(self) -> processes.Process:
         """nbdkit puts itself in the background: in the foreground, some versions end with their parent."""
         pid_file = self.folder / "sata.pid"
         for leftover in (pid_file, self.folder / "sata.socket"):

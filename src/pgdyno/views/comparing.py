@@ -29,6 +29,7 @@ class ComparedPair(Gain):
     """Only the first pairs have their `differences` worked out."""
 
     condition: Factors
+    stand_in: str | None
     first: Side
     second: Side
     verdict: PairVerdict
@@ -133,6 +134,7 @@ def _document(
         rows.append(
             {
                 "condition": pair.condition.given,
+                "stand_in": pair.condition.stand_in,
                 "first": side(pair.first),
                 "second": side(pair.second),
                 "gain_pct": effect.gain_pct if effect else None,

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 from pathlib import Path
+from typing import TypedDict, cast
 
 from ..formats.errors import Refused
 from ..formats.files import Json
@@ -19,7 +20,23 @@ STAMP = b"This scratch device is free for pgdyno to use.\n".ljust(4096, b"\0")
 MEGABYTES_SAMPLED = 2048
 
 
-def entry(devices: dict[str, Json], name: str) -> Json:
+class ScratchEntry(TypedDict, total=False):
+    """One of the inventory's pgdyno_scratch_devices. It has a `path` or a `serial`."""
+
+    path: str
+    serial: str
+    wipe: bool
+    battery: bool
+    rpm: int
+
+
+class DeviceIdentity(TypedDict):
+    name: str
+    serial: str | None
+    sequence: str | None
+
+
+def entry(devices: dict[str, Json], name: str) -> ScratchEntry:
     if name not in devices:
         listed = ", ".join(devices) or "none"
         raise Refused(
@@ -32,10 +49,10 @@ def entry(devices: dict[str, Json], name: str) -> Json:
     # The text "false" must not be taken for permission.
     if not all(isinstance(given.get(key, False), bool) for key in ("wipe", "battery")):
         raise Refused(f"pgdyno_scratch_devices.{name}: wipe and battery are true or false, without quotes")
-    return given
+    return cast(ScratchEntry, given)
 
 
-def locate(given: Json) -> str:
+def locate(given: ScratchEntry) -> str:
     """The kernel's present name for the device."""
     if "path" in given:
         if device := blockdev.name_of(Path(given["path"])):
@@ -47,12 +64,12 @@ def locate(given: Json) -> str:
     return disks[0]
 
 
-def identity(device: str) -> Json:
+def identity(device: str) -> DeviceIdentity:
     serial = blockdev.serial(device) if blockdev.whole_disk(device) == device else None
     return {"name": device, "serial": serial, "sequence": blockdev.attribute(device, "diskseq")}
 
 
-def find_again(known: Json, same_boot: bool) -> str | None:
+def find_again(known: DeviceIdentity, same_boot: bool) -> str | None:
     """The same device, or None: names move between boots, and a loop device's goes to the next file."""
     if same_boot:
         return (

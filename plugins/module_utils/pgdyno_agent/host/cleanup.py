@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shutil
 import signal
+from typing import TypedDict
 
-from ..formats.files import Json
 from ..system import processes
+from ..system.processes import Process
 from .job import host_lock, live_jobs
 from .lab import MARKER, Lab
 
@@ -14,7 +15,12 @@ from .lab import MARKER, Lab
 PATIENCE_S = 120
 
 
-def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, check_only: bool = False) -> Json:
+class Cleaned(TypedDict):
+    undone: list[str]
+    busy: bool
+
+
+def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, check_only: bool = False) -> Cleaned:
     """Jobs of other experiments are left to run, unless everything is asked for."""
     if not (lab.state / MARKER).exists():
         return {"undone": [], "busy": False}
@@ -38,7 +44,7 @@ def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, c
     return {"undone": undone, "busy": busy}
 
 
-def _cancel(process: Json) -> None:
+def _cancel(process: Process) -> None:
     for number in (signal.SIGTERM, signal.SIGKILL):
         processes.send(process, number)
         if processes.wait_until(lambda: not processes.is_alive(process), PATIENCE_S):

@@ -16,11 +16,12 @@ import subprocess
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
-from ..formats.files import Json, last_lines, read_json, write_json
+from ..formats.files import last_lines, read_json, write_json
 from ..system import commands, processes
+from ..system.processes import Process
 from .lab import Lab
 from .undo import UndoLog
 
@@ -107,7 +108,12 @@ def _stop_listening() -> None:
         signal.signal(number, lambda *_: None)
 
 
-def live_jobs(lab: Lab) -> list[Json]:
+class LiveJob(TypedDict):
+    experiment: str
+    process: Process
+
+
+def live_jobs(lab: Lab) -> list[LiveJob]:
     jobs = []
     for path in (lab.state / "jobs").glob("[0-9]*.json"):
         with contextlib.suppress(FileNotFoundError, ValueError):

@@ -10,19 +10,40 @@ import contextlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypedDict
 
 from ..devices import blockdev, filesystems, loops, scratch, write_cache
+from ..devices.scratch import DeviceIdentity
 from ..formats.errors import LabError
-from ..formats.files import Json, read_json, write_json
+from ..formats.files import read_json, write_json
 from ..system import processes, sysctl
+from ..system.processes import Process
 
 
-def _end_process(record: Json) -> None:
+class UndoRecord(TypedDict, total=False):
+    """Each `kind` has those of the later keys that its action reads."""
+
+    kind: str
+    what: str
+    boot: str
+    process: Process
+    signal: int
+    path: str
+    point: str
+    file: str
+    name: str
+    value: int
+    device: DeviceIdentity
+    state: str
+    uuid: str
+
+
+def _end_process(record: UndoRecord) -> None:
     if not processes.stop(record["process"], record["signal"]):
         raise LabError(f"process {record['process']['pid']} does not end")
 
 
-def _remove_folder(record: Json) -> None:
+def _remove_folder(record: UndoRecord) -> None:
     folder = Path(record["path"])
     if any(Path(mount.point).is_relative_to(folder) for mount in blockdev.mounts()):
         raise LabError("something is still mounted in it")
@@ -30,27 +51,27 @@ def _remove_folder(record: Json) -> None:
         shutil.rmtree(folder)
 
 
-def _same_boot(record: Json) -> bool:
+def _same_boot(record: UndoRecord) -> bool:
     return bool(record["boot"] == processes.boot_id())
 
 
-def _restore_sysctl(record: Json) -> None:
+def _restore_sysctl(record: UndoRecord) -> None:
     if _same_boot(record):
         sysctl.write(record["name"], record["value"])
 
 
-def _restore_write_cache(record: Json) -> None:
+def _restore_write_cache(record: UndoRecord) -> None:
     device = scratch.find_again(record["device"], _same_boot(record))
     if device and write_cache.ask_device(device) != record["state"]:
         write_cache.switch(device, record["state"])
 
 
-def _release_device(record: Json) -> None:
+def _release_device(record: UndoRecord) -> None:
     if device := scratch.find_again(record["device"], _same_boot(record)):
         scratch.release(device, record["uuid"], _same_boot(record))
 
 
-ACTIONS: dict[str, Callable[[Json], None]] = {
+ACTIONS: dict[str, Callable[[UndoRecord], None]] = {
     "process": _end_process,
     "folder": _remove_folder,
     "mount": lambda record: filesystems.unmount(Path(record["point"])),

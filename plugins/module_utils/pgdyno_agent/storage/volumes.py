@@ -38,7 +38,11 @@ class Volume:
         self._image = home / "backing" / "image"
         self._log = log
         self._kind = spec["device"] if spec["device"] in ("directory", *STAND_INS) else "scratch"
-        self._entry = scratch.entry(job.lab.scratch_devices, spec["device"]) if self._kind == "scratch" else {}
+        self._entry = (
+            scratch.entry(job.lab.scratch_devices, spec["device"])
+            if self._kind == "scratch"
+            else scratch.ScratchEntry()
+        )
         self._node: Path | None = None
         self._trimmed = False
 

@@ -8,10 +8,19 @@ import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypedDict
 
-from ..formats.files import Json, read_optional
+from ..formats.files import read_optional
 
 STATE, PARENT, STARTED = 0, 1, 19
+
+
+class Process(TypedDict):
+    """`started` is the kernel's count of ticks, and None for a process that had already gone."""
+
+    pid: int
+    started: str | None
+    boot: str
 
 
 def boot_id() -> str:
@@ -23,12 +32,12 @@ def _status(pid: int) -> list[str] | None:
     return text.rpartition(")")[2].split() if text else None
 
 
-def identify(pid: int) -> Json:
+def identify(pid: int) -> Process:
     status = _status(pid)
     return {"pid": pid, "started": status[STARTED] if status else None, "boot": boot_id()}
 
 
-def is_alive(process: Json) -> bool:
+def is_alive(process: Process) -> bool:
     status = _status(process["pid"])
     if status is None or process["boot"] != boot_id():
         return False
@@ -44,13 +53,13 @@ def wait_until(condition: Callable[[], object], timeout_s: float, every_s: float
     return True
 
 
-def send(process: Json, number: int) -> None:
+def send(process: Process, number: int) -> None:
     if is_alive(process):
         with contextlib.suppress(ProcessLookupError):
             os.kill(process["pid"], number)
 
 
-def family(pid: int) -> list[Json]:
+def family(pid: int) -> list[Process]:
     """The process and its descendants. PostgreSQL's children leave their process group."""
     children: dict[int, list[int]] = {}
     for entry in os.listdir("/proc"):
@@ -62,7 +71,7 @@ def family(pid: int) -> list[Json]:
     return [identify(member) for member in members]
 
 
-def stop(process: Json, first_signal: int = signal.SIGTERM, patience_s: float = 5) -> bool:
+def stop(process: Process, first_signal: int = signal.SIGTERM, patience_s: float = 5) -> bool:
     """Ends a process and its descendants, and says whether they are all gone."""
     if not is_alive(process):
         return True

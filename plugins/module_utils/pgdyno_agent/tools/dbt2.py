@@ -13,7 +13,7 @@ from ..cluster.database import DATABASE, Database, Session
 from ..formats.bundle import Span, Transactions
 from ..formats.dbt2_log import MixLog, markers
 from ..formats.errors import LabError
-from ..formats.files import Json, last_lines
+from ..formats.files import last_lines
 from ..formats.spec import DatasetSpec, WorkloadSpec
 from ..system import processes
 from . import dbt2_kit
@@ -34,7 +34,7 @@ class Dbt2Dataset(DatasetSpec):
     warehouses: int
 
 
-def _environment(database: Database, kit: Json) -> dict[str, str]:
+def _environment(database: Database, kit: dbt2_kit.Kit) -> dict[str, str]:
     environment = database.environment()
     return {**environment, **kit["environment"], "PATH": f"{database.engine.facts['bindir']}:{environment['PATH']}"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import shutil
 from pathlib import Path
+from typing import TypedDict, cast
 
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, read_json, write_json
@@ -25,6 +26,13 @@ SQL_PLACES = (
 LOCALE = "en_US.utf8"
 
 
+class Kit(TypedDict):
+    program: str
+    environment: dict[str, str]
+    sql_dir: str
+    version: str
+
+
 def _record(lab: Lab, experiment: str) -> Path:
     return lab.experiment(experiment) / "dbt2.json"
 
@@ -33,10 +41,10 @@ def is_provided(lab: Lab, experiment: str) -> bool:
     return _record(lab, experiment).exists()
 
 
-def load(lab: Lab, experiment: str) -> Json:
+def load(lab: Lab, experiment: str) -> Kit:
     if not is_provided(lab, experiment):
         raise LabError("DBT-2 is not provisioned on this host: run provision.yml with this plan first")
-    return dict(read_json(_record(lab, experiment)))
+    return cast(Kit, read_json(_record(lab, experiment)))
 
 
 def provide(lab: Lab, experiment: str, appimage: Json | None, sql_dir: str | None) -> tuple[Json, bool]:
