@@ -1,11 +1,13 @@
 ---
 name: full-load
-description: Does steady cost throughput or response time when the clients never wait? Checkpoints follow the WAL.
-workload: {script: simple-update, scale: 20, clients: 16, warmup: 5s, duration: 30s, cache: hot}
-settings: {shared_buffers: 512MB, max_wal_size: 128MB}
+description: >-
+  Does steady cost throughput or response time when the clients never wait? Checkpoints follow the WAL. A hard disk
+  writes too little WAL for this max_wal_size, so it has full-load-hdd.yml.
+workload: {script: simple-update, scale: 20, clients: 16, warmup: 2s, duration: 22s, cache: hot}
+settings: {shared_buffers: 512MB, max_wal_size: 96MB}
 storage: {device: emulated, backing: memory}
 variants:
   stock: {engine: stock}
   steady: {settings.checkpoint_write_method: steady}
 vary:
-  storage.profile: [hdd, cloud, ssd]
+  storage.profile: [cloud, ssd]

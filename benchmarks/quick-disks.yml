@@ -3,12 +3,11 @@ name: quick-disks
 description: >-
   Response times at a fixed rate on a network volume and on an SSD. Checkpoints follow the WAL here, so each begins with
   a surge of full-page images.
-workload: {script: simple-update, scale: 20, clients: 8, rate: 600, warmup: 5s, duration: 30s, cache: hot}
-settings: {shared_buffers: 512MB, max_wal_size: 128MB}
+workload: {script: simple-update, scale: 20, clients: 8, rate: 600, warmup: 2s, duration: 22s, cache: hot}
+settings: {shared_buffers: 512MB, max_wal_size: 64MB}
 storage: {device: emulated, backing: memory}
 variants:
   stock: {engine: stock}
-  stock-64kB: {engine: stock, settings.checkpoint_flush_after: 64kB}
   steady: {settings.checkpoint_write_method: steady}
 vary:
   storage.profile: [cloud, ssd]

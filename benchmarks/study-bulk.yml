@@ -1,8 +1,9 @@
 ---
 name: study-bulk
-description: What do synchronous checkpoint writes cost in bulk work? Three jobs of 300,000 rows.
-workload: {scale: 3}
-settings: {shared_buffers: 1GB, max_wal_size: 256MB}
+description: What do synchronous checkpoint writes cost in bulk work on a hard disk? Three jobs of 100,000 rows.
+workload: {scale: 1}
+settings: {shared_buffers: 256MB, max_wal_size: 256MB}
+storage: {device: emulated, profile: hdd, backing: memory}
 variants:
   stock: {engine: stock}
   sync: {settings.checkpoint_write_method: sync}

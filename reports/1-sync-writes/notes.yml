@@ -6,33 +6,29 @@ question: >-
   18 times, and made bulk jobs 5 to 10 times slower.
 findings:
   - >-
-    The direction reproduced, the size did not. Against a server that leaves its writes to the kernel, as 8.2 did,
-    synchronous writes took 55% off the worst response with 1 client and 60% with 32. The tenth-worst fell by 49% and
-    63%. With 32 clients throughput rose by 21%, where the published gain was 238%.
+    The stalls reproduced on an emulated hard disk. A server that leaves its writes to the kernel, as 8.2 did, had a
+    worst response of 4.3 s, as its closing fsyncs took 4 to 5 s. Stock PostgreSQL 18, with the checkpoint_flush_after
+    that it has had since 9.6, brings that down to 2.0 s at the price of 14% of the throughput.
   - >-
-    Stock PostgreSQL 18 takes as much off the worst response, 56%, with the checkpoint_flush_after that it has had since
-    9.6. Under this load the patch shows no advantage over it, so pgdyno advises stock. At a fixed rate on a disk that
-    is slow to answer, the patch does beat stock: see docs/figures.md.
+    Synchronous writes look better still, with a worst response of 0.85 s and twice stock's throughput, but that is
+    borrowed time. Stock finished eight checkpoints in every trial, and the synchronous checkpointer did not finish its
+    first in any. It spared the disk the later checkpoints and their full-page images, while the WAL to replay after a
+    crash kept growing. So pgdyno refuses to judge it, and advises stock.
   - >-
-    With 32 clients, synchronous checkpoints could not keep their schedule. The longest took 15 s, or 12 s with combined
-    writes, against 2 s. A trial saw two or three of them against stock's 14 to 21, so some of their throughput may come
-    from checkpointing less often.
+    The cause shows in the bulk jobs, where each page that is written and flushed by itself costs a turn of the disk.
+    COPY took 115 times stock's time, the UPDATE 19 times and the CHECKPOINT 46 times, which is far more than was
+    published. The published runs probably had a controller with a write-back cache, and this disk has none that a
+    flush may stop at. Combining up to 1,024 adjacent pages wins nearly all of it back, leaving 1.0 to 1.2 times
+    stock's time. It cannot help pgbench, whose dirty pages are scattered.
   - >-
-    The price in bulk work reproduced. Page by page, COPY took 3.9 times stock's time, the UPDATE 2.7 times and the
-    CHECKPOINT 24 times. Combining up to 1,024 adjacent pages won back far more than was published: no difference is
-    shown for COPY and UPDATE, and the CHECKPOINT takes 1.3 times as long.
+    For steady responses on such a disk, use checkpoint_write_method = steady, which keeps its schedule. Its figures
+    are in docs/figures.md.
   - >-
-    The published stalls of 6 to 9 s came from 2 GB of buffers. Checkpoints here follow every 32 MB of WAL or so, and
-    an emulated disk has no seeks and no controller's cache, so it cannot show stalls of that size. The bulk jobs ran
-    on a virtual disk, with 300,000 rows for the published five million: compare their ratios, not their seconds.
+    The published runs also had one client. At one client's rate, two checkpoints take a longer trial than these, so
+    that case is only in the matrix study-sync-writes-full, which has not been run. The bulk jobs have 100,000 rows for
+    the published five million, so compare their ratios and not their seconds.
 metrics: [tenth_worst_ms, tps, checkpoint_max_s]
 published:
-  - {where: {variant: unflushed, clients: 1}, metric: max_ms, figure: "6,314 ms"}
-  - {where: {variant: sync, clients: 1}, metric: max_ms, figure: 350 ms}
-  - {where: {variant: unflushed, clients: 1}, metric: tenth_worst_ms, figure: 427 ms}
-  - {where: {variant: sync, clients: 1}, metric: tenth_worst_ms, figure: 91 ms}
-  - {where: {variant: unflushed, clients: 1}, metric: tps, figure: 318 tps}
-  - {where: {variant: sync, clients: 1}, metric: tps, figure: 427 tps}
   - {where: {variant: unflushed, clients: 32}, metric: max_ms, figure: "8,690 ms"}
   - {where: {variant: sync, clients: 32}, metric: max_ms, figure: 496 ms}
   - {where: {variant: unflushed, clients: 32}, metric: tenth_worst_ms, figure: "8,668 ms"}

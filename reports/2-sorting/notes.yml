@@ -5,12 +5,18 @@ question: >-
   them as they lie in the pool? In April 2008 a patch on pgsql-patches measured 11.7% more.
 findings:
   - >-
-    It reproduced. Sorting gave 31% more throughput, a third off the 99th percentile, and 28% shorter
-    checkpoints. The worst response did not change by more than the noise.
+    It reproduced, and on an emulated hard disk the gain is much larger than was published. Sorting gave 138% more
+    throughput, and took 61% off the 99th percentile and 56% off both the worst response and the longest checkpoint.
   - >-
-    The size of the gain says nothing about a real disk. The published runs had four striped disks, where sorting saves
-    seeks. An emulated disk has no seeks, and charges 1 ms for every request. Both orders wrote about 20 kB a
-    transaction, so what sorting can save here is requests, by handing the kernel adjacent pages together.
+    This is the case in which sorting matters most. The WAL and the data share one disk, and checkpoints follow each
+    other without a break, so the disk's seeks limit the whole load. The published runs had four striped disks. Expect
+    less wherever checkpoints leave the disk idle for some of the time.
+  - >-
+    The gain is not borrowed time: the sorted trials finished five checkpoints each, and the unsorted ones two.
+  - >-
+    The gain needs a pool whose order differs from the files'. At scale 100 with the tables read into shared buffers
+    beforehand, which puts them there in file order, five repeats showed no difference in throughput (+0.4%, with an
+    interval of -2.8% to +3.6%).
   - >-
     PostgreSQL has sorted since 9.6, so there is nothing to change. The baseline is the patched engine with its sort
     switched off.

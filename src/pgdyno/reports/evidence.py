@@ -117,7 +117,10 @@ def _beside(figure: Published, advice: list[Advice]) -> list[str]:
         for each in advice
         for row in each.rows
         if wanted.items()
-        <= {short_key(k): str(v).lower() for k, v in (each.condition.given | row.choices).items()}.items()
+        <= {
+            short_key(k): str(v).lower()
+            for k, v in (each.condition.workload | each.condition.given | row.choices).items()
+        }.items()
     ]
     where = describe_factors(dict(figure.where))
     if len(found) != 1:
