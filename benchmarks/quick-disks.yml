@@ -3,7 +3,7 @@ name: quick-disks
 description: >-
   Response times at a fixed rate on a network volume and on an SSD. Checkpoints follow the WAL here, so each begins with
   a surge of full-page images.
-workload: {script: simple-update, scale: 20, clients: 8, rate: 600, warmup: 2s, duration: 22s, cache: hot}
+workload: {script: simple-update, scale: 20, clients: 8, rate: 600, warmup: 2s, duration: 20s, cache: hot}
 settings: {shared_buffers: 512MB, max_wal_size: 64MB}
 storage: {device: emulated, backing: memory}
 variants:
