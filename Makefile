@@ -47,8 +47,7 @@ test-packages: $(READY)
 
 test: SUITE = quick
 test: lint test-packages
-	$(BIN)/pytest --numprocesses=auto -m "not real and not slow"
-	$(BIN)/pytest -m "real and not slow"
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup
 
 test-slow: SUITE = slow
 test-slow: test-packages

@@ -1,4 +1,6 @@
+import ctypes
 import os
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -14,6 +16,7 @@ settings.load_profile("seeded")
 
 # The project may not build DBT-2, and the samples are not part of it.
 EXPECTED_SKIPS = ("DBT-2 is not installed", "the samples are not beside", "got empty parameter set")
+CLONE_NEWNET = 0x40000000
 CHUNKS = """
 name: chunks <b>{{ 7 * 7 }}
 workload: {scale: 2, clients: 4, warmup: 1s, duration: 4s, keep_log: true}
@@ -27,11 +30,21 @@ objective: wal_write_bytes_per_txn
 """
 
 
+def pytest_configure(config):
+    """A host runs one job at a time. In a network namespace of its own, each worker is a host."""
+    if hasattr(config, "workerinput") and os.geteuid() == 0 and ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0:
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"lab", "chunks"} & set(item.fixturenames):
+        if {"lab", "chunks", "patched_build"} & set(item.fixturenames):
             item.add_marker("real")
+        for costly in {"chunks", "patched_build"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(costly))
+    # The long ones first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("real"))
 
 
 @pytest.hookimpl(wrapper=True)

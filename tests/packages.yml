@@ -10,15 +10,22 @@
       ip: iproute2
       ssh: openssh-client
       sshd: openssh-server
+      strace: strace
       sudo: sudo
+      sysbench: sysbench
+      /usr/share/perl*/**/IPC/Run.pm: libipc-run-perl
       /usr/lib/postgresql/*/bin/postgres: postgresql
       /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
-      strace: strace
       fio: fio
-      /usr/share/perl*/**/IPC/Run.pm: libipc-run-perl
   roles:
     - role: pgdyno_packages
-      pgdyno_packages_needs: "{{ ['build'] + (['emulated', 'disk_profile'] if suite == 'slow' else []) }}"
+      pgdyno_packages_needs: [build, emulated, disk_profile, ext4, xfs, btrfs]
       pgdyno_packages_extra: "{{ quick | combine(slow if suite == 'slow' else {}) }}"
       pgdyno_packages_required: false
+    # The tests run side by side and without a network, so the engine that they share is fetched and built first.
+    - role: pgdyno_host
+    - role: pgdyno_engine
+      pgdyno_engine_experiment: tests
+    - role: pgdyno_clean
+      pgdyno_clean_experiments: [tests]

@@ -9,3 +9,10 @@ options:
     type: dict
     default: {}
 """
+    EXPERIMENT = """
+options:
+  experiment:
+    description: The experiment's uid, from a plan, or any word that names one piece of work.
+    type: str
+    required: true
+"""

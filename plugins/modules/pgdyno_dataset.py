@@ -6,12 +6,8 @@ short_description: Loads the cluster that trials are copied from
 description:
   - The data is loaded, vacuumed and checkpointed once for an experiment.
 author: pgdyno maintainers
-extends_documentation_fragment: pgdyno.lab.lab
+extends_documentation_fragment: [pgdyno.lab.lab, pgdyno.lab.lab.experiment]
 options:
-  experiment:
-    description: The experiment's uid, from a plan, or any word that names one piece of work.
-    type: str
-    required: true
   dataset:
     description: One of a plan's datasets.
     type: dict

@@ -7,12 +7,8 @@ description:
   - It also makes the locale that the kit needs, in the lab's own cache. Check mode only says whether it has run
     for the experiment.
 author: pgdyno maintainers
-extends_documentation_fragment: pgdyno.lab.lab
+extends_documentation_fragment: [pgdyno.lab.lab, pgdyno.lab.lab.experiment]
 options:
-  experiment:
-    description: The experiment's uid, from a plan, or any word that names one piece of work.
-    type: str
-    required: true
   appimage:
     description: The C(path) and C(sha256) of the AppImage on the host.
     type: dict

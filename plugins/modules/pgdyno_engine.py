@@ -6,12 +6,8 @@ short_description: Builds or finds an engine, and checks settings against it
 description:
   - A build is cached by its source, patches, flags and platform, so a second run changes nothing.
 author: pgdyno maintainers
-extends_documentation_fragment: pgdyno.lab.lab
+extends_documentation_fragment: [pgdyno.lab.lab, pgdyno.lab.lab.experiment]
 options:
-  experiment:
-    description: The experiment's uid, from a plan, or any word that names one piece of work.
-    type: str
-    required: true
   engine:
     description: One of a plan's engines.
     type: dict

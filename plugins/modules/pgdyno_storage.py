@@ -6,12 +6,8 @@ short_description: Refuses storage, sysctls and crash tests that this host canno
 description:
   - It changes nothing. A scratch device is refused if it is in use, or holds data and is not marked C(wipe).
 author: pgdyno maintainers
-extends_documentation_fragment: pgdyno.lab.lab
+extends_documentation_fragment: [pgdyno.lab.lab, pgdyno.lab.lab.experiment]
 options:
-  experiment:
-    description: The experiment's uid, from a plan, or any word that names one piece of work.
-    type: str
-    required: true
   demands:
     description: The demands of a plan.
     type: list

@@ -74,7 +74,7 @@ from collections.abc import Callable
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host.lab import Lab
 from ..module_utils.pgdyno_agent.trial import trial_control
-from ..module_utils.pgdyno_agent.trial.trial_folder import TrialFolder
+from ..module_utils.pgdyno_agent.trial.trial_folder import Status, TrialFolder
 from ..module_utils.pgdyno_module import run_module
 
 ARGUMENTS: dict[str, Json] = {
@@ -98,7 +98,7 @@ def control(lab: Lab, params: Json) -> Json:
     folder = TrialFolder(lab, params["spec"], params["driving"])
     if params["step"] == "password":
         return {"changed": False, "secret": folder.secret.read_text() if folder.secret.exists() else "none"}
-    steps: dict[str, Callable[[], Json]] = {
+    steps: dict[str, Callable[[], Status]] = {
         "start": lambda: trial_control.start(folder, params["host"], params["network"] or None),
         "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"]),
         "admit": lambda: trial_control.admit(folder),

@@ -13,9 +13,11 @@ from pgdyno_agent.devices import filesystems
 from pgdyno_agent.system import sysctl
 
 pytestmark = pytest.mark.root
+sets_sysctls = pytest.mark.xdist_group("sysctls")
 KERNEL = {"vm.dirty_background_bytes": "12MB", "vm.dirty_expire_centisecs": 1234}
 
 
+@sets_sysctls
 def test_safe_settings_lose_no_commit_on_ext4_or_xfs_and_fsync_off_loses_some(lab):
     before = sysctl.read_all()
     matrix = lab.matrix(
@@ -87,6 +89,7 @@ def test_a_profile_is_read_back_shows_with_the_result_and_survives_a_crash(lab):
 
 
 @pytest.mark.parametrize("ending", ["ctrl-c", "sigkill, then clean", "sigkill, then the next run"])
+@sets_sysctls
 def test_mounts_loops_and_sysctls_are_restored(lab, ending):
     before = sysctl.read_all()
     matrix = lab.matrix(

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -82,6 +83,8 @@ def test_the_manuals_playbook_checks_then_runs_a_trial_and_then_changes_nothing(
     assert "changed=0" in ansible(*arguments, cwd=lab.folder)
     lab.run("import", "bundles")
     (trial,) = lab.json("show", "standalone")["trials"]
+    planned = lab.json("plan", lab.matrix(workload={"scale": 1, "duration": 1, "clients": 4}))["trials"][0]
+    assert json.loads(Path(trial["bundle"], "spec.json").read_text())["workload"] == planned["workload"]
     assert (trial["storage"]["data"]["filesystem"], trial["factors"]["settings.checkpoint_write_method"]) == (
         "ext3",
         "steady",

@@ -9,8 +9,6 @@ from engine_account import attempt, hand_over, run
 from engine_build import CORES, LONG_S
 from engine_cluster import ALL_ON, STEADY, conf_text
 
-pytestmark = pytest.mark.slow
-
 off_and_on = pytest.mark.parametrize("settings", [{}, ALL_ON, STEADY], ids=["off", "on", "steady"])
 TAP_TESTS = [
     "001_wal_write_chunk_size",
@@ -51,6 +49,7 @@ def test_tap_test_passes(name, patched_build, workspace):
     assert "Result: PASS" in result.stdout, result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TAP_TESTS)
 def test_tap_test_fails_without_the_patches(name, patched_build, stock_build, workspace):
     result = prove(name, patched_build.tree, stock_build, workspace)
@@ -59,6 +58,7 @@ def test_tap_test_fails_without_the_patches(name, patched_build, stock_build, wo
     assert re.search(r'unrecognized configuration parameter "(checkpoint|wal_write)', logs)
 
 
+@pytest.mark.slow
 @off_and_on
 def test_regression_suite(settings, new_cluster, patched_build):
     # `make check` would force fsync off. The small max_wal_size keeps checkpoints running throughout.
@@ -73,6 +73,7 @@ def test_regression_suite(settings, new_cluster, patched_build):
     cluster.tool("pg_checksums", "--check")
 
 
+@pytest.mark.slow
 @off_and_on
 def test_recovery_suite(settings, patched_build, workspace):
     conf = workspace / "extra.conf"

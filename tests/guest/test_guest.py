@@ -1,16 +1,18 @@
 """The example lab: real disk controllers, real hdparm and a real power cut, over SSH."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from lab import Lab
 from pgdyno.guest.machine import Machine
 
 pytestmark = [pytest.mark.slow, pytest.mark.root]
 FOLDER = Path("/var/tmp/pgdyno-tests-guest")  # Kept, so that the next run need not build it.
-KERNEL_CACHES = "/sys/block/[snv][dv]*/queue/write_cache"
+KERNEL_CACHES = "$(ls /sys/block/[snv][dv]*/queue/write_cache | grep -v 'nvme[0-9]*c')"
 WORKLOAD = {"script": "simple-update", "scale": 1, "duration": "2s"}
 SETTINGS = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
 
@@ -33,15 +35,17 @@ def ask(command):
 
 
 def test_each_bus_switches_its_cache_reads_it_back_and_restores_it(guest):
-    variants = {disk: {"storage.device": disk} for disk in ("scsi", "nvme", "virtio")}
+    variants = {disk: {"storage.device": disk} for disk in ("scsi", "nvme", "virtio", "multipath")}
     matrix = guest.matrix(
         engine="system", workload=WORKLOAD, settings=SETTINGS, storage={"write_cache": "off"}, variants=variants
     )
     for trial in guest.json("run", matrix, *guest.hosts)["trials"]:
-        bus = trial["factors"]["variant"]
+        bus = trial["factors"]["variant"].replace("multipath", "nvme")
         kernel = "write back" if bus == "nvme" else "write through"
         assert trial["storage"]["data"]["write_cache"] == {"bus": bus, "device": "off", "kernel": kernel}
-    assert ask(f"cat {KERNEL_CACHES}").splitlines() == ["write back"] * 5
+        assert trial["storage"]["data"]["serial"] == f"pgdyno-{trial['factors']['variant']}"
+        assert bus != "nvme" or trial["device_use"]["data"]["flushes"] >= trial["metrics"]["transactions"] / 2
+    assert ask(f"cat {KERNEL_CACHES}").splitlines() == ["write back"] * 6
 
 
 def test_a_cache_that_does_not_take_fails_the_trial(guest):
@@ -77,3 +81,53 @@ def test_cache_on_without_barriers_is_suspect_and_loses_commits_and_cache_off_lo
     assert ask("ls /var/lib/pgdyno/undo; grep pgdyno /proc/mounts; cat /sys/block/sd*/queue/write_cache").split(
         "\n"
     ) == ["write back", "write back", ""]
+
+
+def test_an_honest_disk_under_lvm_on_md_counts_its_flushes_and_is_not_suspect(guest):
+    members = "/dev/disk/by-id/scsi-*pgdyno-scsi /dev/disk/by-id/virtio-pgdyno-virtio"
+    inventory = yaml.safe_load(Path(guest.hosts[1]).read_text())
+    inventory["all"]["hosts"]["guest"]["pgdyno_scratch_devices"] = {"stack": {"path": "/dev/lab/stack", "wipe": True}}
+    try:
+        ask(f"mdadm --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean {members}")
+        ask("vgcreate --yes lab /dev/md0 && lvcreate --yes --name stack --size 1G lab")
+        options = ["--device", "stack", "--engine", "system", "--seconds", 1]
+        (probe,) = guest.json("probe", *options, "-i", guest.write("stack.yml", inventory))["probes"]
+    finally:
+        ask(f"vgremove --yes lab; mdadm --stop /dev/md0; wipefs --all {members}; sync")
+    assert (probe["storage"]["device"][:3], len(probe["storage"]["physical_disks"])) == ("dm-", 2)
+    assert probe["flushes"] > probe["one_write_ops_per_s"]["fdatasync"] > 0
+    assert probe["verdict"] == "unknown"
+
+
+def play(guest, *roles):
+    playbook = guest.write("own.yml", [{"hosts": "all", "gather_facts": False, "roles": ["pgdyno_host", *roles]}])
+    return guest.playbook(playbook, *guest.hosts)
+
+
+def test_a_kept_cache_state_and_filesystem_outlast_a_power_cut_on_every_bus(guest):
+    disks = ("sata", "scsi", "nvme", "virtio", "multipath")
+    volumes = [{"device": disk, "path": f"/srv/{disk}", "write_cache": "off"} for disk in disks]
+    role = {"role": "pgdyno_storage", "pgdyno_storage_volumes": volumes}
+    try:
+        play(guest, role)
+        guest.run("guest", "cut", "--dir", FOLDER)
+        ask("udevadm settle; systemctl is-system-running --wait || true")
+        assert "changed=0" in play(guest, role)
+    finally:
+        ask("umount /srv/*; sed -i /srv/d /etc/fstab; rm -f /etc/udev/rules.d/60-pgdyno-*; sync")
+        guest.run("guest", "cut", "--dir", FOLDER)
+
+
+def test_a_users_playbook_runs_a_trial_with_a_filesystem_and_a_cache_state_of_its_choice(guest):
+    engine = {"name": "system", "source": {"kind": "installed", "bindir": None}, "settings": {}}
+    keys = {"engine": "system", "scale": 1, "duration": 2, "settings": SETTINGS, "bundles": str(guest.folder / "own")}
+    keys |= {"device": "virtio", "filesystem": "xfs", "write_cache": "off"}
+    play(
+        guest,
+        {"role": "pgdyno_engine", "pgdyno_engine_list": [engine]},
+        {"role": "pgdyno_pgbench", **{f"pgdyno_pgbench_{key}": value for key, value in keys.items()}},
+        {"role": "pgdyno_clean", "pgdyno_clean_experiments": ["standalone"]},
+    )
+    volume = json.loads(next(guest.folder.glob("own/*/storage.json")).read_text())["data"]
+    assert (volume["filesystem"], volume["write_cache"]["device"]) == ("xfs", "off")
+    assert set(ask(f"cat {KERNEL_CACHES}").splitlines()) == {"write back"}

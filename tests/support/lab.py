@@ -68,8 +68,9 @@ class Lab:
         return json.loads(self.run(*arguments, "--json", status=status).stdout)
 
     def playbook(self, name, *options, **variables):
+        file = name if isinstance(name, Path) else f"playbooks/{name}.yml"
         result = subprocess.run(
-            [BIN / "ansible-playbook", f"playbooks/{name}.yml", *options, "-e", json.dumps(variables, default=str)],
+            [BIN / "ansible-playbook", file, *options, "-e", json.dumps(variables, default=str)],
             env={**self.env, "LC_ALL": "C.UTF-8"},
             cwd=CHECKOUT,
             input="",

@@ -10,7 +10,7 @@ from pgdyno_agent.system import commands
 SUITE = "bookworm"
 PACKAGES = (
     "linux-image-amd64 systemd-sysv udev openssh-server python3 python3-apt "
-    "postgresql hdparm sdparm nvme-cli e2fsprogs xfsprogs"
+    "postgresql hdparm sdparm nvme-cli e2fsprogs xfsprogs lvm2 mdadm"
 )
 SIZE = "12G"
 FILES = {

@@ -16,7 +16,7 @@ from pgdyno_agent.formats.errors import LabError
 from pgdyno_agent.formats.files import last_lines, read_json, read_optional, write_json
 from pgdyno_agent.system import commands, processes
 
-DISKS = ("sata", "scsi", "nvme", "virtio")
+DISKS = ("sata", "scsi", "nvme", "virtio", "multipath")
 DISK_BYTES = 2 << 30
 BOOT_PATIENCE_S = 600
 
@@ -122,5 +122,9 @@ class Machine:
             ("-device", "scsi-hd,bus=hba.0,drive=scsi,serial=pgdyno-scsi"),
             ("-device", "nvme,drive=nvme,serial=pgdyno-nvme"),
             ("-device", "virtio-blk-pci,drive=virtio,serial=pgdyno-virtio"),
+            # One NVMe namespace that two controllers lead to.
+            ("-device", "nvme-subsys,id=paths,nqn=pgdyno"),
+            *(("-device", f"nvme,id={path},serial=pgdyno-multipath,subsys=paths") for path in ("first", "second")),
+            ("-device", "nvme-ns,bus=first,drive=multipath,nsid=1,shared=on"),
         ]
         return ["qemu-system-x86_64", "-nodefaults", *(word for option in options for word in option)]

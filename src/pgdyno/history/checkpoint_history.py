@@ -7,9 +7,10 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Final, TypedDict
 
 from pgdyno.model.records import Json
+from pgdyno.results.checkpoint_log import Logged
 
 SEGMENT_BYTES = 16 << 20
 STALL_S = 1
@@ -17,6 +18,7 @@ CAUSES = ("timed", "forced", "requested", "shutdown", "unknown")
 # A silence this much longer than the usual interval is an idle server or a hole in the log.
 HOLE, HOLE_S = 20, 3600
 OVERLAP_S = 2
+AS_LOGGED: Final = ("restartpoint", "buffers", "write_s", "sync_s", "total_s", "longest_sync_s")
 
 
 class LoggedCheckpoint(TypedDict):
@@ -130,7 +132,7 @@ class History:
         }
 
 
-def history_from(checkpoints: list[Json]) -> History:
+def history_from(checkpoints: list[Logged]) -> History:
     """A checkpoint's distance is the WAL since the one before it started."""
     rows, previous = [], None
     for each in checkpoints:
@@ -141,8 +143,8 @@ def history_from(checkpoints: list[Json]) -> History:
         wal_bytes = each["distance_bytes"]
         if wal_bytes is None and each["retired_segments"] is not None:
             wal_bytes = each["retired_segments"] * SEGMENT_BYTES
-        row = {"start": start, "cause": cause, "flags": each["cause"], "wal_bytes": wal_bytes}
-        row |= {key: each[key] for key in ("restartpoint", "buffers", "write_s", "sync_s", "total_s", "longest_sync_s")}
+        row: Json = {"start": start, "cause": cause, "flags": each["cause"], "wal_bytes": wal_bytes}
+        row |= {key: each[key] for key in AS_LOGGED}
         row |= {"stall": each["sync_s"] >= STALL_S, "wal_estimated": each["distance_bytes"] is None}
         row["interval_s"] = round(start - previous, 3) if start and previous and start > previous + 0.001 else None
         rows.append(row)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgdyno.importing.readers.runs import Findings, Run
+from pgdyno.importing.readers.server_log import LoggedHistory
 from pgdyno.importing.readers.source import Source
 from pgdyno.model.records import Json
 from pgdyno.results.pg_test_fsync import Tables
@@ -17,7 +18,7 @@ class Gathered(Findings):
     title: str = ""
     bundles: list[Path] = field(default_factory=list)
     confs: dict[Path, dict[str, str]] = field(default_factory=dict)
-    server_log: Json | None = None
+    server_log: LoggedHistory | None = None
     probes: list[Tables] = field(default_factory=list)
     goal: Json = field(default_factory=dict)
 

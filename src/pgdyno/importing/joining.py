@@ -8,8 +8,9 @@ from pathlib import Path
 from pgdyno.importing.readers import dbt2
 from pgdyno.importing.readers.pgbench_summary import NoSummary
 from pgdyno.importing.readers.runs import Findings, Run
+from pgdyno.importing.readers.server_log import LoggedHistory
 from pgdyno.importing.readers.source import NothingToImport, Source
-from pgdyno.model.records import Caveat, Json
+from pgdyno.model.records import Caveat
 from pgdyno.results.checkpoint_log import as_checkpoint
 
 STREAM = re.compile(r"(?i)std(err|out)|err(ors?)?|out(put)?|\.(txt|log)$|[._-]")
@@ -97,7 +98,7 @@ def join_dbt2(summaries: list[Run], mix_logs: list[Source]) -> Iterator[Findings
             yield found
 
 
-def add_checkpoints(runs: list[Run], server_log: Json | None) -> None:
+def add_checkpoints(runs: list[Run], server_log: LoggedHistory | None) -> None:
     """A run whose log has times shows the server's checkpoints on its timeline."""
     if not server_log or not server_log["exact_times"]:
         return

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Final
 
 from pgdyno.errors import BadInput
 from pgdyno.importing.gathered import Gathered
@@ -12,8 +13,7 @@ from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.server_log import ServerLog, read_server_log
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.matrix.settings import RESERVED
-from pgdyno.model.records import Json
-from pgdyno.results.checkpoint_log import paired
+from pgdyno.results.checkpoint_log import Logged, paired
 from pgdyno_agent.formats import conf as syntax
 
 # These tie a file to its machine or may hold a password, and say nothing of performance.
@@ -23,7 +23,7 @@ PRIVATE = re.compile(
 )
 HARMLESS = ("log_temp_files", "temp_file_limit", "max_files_per_process")
 AUTO_NAME = re.compile(r"auto(?![a-z])", re.IGNORECASE)
-FIGURES = ("buffers", "write_s", "sync_s", "total_s")
+FIGURES: Final = ("buffers", "write_s", "sync_s", "total_s")
 
 
 def portable(settings: dict[str, str]) -> dict[str, str]:
@@ -104,7 +104,7 @@ class ServerLogs:
             gathered.add(Findings(warnings=warnings, unreadable=log.unreadable), source)
         events = [event for log in logs for event in _oldest_first(log)]
         if all(event["time"] is not None for event in events):
-            events = sorted(_distinct(events), key=lambda event: event["time"])
+            events = sorted(_distinct(events), key=lambda event: event["time"] or 0)
         else:
             gathered.warnings.append("some checkpoints have no time; put %m or %t in log_line_prefix")
         checkpoints = paired(events)
@@ -119,11 +119,11 @@ class ServerLogs:
         return self._quiet
 
 
-def _oldest_first(log: ServerLog) -> list[Json]:
+def _oldest_first(log: ServerLog) -> list[Logged]:
     times = [event["time"] for event in log.events if event["time"] is not None]
     return log.events[::-1] if times and times[0] > times[-1] else log.events
 
 
-def _distinct(events: list[Json]) -> list[Json]:
+def _distinct(events: list[Logged]) -> list[Logged]:
     """A server may write each message to several logs."""
     return list({tuple(event.items()): event for event in events}.values())

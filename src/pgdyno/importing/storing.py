@@ -60,9 +60,9 @@ def store_results(store: Store, gathered: Gathered, options: Options, outcome: O
 
 
 def _server_documents(gathered: Gathered, options: Options) -> list[tuple[str, str, Json]]:
-    documents = []
+    documents: list[tuple[str, str, Json]] = []
     if (log := gathered.server_log) is not None:
-        documents.append((SERVER_LOG, fingerprint(log["checkpoints"]), log | {"labels": options.labels}))
+        documents.append((SERVER_LOG, fingerprint(log["checkpoints"]), {**log, "labels": options.labels}))
     if (settings := gathered.only_conf) is not None:
         documents.append((CONF, fingerprint(["conf", settings]), {"settings": settings, "alone": not gathered.runs}))
     return documents

@@ -6,6 +6,7 @@ Translations keep the figures in order and the causes in English, so a message i
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
+from typing import TypedDict, cast
 
 from pgdyno.model.records import Checkpoint, Json
 
@@ -29,6 +30,22 @@ SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
 START_TOLERANCE_S = 120
 
 
+class Logged(TypedDict, total=False):
+    """What a log says of a checkpoint. A message has its `time`, and a checkpoint put together from two its `start`."""
+
+    time: float | None
+    start: float | None
+    restartpoint: bool
+    cause: str
+    buffers: int
+    write_s: float
+    sync_s: float
+    total_s: float
+    longest_sync_s: float | None
+    distance_bytes: int | None
+    retired_segments: int | None
+
+
 def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
     """The time and text of each message in a log with the lab's own line prefix."""
     for line in lines:
@@ -36,36 +53,37 @@ def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
             yield float(match[1]), match[2]
 
 
-def event_of(time: float | None, message: str) -> Json | None:
+def event_of(time: float | None, message: str) -> Logged | None:
     """A checkpoint's start, which has a `cause`, or its end, which has figures."""
-    event: Json = {"time": time, "restartpoint": bool(re.search(RESTARTPOINT, message[:50], re.IGNORECASE))}
+    event: Logged = {"time": time, "restartpoint": bool(re.search(RESTARTPOINT, message[:50], re.IGNORECASE))}
     if starting := STARTING.match(message):
         return event | {"cause": " ".join(starting[1].split())}
     if not (complete := COMPLETE.match(message)):
         return event | {"cause": "unknown"} if re.match(r"(checkpoint|restartpoint) starting:", message) else None
-    write_s, sync_s, total_s, longest_s = (text and float(text.replace(",", ".")) for text in complete.groups()[1:5])
+    write_s, sync_s, total_s, *longest_s = (float(text.replace(",", ".")) for text in complete.groups()[1:5] if text)
     segments = SEGMENTS.search(message)
     return event | {
         "buffers": int(complete[1]),
         "write_s": write_s,
         "sync_s": sync_s,
         "total_s": total_s,
-        "longest_sync_s": longest_s,
+        "longest_sync_s": next(iter(longest_s), None),
         "distance_bytes": int(complete[7]) * 1024 if complete[7] else None,
         "retired_segments": int(segments[1]) + int(segments[2]) if segments else None,
     }
 
 
-def paired(events: Iterable[Json]) -> list[Json]:
+def paired(events: Iterable[Logged]) -> list[Logged]:
     """Checkpoints with `start` and `cause`. One that never ended has no figures."""
-    checkpoints: list[Json] = []
+    checkpoints: list[Logged] = []
     for event in events:
-        figures, time = {key: value for key, value in event.items() if key != "time"}, event["time"]
+        figures = event.copy()
+        time = figures.pop("time")
         if "cause" in event:
             checkpoints.append({"start": time, **figures})
             continue
         start = None if time is None else time - event["total_s"]
-        last = checkpoints[-1] if checkpoints else {"total_s": 0}
+        last = checkpoints[-1] if checkpoints else Logged(total_s=0)
         is_open = "total_s" not in last and last["restartpoint"] == event["restartpoint"]
         if is_open and (start is None or last["start"] is None or start - last["start"] < START_TOLERANCE_S):
             last |= figures
@@ -74,8 +92,9 @@ def paired(events: Iterable[Json]) -> list[Json]:
     return checkpoints
 
 
-def as_checkpoint(found: Json) -> Checkpoint:
-    return Checkpoint(**{f.name: found[f.name] for f in dataclasses.fields(Checkpoint) if f.name in found})
+def as_checkpoint(found: Logged) -> Checkpoint:
+    names = {field.name for field in dataclasses.fields(Checkpoint)}
+    return Checkpoint(**cast(Json, {name: value for name, value in found.items() if name in names}))
 
 
 def read_checkpoints(messages: Iterable[tuple[float, str]]) -> list[Checkpoint]:

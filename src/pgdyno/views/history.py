@@ -10,6 +10,7 @@ from pgdyno.history.history_matrix import matrix_to_test
 from pgdyno.importing.readers.log_times import FIRST_REAL_TIME
 from pgdyno.model.factors import within
 from pgdyno.model.records import Experiment, Json, Named
+from pgdyno.results.checkpoint_log import Logged
 from pgdyno.store.imports import CONF, SERVER_LOG
 from pgdyno.store.store import Store
 
@@ -57,12 +58,12 @@ def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
     }
 
 
-def _merged(logs: list[Json]) -> list[Json]:
+def _merged(logs: list[Json]) -> list[Logged]:
     """A log that has grown since it was first imported repeats its earlier checkpoints."""
     checkpoints = [each for log in logs for each in log["checkpoints"]]
     if len(logs) < 2 or any(each["start"] is None for each in checkpoints):
         return checkpoints
-    merged: list[Json] = []
+    merged: list[Logged] = []
     for each in sorted(checkpoints, key=lambda each: each["start"]):
         last = merged[-1] if merged else None
         if (

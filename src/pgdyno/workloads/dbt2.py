@@ -7,10 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import (
-    SECONDS,
-    in_units,
-)
+from pgdyno.inputs.validation import SECONDS, in_units
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import Workload

@@ -16,24 +16,24 @@ from ..host.job import Job, exclusive, host_lock
 from ..system import processes
 from . import driver, probe
 from .trial import Trial
-from .trial_folder import TrialFolder
+from .trial_folder import Phase, Status, TrialFolder
 
 FAILURE_KINDS: dict[type[Exception], Failure] = {Dropped: "dropped", ServerKilled: "server_killed"}
 
 
-def start(folder: TrialFolder, host: str, network: Json | None = None) -> Json:
+def start(folder: TrialFolder, host: str, network: Json | None = None) -> Status:
     """Returns when the reset is done. Joins a trial that is running, and leaves a finished one alone."""
     if "probe" in folder.spec:
         return _start(folder, host, lambda job: probe.run(job, folder))
     return _start(folder, host, lambda job: Trial(job, folder).run(network))
 
 
-def start_driving(folder: TrialFolder, host: str, password: str) -> Json:
+def start_driving(folder: TrialFolder, host: str, password: str) -> Status:
     """Returns when the driver host is free."""
     return _start(folder, host, lambda job: driver.drive(job, folder, password))
 
 
-def _start(folder: TrialFolder, host: str, work: Callable[[Job], None]) -> Json:
+def _start(folder: TrialFolder, host: str, work: Callable[[Job], None]) -> Status:
     status = folder.status()
     usable = status and (status.get("state") in ("done", "failed") or processes.is_alive(status["process"]))
     if not usable:
@@ -44,20 +44,20 @@ def _start(folder: TrialFolder, host: str, work: Callable[[Job], None]) -> Json:
     return {"changed": not usable, "id": folder.manifest()["id"], **_await(folder, ("preparing",), every_s=0.02)}
 
 
-def admit(folder: TrialFolder) -> Json:
+def admit(folder: TrialFolder) -> Status:
     """Starts the server, and returns when it takes its driver's connections."""
     folder.open_gate()
     return _await(folder, leaving=("preparing", "ready"), every_s=0.02)
 
 
-def wait(folder: TrialFolder, server: Json | None = None) -> Json:
+def wait(folder: TrialFolder, server: Json | None = None) -> Status:
     """A driver is told where the `server` is. The database host is waited for only after its driver."""
     folder.open_gate(server)
     folder.driver_finished.touch()
     return _await(folder, leaving=("preparing", "ready", "listening"), every_s=0.1)
 
 
-def recover(folder: TrialFolder, witnessed: Json) -> Json:
+def recover(folder: TrialFolder, witnessed: Json) -> Status:
     """Takes a trial up again after its host has come back from a power cut."""
     status = folder.status()
     if status and status["phase"] == "power_cut":
@@ -70,7 +70,7 @@ def recover(folder: TrialFolder, witnessed: Json) -> Json:
     return wait(folder)
 
 
-def _await(folder: TrialFolder, leaving: tuple[str, ...], every_s: float) -> Json:
+def _await(folder: TrialFolder, leaving: tuple[Phase, ...], every_s: float) -> Status:
     def settled() -> bool:
         status = folder.status()
         return not status or status["phase"] not in leaving or not processes.is_alive(status["process"])

@@ -7,6 +7,7 @@ import os
 import time
 import uuid
 import zlib
+from typing import Literal, TypedDict
 
 from ..formats.bundle import BUNDLE_FORMAT, Failure
 from ..formats.errors import Interrupted
@@ -14,10 +15,28 @@ from ..formats.files import Json, flush, read_json, write_json
 from ..formats.spec import TrialSpec
 from ..host.lab import Lab, safe_name
 from ..system import processes
+from ..system.processes import Process
 
 GATE_PATIENCE_S = 20
 PARTNER_PATIENCE_S = 24 * 3600
 PART_BYTES = 16 << 20
+
+Phase = Literal["preparing", "ready", "listening", "power_cut", "finished"]
+
+
+class _Progress(TypedDict):
+    phase: Phase
+    process: Process
+
+
+class Status(_Progress, total=False):
+    """A finished trial has `state` and `error`. One that waits for its driver or a power cut adds what they need."""
+
+    state: str
+    error: str | None
+    pipe: str
+    id: str
+    changed: bool
 
 
 class TrialFolder:
@@ -50,14 +69,14 @@ class TrialFolder:
         for path in (*self.bundle.iterdir(), *self.work.glob("*"), self.bundle):
             flush(path)
 
-    def status(self) -> Json | None:
+    def status(self) -> Status | None:
         try:
-            status: Json = read_json(self._status)
+            status: Status = read_json(self._status)
         except (FileNotFoundError, ValueError):
             return None
         return status
 
-    def set_phase(self, phase: str, **details: object) -> None:
+    def set_phase(self, phase: Phase, **details: object) -> None:
         write_json(self._status, {"phase": phase, "process": processes.identify(os.getpid()), **details})
 
     def announce_ready(self) -> None:

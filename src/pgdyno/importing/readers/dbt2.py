@@ -10,7 +10,7 @@ from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs.pasted import captions, unpasted
 from pgdyno.model.records import Caveat
 from pgdyno.model.setups import Series
-from pgdyno.workloads.dbt2 import DBT2_TYPES
+from pgdyno.workloads.dbt2 import DBT2_TYPES, Dbt2
 from pgdyno_agent.formats.bundle import Transactions
 from pgdyno_agent.formats.dbt2_log import MixLog, markers, parse_row
 from pgdyno_agent.formats.files import fingerprint
@@ -139,8 +139,7 @@ def read_mix_logs(edges: list[Edges]) -> Findings:
     reduced = mix.to_json()
     histogram = Histogram.from_json(reduced["histogram"])
     metrics = {"notpm": reduced["notpm"], "tps": histogram.count / (end - start - 1), "transactions": histogram.count}
-    metrics |= {"failed": reduced["failed"], **histogram.metrics()}
-    metrics |= {f"{kind}_{name}": value for kind, each in reduced["types"].items() for name, value in each.items()}
+    metrics |= {"failed": reduced["failed"], **histogram.metrics(), **Dbt2.read_own_metrics(reduced)}
     cut = "a log lacks its START or TERMINATED, so the run was aborted or its log is cut short"
     run = _run(
         fingerprint([start, metrics]), sources[0], known(metrics), cut if any(each.cut for each in edges) else None

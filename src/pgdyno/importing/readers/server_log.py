@@ -2,25 +2,39 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.log_records import messages
 from pgdyno.importing.readers.log_times import Clock
 from pgdyno.importing.readers.source import Source
-from pgdyno.model.records import Json
-from pgdyno.results.checkpoint_log import ENGLISH, event_of
+from pgdyno.results.checkpoint_log import ENGLISH, Logged, event_of
 
 MAX_EVENTS = 500_000
 VERSION = re.compile(r"starting PostgreSQL (\d{1,2})")
 CHANGE = re.compile(r'parameter "+(max_wal_size|checkpoint_\w+)"+ changed to "+([\w.]{1,20})"')
 
 
+class Change(TypedDict):
+    name: str
+    value: str
+
+
+class LoggedHistory(TypedDict):
+    """All of one server's logs, as they are stored."""
+
+    checkpoints: list[Logged]
+    changes: list[Change]
+    versions: tuple[float, float]
+    exact_times: bool
+
+
 @dataclass
 class ServerLog:
     """`events` are in the file's order. `versions` are the oldest and newest that its wording allows."""
 
-    events: list[Json] = field(default_factory=list)
-    changes: list[Json] = field(default_factory=list)
+    events: list[Logged] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
     versions: tuple[float, float] = (9.0, 99)
     exact_times: bool = True
     unreadable: int = 0
@@ -44,7 +58,7 @@ def read_server_log(source: Source) -> ServerLog:
     return log
 
 
-def _narrowed(versions: tuple[float, float], event: Json, message: str) -> tuple[float, float]:
+def _narrowed(versions: tuple[float, float], event: Logged, message: str) -> tuple[float, float]:
     oldest, newest = versions
     if "transaction log file" in message:
         oldest, newest = (9.5, 9.6) if event["distance_bytes"] is not None else (9.0, 9.4)
