@@ -1,12 +1,11 @@
 ---
 name: demo
 description: >-
-  A first look at two ways of writing less WAL. The small max_wal_size lets trials this short meet
-  a checkpoint.
-engine: patched
-workload: {tool: pgbench, script: tpcb-like, scale: 5, clients: 4, warmup: 2s, duration: 10s}
-settings: {shared_buffers: 256MB, max_wal_size: 64MB}
+  Does a larger buffer pool speed up reads of a table that outgrows the default one? The two servers take turns under
+  load, and repeats go on until the answer is settled.
+workload: {tool: pgbench, script: select-only, protocol: prepared, scale: 20, clients: 4, cache: hot, warmup: 1s, duration: 5s}
 vary:
-  settings.wal_write_chunk_size: [8192, 4096]
-  settings.wal_compression: ["off", lz4]
-repeats: 4
+  settings.shared_buffers: [128MB, 512MB]
+paired: true
+repeats: auto
+budget: 4m

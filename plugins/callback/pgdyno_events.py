@@ -6,7 +6,7 @@ DOCUMENTATION = """
 name: pgdyno_events
 type: notification
 short_description: Appends events to the file that PGDYNO_EVENTS names
-description: Records the start of each task, the reports of pgdyno's modules, and failures.
+description: Records the start of each task, a build's progress, the reports of pgdyno's modules, and failures.
 """
 
 import json
@@ -36,6 +36,10 @@ class CallbackModule(CallbackBase):
         for outcome in result.result.get("results") or [result.result]:
             if isinstance(outcome, dict) and "report" in outcome:
                 self._emit("report", result.host.get_name(), report=outcome["report"])
+
+    def v2_runner_retry(self, result: Any) -> None:
+        if "building" in result.result:
+            self._emit("building", result.host.get_name(), building=result.result["building"])
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         items = [item for item in result.result.get("results", []) if isinstance(item, dict)]

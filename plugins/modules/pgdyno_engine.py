@@ -23,6 +23,9 @@ options:
       - locate
       - pack
       - provide
+  patience:
+    description: Return after this many seconds of a build, which goes on. Without it, wait for the end.
+    type: int
 """
 
 EXAMPLES = """
@@ -40,6 +43,10 @@ report:
   description: Has the engine's C(bindir), C(version) and the facts of its build as C(engine).
   type: dict
   returned: for O(step=provide), once the engine is there
+building:
+  description: The C(share) of the build that is done, and the C(seconds_left). Run the task again until it is absent.
+  type: dict
+  returned: when O(patience) ran out
 id:
   description: The name of the build in the cache.
   type: str
@@ -55,10 +62,12 @@ archive:
 """
 
 import base64
+import math
 from pathlib import Path
 
 from ..module_utils.pgdyno_agent.cluster import settings
 from ..module_utils.pgdyno_agent.engines import build, engine
+from ..module_utils.pgdyno_agent.engines.building import Building
 from ..module_utils.pgdyno_agent.formats.errors import Refused
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host.lab import Lab
@@ -69,6 +78,7 @@ ARGUMENTS: dict[str, Json] = {
     "engine": {"type": "dict", "required": True},
     "tarball": {"type": "dict"},
     "step": {"type": "str", "default": "provide", "choices": ["locate", "pack", "provide"]},
+    "patience": {"type": "int"},
 }
 
 
@@ -91,7 +101,10 @@ def provide(lab: Lab, params: Json) -> Json:
             }
         if check_only and (params["step"] == "pack" or not wanted.home.exists()):
             return {"changed": True}
-        built = not check_only and wanted.ensure(experiment)
+        outcome = not check_only and Building(lab, experiment, wanted).advance(params["patience"] or math.inf)
+        if isinstance(outcome, dict):
+            return {"changed": True, "building": {"engine": spec["name"], **outcome}}
+        built = outcome
         if params["step"] == "pack":
             wanted.pack()
             return {"changed": True}

@@ -14,6 +14,11 @@ options:
     description: One of a plan's trials.
     type: dict
     required: true
+  partners:
+    description: For a paired trial, the other trials of its block.
+    type: list
+    elements: dict
+    default: []
   step:
     description: V(start) returns when the data is reset, and V(wait) when the trial has ended. V(recover) follows
       a power cut. The others are for a driver.
@@ -67,6 +72,10 @@ first_part:
   description: The beginning of the bundle, for M(pgdyno.lab.pgdyno_bundle).
   type: dict
   returned: for O(step=wait)
+partners_parts:
+  description: The same for each of the partners, by its key.
+  type: dict
+  returned: for O(step=wait)
 """
 
 from collections.abc import Callable
@@ -79,6 +88,7 @@ from ..module_utils.pgdyno_module import run_module
 
 ARGUMENTS: dict[str, Json] = {
     "spec": {"type": "dict", "required": True},
+    "partners": {"type": "list", "elements": "dict", "default": []},
     "step": {"type": "str", "choices": ["start", "password", "start_driving", "admit", "wait", "recover"]},
     "host": {"type": "str"},
     "network": {"type": "dict"},
@@ -98,8 +108,9 @@ def control(lab: Lab, params: Json) -> Json:
     folder = TrialFolder(lab, params["spec"], params["driving"])
     if params["step"] == "password":
         return {"changed": False, "secret": folder.secret.read_text() if folder.secret.exists() else "none"}
+    partners = [TrialFolder(lab, spec) for spec in params["partners"]]
     steps: dict[str, Callable[[], Status]] = {
-        "start": lambda: trial_control.start(folder, params["host"], params["network"] or None),
+        "start": lambda: trial_control.start(folder, params["host"], params["network"] or None, partners),
         "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"]),
         "admit": lambda: trial_control.admit(folder),
         "wait": lambda: trial_control.wait(folder, params["server"]),
@@ -108,7 +119,10 @@ def control(lab: Lab, params: Json) -> Json:
     status = steps[params["step"]]()
     # Sending it along saves a second: that is what another module would take to start.
     ended = params["step"] == "wait" and not params["driving"] and status["phase"] == "finished"
-    bundle = {"first_part": folder.read_bundle(0, FIRST_PART_BYTES)} if ended else {}
+    bundle: Json = {}
+    if ended:
+        bundle["first_part"] = folder.read_bundle(0, FIRST_PART_BYTES)
+        bundle["partners_parts"] = {each.spec["key"]: each.read_bundle(0, FIRST_PART_BYTES) for each in partners}
     return {"changed": status.pop("changed", False), "report": {"trial": status}, **bundle}
 
 

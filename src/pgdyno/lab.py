@@ -3,18 +3,19 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 from pgdyno import paths
 from pgdyno.execution import experiments
 from pgdyno.importing import pipeline
 from pgdyno.model.factors import Value
-from pgdyno.model.plans import Plan
 from pgdyno.model.records import Json
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.production import export
 from pgdyno.store.store import Store
 from pgdyno.views import comparing, recommendations, summaries
 from pgdyno.views.comparing import Comparison
+from pgdyno.views.outlook import PlanWithOutlook, outlook_of
 from pgdyno.views.recommendations import Recommendations
 from pgdyno.views.summaries import ExperimentDocument, Summary
 
@@ -29,8 +30,10 @@ class Lab:
     def __init__(self, home: File | None = None) -> None:
         self.home = Path(home).expanduser().resolve() if home else paths.home()
 
-    def plan(self, matrix: File) -> Plan:
-        return experiments.read_matrix(str(matrix))[1]
+    def plan(self, matrix: File, inventory: File | None = None) -> PlanWithOutlook:
+        _, plan = experiments.read_matrix(str(matrix))
+        hosts = experiments.usable_inventory(Path(inventory) if inventory else None)
+        return cast(PlanWithOutlook, {**plan, "outlook": outlook_of(self.home, plan, hosts)})
 
     def start(self, matrix: File, inventory: File | None = None) -> Summary:
         """Returns at once. The experiment runs in a process of its own, which outlives this one."""
@@ -49,6 +52,11 @@ class Lab:
 
     def run(self, matrix: File, inventory: File | None = None) -> ExperimentDocument:
         return self.wait(self.start(matrix, inventory)["id"])
+
+    def extend(self, name: Name, repeats: int | None = None, time: str | None = None) -> ExperimentDocument:
+        with Store(self.home) as store:
+            experiment = experiments.extend(store, store.experiments.find(name), repeats, time)
+        return self.wait(experiment.id)
 
     def cancel(self, name: Name) -> Summary:
         with Store(self.home) as store:

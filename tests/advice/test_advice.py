@@ -142,7 +142,7 @@ def test_an_unsafe_baseline_is_said_first_and_gives_way_to_a_slower_safe_choice(
 def test_on_stock_the_best_that_needs_no_patch_wins():
     grid = [{"settings.wal_write_chunk_size": size, "settings.x": x} for size in (8192, 4096) for x in (0, 1)]
     trials = made_up([100, 110, 150, 160], factors=grid)
-    assert advice(trials, stock_only=True).chosen.choices == {"settings.wal_write_chunk_size": 8192, "settings.x": 1}
+    assert advice(trials, stock_only=True).chosen.choices == {"settings.x": 1}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from scipy import stats
 
 from made_up import made_up
 from pgdyno.advice import effects, intervals
+from pgdyno.advice.blocks import Blocked
 from pgdyno.advice.factors import influences
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Goal
@@ -33,7 +34,7 @@ def test_two_configurations_give_the_paired_t_interval(pairs):
     observations = [(block, number, value) for block, pair in enumerate(pairs) for number, value in enumerate(pair)]
     differences = np.diff(np.log(pairs)).ravel()
     reach = stats.t.ppf(0.975, len(pairs) - 1) * differences.std(ddof=1) / len(pairs) ** 0.5
-    found = effects.Blocked(observations, 0, RATIOS).effect(1, 0, 1, alpha=0.05)
+    found = Blocked(observations, 0, RATIOS).effect(1, 0, 1, alpha=0.05)
     expected = differences.mean() + np.array([-reach, reach])
     assert logarithms(found.interval_pct) == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
@@ -42,7 +43,7 @@ def test_two_configurations_give_the_paired_t_interval(pairs):
 def test_drift_between_repeats_cancels_even_with_a_trial_missing(drifts, missing):
     observations = [(b, n, drift * level) for b, drift in enumerate(drifts) for n, level in enumerate((100, 110, 80))]
     del observations[missing]
-    model = effects.Blocked(observations, 0, RATIOS)
+    model = Blocked(observations, 0, RATIOS)
     assert [model.effect(number, 0, 2).gain_pct for number in (1, 2)] == pytest.approx([10, -20])
 
 
@@ -54,7 +55,7 @@ def test_an_unbalanced_fit_is_the_least_squares_one(values, missing):
         [[*(b == block for b in {b for b, _ in cells}), number == 1, number == 2] for block, number in cells]
     )
     expected = np.linalg.lstsq(design.astype(float), np.log(values[: len(cells)]))[0][-1]
-    model = effects.Blocked([(*cell, value) for cell, value in zip(cells, values, strict=False)], 0, RATIOS)
+    model = Blocked([(*cell, value) for cell, value in zip(cells, values, strict=False)], 0, RATIOS)
     assert model.effect(2, 0, 1).difference == pytest.approx(expected, abs=1e-9)
 
 

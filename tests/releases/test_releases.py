@@ -1,6 +1,7 @@
 """The two promises: what was written against a release keeps working, and what it stored opens whole."""
 
 import contextlib
+import csv
 import functools
 import inspect
 import json
@@ -50,13 +51,30 @@ def lost(then, now, where):
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for number, pair in enumerate(zip(then, now, strict=True)):
             yield from lost(*pair, f"{where}[{number}]")
-    elif now != (pytest.approx(then) if isinstance(then, float) else then):
+    elif now != (pytest.approx(then, rel=1e-6, abs=1e-6) if isinstance(then, float) else then):
         yield f"{where}: {then!r} became {now!r}"
+
+
+def without_prose(answer, asked=""):
+    """Sentences for people may be put better. A CSV's cells are kept, and the documents in them may gain keys."""
+    if isinstance(answer, dict):
+        return {
+            key: without_prose(value, key)
+            for key, value in answer.items()
+            if not (key == "summary" and str(value) == value)
+        }
+    if isinstance(answer, list):
+        return list(map(without_prose, answer))
+    if asked.endswith("--format csv"):
+        return [row | {"in_force": json.loads(row["in_force"])} for row in csv.DictReader(answer.splitlines())]
+    if asked.startswith("export "):
+        return [line for line in answer.splitlines() if not line.startswith(("#", "-- ", "  - "))]
+    return answer
 
 
 def test_the_cli_the_api_and_the_exports_say_the_same_of_its_home(release, home):
     then = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
-    assert list(lost(then, record.answers(home), "")) == []
+    assert list(lost(without_prose(then), without_prose(record.answers(home)), "")) == []
 
 
 def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path):

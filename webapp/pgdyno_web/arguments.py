@@ -65,6 +65,9 @@ def goal_keys() -> Json:
         keys["accept_risks"] = words("accept_risks")
     if "stock_only" in request.args:
         keys["stock_only"] = flag("stock_only")
+    # A form's one field has every choice of the configuration, each on a line.
+    if baseline := [line for value in request.args.getlist("baseline") for line in value.splitlines() if line.strip()]:
+        keys["baseline"] = baseline
     for name in request.args:
         side, dot, metric = name.partition(".")
         if dot and side in ("min", "max"):

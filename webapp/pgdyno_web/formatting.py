@@ -41,6 +41,7 @@ def _or_nothing(show: Callable[..., str]) -> Callable[..., str]:
 
 FILTERS: dict[str, Callable[..., object]] = {
     "factors": describe_factors,
+    "as_baseline": lambda choices: "\n".join(f"{key}={value}" for key, value in choices.items()),
     "short": short_key,
     "plural": plural,
     "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),

@@ -23,4 +23,8 @@
     experiment: "{{ pgdyno_engine_experiment }}"
     engine: "{{ pgdyno_engine_spec }}"
     tarball: "{{ pgdyno_engine_tarball }}"
+    patience: 10
   register: pgdyno_engine_provided
+  until: pgdyno_engine_provided.building is not defined
+  retries: 100000
+  delay: 0

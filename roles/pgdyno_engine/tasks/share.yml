@@ -20,6 +20,11 @@
         engine: "{{ pgdyno_engine_spec }}"
         tarball: "{{ pgdyno_engine_tarball }}"
         step: pack
+        patience: 10
+      register: pgdyno_engine_built
+      until: pgdyno_engine_built.building is not defined
+      retries: 100000
+      delay: 0
       when: inventory_hostname == pgdyno_engine_builder
 
     - name: Fetch the built engine

@@ -14,3 +14,7 @@ argument_specs:
       pgdyno_trial_boot_timeout:
         description: Seconds that a host may take to come back from a power cut.
         type: int
+      pgdyno_trial_partners:
+        description: For a paired trial, the other trials of its block. By default they are taken from the plan.
+        type: list
+        elements: dict

@@ -11,15 +11,22 @@ from pgdyno.advice.verdicts import Advice, advise
 from pgdyno.errors import BadInput
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, conditions_of
-from pgdyno.model.factors import name_of
-from pgdyno.model.records import Experiment, Json, Trial
+from pgdyno.model.factors import describe_factors, name_of
+from pgdyno.model.probes import Probe
+from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.results.probes import stored_probes
 from pgdyno.store.store import Store
 
+MOST_LISTED = 20
+NO_WORKLOAD = (
+    "These results do not state their workload, so they match no others. If you know that two are alike, import each "
+    "again with the same label, such as --label workload.script=tpcb-like."
+)
 
-def trials_of(store: Store, experiment: Experiment) -> list[Trial]:
+
+def trials_of(store: Store, experiment: Experiment, probes: list[Probe] | None = None) -> list[Trial]:
     """With what probes have found since they ran."""
-    probes = stored_probes(store)
+    probes = stored_probes(store) if probes is None else probes
     return [
         _with_risks(trial, ["suspect_probe"]) if safety.suspect_probe(trial, probes) else trial
         for trial in store.trials.of(experiment.id)
@@ -43,7 +50,20 @@ def trials_with_risks(store: Store, experiment: Experiment) -> list[Trial]:
 
 def advice_for(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> list[Advice]:
     wanted = goal.override(experiment.goal, goal_keys)
-    return [advise(condition, wanted) for condition in conditions_of(trials_of(store, experiment))]
+    return [advise(each, wanted) for each in with_baseline(conditions_of(trials_of(store, experiment)), wanted)]
+
+
+def with_baseline(conditions: list[Condition], wanted: Goal) -> list[Condition]:
+    """Those in which the baseline that the goal picks was run, each with that first."""
+    if not (wanted.baseline and conditions):
+        return conditions
+    if found := list(filter(None, (each.against(wanted.baseline) for each in conditions))):
+        return found
+    options = dict.fromkeys(describe_factors(each.choices) for one in conditions for each in one.configurations)
+    listed = "".join(f"\n  {option}" for option in list(options)[:MOST_LISTED] if option)
+    raise BadInput(
+        f"baseline: no configuration has {describe_factors(wanted.baseline)[:200]}{listed and '; there are:'}{listed}"
+    )
 
 
 def _pooled_advice(
@@ -51,18 +71,26 @@ def _pooled_advice(
 ) -> list[tuple[list[int], Advice]]:
     """From every experiment with this one's kinds of host and workloads: advice for each baseline, its own first."""
     wanted = goal.override(experiment.goal, goal_keys)
-    alike: dict[object, list[tuple[int, Condition]]] = {}
+    probes = stored_probes(store)
+    own = with_baseline(conditions_of(trials_of(store, experiment, probes)), wanted)
+    alike = {each.identity: [(experiment.id, each)] for each in own if each.configurations[0].measured}
     others = [other for other in store.experiments.newest_first() if other.id != experiment.id]
-    for each in (experiment, *others):
-        for condition in conditions_of(trials_of(store, each)):
-            if condition.configurations[0].measured and (each is experiment or condition.identity in alike):
-                alike.setdefault(condition.identity, []).append((each.id, condition))
+    for other in others if any(each.workload for each in own) else ():
+        for condition in conditions_of(trials_of(store, other, probes)):
+            rebased = condition.against(wanted.baseline) if wanted.baseline else condition
+            if rebased and rebased.workload and rebased.configurations[0].measured and rebased.identity in alike:
+                alike[rebased.identity].append((other.id, rebased))
     found = []
     for conditions in alike.values():
-        pools = pooling.pools([(n, dataclasses.replace(c, given=conditions[0][1].given)) for n, c in conditions])
+        pools = pooling.pools(
+            [(n, dataclasses.replace(c, given=conditions[0][1].given)) for n, c in conditions], wanted.objective
+        )
         comparisons = sum(len(pool.condition.configurations) - 1 for pool in pools)
         found += [(pool.experiments, advise(pool.condition, wanted, comparisons)) for pool in pools]
-    return found
+    return [
+        (ids, advice if advice.condition.workload else dataclasses.replace(advice, notes=[NO_WORKLOAD, *advice.notes]))
+        for ids, advice in found
+    ]
 
 
 def sourced_advice(

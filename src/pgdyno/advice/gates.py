@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pgdyno.advice.intervals import prediction_bounds
+from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import within
 from pgdyno.model.records import Goal, Trial
-from pgdyno.model.settings import CHECKPOINT_SETTINGS
+from pgdyno.model.settings import CHECKPOINT_SETTINGS, OF_ONE_MACHINE
+from pgdyno.model.spellings import meaning
+from pgdyno.model.turns import against_metric
 from pgdyno.model.words import plural
 from pgdyno.results.caveats import RATE_TOLERANCE
 from pgdyno.workloads.registry import METRICS
@@ -16,14 +19,23 @@ from pgdyno.workloads.registry import METRICS
 LEAST_CHECKPOINTS = 2
 FAILED_SHARE_TOLERANCE = 0.001
 SET_BY_CHECKPOINTS = ("wal_size_bytes", "checkpoint_max_s")
+BOUNDLESS = 3  # A bound this many times beyond all that was seen says only that the repeats are few.
+NO_NOISE = (
+    "its repeats all have one figure, and so do the baseline's. Equal figures show no noise, which is not to say that "
+    "there is none; give each repeat its own measurement"
+)
 
 
 @dataclass(frozen=True)
 class Objection:
-    """A reason against a configuration. One that is not `settled` could go away with better trials."""
+    """A reason against a configuration. One that is not `settled` could go away with better trials.
+
+    With `repeats_help`, more of the same trials are enough for that.
+    """
 
     reason: str
     settled: bool = True
+    repeats_help: bool = False
 
 
 def kept_rate(trial: Trial) -> bool:
@@ -47,6 +59,8 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
     if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
+    if shows_no_noise(configuration, baseline, goal.objective):
+        yield Objection(NO_NOISE, settled=False)
     names = checkpoint_settings_among(configuration.changes_from(baseline))
     for whose, each in (("its", configuration), ("the baseline's", baseline)) if names else ():
         seen = fewest_checkpoints(each.measured)
@@ -58,6 +72,19 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
                 settled=False,
             )
             return
+
+
+def no_real_change(configuration: Configuration, baseline: Configuration) -> Iterator[Objection]:
+    """Advice must be something that an export can carry."""
+    changes = configuration.changes_from(baseline)
+    for name in filter(OF_ONE_MACHINE.fullmatch, within("settings", changes)):
+        yield Objection(f"{name} belongs to one machine, so no export can carry it")
+    before = baseline.in_force
+    if changes and all(
+        key in before and meaning(key, new) == meaning(key, before[key]) for key, new in changes.items()
+    ):
+        key = next(iter(changes))
+        yield Objection(f"{changes[key]} is the baseline's {before[key]} in another spelling, so it changes nothing")
 
 
 def unreliability(configuration: Configuration, baseline: Configuration) -> Iterator[Objection]:
@@ -84,6 +111,8 @@ def unreliability(configuration: Configuration, baseline: Configuration) -> Iter
 def why_unmeasured(name: str, trials: list[Trial]) -> str | None:
     """Why these trials' values of a metric say nothing of a server that runs for long."""
     if any(name not in trial.metrics for trial in trials):
+        if any(trial.setup.get("timing") == "turns" for trial in trials) and (why := against_metric(name)):
+            return why
         return "it was not measured" + (" (set crash_test)" if name in ("recovery_s", "lost_commits") else "")
     if name == "recovery_s" and any(trial.warns("not_worst_point") for trial in trials):
         return "a crash missed the worst point"
@@ -100,11 +129,19 @@ def broken_limits(configuration: Configuration, goal: Goal) -> Iterator[Objectio
     for name, limit in goal.limits.items() if configuration.measured else ():
         metric, values = METRICS[name], configuration.values(name)
         why, bounds = why_unmeasured(name, configuration.measured), prediction_bounds(values)
+        mean = statistics.fmean(values) if values else 0
+        is_broken = not limit.get("min", 0) <= mean <= limit.get("max", mean)
         if why or bounds is None:
-            yield Objection(f"the limit on {name} cannot be checked: {why or 'it takes two trials'}", settled=False)
+            yield Objection(f"the limit on {name} cannot be checked: {why or 'it takes two trials'}", False, not why)
+        elif bounds[1] > max(limit.get("max", bounds[1]), BOUNDLESS * max(values)) or (
+            bounds[0] < min(limit.get("min", bounds[0]), min(values) / BOUNDLESS)
+        ):
+            seen = f"{metric.format(min(values))} to {metric.format(max(values))}"
+            verdict = "it breaks the limit on average" if is_broken else "there are too few repeats to bound it"
+            yield Objection(f"{name} ran from {seen}, and {verdict}", is_broken, repeats_help=True)
         elif bounds[1] > limit.get("max", bounds[1]):
             reason = f"{name} may reach {metric.format(bounds[1])}, over the limit of {metric.format(limit['max'])}"
-            yield Objection(reason, statistics.fmean(values) > limit["max"])
+            yield Objection(reason, is_broken, repeats_help=True)
         elif bounds[0] < limit.get("min", bounds[0]):
             reason = f"{name} may fall to {metric.format(bounds[0])}, under the limit of {metric.format(limit['min'])}"
-            yield Objection(reason, statistics.fmean(values) < limit["min"])
+            yield Objection(reason, is_broken, repeats_help=True)

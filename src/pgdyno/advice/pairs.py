@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from pgdyno.advice import effects, gates
-from pgdyno.advice.side_effects import fit
+from pgdyno.advice.blocks import fit
+from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model.conditions import Condition, Configuration
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
 from pgdyno.model.states import PairVerdict
 from pgdyno.workloads.registry import METRICS
@@ -25,6 +27,11 @@ def effect_of(pair: Pair, wanted: Goal, comparisons: int) -> effects.Effect | No
     old, new = pair.first.values(metric.name), pair.second.values(metric.name)
     if not (old and new):
         return None
+    effect = _effect(pair, metric, old, new, comparisons)
+    return effect.without_interval() if effect and shows_no_noise(pair.second, pair.first, metric.name) else effect
+
+
+def _effect(pair: Pair, metric: Metric, old: list[float], new: list[float], comparisons: int) -> effects.Effect | None:
     if pair.beside:
         model = fit([pair.first, *(each for each in pair.beside if each is not pair.first)], metric)
         is_there = model and pair.second.number in model.columns
@@ -44,6 +51,16 @@ def verdict_on(pair: Pair, effect: effects.Effect | None, wanted: Goal) -> tuple
     old, new = pair.first.values(metric.name), pair.second.values(metric.name)
     if old and new and not any(old) and not metric.higher_is_better:
         return ("regression", [f"{metric.name} was 0"]) if any(new) else ("same", troubles)
+    if shows_no_noise(pair.second, pair.first, metric.name):
+        return "inconclusive", [*troubles, gates.NO_NOISE]
+    if not (old and new):
+        unmeasured = pair.second if old else pair.first
+        why = (unmeasured.failed and unmeasured.failed[0].error) or gates.why_unmeasured(
+            metric.name, unmeasured.measured
+        )
+        return "inconclusive", [
+            f"no trial of the {'second' if old else 'first'} measured {metric.name}{f': {why}' * bool(why)}"
+        ]
     if not (effect and effect.interval_pct):
         return "inconclusive", [*troubles, f"an interval takes two trials of each that measured {metric.name}"]
     low, high = effect.interval_pct

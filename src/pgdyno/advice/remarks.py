@@ -5,30 +5,64 @@ from collections.abc import Iterator
 
 from pgdyno.advice import gates, safety
 from pgdyno.advice.effects import Effect
+from pgdyno.advice.oddities import OddTrial
 from pgdyno.advice.side_effects import SideEffect
-from pgdyno.model import words
+from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import describe_factors, name_of
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Goal, Trial
+from pgdyno.model.records import Goal, StatedGain, Trial
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import DATA_KEYS, METRICS
 
 
-def _direction(effect: Effect, metric: Metric) -> str:
-    return f"{abs(effect.gain_pct):.1f}% {'higher' if (effect.gain_pct >= 0) == metric.higher_is_better else 'lower'}"
+def stated(effect: Effect | None, metric: Metric, is_plain: bool = False) -> StatedGain:
+    """`is_plain` takes the interval for one comparison and one look."""
+    if effect is None:
+        return StatedGain(gain_pct=None, interval_pct=None, difference=None, in_words=None, interval_in_words=None)
+    interval, scale = effect.plain_interval_pct() if is_plain else effect.interval_pct, effect.scale
+
+    def in_words(gain_pct: float) -> str:
+        return (
+            metric.difference(gain_pct / 100 * (scale.reference or 0)) if scale.from_zero else metric.change(gain_pct)
+        )
+
+    low, high = interval or (0, 0)
+    # The smaller change first, or from lower to higher.
+    ends = sorted(interval or (), reverse=not metric.higher_is_better if low < 0 < high else high <= 0)
+    return StatedGain(
+        gain_pct=None if scale.from_zero else effect.gain_pct,
+        interval_pct=None if scale.from_zero else interval,
+        difference=effect.difference * (scale.reference or 0) if scale.from_zero else None,
+        in_words=in_words(effect.gain_pct),
+        interval_in_words=words.between(*map(in_words, ends)) if ends else None,
+    )
 
 
 def gain(effect: Effect, metric: Metric) -> str:
-    interval = effect.interval_pct
-    sureness = f"95% interval of the gain: {words.interval(interval)}" if interval else "in one repeat"
-    return f"{metric.title} is {_direction(effect, metric)} ({sureness})"
+    said = stated(effect, metric)
+    sureness = f"95% interval: {said['interval_in_words']}" if said["interval_in_words"] else "in one repeat"
+    return f"{metric.title} is {said['in_words']}{' than 0' * effect.scale.from_zero} ({sureness})"
+
+
+def odd_ones(odd: list[OddTrial], metric: Metric) -> str:
+    named = [
+        f"Trial {each.trial.id} (repeat {each.trial.repeat}, {describe_factors(each.trial.factors)}) is odd, with "
+        f"{metric.format(each.trial.metrics[metric.name])} where its fellows have about {metric.format(each.usual)}."
+        for each in odd
+    ]
+    return " ".join(named)
+
+
+def would_turns_help(condition: Condition, goal: Goal) -> bool:
+    could = all(each.setup.get("could_take_turns") for each in condition.configurations)
+    return could and not turns.against_goal(goal)
 
 
 def costs(side_effects: list[SideEffect]) -> str:
     parts = [
-        f"{each.metric.title} is {_direction(each.effect, each.metric)} "
-        f"({each.metric.format(each.after)} against {each.metric.format(each.before)})"
+        f"{each.metric.title} is {each.metric.change(each.effect.gain_pct)} "
+        f"({each.metric.format(each.typical[1])} against {each.metric.format(each.typical[0])})"
         for each in side_effects
         if each.is_cost
     ]
@@ -51,6 +85,15 @@ def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
     baseline = condition.configurations[0]
     done = [trial for each in condition.configurations for trial in each.trials if trial.state == "done"]
     found = [f"Measured on a stand-in: {condition.stand_in}."] if condition.stand_in else []
+    if (timing := baseline.setup.get("timing")) == "turns":
+        found.append("The configurations took turns under load, and time at rest counts in no figure.")
+    if count := len(baseline.setup.get("lab_settings", {})):
+        found.append(f"The lab had {words.plural(count, 'setting')} of its own in force, which the advice leaves out.")
+    if (
+        any(each.measured and len(each.measured) < len(baseline.measured) for each in condition.configurations)
+        and timing != "apart"
+    ):
+        found.append("A configuration that missed some repeats has its average corrected for the drift between them.")
     if baseline.failed:
         found.append(f"{len(baseline.failed)} of the baseline's trials failed, and their repeats do not count.")
     if goal.limits and chosen.measured and not list(gates.broken_limits(chosen, goal)):

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from pgdyno.advice.gates import Objection
 from pgdyno.model import settings
-from pgdyno.model.conditions import Configuration
-from pgdyno.model.factors import VOLUME_PREFIXES
+from pgdyno.model.conditions import Condition, Configuration
+from pgdyno.model.factors import VOLUME_PREFIXES, V, name_of
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS
@@ -45,7 +46,8 @@ def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]
     if any(map(ignores_fsync, _volumes(configuration))):
         found.add("zfs_sync")
     cut = any((crash := trial.setup.get("crash")) and crash.get("kind") == "power_cut" for trial in done)
-    if _volatile_caches(configuration) - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):
+    volatile = _volatile_caches(configuration)
+    if volatile and volatile - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):
         found.add("write_cache")
     return [risk for risk in RISKS if risk in found]
 
@@ -90,6 +92,8 @@ def suspect_probe(trial: Trial, probes: list[Probe]) -> bool:
         disk = volume.get("serial") or (volume.get("device") if volume.get("kind") == "directory" else None)
         return volume.get("kind"), disk, volume.get("filesystem"), barriers_are_off(volume), cache_state(volume)
 
+    if not probes:
+        return False
     verdicts = {stack(p["storage"]): p["verdict"] for p in probes if p["host"] == trial.host and p.get("verdict")}
     return any(verdicts.get(stack(volume)) == "suspect" for volume in trial.setup.get("storage", {}).values())
 
@@ -99,6 +103,7 @@ def patches_needed(configuration: Configuration) -> list[str]:
     needed = [name for name, value in configuration.settings.items() if settings.needs_patch(name, value)]
     engine = configuration.setup.get("engine", {})
     own_patches = engine.get("patches") and engine.get("name") != "patched"
+    needed += ["one of its settings"] * configuration.hides_a_patch
     return [*needed, *([f"engine {engine.get('name')}"] if own_patches else [])]
 
 
@@ -108,3 +113,22 @@ def unacceptable(configuration: Configuration, baseline: Configuration, goal: Go
             yield Objection(f"{RISKS[risk]} (risk: {risk})")
     if goal.stock_only and (needed := patches_needed(configuration)):
         yield Objection(f"it needs a patched engine, for {', '.join(needed)}")
+
+
+def on_stock(condition: Condition) -> Condition:
+    """Without the configurations that need a patch, but for the baseline, and without a word of any patched setting."""
+
+    def stock(values: Mapping[str, V]) -> dict[str, V]:
+        return {key: value for key, value in values.items() if name_of(key) not in settings.PATCHED_DEFAULTS}
+
+    def stripped(own: Configuration) -> Configuration:
+        trials = [
+            replace(t, factors=stock(t.factors), setup=t.setup | {"settings": stock(t.setup.get("settings", {}))})
+            for t in own.trials
+        ]
+        is_needed = any(settings.needs_patch(name, value) for name, value in own.settings.items())
+        return Configuration(own.number, stock(own.choices), trials, is_needed)
+
+    baseline, *others = condition.configurations
+    kept = [baseline, *(each for each in others if not patches_needed(each))]
+    return replace(condition, configurations=list(map(stripped, kept)))

@@ -4,7 +4,8 @@ import statistics
 from dataclasses import dataclass
 
 from pgdyno.advice import gates
-from pgdyno.advice.effects import Blocked, Effect, Scale
+from pgdyno.advice.blocks import fit
+from pgdyno.advice.effects import Effect
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
@@ -18,20 +19,7 @@ class SideEffect:
     after: float
     effect: Effect
     is_cost: bool
-
-
-def fit(configurations: list[Configuration], metric: Metric) -> Blocked | None:
-    """The first configuration is the baseline. None if it has no value, or only zeros."""
-    observations = [
-        (trial.block, configuration.number, trial.metrics[metric.name])
-        for configuration in configurations
-        for trial in configuration.measured
-        if metric.name in trial.metrics
-    ]
-    if not (reference := configurations[0].values(metric.name)):
-        return None
-    scale = Scale.of([value for _, _, value in observations], reference, metric.higher_is_better)
-    return Blocked(observations, configurations[0].number, scale) if scale else None
+    typical: tuple[float, float] = (0, 0)  # Before and after, in the average that the effect is of.
 
 
 def side_effects(chosen: Configuration, configurations: list[Configuration], goal: Goal) -> list[SideEffect]:
@@ -48,5 +36,7 @@ def side_effects(chosen: Configuration, configurations: list[Configuration], goa
             interval = effect.plain_interval_pct()
             is_cost = interval is not None and interval[1] < 0 and effect.gain_pct <= -goal.min_gain_pct
             if is_cost or 0 not in before:  # Otherwise it is a percentage of next to nothing.
-                found.append(SideEffect(metric, statistics.fmean(before), statistics.fmean(after), effect, is_cost))
+                typical = effect.scale.typical(before), effect.scale.typical(before, effect.difference)
+                means = statistics.fmean(before), statistics.fmean(after)
+                found.append(SideEffect(metric, *means, effect, is_cost, typical))
     return found

@@ -1,55 +1,22 @@
 """Turns one condition's trials into a verdict: change, keep or inconclusive."""
 
-import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgdyno.advice import gates, remarks, safety
-from pgdyno.advice.effects import MOST_REPEATS_FORESEEN, Blocked, Effect
-from pgdyno.advice.gates import Objection
+from pgdyno.advice.blocks import Model, fit
+from pgdyno.advice.effects import MOST_REPEATS_FORESEEN
 from pgdyno.advice.intervals import ALPHA
-from pgdyno.advice.side_effects import SideEffect, fit, side_effects
-from pgdyno.model.conditions import Condition, Configuration
-from pgdyno.model.factors import Factors, describe_factors
+from pgdyno.advice.oddities import OddTrial, odd_trials
+from pgdyno.advice.rows import Row, rows_of
+from pgdyno.advice.side_effects import SideEffect, side_effects
+from pgdyno.model.conditions import Condition
+from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
 from pgdyno.model.states import AdviceVerdict
+from pgdyno.model.turns import WOULD_HELP, against_metric
 from pgdyno.model.words import plural
 from pgdyno.workloads.registry import METRICS
-
-
-@dataclass(frozen=True)
-class Row:
-    """One configuration, against the baseline."""
-
-    configuration: Configuration
-    mean: float | None
-    effect: Effect | None
-    changes: Factors
-    objections: list[Objection]
-
-    @property
-    def choices(self) -> Factors:
-        return self.configuration.choices
-
-    @property
-    def label(self) -> str:
-        return describe_factors(self.choices if "variant" in self.choices else self.changes)
-
-    @property
-    def gain_pct(self) -> float | None:
-        return self.effect.gain_pct if self.effect else None
-
-    @property
-    def interval_pct(self) -> tuple[float, float] | None:
-        return self.effect.interval_pct if self.effect else None
-
-    @property
-    def excluded(self) -> list[str]:
-        return [objection.reason for objection in self.objections]
-
-    @property
-    def ruled_out(self) -> bool:
-        return any(objection.settled for objection in self.objections)
 
 
 @dataclass(frozen=True)
@@ -66,6 +33,7 @@ class Advice:
     costs: list[SideEffect]
     notes: list[str]
     more_repeats: int | None
+    average: str = "geometric mean"
 
     @property
     def metric(self) -> Metric:
@@ -78,20 +46,36 @@ class Advice:
 
 @dataclass(frozen=True)
 class _Verdict:
+    """One that only noise keeps open has its finding in `brief` too, without the outlook."""
+
     word: AdviceVerdict
     finding: str
     chosen: Row | None = None
     more_repeats: int | None = None
+    brief: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.brief)
 
 
 def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> Advice:
     """`comparisons` is for a condition that is one of several from which the best will be picked."""
+    everything, condition = condition, safety.on_stock(condition) if goal.stock_only else condition
     metric, baseline = METRICS[goal.objective], condition.configurations[0]
     model = fit(condition.configurations, metric)
     comparisons = comparisons or (len(model.columns) - 1 if model else 0)
-    rows = [_row(each, baseline, goal, model, comparisons) for each in condition.configurations]
-    verdict = _judge(rows, goal, model)
+    rows = rows_of(condition.configurations, goal, model, comparisons)
+    left_out = len(everything.configurations) - len(rows)
+    verdict = _judge(rows, goal, model, left_out)
+    if model and len(rows) > 1 and (odd := odd_trials(condition.configurations, metric.name)):
+        verdict = _with_and_without(verdict, odd, condition, goal, comparisons)
+    if verdict.is_open and remarks.would_turns_help(condition, goal):
+        verdict = replace(verdict, finding=f"{verdict.finding} {WOULD_HELP}")
     chosen = verdict.chosen or rows[0]
+    patched = [f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."] * bool(
+        left_out
+    )
     return Advice(
         condition,
         goal,
@@ -101,37 +85,53 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         remarks.alarms(baseline, goal),
         verdict.finding,
         side_effects(chosen.configuration, condition.configurations, goal) if verdict.chosen else [],
-        remarks.notes(condition, chosen.configuration, goal),
+        [*patched, *remarks.notes(condition, chosen.configuration, goal)],
         verdict.more_repeats,
+        model.scale.average if model else "mean",
     )
 
 
-def _row(own: Configuration, baseline: Configuration, goal: Goal, model: Blocked | None, comparisons: int) -> Row:
-    objections, effect = list(safety.unacceptable(own, baseline, goal)), None
-    if own is not baseline:
-        objections += [*gates.unreliability(own, baseline), *gates.unjudged(own, baseline, goal)]
-        if model and own.number in model.columns:
-            effect = model.effect(own.number, baseline.number, comparisons)
-    values = own.values(goal.objective)
-    mean = statistics.fmean(values) if values else None
-    return Row(own, mean, effect, own.changes_from(baseline), [*objections, *gates.broken_limits(own, goal)])
+def _with_and_without(
+    verdict: _Verdict, odd: list[OddTrial], condition: Condition, goal: Goal, comparisons: int
+) -> _Verdict:
+    """Only a person can tell a slip from a real stall, so all trials count. But no verdict may rest on the odd ones."""
+    metric, ids = METRICS[goal.objective], {each.trial.id for each in odd}
+    others = [replace(each, trials=[t for t in each.trials if t.id not in ids]) for each in condition.configurations]
+    model = fit(others, metric)
+    rows = rows_of(others, goal, model, comparisons)
+    without = _judge(rows, goal, model)
+    if verdict.chosen:
+        own = next(row for row in rows if row.configuration.number == verdict.chosen.configuration.number)
+        stands = without.word == "change" if rows[0].ruled_out else own.rank >= goal.min_gain_pct
+    else:
+        stands = verdict.word == "keep" and without.word != "change"
+    them = "it" if len(odd) == 1 else "them"
+    if stands:
+        aside = f"{remarks.odd_ones(odd, metric)} Without {them}: {without.brief or without.finding}"
+        return replace(verdict, finding=f"{verdict.finding} {aside}")
+    answers = [
+        f"{word} {them}: {each.brief or each.finding}" for word, each in (("With", verdict), ("Without", without))
+    ]
+    opening = f"Inconclusive: check the odd trial{'s' * (len(odd) > 1)} first."
+    return _Verdict("inconclusive", " ".join([opening, remarks.odd_ones(odd, metric), *answers]))
 
 
-def _judge(rows: list[Row], goal: Goal, model: Blocked | None) -> _Verdict:
+def _judge(rows: list[Row], goal: Goal, model: Model | None, left_out: int = 0) -> _Verdict:
     metric, baseline, others = METRICS[goal.objective], rows[0], rows[1:]
     if baseline.mean is None:
-        return _inconclusive(f"no trial of the baseline has measured {metric.name}.")
-    if not others:
+        why = baseline.configuration.setup.get("timing") == "turns" and against_metric(metric.name)
+        return _inconclusive(f"{why or f'no trial of the baseline has measured {metric.name}'}.")
+    if not others and not left_out:
         return _inconclusive("no choice was varied, so there is nothing to compare.")
     if metric.is_latency and not all(map(gates.kept_rate, baseline.configuration.measured)):
         return _inconclusive("the baseline did not keep the rate, so no latency can be compared. Lower the rate.")
     if model is None:
         if metric.higher_is_better or baseline.objections:
-            return _inconclusive(f"the baseline's {metric.name} is 0, so a gain has no percentage.")
-        return _Verdict("keep", f"Keep the baseline: its {metric.name} is already 0.")
-    allowed = [row for row in others if row.interval_pct and not row.objections]
+            return _inconclusive(f"the baseline's {metric.name} is 0, and nothing that was measured did better.")
+        return _Verdict("keep", f"{_keep(baseline)}: its {metric.name} is already 0.")
+    allowed = [row for row in others if row.ends and not row.objections]
     # A baseline that must go need not be beaten.
-    if winners := allowed if baseline.ruled_out else [row for row in allowed if _wins(row, goal)]:
+    if winners := allowed if baseline.ruled_out else [row for row in allowed if row.wins(goal.min_gain_pct)]:
         best = _simplest_of_the_best(winners, goal, model)
         assert best.effect
         which = ", the best that is allowed" if baseline.ruled_out else ""
@@ -142,7 +142,7 @@ def _judge(rows: list[Row], goal: Goal, model: Blocked | None) -> _Verdict:
 
 def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
     metric = METRICS[goal.objective]
-    hopeful = [row for row in others if not row.interval_pct or row.interval_pct[1] >= max(goal.min_gain_pct, 1e-9)]
+    hopeful = [row for row in others if row.may_gain(goal.min_gain_pct)]
     if effects := [(row.effect, row) for row in hopeful if row.effect and not row.objections]:
         effect, best = max(effects, key=lambda pair: pair[0].gain_pct)
         # One winner would settle it. Keeping the baseline takes every hope to be ruled out.
@@ -151,34 +151,36 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         more = None if None in needs else max(filter(None, needs))
         outlook = f"Even {MOST_REPEATS_FORESEEN:,} more repeats might not settle it; longer trials are steadier."
         outlook = f"About {plural(more, 'more repeat')} should settle it." if more else outlook
-        return _inconclusive(f"with {best.label}, {remarks.gain(effect, metric)}. {outlook}", more)
+        brief = f"Inconclusive: with {best.label}, {remarks.gain(effect, metric)}."
+        return _Verdict("inconclusive", f"{brief} {outlook}", None, more, brief)
     if unjudged := [row for row in others if row.objections]:
-        best = max(unjudged, key=lambda row: row.gain_pct or 0)
+        best = max(unjudged, key=lambda row: row.rank)
         return _inconclusive(f"{best.label} cannot be advised yet: {best.excluded[0]}.")
     if hopeful:
         return _inconclusive(f"{hopeful[0].label} has not been measured beside the baseline.")
     if baseline.objections:
         return _inconclusive("nothing that was measured is both better and shown to be allowed.")
     if not others:
-        return _Verdict("keep", "Keep the baseline: every other configuration is excluded.")
-    return _Verdict("keep", f"Keep the baseline: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
+        return _Verdict("keep", f"{_keep(baseline)}: every other configuration is excluded.")
+    return _Verdict("keep", f"{_keep(baseline)}: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
 
 
-def _inconclusive(why: str, more_repeats: int | None = None) -> _Verdict:
-    return _Verdict("inconclusive", f"Inconclusive: {why}", None, more_repeats)
+def _keep(baseline: Row) -> str:
+    return ", ".join(filter(None, ["Keep the baseline", describe_factors(baseline.choices)]))
 
 
-def _wins(row: Row, goal: Goal) -> bool:
-    """A change needs both significance and size."""
-    return row.interval_pct is not None and row.interval_pct[0] > 0 and (row.gain_pct or 0) >= goal.min_gain_pct
+def _inconclusive(why: str) -> _Verdict:
+    return _Verdict("inconclusive", f"Inconclusive: {why}")
 
 
-def _simplest_of_the_best(winners: list[Row], goal: Goal, model: Blocked) -> Row:
+def _simplest_of_the_best(winners: list[Row], goal: Goal, model: Model) -> Row:
     """A further change has to be a win by itself: the highest score is partly luck."""
-    top = max(winners, key=lambda row: row.gain_pct or 0)
+    top = max(winners, key=lambda row: row.rank)
 
     def is_equal(row: Row) -> bool:
+        if row is top:
+            return True
         lead = model.effect(top.configuration.number, row.configuration.number, max(1, len(winners) - 1), ALPHA)
-        return row is top or lead.gain_pct < goal.min_gain_pct or (lead.interval_pct or (0,))[0] <= 0
+        return lead.gain_pct < goal.min_gain_pct or (lead.interval_pct or (0,))[0] <= 0
 
-    return min(filter(is_equal, winners), key=lambda row: (len(row.changes), -(row.gain_pct or 0)))
+    return min(filter(is_equal, winners), key=lambda row: (len(row.changes), -row.rank))

@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.goal_options import AcceptRisk, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
+from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
 from pgdyno.cli.output import AsJson, Name, print_json, say
-from pgdyno.cli.verdicts import print_comparison, print_recommendation
+from pgdyno.cli.verdicts import print_comparison, print_next_step, print_recommendation
 from pgdyno.errors import PgdynoError
+from pgdyno.model.words import plural
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
 
@@ -26,16 +27,19 @@ def recommend(
     pooled: Pooled = False,
     where: Where = None,
     as_json: AsJson = False,
+    baseline: Baseline = None,
 ) -> None:
     """Compare each configuration with the baseline, and advise: change, keep or inconclusive."""
     from pgdyno.views import recommendations
 
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock)
+        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline)
         document = recommendations.recommend(store, experiment, keys, where or [], pooled)
         document = summaries.with_history(document, store, experiment)
     (print_json if as_json else print_recommendation)(document)
+    if not (as_json or pooled):
+        print_next_step(experiment, document)
 
 
 @app.command()
@@ -44,13 +48,16 @@ def compare(
     second: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A later experiment. Or two engines.")] = None,
     objective: Objective = None,
     min_gain_pct: MinGain = None,
-    fail_on_regression: Annotated[bool, typer.Option("--fail-on-regression", help="Exit 1 on one.")] = False,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit 1 on one, or if a side has no result.")
+    ] = False,
     as_json: AsJson = False,
+    baseline: Baseline = None,
 ) -> None:
     """Give each configuration's effect on the baseline; or a second experiment's, or engine's, on the first."""
     from pgdyno.views import comparing
 
-    keys = {"objective": objective, "min_gain_pct": min_gain_pct}
+    keys = {"objective": objective, "min_gain_pct": min_gain_pct, "baseline": baseline}
     with Store(paths.home()) as store:
         if second is None:
             document = comparing.within(store, store.experiments.find(first), keys)
@@ -63,3 +70,7 @@ def compare(
         say("No choice was varied, so there is nothing to compare. Name a second experiment.")
     if fail_on_regression and document["regression"]:
         raise PgdynoError("there is a regression")
+    if fail_on_regression and document["unmeasured"]:
+        raise PgdynoError(
+            f"{plural(document['unmeasured'], 'comparison')} had a side with no result, so a regression could not show"
+        )

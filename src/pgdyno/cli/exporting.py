@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.goal_options import AcceptRisk, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
+from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
 from pgdyno.cli.output import Name, complain
 from pgdyno.production import applying
 from pgdyno.production import export as exports
@@ -26,11 +26,12 @@ def export(
     accept_risk: AcceptRisk = None,
     stock: Stock = False,
     pooled: Pooled = False,
+    baseline: Baseline = None,
 ) -> None:
     """Write the advised configuration to standard output; without a `change` verdict, the baseline."""
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock)
+        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline)
         text, advice = exports.export(store, experiment, form.lower(), where or [], keys, pooled=pooled)
     if advice and advice.verdict != "change":
         complain(f"This is the baseline. {advice.summary}")

@@ -15,6 +15,9 @@ Stock = Annotated[bool, typer.Option("--stock", help="Only what needs no patch."
 Pooled = Annotated[
     bool, typer.Option("--all", help="Also draw on other experiments of that workload and kind of host.")
 ]
+Baseline = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Judges against that configuration. Default: the first.")
+]
 Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Picks among conditions.")]
 
 
@@ -25,6 +28,7 @@ def goal_keys(
     min_gain_pct: float | None,
     risks: list[str] | None,
     stock: bool,
+    baseline: list[str] | None = None,
 ) -> Json:
     """Limits and risks add to the matrix's."""
     bounds: Json = dict(experiment.goal.limits)
@@ -40,4 +44,5 @@ def goal_keys(
         "min_gain_pct": min_gain_pct,
         "accept_risks": ",".join([*experiment.goal.accept_risks, *(risks or [])]),
         "stock_only": stock or None,
+        "baseline": baseline,
     }

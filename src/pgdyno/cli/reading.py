@@ -7,7 +7,7 @@ import typer
 from pgdyno import paths
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
-from pgdyno.model.factors import short_key
+from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
@@ -59,6 +59,10 @@ def show(name: Name, as_json: AsJson = False) -> None:
         say(note)
     for stand_in in shown["stand_ins"]:
         say(f"Measured on a stand-in: {stand_in}.")
+    if shown["paired"]:
+        say("The trials of each repeat took turns under load.")
+    if shown["lab_settings"]:
+        say(f"The lab's own settings, which are in force and never advised: {describe_factors(shown['lab_settings'])}.")
     if trials:
         _print_trials(trials, shown["objective"])
     if "history" in shown:

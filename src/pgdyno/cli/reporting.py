@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
+from pgdyno.cli.goal_options import Baseline
 from pgdyno.cli.output import AsJson, print_json, say
+from pgdyno.matrix import goal
 from pgdyno.store.store import Store
 
 app = typer.Typer()
@@ -20,13 +22,16 @@ def report(
     ] = None,
     notes: Annotated[Path | None, typer.Option(help="YAML with a question, findings and published figures.")] = None,
     as_json: AsJson = False,
+    baseline: Baseline = None,
 ) -> None:
     """Write a standalone HTML report, the same as Markdown with images, and the trials as CSV."""
     from pgdyno.reports import reporting
     from pgdyno.reports.notes import Notes, read_notes
 
     with Store(paths.home()) as store:
-        experiments = [store.experiments.find(name) for name in dict.fromkeys(names)]
+        experiments = [
+            goal.asked_of(store.experiments.find(name), {"baseline": baseline}) for name in dict.fromkeys(names)
+        ]
         place = output or Path(f"{reporting.file_stem(experiments[0].name)}-report")
         files = reporting.write_report(store, experiments, place, read_notes(notes) if notes else Notes())
     if as_json:

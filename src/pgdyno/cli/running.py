@@ -8,7 +8,7 @@ import typer
 
 from pgdyno import paths
 from pgdyno.cli.output import AsJson, Inventory, Name, catch_interrupts, complain, print_json, print_table, say
-from pgdyno.cli.verdicts import print_recommendation
+from pgdyno.cli.verdicts import print_next_step, print_recommendation
 from pgdyno.cli.watching import watch
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution import experiments
@@ -19,6 +19,7 @@ from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.tuning import planning
 from pgdyno.views import summaries
+from pgdyno.views.outlook import outlook_of
 
 if TYPE_CHECKING:
     from pgdyno.views.recommendations import Recommendations
@@ -29,18 +30,22 @@ MOST_TRIALS_LISTED = 200
 
 
 @app.command()
-def plan(matrix: MatrixFile, as_json: AsJson = False) -> None:
-    """Check a matrix, and list its trials and the time they should take. Changes nothing."""
+def plan(matrix: MatrixFile, as_json: AsJson = False, inventory: Inventory = None) -> None:
+    """Check a matrix, list its trials, and say how long they take and what gain they can show. Changes nothing."""
     _, planned = experiments.read_matrix(matrix)
+    outlook = outlook_of(paths.home(), planned, experiments.usable_inventory(inventory))
     if as_json:
-        print_json(planned)
+        print_json({**planned, "outlook": outlook})
         return
     trials = planned["trials"]
     rows = [[int(t["key"]), t["repeat"], *t["factors"].values()] for t in trials[:MOST_TRIALS_LISTED]]
     print_table(["trial", "repeat", *map(short_key, trials[0]["factors"])], rows)
     if len(trials) > len(rows):
         say(f"... and {len(trials) - len(rows):,} more, which --json lists.")
-    say(f"\n{planned['name']}: {len(trials):,} trials, about {duration(planned['expected_s'])} on one host.")
+    length = " to begin with, and up to" if "budget_s" in planned else ", about"
+    say(f"\n{planned['name']}: {len(trials):,} trials{length} {duration(planned['expected_s'])} on one host.")
+    for note in outlook["notes"]:
+        say(note)
     if "build" in planned["needs"]:
         say("An engine that is not cached yet takes a few minutes more to build.")
 
@@ -85,6 +90,21 @@ def resume(name: Name, inventory: Inventory = None, as_json: AsJson = False) -> 
         _follow(store, lambda: experiments.resume(store, store.experiments.find(name), inventory), as_json)
 
 
+@app.command()
+def extend(
+    name: Name,
+    repeats: Annotated[int | None, typer.Option(help="How many. Default: as many as the advice asks for.")] = None,
+    time: Annotated[str | None, typer.Option(help="As many as fit in this time, such as 20m.")] = None,
+    inventory: Inventory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add repeats to an experiment, with fresh seeds, and print the advice from all of them."""
+    with Store(paths.home()) as store:
+        _follow(
+            store, lambda: experiments.extend(store, store.experiments.find(name), repeats, time, inventory), as_json
+        )
+
+
 def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> None:
     interrupted = catch_interrupts()
     experiment = begin()
@@ -99,7 +119,9 @@ def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> Non
     if as_json:
         print_json({**summaries.show(store, experiment), **_advice(store, experiment)})
     elif experiment.state == "done":
-        print_recommendation(_advice(store, experiment) | {"notes": []})
+        advice = _advice(store, experiment)
+        print_recommendation(advice | {"notes": []})
+        print_next_step(experiment, advice)
     for note in experiment.notes:
         complain(note)
     if experiment.error:

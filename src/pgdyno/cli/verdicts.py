@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Final
 
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import print_table, say
-from pgdyno.model import words
 from pgdyno.model.factors import describe_factors, short_key
-from pgdyno.model.records import Gain
+from pgdyno.model.records import Experiment, StatedGain
 from pgdyno.workloads.registry import METRICS
 
 if TYPE_CHECKING:  # Importing SciPy would slow every command's start.
     from pgdyno.results.differences import Difference
     from pgdyno.views.comparing import Comparison
-    from pgdyno.views.recommendations import FactorInfluence, Recommendation, Recommendations
+    from pgdyno.views.recommendations import FactorInfluence, OtherMetric, Recommendation, Recommendations
     from pgdyno.views.searches import Tuning
 
 SIDES: Final = ("first", "second")
@@ -25,11 +24,8 @@ def _figure(metric: str, value: float | None) -> str | None:
     return None if value is None else METRICS[metric].format(value)
 
 
-def _gain(row: Gain) -> list[str | None]:
-    return [
-        None if row["gain_pct"] is None else f"{row['gain_pct']:+.1f}%",
-        words.interval(row["interval_pct"]) if row["interval_pct"] else None,
-    ]
+def _gain(row: StatedGain) -> list[str | None]:
+    return [row["in_words"], row["interval_in_words"]]
 
 
 def print_recommendation(document: Recommendations) -> None:
@@ -46,6 +42,12 @@ def print_recommendation(document: Recommendations) -> None:
         say(note)
 
 
+def print_next_step(experiment: Experiment, document: Recommendations) -> None:
+    more = max((each["more_repeats"] or 0 for each in document["recommendations"]), default=0)
+    if more and experiment.inventory and experiment.state == "done":
+        say(f"\nTo add those repeats, run: pgdyno extend {experiment.id} --repeats {more}")
+
+
 def _print_advice(advice: Recommendation) -> None:
     metric, (baseline, *others) = advice["objective"], advice["comparison"]
     if advice["condition"]:
@@ -57,11 +59,13 @@ def _print_advice(advice: Recommendation) -> None:
     keys = list({key: None for row in advice["comparison"] for key in row["choices"]})
     shown = others if len(others) <= MOST_ROWS else sorted(others, key=lambda row: -(row["gain_pct"] or 0))[:MOST_ROWS]
     rows = [
-        [*map(row["choices"].get, keys), len(row["values"]), _figure(metric, row["mean"]), *_gain(row)]
+        [*map(row["choices"].get, keys), len(row["values"]), _figure(metric, row["typical"]), *_gain(row)]
         for row in (baseline, *shown)
     ]
     rows[0][-2] = "baseline"
-    print_table([*map(short_key, keys), "trials", metric, "gain", "95% interval"], rows)
+    print_table(
+        [*map(short_key, keys), "trials", f"{metric} ({advice['average']})", "difference", "95% interval"], rows
+    )
     if len(shown) < len(others):
         say(f"... and {len(others) - len(shown):,} with smaller gains, which --json lists.")
     say(f"\n{advice['summary'].removeprefix(' '.join(advice['alarms'])).strip()}")
@@ -73,12 +77,16 @@ def _print_advice(advice: Recommendation) -> None:
     for note in advice["notes"]:
         say(f"  {note}")
     if advice["costs"]:
-        say("\nThe other metrics with that change:")
+        say("\nThe other metrics with that change, as geometric means unless one was 0:")
         rows = [
-            [c["metric"], *(_figure(c["metric"], c[side]) for side in ("baseline", "chosen")), *_gain(c)]
+            [c["metric"], *(_figure(c["metric"], each) for each in c["typical"]), *_gain(c), _judgement(c)]
             for c in advice["costs"]
         ]
-        print_table(["metric", "baseline", "changed", "gain", "95% interval"], rows)
+        print_table(["metric", "baseline", "changed", "difference", "95% interval", ""], rows)
+
+
+def _judgement(other: OtherMetric) -> str:
+    return "worse" if other["is_cost"] else "better" if (other["interval_pct"] or (0,))[0] > 0 else ""
 
 
 def _print_factors(influences: list[FactorInfluence]) -> None:
@@ -98,11 +106,11 @@ def _print_tuning(tuning: Tuning) -> None:
     say(f"\nThe search had {len(states)} trials ({counts}). Only the confirmation's fresh trials count as evidence.")
     for each in tuning["confirmed"]:
         gain, interval = _gain(each)
-        means = " against ".join(str(_figure(tuning["objective"], each[key])) for key in ("mean", "rival_mean"))
+        means = " against ".join(str(_figure(tuning["objective"], each[key])) for key in ("typical", "rival_typical"))
         caveats = [*each["reasons"], *(f"{each['against']}: {reason}" for reason in each["rival_reasons"])]
         if gain:
             caveat = f" But {'; '.join(caveats)}." if caveats else ""
-            say(f"  Tuned against {each['against']}: {means}, a gain of {gain} ({interval or 'no interval'}).{caveat}")
+            say(f"  Tuned against {each['against']}: {means}, which is {gain} ({interval or 'no interval'}).{caveat}")
 
 
 def print_comparison(document: Comparison) -> None:
@@ -117,13 +125,13 @@ def print_comparison(document: Comparison) -> None:
         }
         labels = {title: column for title, column in labels.items() if any(column)}
         figures = [
-            [*(_figure(metric, row[side]["mean"]) for side in SIDES), *_gain(row), row["verdict"]] for row in rows
+            [*(_figure(metric, row[side]["typical"]) for side in SIDES), *_gain(row), row["verdict"]] for row in rows
         ]
         print_table(
-            [*labels, f"{metric} before", "after", "gain", "95% interval", "verdict"],
+            [*labels, f"{metric} before", "after", "difference", "95% interval", "verdict"],
             ([*(column[number] for column in labels.values()), *own] for number, own in enumerate(figures)),
         )
-    say()
+        say(f"\n{document['summary']} The figures are geometric means, unless one was 0.")
     for stand_in in dict.fromkeys(row["stand_in"] for row in rows if row["stand_in"]):
         say(f"Measured on a stand-in: {stand_in}.")
     for advice in document.get("recommendations", []):
@@ -143,7 +151,7 @@ def print_comparison(document: Comparison) -> None:
         _print_differences(f"For {label}, this differed too", others)
         if row["verdict"] == "regression":
             say(f"Regression with {label}: {'; '.join(row['reasons']) or f'{METRICS[metric].title} got worse'}.")
-        elif row["reasons"] and "recommendations" not in document:
+        elif row["reasons"] and ("recommendations" not in document or not row["first"]["values"]):
             say(f"With {label}, {'; '.join(row['reasons'])}.")
     if rows and not document["interleaved"]:
         say("These trials were not interleaved, so any drift of the host between the experiments is in the result.")

@@ -40,7 +40,9 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
             if now.experiment.state not in ACTIVE_STATES:
                 return
             activity = _activity(now)
-            line = f"{now.finished}/{now.total}, {duration(now.seconds_left)} of trials left: {activity}"
+            left = f"{'at most ' * now.may_end_early}{duration(now.seconds_left)} of trials left"
+            # Before the first trial and after the last, that time would stand still.
+            line = activity if now.experiment.phase else f"{now.finished}/{now.total}, {left}: {activity}"
             bar.update(task, description=line, completed=now.finished, total=now.total, refresh=True)
             if activity != shown and not screen.is_terminal:
                 screen.print(line)
@@ -49,7 +51,12 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
 
 
 def _activity(now: progress.Progress) -> str:
-    trials = [f"trial {trial.id} on {trial.host} {phase}" for trial, phase in now.running]
+    at_work: dict[tuple[str | None, str], list[str]] = {}
+    for trial, phase in now.running:
+        at_work.setdefault((trial.host, phase), []).append(str(trial.id))
+    trials = [
+        f"trial{'s' * (len(ids) > 1)} {', '.join(ids)} on {host} {phase}" for (host, phase), ids in at_work.items()
+    ]
     return "; ".join(trials) or (now.experiment.phase or now.experiment.state)
 
 

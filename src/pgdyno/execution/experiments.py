@@ -56,12 +56,31 @@ def resume(store: Store, experiment: Experiment, inventory: Path | None = None) 
     """Does nothing to an experiment that is finished or still running."""
     trials = store.trials.of(experiment.id)
     unfinished = any(trial.state in ACTIVE_STATES or trial.failed_by_chance for trial in trials)
-    if experiment.inventory and (unfinished or experiment.state in ACTIVE_STATES):
+    # It may have been stopped between two automatic repeats.
+    may_go_on = experiment.state != "done" and store.experiments.budget_s(experiment.id)
+    if experiment.inventory and (unfinished or may_go_on or experiment.state in ACTIVE_STATES):
         _start_worker(store, experiment, inventory and usable_inventory(inventory))
     return experiment
 
 
-def _start_worker(store: Store, experiment: Experiment, inventory: Path | None = None) -> None:
+def extend(
+    store: Store, experiment: Experiment, repeats: int | None, time: str | None, inventory: Path | None = None
+) -> Experiment:
+    """Adds that many repeats, or as many as fit in that time, or else as many as the advice asks for."""
+    from pgdyno.execution import repeating  # SciPy is slow to import.
+
+    if not experiment.inventory:
+        raise BadInput("an imported experiment has no matrix to run; import more runs under its name")
+    count = repeating.repeats_to_add(store, experiment, repeats, time)
+    hosts = inventory and usable_inventory(inventory)
+    if not _start_worker(store, experiment, hosts, lambda: repeating.add_repeats(store, experiment, count)):
+        raise BadInput(f"experiment {experiment.id} is still running; extend it when it has ended")
+    return experiment
+
+
+def _start_worker(
+    store: Store, experiment: Experiment, inventory: Path | None = None, add_trials: Callable[[], None] = lambda: None
+) -> bool:
     def queue() -> None:
         store.require_room()
         with store.transaction():
@@ -69,11 +88,13 @@ def _start_worker(store: Store, experiment: Experiment, inventory: Path | None =
             store.experiments.set_state(experiment.id, "queued")
             for trial in store.trials.of(experiment.id):
                 if trial.failed_by_chance:
-                    store.trials.queue_again(experiment.id, trial, trial.host)
+                    store.trials.run_again(experiment.id, trial)
+            add_trials()
             if inventory:
                 store.experiments.set_inventory(experiment.id, str(inventory))
 
-    workers.start(store.folder(experiment.id), "pgdyno.execution.worker", [str(store.home), str(experiment.id)], queue)
+    arguments = [str(store.home), str(experiment.id)]
+    return workers.start(store.folder(experiment.id), "pgdyno.execution.worker", arguments, queue)
 
 
 def current(store: Store, experiment: Experiment) -> Experiment:

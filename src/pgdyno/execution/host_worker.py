@@ -1,13 +1,15 @@
 """One host's share of an experiment: a playbook for each trial, and each result stored as it ends."""
 
 import json
+import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
+from pgdyno.execution.giving_up import hopeless
 from pgdyno.execution.playbook import Event, run_playbook
-from pgdyno.model.records import Trial
+from pgdyno.model.records import Result, Trial
+from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.experiments import Host
@@ -17,6 +19,7 @@ from pgdyno.store.store import Store
 RECONNECT_AFTER_S = (2, 10)
 # The kernel, too, kills a server, when it is out of memory. That would happen every time.
 MOST_RERUNS = 2
+STANDING_BY_S = 2  # Each look works the advice out again.
 
 
 def work_through_queue(home: Path, experiment_id: int, host: Host, on_duty: set[str]) -> None:
@@ -34,11 +37,21 @@ class HostWorker:
         self.id = experiment_id
         self.host = host
         self.folder = store.folder(experiment_id)
-        self.refill: Callable[[], bool] = lambda: False
-        if store.experiments.tuning(experiment_id):
-            from pgdyno.tuning import queueing  # Slow to import.
+        self.is_search = bool(store.experiments.tuning(experiment_id))
+        self.has_budget = bool(store.experiments.budget_s(experiment_id))
 
-            self.refill = lambda: queueing.refill(store, experiment_id)
+    def refill(self) -> bool:
+        """Queues what comes next in a search, or with automatic repeats. Both are slow to import."""
+        if self.is_search:
+            from pgdyno.tuning import queueing
+
+            if queueing.refill(self.store, self.id):
+                return True
+        if self.has_budget:
+            from pgdyno.execution import repeating
+
+            return repeating.refill(self.store, self.id, self.host.kind)
+        return False
 
     def cancelled(self) -> bool:
         return bool(self.store.experiments.find(self.id).cancel_requested)
@@ -56,8 +69,15 @@ class HostWorker:
                     self.store.require_room()
                     self.store.experiments.add_note(self.id, f"A host dropped out in trial {trial.id}. {error}")
                     return
-                # Even if it was just cancelled: an empty queue would pass for a finished search.
-                self.refill()
+                if (
+                    not self.is_search
+                    and "done" not in trials.counts(self.id)
+                    and (why := hopeless(trials.of(self.id)))
+                ):
+                    raise PgdynoError(why)
+                # Even if it was just cancelled: an empty queue would pass for a finished experiment.
+                if self.is_search or not any(each.state in ACTIVE_STATES for each in trials.of_block(trial.id)):
+                    self.refill()
                 continue
             # With nothing of its own left, a host stands by for the repeats of any that drops out.
             with self.store.transaction():
@@ -69,19 +89,38 @@ class HostWorker:
                         trials.release_block(self.id, block, host)
             if not unfinished:
                 return
-            time.sleep(0.2)
+            time.sleep(STANDING_BY_S if self.has_budget else 0.2)
 
     def _run(self, trial: Trial) -> None:
-        bundle = self.folder / "bundles" / self.host.name / f"{trial.id:05d}"
-        # A worker that was killed may have left the bundle without storing it.
-        if not bundle.exists():
-            self._fetch(trial, bundle)
-        if bundle.exists():
+        trials = self.store.trials
+        partners = (
+            [t for t in trials.of_block(trial.id) if t.id != trial.id] if "turns" in trials.spec(trial.id) else []
+        )
+        trials.start_with(trial, partners)
+        bundles = {t.id: self.folder / "bundles" / self.host.name / f"{t.id:05d}" for t in (trial, *partners)}
+        # A worker that was killed may have left the bundles without storing them. Partners' must be of one run.
+        if not all(map(Path.exists, bundles.values())):
+            for bundle in filter(Path.exists, bundles.values()):
+                shutil.rmtree(bundle)
+            self._fetch(trial, bundles)
+        if all(map(Path.exists, bundles.values())):
+            self._store(bundles)
+            for number in bundles:
+                self._run_again_if_killed(trials.get(number))
+
+    def _store(self, bundles: dict[int, Path]) -> None:
+        results: dict[int, Result | BadInput] = {}
+        for number, bundle in bundles.items():
             try:
-                self.store.trials.record(trial.id, result_of(read_bundle(bundle)), bundle)
+                results[number] = result_of(read_bundle(bundle))
             except BadInput as error:
-                self.store.trials.fail(trial.id, str(error))
-            self._run_again_if_killed(self.store.trials.get(trial.id))
+                results[number] = error
+        with self.store.transaction():
+            for number, result in results.items():
+                if isinstance(result, BadInput):
+                    self.store.trials.fail(number, str(result))
+                else:
+                    self.store.trials.record(number, result, bundles[number])
 
     def _run_again_if_killed(self, trial: Trial) -> None:
         if trial.setup.get("failure") != "server_killed":
@@ -89,18 +128,20 @@ class HostWorker:
         own = trial.block, trial.combination, trial.stage
         tries = [each for each in self.store.trials.of(self.id) if (each.block, each.combination, each.stage) == own]
         if len(tries) <= MOST_RERUNS:
-            self.store.trials.queue_again(self.id, trial, trial.host)
+            self.store.trials.run_again(self.id, trial)
 
-    def _fetch(self, trial: Trial, bundle: Path) -> None:
-        """Has the host run the trial. Raises if there is no bundle, unless the experiment was cancelled."""
-        plan, log = self.folder / f".trial-{bundle.name}.json", self.folder / "ansible.log"
-        plan.write_text(json.dumps({"trials": [{**self.store.trials.spec(trial.id), "key": bundle.name}]}))
+    def _fetch(self, trial: Trial, bundles: dict[int, Path]) -> None:
+        """Has the host run the trial and its partners. Raises if a bundle is missing, unless it was cancelled."""
+        plan, log = self.folder / f".trial-{trial.id}.json", self.folder / "ansible.log"
+        specs = [{**self.store.trials.spec(number), "key": bundle.name} for number, bundle in bundles.items()]
+        plan.write_text(json.dumps({"trials": specs}))
         variables = {"pgdyno_plan": plan, "pgdyno_bundles": self.folder / "bundles"}
         inventory = Path(str(self.store.experiments.find(self.id).inventory))
 
         def show_task(event: Event) -> None:
             if phase := event.get("phase"):
-                self.store.trials.set_phase(trial.id, phase)
+                for number in bundles:
+                    self.store.trials.set_phase(number, phase)
 
         for pause_s in (*RECONNECT_AFTER_S, None):
             outcome = run_playbook("trial", inventory, variables, log, self.host.name, show_task, self.cancelled)
@@ -113,6 +154,6 @@ class HostWorker:
         plan.unlink()
         if any(failure.get("home_full") for failure in outcome.failures.values()):
             raise HomeFull(self.store.home)
-        if not bundle.exists() and not self.cancelled():
+        if not all(map(Path.exists, bundles.values())) and not self.cancelled():
             outcome.raise_for_failures(log)
             raise PgdynoError(f"{self.host.name}: the trial was cancelled on the host")

@@ -55,13 +55,22 @@ def launch(
 def resume(store: Store, experiment: Experiment, offer: Allowlist) -> None:
     if experiment.inventory is None:
         raise BadInput("an imported experiment cannot be resumed")
-    if Path(experiment.inventory) not in [each.path for each in offer.inventories.values()]:
+    _require_its_hosts(store, experiment, offer, "resume")
+    experiments.resume(store, experiment)
+
+
+def extend(store: Store, experiment: Experiment, offer: Allowlist, repeats: int | None, time: str | None) -> None:
+    _require_its_hosts(store, experiment, offer, "extend")
+    experiments.extend(store, experiment, repeats, time)
+
+
+def _require_its_hosts(store: Store, experiment: Experiment, offer: Allowlist, command: str) -> None:
+    if experiment.inventory and Path(experiment.inventory) not in [each.path for each in offer.inventories.values()]:
         raise BadInput(
             "its inventory is not offered: start the dashboard with that --inventory, "
-            f"or run `pgdyno resume {experiment.id}`"
+            f"or run `pgdyno {command} {experiment.id}`"
         )
     _require_room(store)
-    experiments.resume(store, experiment)
 
 
 def _require_room(store: Store) -> None:

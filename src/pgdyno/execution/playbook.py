@@ -16,6 +16,7 @@ from typing import Any, Literal, TypedDict
 from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.records import Json
+from pgdyno_agent.formats.bundle import BuildProgress
 
 CONTENT_PATHS = {
     "roles_path": "ANSIBLE_ROLES_PATH",
@@ -28,13 +29,18 @@ POLL_S = 0.1
 STOP_PATIENCE_S = 5
 
 
+class EngineBuilding(BuildProgress):
+    engine: str
+
+
 class Event(TypedDict, total=False):
     """A line from the callback. A task has the `phase` that its role gave it, if any."""
 
-    event: Literal["task", "report", "failed", "unreachable"]
+    event: Literal["task", "building", "report", "failed", "unreachable"]
     host: str
     task: str
     phase: str | None
+    building: EngineBuilding
     report: Json
     message: str
     refused: bool
@@ -53,7 +59,7 @@ class Outcome:
     def note(self, event: Event) -> None:
         if event["event"] == "report":
             self.reports.setdefault(event["host"], []).append(event["report"])
-        elif event["event"] != "task":
+        elif event["event"] in ("failed", "unreachable"):
             self.failures.setdefault(event["host"], event)
 
     def reported(self, host: str, kind: str) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import signal
 import sqlite3
 import sys
@@ -12,12 +13,20 @@ from pathlib import Path
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
 from pgdyno.execution import workers
 from pgdyno.execution.host_worker import work_through_queue
-from pgdyno.execution.playbook import Event, Outcome, run_playbook
+from pgdyno.execution.playbook import EngineBuilding, Event, Outcome, run_playbook
 from pgdyno.model.hosts import kind_of
 from pgdyno.model.records import Experiment
+from pgdyno.model.words import duration
 from pgdyno.store.database import is_full
 from pgdyno.store.experiments import Host
 from pgdyno.store.store import Store
+from pgdyno_agent.formats.spec import NO_TURNS_WITH_A_DRIVER
+
+
+def _building(build: EngineBuilding) -> str:
+    left = f", about {duration(10 * math.ceil(build['seconds_left'] / 10))} left" if build["seconds_left"] else ""
+    stage = f"{build['share']:.0%} compiled{left}" if build["share"] else "unpacking and configuring"
+    return f"Building the engine {build['engine']}: {stage}"
 
 
 class Worker:
@@ -79,6 +88,8 @@ class Worker:
         def show_task(event: Event) -> None:
             if event["event"] == "task":
                 self.store.experiments.set_phase(self.id, event["task"])
+            elif event["event"] == "building":
+                self.store.experiments.set_phase(self.id, _building(event["building"]))
 
         outcome = run_playbook(
             "provision", self.inventory, {"pgdyno_plan": plan}, self.log, self.limit, show_task, self.cancelled
@@ -114,6 +125,9 @@ class Worker:
         kinds = list(dict.fromkeys(host.kind for host in hosts))
         if len(kinds) > 1 and self.store.experiments.tuning(self.id):
             raise BadInput(f"a search is for one kind of host, and the inventory has these: {'; '.join(kinds)}")
+        is_paired = any("turns" in demand for demand in self.store.experiments.plan(self.id)["demands"])
+        if is_paired and any(host.facts.get("driver") for host in hosts):
+            raise BadInput(NO_TURNS_WITH_A_DRIVER)
         self.store.trials.share_out(self.id, kinds)
         on_duty = {host.name for host in hosts}
         with ThreadPoolExecutor(len(hosts)) as pool:

@@ -26,13 +26,13 @@ def is_alive(folder: Path) -> bool:
         return not _try_lock(lock, fcntl.LOCK_SH)
 
 
-def start(folder: Path, module: str, arguments: list[str], before: Callable[[], None]) -> None:
-    """Calls `before` and starts the worker, unless one is alive. The worker inherits the lock."""
+def start(folder: Path, module: str, arguments: list[str], before: Callable[[], None]) -> bool:
+    """Calls `before` and starts the worker, unless one is alive, and says whether it did. It inherits the lock."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / LOCK).open("a") as lock, (folder / "worker.log").open("a") as log:
         while not _try_lock(lock, fcntl.LOCK_EX):
             if is_alive(folder):
-                return
+                return False
             time.sleep(0.01)  # Somebody was only looking.
         before()
         subprocess.Popen(
@@ -43,3 +43,4 @@ def start(folder: Path, module: str, arguments: list[str], before: Callable[[], 
             pass_fds=[lock.fileno()],
             start_new_session=True,
         )
+    return True

@@ -10,12 +10,12 @@ from pgdyno.importing.readers.runs import UNKNOWN_RATE
 from pgdyno.inputs.validation import SECONDS, in_units
 from pgdyno.matrix import storage
 from pgdyno.matrix.matrix import MAX_TRIALS
-from pgdyno.model.conditions import ConditionKey
+from pgdyno.model.conditions import UNKNOWN, ConditionKey
 from pgdyno.model.factors import Factors, Value, choices_in, given_in, keyed, within
 from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.setups import SettingInForce, Setup
+from pgdyno.model.spellings import meaning
 
-UNKNOWN = "unknown"
 # A run that does not state one of these is not compared with one that does. Old versions print few of the others.
 ESSENTIAL = ("tool", "script", "scale", "clients", "rate")
 SAME_RATE = 0.1
@@ -58,7 +58,7 @@ def specs_for(documents: list[RunDocument]) -> list[ImportedSpec]:
         }
         factors = {key: stated[key] for key in varied if key in stated}
         for key in factors.keys() - document["factors"].keys():
-            factors[key] = spellings.setdefault((key, str(factors[key]).lower()), factors[key])
+            factors[key] = spellings.setdefault((key, meaning(key, factors[key])), factors[key])
         specs.append(_spec(document, factors, workload, conf or {}))
     _number(specs, documents)
     return specs
@@ -93,6 +93,10 @@ def _spec(document: RunDocument, factors: Factors, workload: Factors, conf: dict
         setup["settings"] = settings | setup.get("settings", {})
     if document["workload"]:
         setup["workload"] = _as_the_lab_has_it(workload)
+    elif "workload" in setup:
+        setup["workload"] = setup["workload"] | _as_the_lab_has_it(workload)
+    if document["repeat"] is None:
+        setup["timing"] = "apart"
     host, host_kind = (str(labels[key]) if key in labels else None for key in ("host", "host_kind"))
     return {
         "factors": factors,

@@ -1,7 +1,7 @@
 """The keys that say what a recommendation should aim for."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -9,7 +9,7 @@ from pydantic import Field
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Goal, Json
+from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import METRICS
 
@@ -36,11 +36,30 @@ def resolve(fields: Json) -> Goal:
 
 
 def override(goal: Goal, fields: Json | None) -> Goal:
-    """A stored goal, with some of its keys given anew in the matrix's syntax."""
+    """A stored goal, with some of its keys given anew in the matrix's syntax, and perhaps another `baseline`."""
     given = {key: value for key, value in (fields or {}).items() if value is not None}
+    baseline = _choices(given.pop("baseline")) if "baseline" in given else goal.baseline
     for key in given.keys() - KEYS:
-        raise BadInput(unknown("key", key, KEYS))
-    return resolve(dataclasses.asdict(goal) | given) if given else goal
+        raise BadInput(unknown("key", key, (*KEYS, "baseline")))
+    return dataclasses.replace(resolve(dataclasses.asdict(goal) | given) if given else goal, baseline=baseline)
+
+
+def asked_of(experiment: Experiment, fields: Json | None) -> Experiment:
+    """The experiment as if it had that goal."""
+    return dataclasses.replace(experiment, goal=override(experiment.goal, fields))
+
+
+def _choices(given: Mapping[str, object] | Sequence[str]) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return {key.strip().lower(): str(value) for key, value in given.items()}
+    choices: dict[str, str] = {}
+    for text in [given] if isinstance(given, str) else given:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise BadInput(f"baseline: expected KEY=VALUE, such as wal_buffers=4MB or variant=base, not {text[:100]!r}")
+        if choices.setdefault(key.lower(), value) != value:
+            raise BadInput(f"baseline: {key[:100]} has two values")
+    return choices
 
 
 def _bounds(metric: Metric, limit: object) -> dict[str, float]:

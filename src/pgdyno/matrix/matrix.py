@@ -3,7 +3,7 @@
 import itertools
 import math
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,13 +12,14 @@ from pydantic import AfterValidator, Field
 from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, Seconds, lower_keys, unknown, validate
-from pgdyno.matrix import engines, goal, workload
+from pgdyno.matrix import engines, goal, settings, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
 from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
 from pgdyno.model.records import Goal, Json
 
 MAX_TRIALS = 10_000
+FIRST_AUTO_REPEATS = 2
 KNOWN_KEYS = (
     "engine",
     *(f"workload.{name}" for name in workload.KEYS),
@@ -43,18 +44,33 @@ class Header(Schema):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = Field("", max_length=10_000)
     repeats: int = Field(5, ge=1)
+    budget: Annotated[Seconds, Field(ge=1)] | None = None
+    paired: bool = False
     seed: int = Field(1, ge=0, lt=2**32)
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
     crash_test: bool = False
     crash_wait: Seconds | None = None
 
 
-TOP_KEYS = (*Header.model_fields, *goal.KEYS, *SECTIONS, "engine", "engines", "vary", "variants", "tune")
+TOP_KEYS = (
+    *Header.model_fields,
+    *goal.KEYS,
+    *SECTIONS,
+    "engine",
+    "engines",
+    "vary",
+    "variants",
+    "tune",
+    "lab_settings",
+)
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """`fixed`, `vary` and each variant are keyed by dotted names, such as `settings.work_mem`."""
+    """`fixed`, `vary` and each variant are keyed by dotted names, such as `settings.work_mem`.
+
+    With `auto_repeats`, the header's `repeats` are only the first ones.
+    """
 
     header: Header
     goal: Goal
@@ -64,6 +80,8 @@ class Matrix:
     variants: dict[str, Json]
     folder: Path
     tune: Tune
+    auto_repeats: bool = False
+    lab_settings: dict[str, str] = field(default_factory=dict)
 
     def levels(self, key: str, default: object) -> list[object]:
         """Every value that a key of the workload takes."""
@@ -83,10 +101,11 @@ class Matrix:
 def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
     top = lower_keys(yaml_text.parse(content), "matrix")
+    lab_settings = _lab_settings(top)
     for key in top:
         if key not in TOP_KEYS and not section_of(key):
             raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))
-    header = validate(Header, {key: top[key] for key in Header.model_fields if key in top})
+    header, auto_repeats = _header(top)
     fixed = _flatten({key: top[key] for key in top if section_of(key) or key in (*SECTIONS, "engine")}, "")
     vary = {key: _levels(key, values) for key, values in _flatten(top.get("vary"), "vary.").items()}
     if not any(map(is_given, (*fixed, *vary))):
@@ -99,7 +118,34 @@ def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
         engines.definitions(top.get("engines")),
         validate(Tune, lower_keys(top.get("tune"), "tune"), "tune."),
     )
-    return Matrix(header, goal.resolve(top), own_engines, fixed, vary, variants, folder, tune)
+    for key in keyed("settings", lab_settings).keys() & {*fixed, *vary, *itertools.chain(*variants.values())}:
+        raise BadInput(f"lab_{key}: this is also a choice, as {key}; keep one of the two")
+    return Matrix(
+        header, goal.resolve(top), own_engines, fixed, vary, variants, folder, tune, auto_repeats, lab_settings
+    )
+
+
+def _header(top: Json) -> tuple[Header, bool]:
+    fields, repeats = {key: top[key] for key in Header.model_fields if key in top}, top.get("repeats")
+    is_auto = str(repeats).strip().lower() == "auto"
+    if isinstance(repeats, str) and repeats.strip().isalpha() and not is_auto:
+        raise BadInput(f"repeats: expected a whole number or auto, not {repeats[:60]!r}")
+    if "budget" in fields and not is_auto:
+        raise BadInput("budget: that takes `repeats: auto`, since a number of repeats is always run in full")
+    return validate(Header, fields | {"repeats": FIRST_AUTO_REPEATS} if is_auto else fields), is_auto
+
+
+def _lab_settings(top: Json) -> dict[str, str]:
+    """Takes them out of the matrix's keys, in either spelling."""
+    fields = lower_keys(top.pop("lab_settings", None), "lab_settings")
+    for key in [key for key in top if key.startswith("lab_settings.")]:
+        if (name := key.partition(".")[2]) in fields:
+            raise BadInput(f"duplicate key {key}")
+        fields[name] = top.pop(key)
+    try:
+        return settings.resolve(fields)
+    except BadInput as error:
+        raise BadInput(f"lab_{str(error).partition('. To try several')[0]}") from None
 
 
 def _flatten(mapping: object, where: str) -> Json:

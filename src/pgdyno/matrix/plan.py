@@ -8,8 +8,10 @@ from typing import TypeVar, cast
 
 import cachetools
 
-from pgdyno.matrix import engines, settings, storage, workload
+from pgdyno.errors import BadInput
+from pgdyno.matrix import engines, pairing, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
+from pgdyno.model import turns
 from pgdyno.model.conditions import ConditionKey
 from pgdyno.model.factors import Factors, by_section, within
 from pgdyno.model.plans import Plan
@@ -29,6 +31,8 @@ from pgdyno_agent.formats.spec import (
 
 PLAN_FORMAT = 1
 LAB_SECONDS = 5
+SHARED_SECONDS = 3  # Of those, what trials that take turns spend only once.
+USUAL_BUDGET = 20  # In repeats.
 COPY_BYTES_PER_S = 300 << 20
 COUNTED_DEADLINE_S = 12 * 3600
 T = TypeVar("T")
@@ -39,9 +43,11 @@ def make_plan(matrix: Matrix) -> Plan:
     resolver = _Resolver(matrix, experiment)
     combinations = [resolver.combination(number, factors) for number, factors in enumerate(matrix.combinations())]
     resolver.refuse_idle_storage_keys()
-    trials = _in_running_order(matrix, combinations)
+    data_bytes = {each["key"]: each["expected_bytes"] for each in resolver.datasets.values()}
+    conditions = [_timed(matrix, compared, data_bytes) for compared in _by_condition(combinations)]
+    trials = _in_running_order(matrix, conditions)
     engine_specs, tools = _engines(matrix, combinations), _tools_of(combinations)
-    return {
+    plan: Plan = {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,
         "experiment": experiment,
@@ -51,9 +57,13 @@ def make_plan(matrix: Matrix) -> Plan:
         "roles": [tool.role for tool in tools if tool.role],
         "engines": engine_specs,
         "datasets": list(resolver.datasets.values()),
-        "demands": demands_of(combinations),
+        "demands": demands_of([each for compared in conditions for each in compared]),
         "trials": trials,
     }
+    if matrix.auto_repeats:
+        plan["budget_s"] = matrix.header.budget or round(USUAL_BUDGET * plan["expected_s"] / matrix.header.repeats)
+        plan["expected_s"] = max(plan["expected_s"], plan["budget_s"])
+    return plan
 
 
 def _once(resolve: Callable[[Json], T]) -> Callable[[Json], T]:
@@ -87,14 +97,14 @@ class _Resolver:
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
-        return {
+        spec: TrialSpec = {
             "key": "",
             "repeat": 0,
             "block": 0,
             "combination": number,
             "factors": factors,
             "workload": load,
-            "settings": asked,
+            "settings": asked | self.matrix.lab_settings,
             "storage": volumes,
             "kernel": kernel,
             "engine": engine,
@@ -106,6 +116,7 @@ class _Resolver:
             # One pgbench for all, or a difference between clients would pass for one between servers.
             "client_engine": self._baseline_engine,
         }
+        return spec | {"lab_settings": list(self.matrix.lab_settings)} if self.matrix.lab_settings else spec
 
     def _dataset(self, load: WorkloadSpec, engine: str, volumes: StorageSpec) -> DatasetSpec:
         recipe: Json = {key: load.get(key) for key in ("tool", *DATA_KEYS, "setup")}
@@ -125,18 +136,40 @@ class _Resolver:
         storage.refuse_idle(always | (sometimes & chosen))
 
 
-def _in_running_order(matrix: Matrix, combinations: list[TrialSpec]) -> list[TrialSpec]:
-    """A block is one repeat of one condition: the trials that are compared, shuffled, on one host."""
+def _by_condition(combinations: list[TrialSpec]) -> list[list[TrialSpec]]:
     conditions: dict[ConditionKey, list[TrialSpec]] = {}
     for each in combinations:
         conditions.setdefault(ConditionKey.of(each["factors"], each["storage"]["stand_in"]), []).append(each)
+    return list(conditions.values())
+
+
+def _timed(matrix: Matrix, compared: list[TrialSpec], data_bytes: dict[str, int]) -> list[TrialSpec]:
+    """One condition's trials, taking turns if the matrix asks for that, or else marked if they could."""
+    if not matrix.header.paired:
+        could = len(compared) > 1 and not pairing.obstacle(compared)
+        return [each | {"could_take_turns": True} for each in compared] if could else compared
+    if obstacle := pairing.obstacle(compared) or turns.against_goal(matrix.goal):
+        raise BadInput(f"paired: {obstacle}. Leave paired out to run the trials one after another")
+    saved_s = SHARED_SECONDS * (1 - 1 / len(compared))
+    return [each | {"expected_s": each["expected_s"] - saved_s} for each in pairing.taking_turns(compared, data_bytes)]
+
+
+def repeat_of(compared: list[TrialSpec], repeat: int, block: int, generator: random.Random) -> list[TrialSpec]:
+    """A block is one repeat of one condition: the trials that are compared, shuffled, on one host."""
+    seed = generator.getrandbits(31)
+    return [
+        each | {"repeat": repeat, "block": block, "seed": seed} for each in generator.sample(compared, len(compared))
+    ]
+
+
+def _in_running_order(matrix: Matrix, conditions: list[list[TrialSpec]]) -> list[TrialSpec]:
     generator = random.Random(matrix.header.seed)
     trials: list[TrialSpec] = []
     for repeat in range(1, matrix.header.repeats + 1):
-        for position, compared in enumerate(conditions.values()):
-            block, seed = (repeat - 1) * len(conditions) + position, generator.getrandbits(31)
-            for each in generator.sample(compared, len(compared)):
-                trials.append(each | {"key": f"{len(trials) + 1:05d}", "repeat": repeat, "block": block, "seed": seed})
+        for position, compared in enumerate(conditions):
+            trials += repeat_of(compared, repeat, (repeat - 1) * len(conditions) + position, generator)
+    for number, trial in enumerate(trials, 1):
+        trial["key"] = f"{number:05d}"
     return trials
 
 
@@ -175,5 +208,10 @@ def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> l
 
 def demands_of(combinations: list[TrialSpec]) -> list[Demand]:
     """The distinct things that trials will ask of a host, so that it can refuse before the first."""
-    distinct = {(id(each["storage"]), id(each["kernel"])): each for each in combinations}
-    return [Demand(storage=each["storage"], kernel=each["kernel"], crash=each["crash"]) for each in distinct.values()]
+
+    def demand(spec: TrialSpec) -> Demand:
+        plain = Demand(storage=spec["storage"], kernel=spec["kernel"], crash=spec["crash"])
+        return plain | {"turns": spec["turns"]} if "turns" in spec else plain
+
+    distinct = {(id(each["storage"]), id(each["kernel"]), id(each.get("turns"))): each for each in combinations}
+    return list(map(demand, distinct.values()))

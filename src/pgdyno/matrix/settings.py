@@ -1,10 +1,9 @@
 """The `settings` section, as far as it can be checked without an engine."""
 
-import re
-
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import nearest
 from pgdyno.model.records import Json
+from pgdyno.model.spellings import FREE_TEXT, UNITS_BY_LOWER_CASE, as_the_server_takes
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.conf import LAB_SETTINGS
 
@@ -14,13 +13,11 @@ RESERVED = {
     *("config_file", "hba_file", "ident_file", "include", "include_dir", "include_if_exists"),
     "log_min_messages",  # It could hide the checkpoints.
 }
-# Settings that hold text, where a value such as 5x has no unit.
-FREE_TEXT = re.compile(r".*(_name|_names|_path|_command|_tablespaces?|timezone|_ident)|.*\..*")
 MAX_VALUE_LENGTH = 4096
 
 
 def resolve(fields: Json) -> dict[str, str]:
-    resolved = {name: _value(name, value) for name, value in fields.items()}
+    resolved = {name: checked_value(name, value) for name, value in fields.items()}
     for name in RESERVED & resolved.keys():
         # `log_checkpoints: on`, copied from a real server's file, asks for nothing new.
         if resolved.pop(name).lower() != LAB_SETTINGS.get(name, "-").lower():
@@ -28,7 +25,7 @@ def resolve(fields: Json) -> dict[str, str]:
     return resolved
 
 
-def _value(name: str, value: object) -> str:
+def checked_value(name: str, value: object) -> str:
     if not conf.NAME.fullmatch(name):
         raise BadInput(f"settings.{name}: this is not the name of a setting")
     if name == "data_checksums":
@@ -45,10 +42,9 @@ def _value(name: str, value: object) -> str:
     match = conf.QUANTITY.fullmatch(text)
     if not match or not match[2] or FREE_TEXT.fullmatch(name) or text.lower().startswith("0x"):
         return text
-    unit = nearest(match[2], conf.UNITS)
-    if unit.lower() != match[2].lower():
+    if match[2].lower() not in UNITS_BY_LOWER_CASE:
         raise BadInput(
             f"settings.{name}: unknown unit {match[2]!r} in {text}; "
-            f"the nearest valid one is {unit} (of {', '.join(conf.UNITS)})"
+            f"the nearest valid one is {nearest(match[2], conf.UNITS)} (of {', '.join(conf.UNITS)})"
         )
-    return match[1] + unit
+    return as_the_server_takes(name, text)

@@ -1,15 +1,23 @@
 """Sorts trials into conditions, within which configurations can be compared."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, within
+from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Setup, asked_settings
+from pgdyno.model.spellings import meaning
 from pgdyno.model.states import SEARCH
 from pgdyno.model.volumes import cache_state
 
+UNKNOWN = "unknown"
+# The keys of a workload that say what work is done, and on what data.
+ESSENTIAL_KEYS = (
+    *("tool", "script", "clients", "connections", "rate"),
+    *("scale", "partitions", "warehouses", "tables", "table_size", "setup", "prepare"),
+)
 STAND_IN_KEYS = (
     "storage.device",
     "storage.wal_device",
@@ -34,20 +42,31 @@ class ConditionKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Configuration:
+    """One that `hides_a_patch` needs a patched setting, which advice for stock PostgreSQL does not name."""
+
     number: int
     choices: Factors
     trials: list[Trial]
+    hides_a_patch: bool = False
 
     @cached_property
     def measured(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.state == "done" and not trial.warns("aborted")]
 
-    @property
+    @cached_property
     def failed(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.state == "failed" and not trial.failed_by_chance]
 
     def values(self, metric: str) -> list[float]:
         return [trial.metrics[metric] for trial in self.measured if metric in trial.metrics]
+
+    def has(self, choices: Mapping[str, str]) -> bool:
+        """A key may lack its section, and a value may be in any spelling."""
+        known = self.in_force | self.choices
+        return all(
+            any(key in (own, name_of(own)) and meaning(own, value) == meaning(own, known[own]) for own in known)
+            for key, value in choices.items()
+        )
 
     @property
     def setup(self) -> Setup:
@@ -96,24 +115,36 @@ class Condition:
     @property
     def workload(self) -> Factors:
         """As far as it is known, varied or not, keyed as in a matrix."""
-        return keyed("workload", self.configurations[0].setup.get("workload", {})) or given_in(self.given)
+        known = keyed("workload", self.configurations[0].setup.get("workload", {}))
+        return known or {key: value for key, value in given_in(self.given).items() if value != UNKNOWN}
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.host_kind, self.stand_in, frozenset(self.workload.items())
+        took_turns = self.configurations[0].setup.get("timing") == "turns"
+        return self.host_kind, self.stand_in, took_turns, frozenset(self.workload.items())
+
+    def against(self, choices: Mapping[str, str]) -> "Condition | None":
+        """With another baseline: of the configurations that have these choices, the nearest to the present one."""
+        if not (found := [each for each in self.configurations if each.has(choices)]):
+            return None
+        baseline = min(found, key=lambda each: len(each.changes_from(self.configurations[0])))
+        return replace(self, configurations=[baseline, *(each for each in self.configurations if each is not baseline)])
 
     def is_like(self, other: "Condition") -> bool:
-        """An import states only some of its condition, and is held only to that."""
+        """An import need not state all of its condition. But work or data that it leaves out matches nothing."""
         baselines = [each.configurations[0] for each in (self, other)]
         if all("storage" in baseline.setup for baseline in baselines):
             return self.identity == other.identity
-        # pgbench's output shows whether there was a rate, so there its absence is a statement.
-        unthrottled = {"workload.rate": "none"} if all("workload" in baseline.setup for baseline in baselines) else {}
-        stated = [
-            {**unthrottled, **each.workload, "host": each.host_kind, "disk": each.stand_in} for each in (self, other)
-        ]
-        pairs = [(value, stated[1].get(key)) for key, value in stated[0].items()]
-        return all(None in pair or str(pair[0]) == str(pair[1]) for pair in pairs)
+        if not (self.workload and other.workload) or self.identity[1:3] != other.identity[1:3]:
+            return False
+        own, others = ({**each.workload, "host": each.host_kind} for each in (self, other))
+        pairs = [(key, own.get(key), others.get(key)) for key in own | others]
+        return all(
+            name_of(key) not in ESSENTIAL_KEYS
+            if (one is None) != (another is None)
+            else meaning(key, one) == meaning(key, another)
+            for key, one, another in pairs
+        )
 
 
 def conditions_of(trials: list[Trial]) -> list[Condition]:

@@ -3,6 +3,8 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+TIMES_FROM, ENDLESS_TIMES = 3, 1000
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -19,8 +21,19 @@ class Metric:
     def format(self, value: float) -> str:
         if self.unit == "bytes" and abs(value) >= 2**20:
             return f"{value / 2**20:,.1f} MB"
-        number = f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.4g}"
+        number = f"{value:,.0f}" if abs(value) >= 999.5 or value == int(value) else f"{value:.4g}"
         return f"{number} {self.unit}".strip()
+
+    def change(self, gain_pct: float) -> str:
+        """Which way the metric went and how far, whether or not that is better."""
+        ratio = max(0, 1 + (gain_pct if self.higher_is_better else -gain_pct) / 100)
+        if ratio < TIMES_FROM:
+            return f"{100 * abs(ratio - 1):.1f}% {'higher' if ratio >= 1 else 'lower'}"
+        times = f"over {ENDLESS_TIMES:,}" if ratio > ENDLESS_TIMES else f"{ratio:,.{int(ratio < 10)}f}"
+        return f"{times} times as {'long' if self.unit in ('ms', 's') else 'high'}"
+
+    def difference(self, amount: float) -> str:
+        return f"{self.format(abs(amount))} {'higher' if amount >= 0 else 'lower'}"
 
 
 COMMON_METRICS = (

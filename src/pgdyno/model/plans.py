@@ -19,10 +19,14 @@ class SearchPlan(TypedDict):
     repeats: int
     seed: int
     expected_trials: int
+    paired: NotRequired[bool]
 
 
 class Plan(TypedDict):
-    """`needs` are kinds of work to install packages for. A tool can name further `packages`, and one of the `roles`."""
+    """`needs` are kinds of work to install packages for. A tool can name further `packages`, and one of the `roles`.
+
+    With a `budget_s` the repeats are automatic, and `trials` has only the first ones.
+    """
 
     format: int
     name: str
@@ -35,6 +39,7 @@ class Plan(TypedDict):
     datasets: list[DatasetSpec]
     demands: list[Demand]
     trials: list[TrialSpec]
+    budget_s: NotRequired[int]
     tuning: NotRequired[SearchPlan]
     hosts: NotRequired[list[str]]
 

@@ -12,9 +12,11 @@ from pgdyno_agent.formats.bundle import (
     EngineFacts,
     HostFacts,
     Manifest,
+    Neighbours,
     Sample,
     SettingRow,
     Transactions,
+    Turns,
     VolumeFacts,
     Window,
 )
@@ -56,6 +58,8 @@ class Parts(TypedDict, total=False):
     settings: dict[str, SettingRow]
     samples: list[Sample]
     window: Window
+    turns: Turns
+    neighbours: Neighbours
     transactions: Transactions
     crash: Crash
     probe: dict[str, int]
@@ -112,8 +116,8 @@ class Trial:
 
     @property
     def block(self) -> tuple[str | None, int]:
-        """Within one condition, the trials that ran side by side."""
-        return self.host, self.repeat
+        """Within one condition, the trials that ran side by side. Runs that were made apart share only their host."""
+        return self.host, 0 if self.setup.get("timing") == "apart" else self.repeat
 
     def warns(self, code: str) -> bool:
         return any(warning.code == code for warning in self.warnings)
@@ -126,16 +130,20 @@ class Trial:
 
 @dataclass(frozen=True)
 class Goal:
-    """What the user wants of a recommendation. A limit has a `min`, a `max` or both."""
+    """What the user wants of a recommendation. A limit has a `min`, a `max` or both.
+
+    `baseline` picks the configuration to judge against. It belongs to one question, and is never stored.
+    """
 
     objective: str = "tps"
     min_gain_pct: float = 3
     limits: dict[str, dict[str, float]] = field(default_factory=dict)
     accept_risks: list[str] = field(default_factory=list)
     stock_only: bool = False
+    baseline: dict[str, str] = field(default_factory=dict)
 
     def as_spec(self) -> GoalSpec:
-        return cast(GoalSpec, dataclasses.asdict(self))
+        return cast(GoalSpec, {key: value for key, value in dataclasses.asdict(self).items() if key != "baseline"})
 
 
 class Gain(TypedDict):
@@ -143,6 +151,14 @@ class Gain(TypedDict):
 
     gain_pct: float | None
     interval_pct: tuple[float, float] | None
+
+
+class StatedGain(Gain):
+    """The words say which way the metric went. From a baseline of 0 there is a `difference`, and no percentage."""
+
+    difference: float | None
+    in_words: str | None
+    interval_in_words: str | None
 
 
 class Named(TypedDict):

@@ -28,6 +28,7 @@ NEEDS_RESTART = re.compile(
     r"|autovacuum_(max_workers|worker_slots|(multixact_)?freeze_max_age)|io_(method|max_concurrency|max_combine_limit)"
     r"|(superuser_)?reserved_connections|shared_preload_libraries|(dynamic_)?shared_memory_type|cluster_name"
     r"|min_dynamic_shared_memory|data_sync_retry|debug_io_direct|jit_provider|ignore_invalid_pages|port|listen_addresses"
+    r"|logging_collector"
 )
 # Those that are off unless they are set.
 DEVELOPER_OPTIONS = re.compile(
@@ -35,6 +36,10 @@ DEVELOPER_OPTIONS = re.compile(
     r"|wal_consistency_checking|zero_damaged_pages|ignore_(checksum_failure|invalid_pages|system_indexes)"
     r"|allow_(system_table_mods|in_place_tablespaces)|(pre|post)_auth_delay|backtrace_functions|send_abort_for_.*"
     r"|jit_(debugging_support|dump_bitcode|profiling_support)"
+)
+# These tie a server to its machine, so no advice can carry them to another.
+OF_ONE_MACHINE = re.compile(
+    r"port|listen_addresses|unix_socket_.*|data_directory|(config|hba|ident|external_pid)_file|include.*"
 )
 # The server quotes each element of these, so one quoted string would be taken for one element.
 QUOTED_LISTS = re.compile(r".*_preload_libraries|search_path|temp_tablespaces|oauth_validator_libraries")

@@ -1,6 +1,6 @@
 """What is stored of how a trial ran. An imported trial has only the parts that its file stated."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from pgdyno.model.factors import Factors
 from pgdyno_agent.formats.bundle import Crash, EngineFacts, Failure, HostFacts, SettingRow, StoredHistogram, VolumeFacts
@@ -22,8 +22,15 @@ class SettingInForce(TypedDict):
 
 
 class Setup(TypedDict, total=False):
-    """Small enough to be read with every trial. `settings` and `kernel` have only what was asked for."""
+    """Small enough to be read with every trial. `settings` and `kernel` have only what was asked for.
 
+    A trial usually ran just before or after the others of its repeat. If not, `timing` says that it took `turns` with
+    them, or that it was made `apart` and has no repeat of its own.
+    """
+
+    timing: Literal["turns", "apart"]
+    could_take_turns: bool
+    lab_settings: dict[str, str]
     engine: EngineBrief
     settings: dict[str, SettingInForce]
     storage: dict[str, VolumeFacts]

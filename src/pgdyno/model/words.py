@@ -1,8 +1,10 @@
 """How the CLI, the pages, the reports and the exports all put a figure."""
 
+import re
 from collections.abc import Sequence
 
 ENDLESS_PCT = 10_000
+DIRECTION = re.compile(r" (higher|lower|times as \w+)$")
 
 
 def duration(seconds: float) -> str:
@@ -22,3 +24,10 @@ def interval(ends_pct: Sequence[float]) -> str:
     lowest = f"under -{ENDLESS_PCT:,}%" if low < -ENDLESS_PCT < high else f"{low:+.1f}%"
     highest = f"over +{ENDLESS_PCT:,}%" if low < ENDLESS_PCT < high else f"{high:+.1f}%"
     return f"{lowest} to {highest}"
+
+
+def between(first: str, second: str) -> str:
+    """Two changes as a range, such as 2% to 4% lower. Words that both end in are said once."""
+    if (shared := DIRECTION.search(first)) and second.endswith(shared[0]):
+        first = first.removesuffix(shared[0])
+    return f"{first} to {second}"

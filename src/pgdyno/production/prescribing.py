@@ -6,11 +6,12 @@ from pgdyno.advice import safety
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import PgdynoError
 from pgdyno.matrix.settings import RESERVED
-from pgdyno.model import settings, words
+from pgdyno.model import settings
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, within
 from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS
+from pgdyno.model.spellings import as_the_server_takes, unit_of
 from pgdyno.model.volumes import NO_BARRIERS
 from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
 from pgdyno.store.store import Store
@@ -18,7 +19,9 @@ from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.bundle import SettingRow
 from pgdyno_agent.formats.spec import VolumeSpec
 
-LABS_OWN = {*RESERVED, "default_tablespace", "temp_tablespaces"}
+TABLESPACE_SETTINGS = ("default_tablespace", "temp_tablespaces")
+# Left out unless the advice is to change one, as it can be for imported results.
+LABS_OWN = {*RESERVED, *TABLESPACE_SETTINGS}
 
 
 def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Prescription:
@@ -39,7 +42,7 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
         [
             _setting(name, value, read_back.get(name), advice.goal)
             for name, value in values.items()
-            if name not in LABS_OWN
+            if name not in LABS_OWN or name in within("settings", advice.chosen.changes)
         ],
         {name: value for name, value in kernel.items() if value != DEFAULT},
         _volumes(chosen, store.trials.spec(trial.id)["storage"].get("volumes", {}), "barriers" in unsafe),
@@ -48,15 +51,22 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
 
 def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) -> Setting:
     """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
+    value = as_the_server_takes(name, value)
     restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
     patched, risk = name in settings.PATCHED_DEFAULTS, safety.risk_of_setting(name, value, read_back)
     reasons = {
         "that is not the name of a setting": not conf.NAME.fullmatch(name),
         "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,
         f"{RISKS.get(risk or '')}; accept the risk {risk} to have it": risk and risk not in goal.accept_risks,
-        "stock PostgreSQL does not have it": patched and goal.stock_only,
+        "the server would not take its unit": unit_of(name) and value != DEFAULT and not _is_a_quantity(value),
+        "it names a tablespace of the lab": name in TABLESPACE_SETTINGS,
     }
     return Setting(name, value, restart, patched, next((why for why, applies in reasons.items() if applies), None))
+
+
+def _is_a_quantity(value: str) -> bool:
+    match = conf.QUANTITY.fullmatch(value)
+    return value.lower().startswith("0x") or bool(match and match[2] in ("", *conf.UNITS))
 
 
 def _volumes(chosen: Configuration, asked: dict[str, VolumeSpec], unsafe_barriers: bool) -> dict[str, ChosenVolume]:
@@ -84,9 +94,8 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
     chosen, condition = advice.chosen.configuration, advice.condition
     engine = chosen.setup.get("engine", {})
     needed = safety.patches_needed(chosen)
-    span = advice.chosen.interval_pct and words.interval(advice.chosen.interval_pct)
     facts = {
-        f"Gain in {advice.metric.name}": span and f"{advice.chosen.gain_pct:+.1f}%, with a 95% interval of {span}",
+        "Baseline": describe_factors(advice.rows[0].choices),
         "Changes from the baseline": describe_factors(advice.chosen.changes),
         "Data checksums, which initdb or pg_checksums sets": chosen.in_force.get("storage.data_checksums"),
         "Host": condition.host_kind or "not stated",

@@ -45,7 +45,11 @@ class Prescription:
         withheld = [
             f"Left out: {each.name} ({each.value}), since {each.withheld}." for each in self.settings if each.withheld
         ]
-        return [*self.evidence, *withheld, *([] if self.in_force else ["Every setting is at its default."])]
+        return [
+            *self.evidence,
+            *withheld,
+            *([] if self.settings else ["The results name no setting for this configuration."]),
+        ]
 
 
 def prose(paragraphs: list[str], mark: str = "#") -> list[str]:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from pgdyno.advice import advising
 from pgdyno.advice.gates import kept_rate
-from pgdyno.advice.verdicts import Advice, Row
+from pgdyno.advice.remarks import stated
+from pgdyno.advice.rows import Row
+from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import Metric
@@ -27,22 +29,23 @@ def _label(row: Row) -> str:
     )
 
 
-def _gain(row: Row, baseline: Row) -> str:
-    if row is baseline or row.gain_pct is None:
-        return "baseline" if row is baseline else "-"
-    return f"{row.gain_pct:+.1f}%" + (" ({:+.1f} to {:+.1f})".format(*row.interval_pct) if row.interval_pct else "")
+def _gain(row: Row, baseline: Row, metric: Metric) -> str:
+    said = stated(row.effect, metric)
+    interval = f" ({said['interval_in_words']})" if said["interval_in_words"] else ""
+    return "baseline" if row is baseline else f"{said['in_words'] or '-'}{interval}"
 
 
 def _mean(row: Row, metric: Metric) -> str:
-    if row.mean is None:
+    if row.typical is None:
         return "not measured"
     unkept = metric.is_latency and not all(map(kept_rate, row.configuration.measured))
-    return metric.format(row.mean) + " (rate not kept)" * unkept
+    return metric.format(row.typical) + " (rate not kept)" * unkept
 
 
 def _shown(advice: Advice) -> list[Row]:
     baseline, *others = advice.rows
-    if 0 in baseline.configuration.values(advice.metric.name):  # Percentages of next to nothing would only mislead.
+    # Percentages of next to nothing would only mislead.
+    if baseline.mean and 0 in baseline.configuration.values(advice.metric.name):
         others = [dataclasses.replace(row, effect=None) for row in others]
     best = {id(row) for row in sorted(others, key=lambda row: -(row.gain_pct or 0))[:MOST_ROWS]}
     return [baseline, *(row for row in others if id(row) in best)]
@@ -73,13 +76,17 @@ def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
             charts.Entry(_label(r), r.configuration.values(metric.name), r.gain_pct, r.interval_pct) for r in shown
         ]
         rows += [
-            [given, _label(r), str(len(r.configuration.measured)), _mean(r, metric), _gain(r, shown[0])] for r in shown
+            [given, _label(r), str(len(r.configuration.measured)), _mean(r, metric), _gain(r, shown[0], metric)]
+            for r in shown
         ]
     skipped = 0 if any(groups) else 1
     yield Heading(3, metric.title[0].upper() + metric.title[1:])
     yield Chart(f"Each trial's {metric.title}, and the gains over the baseline", charts.effects(groups, metric))
     yield Table(
-        ["Given", "Configuration", "Trials", "Mean", "Gain (95% interval)"][skipped:], [row[skipped:] for row in rows]
+        ["Given", "Configuration", "Trials", advice[0].average.capitalize(), "Against the baseline (95% interval)"][
+            skipped:
+        ],
+        [row[skipped:] for row in rows],
     )
 
 
@@ -107,7 +114,7 @@ def published(store: Store, experiments: list[Experiment], notes: Notes) -> Tabl
         for name in {figure.metric for figure in notes.published}
     }
     rows = [_beside(figure, advice[figure.metric]) for figure in notes.published]
-    return Table(["Configuration", "Metric", "Published", "Here", "Gain here (95% interval)"], rows)
+    return Table(["Configuration", "Metric", "Published", "Here", "Against the baseline (95% interval)"], rows)
 
 
 def _beside(figure: Published, advice: list[Advice]) -> list[str]:
@@ -126,4 +133,4 @@ def _beside(figure: Published, advice: list[Advice]) -> list[str]:
     if len(found) != 1:
         raise BadInput(f"published: {where or 'an empty where'} picks {len(found)} configurations, and must pick one")
     ((each, row),) = found
-    return [where, each.metric.title, figure.figure, _mean(row, each.metric), _gain(row, each.rows[0])]
+    return [where, each.metric.title, figure.figure, _mean(row, each.metric), _gain(row, each.rows[0], each.metric)]

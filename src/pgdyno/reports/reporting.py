@@ -23,8 +23,8 @@ from pgdyno_agent.formats.bundle import HostFacts
 
 METHOD = (
     "Each point is one trial. The configurations of a repeat are compared with each other, so drift between repeats "
-    "cancels. A gain is positive when the metric got better. Its interval allows for the number of configurations "
-    "under one condition, and for repeated looks."
+    "cancels. A chart's gain is positive when the metric got better. Its interval allows for the number of "
+    "configurations under one condition, and for repeated looks."
 )
 
 
@@ -126,6 +126,9 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
         facts += [fact for configuration in measured for fact in _platform(configuration.setup)]
         fixed = {name: value for first in measured[:1] for name, value in first.settings.items()}
         facts += [("Baseline's settings", describe_factors(dict(fixed)) or "PostgreSQL's defaults")]
+        facts += [
+            ("The lab's own settings", describe_factors(own.setup.get("lab_settings", {}))) for own in measured[:1]
+        ]
         facts += [
             (f"{row.choices['variant']} changes", describe_factors(row.changes))
             for row in each.rows[1:]

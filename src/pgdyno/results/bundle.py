@@ -1,22 +1,27 @@
 """Reads a trial's folder, and refuses one that a trial cannot have written. docs/architecture.md has the format."""
 
+import dataclasses
 from pathlib import Path
 from typing import TypeVar, cast
 
 import msgspec
 
 from pgdyno.errors import BadInput, DamagedBundle
-from pgdyno.model.records import Bundle, Parts
+from pgdyno.model.records import Bundle, Checkpoint, Parts
 from pgdyno.model.setups import DriverFacts
 from pgdyno.results.checkpoint_log import lab_messages, read_checkpoints
 from pgdyno.results.contradictions import contradictions
 from pgdyno.results.pg_test_fsync import read_test_fsync
 from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest, VolumeFacts
+from pgdyno_agent.formats.own_clock import OwnClock
 from pgdyno_agent.formats.spec import TrialSpec
 
 MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
-PARTS = ("host", "engine", "storage", "settings", "samples", "window", "transactions", "crash", "probe")
+PARTS = (
+    *("host", "engine", "storage", "settings", "samples", "window", "turns", "neighbours"),
+    *("transactions", "crash", "probe"),
+)
 T = TypeVar("T")
 
 
@@ -48,7 +53,21 @@ def read_bundle(folder: Path) -> Bundle:
     bundle = Bundle(manifest, spec, parts, checkpoints)
     for problem in contradictions(bundle):
         raise DamagedBundle(folder, problem)
-    return bundle
+    return _on_its_own_clock(bundle) if "turns" in parts else bundle
+
+
+def _on_its_own_clock(bundle: Bundle) -> Bundle:
+    """The server's log is the one part of a paired trial that goes by the host's clock."""
+    clock = OwnClock(bundle.parts["turns"]["spans"])
+
+    def moved(checkpoint: Checkpoint) -> Checkpoint:
+        start = clock.at(checkpoint.start)
+        if checkpoint.total_s is None:
+            return dataclasses.replace(checkpoint, start=start)
+        written, ended = (clock.at(checkpoint.start + (s or 0)) for s in (checkpoint.write_s, checkpoint.total_s))
+        return Checkpoint(start, checkpoint.cause, checkpoint.buffers, written - start, ended - written, ended - start)
+
+    return dataclasses.replace(bundle, checkpoints=list(map(moved, bundle.checkpoints)))
 
 
 def _parts(folder: Path, prefix: str = "") -> Parts:

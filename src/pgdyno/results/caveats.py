@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pgdyno.model.records import Caveat
 from pgdyno.results.figures import Measurement
 from pgdyno.results.time_series import cpu_shares
-from pgdyno_agent.formats.bundle import Crash, VolumeFacts
+from pgdyno_agent.formats.bundle import Crash, Neighbours, VolumeFacts
 
 LEAST_WAL_PER_WRITE = 20
 BUSY_CLIENT = 0.85
 SATURATED_HOST, CLIENT_SHARE_OF_HOST = 0.95, 0.4
 RATE_TOLERANCE = 0.05
 DRIFT, DRIFT_STANDARD_ERRORS = 0.1, 3
+MOST_STEAL, MOST_FOREIGN_CPU, MOST_FOREIGN_BYTES_PER_S = 0.05, 0.1, 5 << 20
 
 
 def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[float]) -> list[Caveat]:
@@ -25,6 +26,7 @@ def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[fl
         *_client_bound(measurement),
         *_rate(measurement, metrics),
         *_drift(tps),
+        *_disturbed(measurement.bundle.parts.get("neighbours")),
         *_new_segments(measurement),
         *_shared_disks(measurement.bundle.parts["storage"]),
         *_crash(measurement.bundle.parts.get("crash")),
@@ -94,6 +96,19 @@ def _drift(tps: list[float]) -> Iterator[Caveat]:
             "drift",
             f"throughput was still drifting, from {before:,.0f} to {after:,.0f} tps; warm up or measure longer",
         )
+
+
+def _disturbed(others: Neighbours | None) -> Iterator[Caveat]:
+    if not others:
+        return
+    steal, cpu, io = others["steal_share"], others["cpu_share"], others["io_bytes_per_s"]
+    causes = {
+        f"the hypervisor took {steal:.0%} of the CPUs": steal > MOST_STEAL,
+        f"other processes used {cpu:.0%} of the CPUs": cpu > MOST_FOREIGN_CPU,
+        f"other processes read or wrote {io / 2**20:,.0f} MB a second": io > MOST_FOREIGN_BYTES_PER_S,
+    }
+    if found := [cause for cause, applies in causes.items() if applies]:
+        yield Caveat("disturbed", f"the host was shared: {' and '.join(found)}")
 
 
 def _new_segments(measurement: Measurement) -> Iterator[Caveat]:

@@ -36,6 +36,9 @@ def contradictions(bundle: Bundle) -> Iterator[str]:
             yield f"its part {name} is missing"
     if not all("kind" in volume for volume in parts.get("storage", {}).values()):
         yield "a volume is of no kind"
+    moments = [moment for span in parts["turns"]["spans"] for moment in span] if "turns" in parts else [0]
+    if not moments or moments != sorted(moments):
+        yield "its turns are missing, or out of order"
     if is_done and "probe" not in spec:
         yield from _in_the_measurement(parts["window"], parts["samples"], parts["transactions"])
         tool = TOOLS.get(spec["workload"]["tool"])

@@ -33,6 +33,9 @@ def circumstances(setup: Setup, details: Details) -> dict[str, object]:
         found["engine.patches"] = len(setup["engine"]["patches"])
     found |= keyed("kernel", host["sysctls"] if host else {})
     found |= keyed("workload", setup.get("workload", {}))
+    found |= {f"lab_settings.{name}": value for name, value in setup.get("lab_settings", {}).items()}
+    if host:
+        found["paired"] = str(setup.get("timing") == "turns").lower()
     for role, volume in setup.get("storage", {}).items():
         found |= {f"storage.{role}.{key}": volume.get(key) for key in VOLUME_FACTS}
         found[f"storage.{role}.write_cache"] = volume.get("write_cache", {}).get("device")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pgdyno.model.records import Bundle, Checkpoint
+from pgdyno.model.turns import OF_CHECKPOINTS, TAIL_LATENCIES
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats.bundle import Sample, Window
 from pgdyno_agent.formats.histogram import Histogram
@@ -76,7 +77,8 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
             metrics[f"{name}_per_txn"] = metrics[name] / count
     if crash := measurement.bundle.parts.get("crash"):
         metrics |= {name: crash[name] for name in ("lost_commits", "recovery_s") if name in crash}
-    return metrics
+    unjudged = (*TAIL_LATENCIES, *OF_CHECKPOINTS) if "turns" in measurement.bundle.parts else ()
+    return {name: value for name, value in metrics.items() if name not in unjudged}
 
 
 def _checkpoints(measurement: Measurement) -> dict[str, float]:

@@ -40,7 +40,8 @@ def result_of(bundle: Bundle) -> Result:
 def _setup(bundle: Bundle) -> Setup:
     """The configuration as it was read back from the host."""
     parts, spec = bundle.parts, bundle.spec
-    engine, actual, asked = parts.get("engine", {}), parts.get("settings", {}), spec["settings"]
+    engine, actual, labs_own = parts.get("engine", {}), parts.get("settings", {}), spec.get("lab_settings", [])
+    asked = {name: value for name, value in spec["settings"].items() if name not in labs_own}
     sysctls = parts["host"].get("sysctls", {}) if "host" in parts else {}
     setup: Setup = {
         "engine": {
@@ -54,18 +55,24 @@ def _setup(bundle: Bundle) -> Setup:
         },
         "storage": parts.get("storage", {}),
         "kernel": {name: sysctls[name] for name in spec["kernel"] if name in sysctls},
-        "workload": _workload(spec["workload"]),
+        "workload": brief_workload(spec["workload"]),
         "driver": parts["driver"]["name"] if "driver" in parts else None,
         "crash": parts["crash"] | {"proves": PROOFS[parts["crash"]["kind"]]} if "crash" in parts else None,
     }
     if "data_checksums" in actual and "data_checksums" in spec["storage"]:
         setup["data_checksums"] = actual["data_checksums"]["value"] == "on"
+    if labs_own:
+        setup["lab_settings"] = {name: value for name, value in spec["settings"].items() if name in labs_own}
+    if "turns" in spec:
+        setup["timing"] = "turns"
+    if spec.get("could_take_turns"):
+        setup["could_take_turns"] = True
     if failure := bundle.manifest.get("failure"):
         setup["failure"] = failure
     return setup
 
 
-def _workload(workload: WorkloadSpec) -> Factors:
+def brief_workload(workload: WorkloadSpec) -> Factors:
     """Small enough to be read with every trial, and enough to tell whether two workloads are the same."""
     brief = {key: value for key, value in workload.items() if value and isinstance(value, Value) and key != "keep_log"}
     brief |= {key: f"SQL {fingerprint(brief[key])[:8]}" for key in ("setup", "prepare") if key in brief}

@@ -62,12 +62,14 @@ def _row(trial: Trial) -> Json:
 
 
 def _in_force(trial: Trial) -> str:
-    """What the factors do not show: a variant's choices, and those that every trial shares."""
+    """What the factors do not show: a variant's choices, and the choices and workload that every trial shares."""
     varied, engine = within("settings", trial.factors), trial.setup.get("engine", {})
     parts = {
         "settings": {name: value for name, value in asked_settings(trial.setup).items() if name not in varied},
         "engine": {key: engine[key] for key in ("name", "version", "patches") if engine.get(key)},
         "kernel": {name: value for name, value in trial.setup.get("kernel", {}).items() if value is not None},
+        "workload": trial.setup.get("workload"),
+        "timing": trial.setup.get("timing"),
     }
     return json.dumps({name: part for name, part in parts.items() if part}) if any(parts.values()) else ""
 

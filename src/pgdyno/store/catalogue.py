@@ -56,6 +56,16 @@ class Catalogue:
         )
         return [Named(id=row["id"], name=row["name"]) for row in self._sql(query, (most,))]
 
+    def on_like_hosts(self, inventory: str, most: int) -> tuple[list[str], list[int]]:
+        """The kinds of host that an inventory had when it was last used, and the newest experiments on those kinds."""
+        kinds = (
+            "SELECT DISTINCT kind FROM hosts WHERE experiment_id ="
+            " (SELECT max(id) FROM experiments JOIN hosts ON experiment_id = id WHERE inventory = :inventory)"
+        )
+        query = f"SELECT DISTINCT experiment_id FROM hosts WHERE kind IN ({kinds}) ORDER BY 1 DESC LIMIT :most"
+        values = {"inventory": inventory, "most": most}
+        return [kind for (kind,) in self._sql(kinds, values)], [number for (number,) in self._sql(query, values)]
+
     def host_names(self) -> list[str]:
         return [name for (name,) in self._sql("SELECT DISTINCT name FROM hosts ORDER BY name")]
 

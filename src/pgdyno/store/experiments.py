@@ -93,6 +93,12 @@ class Experiments:
         row = self._sql(query, (experiment_id,)).fetchone()
         return cast(SearchPlan, json.loads(row[0])) if row and row[0] else None
 
+    def budget_s(self, experiment_id: int) -> int | None:
+        """Only an experiment with automatic repeats has one."""
+        query = "SELECT json_extract(plan, '$.budget_s') FROM plans WHERE experiment_id = ?"
+        row = self._sql(query, (experiment_id,)).fetchone()
+        return int(row[0]) if row and row[0] else None
+
     def add_host(self, experiment_id: int, host: Host) -> None:
         values = experiment_id, host.name, host.kind, json.dumps(host.facts), json.dumps(host.engines)
         self._sql("INSERT OR IGNORE INTO hosts VALUES (?, ?, ?, ?, ?)", values)

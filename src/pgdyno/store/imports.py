@@ -57,7 +57,7 @@ class Imports:
         return None if experiment_id is None else int(experiment_id)
 
     def set_goal(self, experiment_id: int, goal: Goal) -> None:
-        self._sql("UPDATE experiments SET goal = ? WHERE id = ?", (json.dumps(dataclasses.asdict(goal)), experiment_id))
+        self._sql("UPDATE experiments SET goal = ? WHERE id = ?", (json.dumps(goal.as_spec()), experiment_id))
 
     def record(self, trial: Trial, details: Details) -> None:
         """The outcome of a trial that has no bundle."""

@@ -11,11 +11,13 @@ from pgdyno.store.imports import Imports
 from pgdyno.store.probes import Probes
 from pgdyno.store.trials import Trials
 
+DATABASE = "pgdyno.sqlite3"
+
 
 class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
-        self._connection = connect(home / "pgdyno.sqlite3")
+        self._connection = connect(home / DATABASE)
         self.catalogue = Catalogue(self._connection)
         self.experiments = Experiments(self._connection)
         self.trials = Trials(self._connection, home)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import sqlite3
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -82,13 +83,24 @@ class Trials:
 
     def expected_seconds(self, experiment_id: int) -> float:
         """The work that is left, corrected by how long the finished trials really took."""
-        left, planned, taken = self._sql(
+        left, planned = self._sql(
             "SELECT total(expected_s) FILTER (WHERE state IN ('queued', 'running')),"
-            " total(expected_s) FILTER (WHERE state = 'done'), total(finished - started) FILTER (WHERE state = 'done')"
-            " FROM trials WHERE experiment_id = ?",
+            " total(expected_s) FILTER (WHERE state = 'done') FROM trials WHERE experiment_id = ?",
             (experiment_id,),
         ).fetchone()
-        return float(left * (taken / planned if planned else 1))
+        return float(left * (self.spent_seconds(experiment_id, ["done"]) / planned if planned else 1))
+
+    def spent_seconds(self, experiment_id: int, states: Sequence[str] = ("done", "failed"), stage: str = "") -> float:
+        """The hosts' time that trials took. Those that took turns started together, and count once."""
+        query = (
+            "SELECT total(taken) FROM (SELECT max(finished) - started AS taken FROM trials WHERE experiment_id = ?"
+            f" AND ? IN ('', stage) AND state IN ({', '.join('?' * len(states))}) GROUP BY host, started)"
+        )
+        return float(self._sql(query, (experiment_id, stage, *states)).fetchone()[0])
+
+    def next_block(self, experiment_id: int) -> int:
+        query = "SELECT coalesce(max(block) + 1, 0) FROM trials WHERE experiment_id = ?"
+        return int(self._sql(query, (experiment_id,)).fetchone()[0])
 
     def spec(self, trial_id: int) -> TrialSpec:
         """An imported trial's has only the keys that a `TrialSpec` shares with an `ImportedSpec`."""
@@ -138,6 +150,20 @@ class Trials:
             self.set_phase(row["id"], "starting")
             return self.get(row["id"])
 
+    def of_block(self, trial_id: int) -> list[Trial]:
+        """The trial and the others of its repeat on its host, without those that were run again."""
+        query = (
+            f"SELECT {COLUMNS} FROM trials WHERE state != 'superseded' AND (experiment_id, block, host, stage) ="
+            " (SELECT experiment_id, block, host, stage FROM trials WHERE id = ?) ORDER BY id"
+        )
+        return [self._trial(row) for row in self._sql(query, (trial_id,))]
+
+    def start_with(self, trial: Trial, partners: list[Trial]) -> None:
+        with transaction(self._connection):
+            for partner in partners:
+                self._sql("UPDATE trials SET state = 'running', started = ? WHERE id = ?", (trial.started, partner.id))
+                self.set_phase(partner.id, "starting")
+
     def unfinished_blocks(self, experiment_id: int, host_kind: str) -> list[tuple[int, str]]:
         """Each block that a host has taken and not finished, with that host."""
         query = (
@@ -161,6 +187,13 @@ class Trials:
         with transaction(self._connection):
             self._sql("UPDATE trials SET state = 'superseded', phase = NULL WHERE id = ?", (trial.id,))
             self.append(experiment_id, self.spec(trial.id), trial.host_kind, host)
+
+    def run_again(self, experiment_id: int, trial: Trial) -> None:
+        """On the same host. A trial that took turns means nothing without its partners, so they run again too."""
+        with transaction(self._connection):
+            if self.get(trial.id).state != "superseded":
+                for each in self.of_block(trial.id) if "turns" in self.spec(trial.id) else [trial]:
+                    self.queue_again(experiment_id, each, each.host)
 
     def set_phase(self, trial_id: int, phase: str) -> None:
         self._sql("UPDATE trials SET phase = ?, phase_since = ? WHERE id = ?", (phase, time.time(), trial_id))

@@ -9,13 +9,14 @@ from pgdyno.importing.readers.conf import read_conf
 from pgdyno.inputs.validation import unknown, validate
 from pgdyno.matrix import settings
 from pgdyno.matrix.matrix import Matrix, parse
-from pgdyno.matrix.plan import make_plan
+from pgdyno.matrix.plan import USUAL_BUDGET, make_plan
 from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
 from pgdyno.model.factors import keyed, name_of, section_of, within
 from pgdyno.model.plans import Plan, SearchPlan
 from pgdyno.model.records import Json
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import SEARCH
+from pgdyno.model.turns import against_choice
 from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
 from pgdyno.tuning.space import WRITE_PATH
 
@@ -31,17 +32,26 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
     tune = validate(Tune, given, "tune.")
     own = _own_levels(matrix)
     pinned = list(within("settings", matrix.fixed))
-    names = _names(tune, own, pinned)
+    names = _names(tune, own, [*pinned, *matrix.lab_settings])
+    for name in matrix.lab_settings.keys() & names:
+        raise BadInput(f"tune.space: {name} is one of the lab_settings, which are never advised")
     pinned = [name for name in pinned if name not in (*names, *own)]
     _refuse_the_hopeless(matrix, pinned)
     conf, notes = _from_conf(folder / os.path.expanduser(tune.conf)) if tune.conf else ({}, [])
     baseline = keyed("settings", {name: levels[0] for name, levels in own.items()} | conf)
     header = matrix.header.model_copy(update={"repeats": 1})
-    plan = make_plan(dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed))
+    plan = make_plan(
+        dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed, auto_repeats=False)
+    )
+    if plan["trials"][0].pop("turns", None):  # Only the confirmation has anything to take turns with.
+        names = _for_turns(names, [*own, *(names if tune.space else [])], notes)
     for name, levels in own.items():
         plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
     each_s, confirming = plan["trials"][0]["expected_s"], len(CONFIRMED) * matrix.header.repeats
+    if matrix.auto_repeats:
+        plan["budget_s"] = matrix.header.budget or round(USUAL_BUDGET * len(CONFIRMED) * each_s)
+        confirming = max(confirming, int(plan["budget_s"] / each_s))
     budget = tune.trials or (MAX_SEARCH_TRIALS if tune.time else DEFAULT_TRIALS)
     if tune.time and tune.time < (confirming + 2) * each_s:
         raise BadInput(
@@ -53,13 +63,25 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
         time_s=tune.time,
         names=names,
         own=own,
-        pinned=pinned,
+        pinned=[*pinned, *matrix.lab_settings],
         notes=notes,
         repeats=matrix.header.repeats,
         seed=matrix.header.seed,
         expected_trials=expected + confirming,
+        paired=matrix.header.paired,
     )
     return plan | {"tuning": search, "expected_s": round(each_s * (expected + confirming))}
+
+
+def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list[str]:
+    for why in filter(None, (against_choice(f"settings.{name}") for name in asked_for)):
+        raise BadInput(f"paired: {why}")
+    kept = [name for name in names if not against_choice(f"settings.{name}")]
+    if len(kept) < len(names):
+        notes.append(
+            "Turns cannot judge checkpoints or background writing, so the search and pgtune leave those alone."
+        )
+    return kept
 
 
 def _own_levels(matrix: Matrix) -> dict[str, list[str]]:

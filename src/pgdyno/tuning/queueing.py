@@ -6,11 +6,14 @@ import statistics
 
 from pgdyno.advice import gates, safety
 from pgdyno.advice.verdicts import advise
+from pgdyno.matrix import pairing
+from pgdyno.matrix.plan import repeat_of
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Trial
 from pgdyno.model.settings import needs_patch
 from pgdyno.model.setups import Details
 from pgdyno.model.states import ACTIVE_STATES, COMPARE, SEARCH
+from pgdyno.model.turns import against_choice
 from pgdyno.store.store import Store
 from pgdyno.tuning import rules, scores, space
 from pgdyno.tuning.planning import CONFIRMED
@@ -22,6 +25,7 @@ from pgdyno_agent.formats.spec import TrialSpec
 EARLIER_EXPERIMENTS, EARLIER_RESULTS = 50, 3
 # max_wal_size is a soft limit.
 SHARE_OF_ROOM_FOR_WAL = 0.5
+SHARE_OF_MEMORY_FOR_TURNS = 0.7
 
 
 def refill(store: Store, experiment_id: int) -> bool:
@@ -47,7 +51,8 @@ class _Run:
         safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
         names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in space.WRITE_PATH[name])]
         own = {name: [v for v in values if self._allowed(name, v)] for name, values in self.plan["own"].items()}
-        self.base = {name: values[0] for name, values in own.items() if values} | safe
+        labs_own = {name: self.spec["settings"][name] for name in self.spec.get("lab_settings", [])}
+        self.base = {name: values[0] for name, values in own.items() if values} | safe | labs_own
         self.space = space.build(names, own, self.base, self.bounds)
 
     def _allowed(self, name: str, value: str) -> bool:
@@ -66,7 +71,7 @@ class _Run:
         )
 
     def advance(self) -> bool:
-        if len(self.trials) == 1 and not self.bounds.judges_checkpoints:
+        if len(self.trials) == 1 and not self.bounds.judges_checkpoints and not self.plan.get("paired"):
             self.store.experiments.add_note(
                 self.id,
                 f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
@@ -96,11 +101,18 @@ class _Run:
         taken = {trial.id: trial.finished - trial.started for trial in self.trials if trial.finished and trial.started}
         whole_s = statistics.fmean(taken[trial.id] for trial in self.trials if trial.state == "done")
         left_s = self.plan["time_s"] * len(self.store.experiments.hosts(self.id)) - sum(taken.values())
-        return int(min(self.plan["budget"], len(taken) + left_s // whole_s - len(CONFIRMED) * self.plan["repeats"]))
+        confirming = max(
+            len(CONFIRMED) * self.plan["repeats"], (self.store.experiments.budget_s(self.id) or 0) / whole_s
+        )
+        return int(min(self.plan["budget"], len(taken) + left_s // whole_s - confirming))
 
     def _pgtune(self) -> Point:
         ruled = rules.pgtune(self.bounds.memory_bytes, self.bounds.wal_room_bytes)
-        return {n: v for n, v in ruled.items() if n not in self.plan["pinned"] and self.bounds.takes(n, v)}
+        fixed = [
+            *self.plan["pinned"],
+            *(n for n in ruled if self.plan.get("paired") and against_choice(f"settings.{n}")),
+        ]
+        return {name: value for name, value in ruled.items() if name not in fixed and self.bounds.takes(name, value)}
 
     def _starts(self) -> list[Point]:
         ruled = [rules.STEADY_CHECKPOINTS, self._pgtune(), self._pgtune() | rules.STEADY_CHECKPOINTS]
@@ -122,17 +134,27 @@ class _Run:
 
     def _confirm(self, winner: Point) -> None:
         rivals = [self.spec["settings"], self.base | space.changes(self.space, winner), self.base | self._pgtune()]
-        variants = [
-            (number, name, settings)
+        compared: list[TrialSpec] = [
+            self.spec | {"stage": COMPARE, "combination": number, "factors": {"variant": name}, "settings": settings}
             for number, (name, settings) in enumerate(zip(CONFIRMED, rivals, strict=True))
             if name != "tuned" or settings != self.spec["settings"]
         ]
-        generator = random.Random(self.plan["seed"])
+        compared, generator = self._in_turns(compared), random.Random(self.plan["seed"])
         for repeat in range(1, self.plan["repeats"] + 1):
-            block, seed = len(self.trials) + repeat, generator.getrandbits(31)
-            spec = self.spec | {"stage": COMPARE, "repeat": repeat, "block": block, "seed": seed}
-            for number, name, settings in generator.sample(variants, len(variants)):
-                self._queue(name, settings, spec | {"combination": number})
+            for spec in repeat_of(compared, repeat, len(self.trials) + repeat, generator):
+                self.store.trials.append(self.id, spec, self.trials[0].host_kind)
+
+    def _in_turns(self, compared: list[TrialSpec]) -> list[TrialSpec]:
+        """If the matrix asks for that, and the search has left it possible."""
+        if not self.plan.get("paired"):
+            return compared
+        paired = pairing.taking_turns(compared, pairing.data_bytes_of(self.store.experiments.plan(self.id)))
+        is_roomy = paired[0]["turns"]["memory_bytes"] <= SHARE_OF_MEMORY_FOR_TURNS * self.bounds.memory_bytes
+        if obstacle := pairing.obstacle(compared) or (
+            None if is_roomy else "their buffers would not fit in memory at once"
+        ):
+            self.store.experiments.add_note(self.id, f"The confirmation's trials do not take turns, since {obstacle}.")
+        return compared if obstacle else paired
 
     def _queue(self, variant: str, settings: Point, spec: TrialSpec) -> None:
         spec = spec | {"factors": {"variant": variant}, "settings": settings}

@@ -1,19 +1,17 @@
 """Picks the next point to try. It keeps no state: all follows from the trials so far, so a search can resume."""
 
+import itertools
 import math
-import random
 import statistics
-import warnings
 from dataclasses import dataclass
 
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+import numpy as np
 
 from pgdyno.tuning.space import Dimension, Point, changes, project
+from pgdyno.tuning.surrogate import expected_improvements
 
-RANDOM_TRIALS = 5  # Counting the baseline and the starting points.
 SHARE_FOR_STARTS, SHARE_FOR_FINALS = 1 / 3, 1 / 7
-ASKS = 8
+CANDIDATES, LEADERS, CHANGES_AT_ONCE = 400, 3, 2
 
 
 @dataclass(frozen=True)
@@ -43,33 +41,29 @@ class Search:
             return final
         if len({tuple(point.values()) for point in tried}) >= math.prod(len(each.levels) for each in self.space):
             return None
-        point, generator = self._suggestion(seen, tried), random.Random(f"{self.seed} {len(seen)}")
-        while point in tried:
-            moved = generator.choice(self.space)
-            point = {**point, moved.name: generator.choice(moved.levels)}
-        return point
+        return self._suggestion(seen, tried)
 
     def _suggestion(self, seen: list[Observation], tried: list[Point]) -> Point:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        shapes: dict[str, BaseDistribution] = {
-            each.name: CategoricalDistribution(range(len(each.levels)))
-            if each.unit is None
-            else IntDistribution(0, len(each.levels) - 1)
-            for each in self.space
-        }
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-            sampler = optuna.samplers.TPESampler(
-                n_startup_trials=RANDOM_TRIALS, multivariate=True, seed=(self.seed * 1009 + len(seen)) % 2**32
-            )
-        study = optuna.create_study(sampler=sampler)
-        for each in (each for each in seen if each.score is not None):
-            places = {own.name: own.levels.index(each.point[own.name]) for own in self.space}
-            study.add_trial(optuna.trial.create_trial(params=places, distributions=shapes, value=each.score))
-        for _ in range(ASKS):
-            places = study.ask(shapes).params
-            if (point := {own.name: own.levels[places[own.name]] for own in self.space}) not in tried:
-                break
-        return point
+        generator = np.random.default_rng([self.seed, len(seen)])
+        scored = [(each.point, each.score) for each in seen if each.score is not None]
+        leaders = [point for point, _ in _ranking(seen)[:LEADERS]]
+        candidates: list[Point] = []
+        while not candidates:
+            candidates = [point for point in self._candidates(leaders, generator) if point not in tried]
+        if len(scored) < 2:
+            return candidates[0]
+        points, scores = [point for point, _ in scored], [score for _, score in scored]
+        return candidates[int(expected_improvements(self.space, points, scores, candidates, generator).argmax())]
+
+    def _candidates(self, leaders: list[Point], generator: np.random.Generator) -> list[Point]:
+        """Points from anywhere, and the leaders with a few of their settings changed."""
+        places = generator.integers([len(each.levels) for each in self.space], size=(CANDIDATES, len(self.space)))
+        points = [{each.name: each.levels[at] for each, at in zip(self.space, row, strict=True)} for row in places]
+        kept = generator.random(places.shape) > CHANGES_AT_ONCE / max(len(self.space), 2 * CHANGES_AT_ONCE)
+        for number in range(CANDIDATES // 2 if leaders else CANDIDATES, CANDIDATES):
+            leader = leaders[number % len(leaders)]
+            points[number] |= {each.name: leader[each.name] for each in itertools.compress(self.space, kept[number])}
+        return points
 
     def _final(self, seen: list[Observation]) -> Point | None:
         """The leader without the changes that seem not to matter; then the leaders again, in case it was luck."""

@@ -35,6 +35,7 @@ class Headline(Gain):
     """The advice for the condition that gains most. `verdicts` counts those of all conditions."""
 
     verdict: AdviceVerdict
+    in_words: str | None
     summary: str
     alarms: list[str]
     condition: Factors
@@ -88,6 +89,7 @@ def _headline(store: Store, experiment: Experiment) -> Headline | None:
     best = max(advice, key=lambda each: (each["verdict"] == "change", each["gain_pct"] or 0))
     return {
         "verdict": best["verdict"],
+        "in_words": best["in_words"],
         "summary": best["summary"],
         "alarms": best["alarms"],
         "condition": best["condition"],

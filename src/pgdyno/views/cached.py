@@ -8,7 +8,7 @@ from pgdyno.matrix import goal
 from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.model.setups import Setup
 from pgdyno.store.store import Store
-from pgdyno.views import history, recommendations, searches
+from pgdyno.views import history, recommendations, searches, summaries
 from pgdyno.views.cache import remembered
 from pgdyno.views.recommendations import Recommendation
 
@@ -51,3 +51,8 @@ def findings_of(store: Store, experiment: Experiment, goal_keys: Json | None = N
 recommendations_of = remembered(recommendations.recommend)
 tuning_of = remembered(searches.progress)
 history_of = remembered(history.history_of)
+
+
+@remembered
+def method_of(store: Store, experiment: Experiment) -> summaries.Method:
+    return summaries.method_of(store.trials.of(experiment.id))

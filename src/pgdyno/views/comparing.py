@@ -1,31 +1,42 @@
 """Says whether something got better or worse: between configurations, experiments or engines."""
 
 import statistics
+from collections import Counter
 from typing import NotRequired, TypedDict
 
-from pgdyno.advice import advising, effects
+from pgdyno.advice import advising, effects, remarks
 from pgdyno.advice.pairs import Pair, effect_of, verdict_on
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Gain, Goal, Json, Named
+from pgdyno.model.records import Experiment, Goal, Json, Named, StatedGain
+from pgdyno.model.spellings import meaning
 from pgdyno.model.states import PairVerdict
+from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, differences
 from pgdyno.store.store import Store
 from pgdyno.views import recommendations
 from pgdyno.views.recommendations import Recommendation
+from pgdyno.workloads.registry import METRICS
 
 MOST_PAIRS_DETAILED = 50
+OPENINGS: dict[PairVerdict, str] = {
+    "regression": "There is a regression",
+    "inconclusive": "Inconclusive, so a regression is not ruled out",
+    "improvement": "It is an improvement",
+    "same": "They are the same",
+}
 
 
 class Side(TypedDict):
     choices: Factors
     values: list[float]
     mean: float | None
+    typical: float | None
 
 
-class ComparedPair(Gain):
+class ComparedPair(StatedGain):
     """Only the first pairs have their `differences` worked out."""
 
     condition: Factors
@@ -38,7 +49,10 @@ class ComparedPair(Gain):
 
 
 class Comparison(TypedDict):
-    """`differences` are those that all pairs share. A comparison within one experiment has `recommendations`."""
+    """`differences` are those that all pairs share. A comparison within one experiment has `recommendations`.
+
+    `unmeasured` counts the pairs of which one side has no figure at all, so that a regression could not have shown.
+    """
 
     first: Named
     second: Named
@@ -47,6 +61,8 @@ class Comparison(TypedDict):
     comparisons: list[ComparedPair]
     differences: list[Difference]
     regression: bool
+    unmeasured: int
+    summary: str
     recommendations: NotRequired[list[Recommendation]]
 
 
@@ -63,16 +79,21 @@ def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) 
 
 
 def compare(store: Store, first: Experiment, second: Experiment, goal_keys: Json | None = None) -> Comparison:
-    """Each configuration of `second` against the same one in `first`; if they share none, the two baselines."""
-    pairs = []
+    """Each configuration of `second` against the same one in `first`; if they share none, the two baselines.
+
+    If the goal picks a baseline, all are judged against that configuration of `first`.
+    """
+    pairs, wanted = [], goal.override(second.goal, goal_keys)
     before, after = (conditions_of(store.trials.of(each.id)) for each in (first, second))
-    for old, new in _alike(before, after):
-        earlier = {frozenset(each.choices.items()): each for each in old.configurations}
-        shared = [
-            (earlier[key], each) for each in new.configurations if (key := frozenset(each.choices.items())) in earlier
-        ]
+    for old, new in _alike(advising.with_baseline(before, wanted), after, first.id == second.id):
+        earlier = {_spelt_alike(each): each for each in old.configurations}
+        shared = [(earlier[key], each) for each in new.configurations if (key := _spelt_alike(each)) in earlier]
+        if wanted.baseline:
+            shared = [(old.configurations[0], each) for each in new.configurations]
         pairs += [Pair(new, *both) for both in shared or [(old.configurations[0], new.configurations[0])]]
-    document = _compared(store, first, second, pairs, goal.override(second.goal, goal_keys))
+    document = _compared(store, first, second, pairs, wanted)
+    if not pairs and not all(each.workload for each in (*before, *after)):
+        document["summary"] = advising.NO_WORKLOAD
     if not pairs and before and after:
         document["differences"] = _differences(store, before[0].configurations[0], after[0].configurations[0])
     return document
@@ -88,17 +109,25 @@ def compare_by_name(store: Store, first: str, second: str, goal_keys: Json | Non
             raise
     shared = max(set(before) & set(after), default=None)
     old, new = (store.experiments.find(shared or max(ids)) for ids in (before, after))
-    pairs = []
-    for one, other in _alike(*(conditions_of(store.trials.of(each.id)) for each in (old, new))):
-        olds = [each for each in one.configurations if each.in_force.get("engine") == first]
+    pairs, wanted = [], goal.override(new.goal, goal_keys)
+    earlier, later = (conditions_of(store.trials.of(each.id)) for each in (old, new))
+    for one, other in _alike(advising.with_baseline(earlier, wanted), later, bool(shared)):
+        olds = [each for each in one.configurations if each.has({**wanted.baseline, "engine": first})]
         for each in (each for each in other.configurations if olds and each.in_force.get("engine") == second):
             nearest = min(olds, key=lambda candidate: len(each.changes_from(candidate)))
-            pairs.append(Pair(other, nearest, each, other.configurations if shared else None))
-    return _compared(store, old, new, pairs, goal.override(new.goal, goal_keys))
+            pairs.append(Pair(other, nearest, each, one.configurations if shared else None))
+    return _compared(store, old, new, pairs, wanted)
 
 
-def _alike(before: list[Condition], after: list[Condition]) -> list[tuple[Condition, Condition]]:
+def _alike(before: list[Condition], after: list[Condition], are_one: bool) -> list[tuple[Condition, Condition]]:
+    """An experiment's own conditions are alike whether or not they state their workload."""
+    if are_one:
+        return [(old, new) for new in after for old in before if (old.given, old.identity) == (new.given, new.identity)]
     return [(old, new) for new in after for old in before if old.is_like(new)]
+
+
+def _spelt_alike(configuration: Configuration) -> frozenset[object]:
+    return frozenset((key, meaning(key, value)) for key, value in configuration.choices.items())
 
 
 def _compared(store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal) -> Comparison:
@@ -120,25 +149,29 @@ def _differences(store: Store, first: Configuration, second: Configuration) -> l
 def _document(
     store: Store, first: Experiment, second: Experiment, pairs: list[tuple[Pair, effects.Effect | None]], wanted: Goal
 ) -> Comparison:
-    def side(configuration: Configuration) -> Side:
-        values = configuration.values(wanted.objective)
+    metric = METRICS[wanted.objective]
+
+    def side(configuration: Configuration, typical: float | None) -> Side:
+        values = configuration.values(metric.name)
+        mean = statistics.fmean(values) if values else None
         return {
             "choices": configuration.choices,
             "values": values,
-            "mean": statistics.fmean(values) if values else None,
+            "mean": mean,
+            "typical": mean if typical is None else typical,
         }
 
     rows: list[ComparedPair] = []
     for number, (pair, effect) in enumerate(pairs):
         verdict, reasons = verdict_on(pair, effect, wanted)
+        usual = effect.scale.typical(pair.first.values(metric.name)) if effect else None
         rows.append(
             {
                 "condition": pair.condition.given,
                 "stand_in": pair.condition.stand_in,
-                "first": side(pair.first),
-                "second": side(pair.second),
-                "gain_pct": effect.gain_pct if effect else None,
-                "interval_pct": effect.interval_pct if effect else None,
+                "first": side(pair.first, usual),
+                "second": side(pair.second, effect.scale.typical([usual or 0], effect.difference) if effect else None),
+                **remarks.stated(effect, metric),
                 "verdict": verdict,
                 "reasons": reasons,
                 "differences": _differences(store, pair.first, pair.second) if number < MOST_PAIRS_DETAILED else None,
@@ -154,10 +187,24 @@ def _document(
         "comparisons": rows,
         "differences": everywhere,
         "regression": any(row["verdict"] == "regression" for row in rows),
+        "unmeasured": sum(not (row["first"]["values"] and row["second"]["values"]) for row in rows),
+        "summary": _summary(rows, first.id == second.id),
     }
+
+
+def _summary(rows: list[ComparedPair], interleaved: bool) -> str:
+    if not rows:
+        why = "no choice was varied" if interleaved else "they share no workload, data, disk and kind of host"
+        return f"There is nothing to compare: {why}."
+    counts = Counter(row["verdict"] for row in rows)
+    opening = next(words for verdict, words in OPENINGS.items() if counts[verdict])
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    return f"{opening}: {tally}, of {plural(len(rows), 'comparison')}."
 
 
 def require_comparable(document: Comparison) -> None:
     if not document["comparisons"]:
-        why = "no choice was varied" if document["interleaved"] else "they share no workload and kind of host"
-        raise BadInput(f"there is nothing to compare: {why}")
+        summary = document["summary"]
+        raise BadInput(
+            f"there is nothing to compare. {summary}" if summary == advising.NO_WORKLOAD else summary.lower()
+        )

@@ -27,6 +27,7 @@ class ProgressDocument(TypedDict):
     finished: int
     total: int
     seconds_left: int
+    may_end_early: bool
     running: list[RunningTrial]
 
 
@@ -53,5 +54,6 @@ def _progress(store: Store, experiment: Experiment) -> ProgressDocument:
         "finished": now.finished,
         "total": now.total,
         "seconds_left": round(now.seconds_left),
+        "may_end_early": now.may_end_early,
         "running": [{"id": t.id, "host": t.host, "factors": t.factors, "phase": phase} for t, phase in now.running],
     }

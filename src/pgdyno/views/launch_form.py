@@ -1,6 +1,6 @@
 """What a person who launches an experiment chooses from, and what the launch would do."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pgdyno import paths
 from pgdyno.errors import NotFound
@@ -9,12 +9,16 @@ from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment, Named
 from pgdyno.store.store import Store
 from pgdyno.views import cached
+from pgdyno.views.outlook import Outlook
 
 MOST_EARLIER_LISTED = 50
 
 
 class PlanDocument(TypedDict):
-    """`trials` is for each kind of host, and `expected_s` is on one host, without building."""
+    """`trials` is for each kind of host, and `expected_s` is on one host, without building.
+
+    With a `budget_s` the repeats are automatic, and `trials` counts only the first ones.
+    """
 
     name: str
     tune: bool
@@ -24,6 +28,8 @@ class PlanDocument(TypedDict):
     objective: str
     engines: list[str]
     needs: list[str]
+    budget_s: int | None
+    outlook: NotRequired[Outlook]
 
 
 class Matrices(TypedDict):
@@ -47,6 +53,7 @@ def outline(planned: Plan) -> PlanDocument:
         "objective": planned["experiment"]["goal"]["objective"],
         "engines": [engine["name"] for engine in planned["engines"]],
         "needs": planned["needs"],
+        "budget_s": planned.get("budget_s"),
     }
 
 

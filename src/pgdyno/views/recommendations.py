@@ -5,9 +5,12 @@ from typing import NotRequired, TypedDict, cast
 
 from pgdyno.advice.advising import matching, sourced_advice
 from pgdyno.advice.factors import influences
-from pgdyno.advice.verdicts import Advice, Row
+from pgdyno.advice.remarks import stated
+from pgdyno.advice.rows import Row
+from pgdyno.advice.verdicts import Advice
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Gain, Json
+from pgdyno.model.metrics import Metric
+from pgdyno.model.records import Experiment, Json, StatedGain
 from pgdyno.model.states import AdviceVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import searches
@@ -15,17 +18,23 @@ from pgdyno.views.searches import Tuning
 from pgdyno.views.summaries import HistoryPart
 
 
-class ComparedRow(Gain):
+class ComparedRow(StatedGain):
+    """`mean` is arithmetic. The gain is the ratio of `typical` to the baseline's, and `average` says what that is."""
+
     choices: Factors
     changes: Factors
     mean: float | None
+    typical: float | None
     values: list[float]
 
 
-class OtherMetric(Gain):
+class OtherMetric(StatedGain):
+    """`baseline` and `chosen` are arithmetic means. `typical` has the two averages that the gain is the ratio of."""
+
     metric: str
     baseline: float
     chosen: float
+    typical: tuple[float, float]
     is_cost: bool
 
 
@@ -42,12 +51,12 @@ class FactorInfluence(TypedDict):
     matters: bool
 
 
-class Recommendation(Gain):
-    """For one condition. `choices` are the baseline's unless the verdict is `change`."""
-
+class _Recommendation(StatedGain):
     condition: Factors
     stand_in: str | None
     objective: str
+    average: str
+    baseline: Factors
     verdict: AdviceVerdict
     summary: str
     alarms: list[str]
@@ -59,7 +68,12 @@ class Recommendation(Gain):
     notes: list[str]
     factors: list[FactorInfluence]
     comparison: list[ComparedRow]
-    experiments: NotRequired[list[int]]
+
+
+class Recommendation(_Recommendation, total=False):
+    """For one condition. `choices` are the baseline's unless the verdict is `change`."""
+
+    experiments: list[int]
 
 
 class Recommendations(HistoryPart):
@@ -83,17 +97,18 @@ def recommend(
 
 
 def advice_document(advice: Advice) -> Recommendation:
-    return {
+    document: _Recommendation = {
         "condition": advice.condition.given,
         "stand_in": advice.condition.stand_in,
         "objective": advice.metric.name,
+        "average": advice.average,
+        "baseline": advice.rows[0].choices,
         "verdict": advice.verdict,
         "summary": advice.summary,
         "alarms": advice.alarms,
         "choices": advice.chosen.choices,
         "changes": advice.chosen.changes,
-        "gain_pct": advice.chosen.gain_pct,
-        "interval_pct": advice.chosen.interval_pct,
+        **stated(advice.chosen.effect, advice.metric),
         "more_repeats": advice.more_repeats,
         "costs": [
             {
@@ -101,8 +116,8 @@ def advice_document(advice: Advice) -> Recommendation:
                 "baseline": each.before,
                 "chosen": each.after,
                 "is_cost": each.is_cost,
-                "gain_pct": each.effect.gain_pct,
-                "interval_pct": each.effect.plain_interval_pct(),
+                "typical": each.typical,
+                **stated(each.effect, each.metric, is_plain=True),
             }
             for each in advice.costs
         ],
@@ -111,16 +126,17 @@ def advice_document(advice: Advice) -> Recommendation:
         ],
         "notes": advice.notes,
         "factors": [cast(FactorInfluence, vars(each)) for each in influences(advice.condition, advice.goal)],
-        "comparison": [_row_document(row, advice.metric.name) for row in advice.rows],
+        "comparison": [_row_document(row, advice.metric) for row in advice.rows],
     }
+    return cast(Recommendation, document)
 
 
-def _row_document(row: Row, metric: str) -> ComparedRow:
+def _row_document(row: Row, metric: Metric) -> ComparedRow:
     return {
         "choices": row.choices,
         "changes": row.changes,
         "mean": row.mean,
-        "gain_pct": row.gain_pct,
-        "interval_pct": row.interval_pct,
-        "values": row.configuration.values(metric),
+        "typical": row.typical,
+        **stated(row.effect, metric),
+        "values": row.configuration.values(metric.name),
     }

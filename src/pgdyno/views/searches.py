@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Literal, TypedDict
 
-from pgdyno.model.records import Experiment, Gain, Trial
+from pgdyno.model.records import Experiment, StatedGain, Trial
 from pgdyno.model.states import SEARCH, TrialState
 from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
@@ -21,10 +21,12 @@ class SearchTrial(TypedDict):
     reasons: list[str]
 
 
-class Confirmed(Gain):
+class Confirmed(StatedGain):
     against: str
     mean: float | None
     rival_mean: float | None
+    typical: float | None
+    rival_typical: float | None
     reasons: list[str]
     rival_reasons: list[str]
 
@@ -88,6 +90,7 @@ def progress(store: Store, experiment: Experiment) -> Tuning | None:
 
 def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
     """The winner against each rival, from the confirmation's trials alone."""
+    from pgdyno.advice.remarks import stated
     from pgdyno.advice.verdicts import advise
     from pgdyno.model.conditions import conditions_of
 
@@ -97,14 +100,17 @@ def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
         for rival in ("baseline", "pgtune") if "tuned" in named else ():
             order = [named[rival], *(each for each in named.values() if each is not named[rival])]
             rows = advise(dataclasses.replace(condition, configurations=order), experiment.goal).rows
-            own = next(row for row in rows if row.configuration is named["tuned"])
+            own = next((row for row in rows if row.configuration.number == named["tuned"].number), None)
+            if own is None:
+                continue
             found.append(
                 {
                     "against": rival,
                     "mean": own.mean,
                     "rival_mean": rows[0].mean,
-                    "gain_pct": own.gain_pct,
-                    "interval_pct": own.interval_pct,
+                    "typical": own.typical,
+                    "rival_typical": rows[0].typical,
+                    **stated(own.effect, METRICS[experiment.goal.objective]),
                     "reasons": own.excluded,
                     "rival_reasons": rows[0].excluded,
                 }

@@ -59,7 +59,14 @@ class HistoryPart(TypedDict, total=False):
 Whole = TypeVar("Whole", bound=HistoryPart)
 
 
-class ExperimentDocument(Summary, HistoryPart):
+class Method(TypedDict):
+    """How the finished trials were run."""
+
+    lab_settings: dict[str, str]
+    paired: bool
+
+
+class ExperimentDocument(Summary, Method, HistoryPart):
     trials: list[TrialDocument]
 
 
@@ -92,8 +99,16 @@ def listing(store: Store) -> Listing:
 
 
 def show(store: Store, experiment: Experiment) -> ExperimentDocument:
-    trials = [trial_document(trial) for trial in store.trials.of(experiment.id)]
-    return cast(ExperimentDocument, {**summary(store, experiment), "trials": trials})
+    trials = store.trials.of(experiment.id)
+    documents = list(map(trial_document, trials))
+    return cast(ExperimentDocument, {**summary(store, experiment), **method_of(trials), "trials": documents})
+
+
+def method_of(trials: list[Trial]) -> Method:
+    return {
+        "lab_settings": next((trial.setup["lab_settings"] for trial in trials if "lab_settings" in trial.setup), {}),
+        "paired": any(trial.setup.get("timing") == "turns" for trial in trials),
+    }
 
 
 def history_part(store: Store, experiment: Experiment) -> HistoryPart:

@@ -10,6 +10,7 @@ from pgdyno.inputs.validation import Schema, Seconds, one_of
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Json
 from pgdyno_agent.formats.bundle import Transactions
+from pgdyno_agent.formats.spec import WorkloadSpec
 
 MAX_SCRIPT_BYTES = 128 << 10
 
@@ -47,6 +48,11 @@ class Workload(Schema):
     def files_in(value: object) -> list[str]:
         """The files that a value of `script` names, none of which is looked at."""
         return []
+
+    @staticmethod
+    def against_turns(workload: WorkloadSpec) -> str | None:
+        """Why this load cannot take turns. One that can has `finish` on the hosts, and logs as pgbench does."""
+        return f"{workload['tool']} does not log when each transaction ended exactly enough to leave the rests out"
 
     @staticmethod
     def read_own_metrics(log: Transactions) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,11 +24,12 @@ from pgdyno.inputs.validation import (
 )
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import MAX_SCRIPT_BYTES, Workload
-from pgdyno_agent.formats.spec import ScriptSpec
+from pgdyno_agent.formats.spec import ScriptSpec, WorkloadSpec
 
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 BYTES_PER_SCALE = 16 << 20
 MAX_SCRIPTS = 128  # pgbench's own limit.
+SLEEP = re.compile(r"^\s*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
 
 
 class Script(Schema):
@@ -60,6 +62,18 @@ class Pgbench(Workload):
         if str(value).lower() in shipped():
             return []
         return [each.file for each in validate(Pgbench, {"script": value}, "workload.").scripts() if each.file]
+
+    @staticmethod
+    def against_turns(workload: WorkloadSpec) -> str | None:
+        if workload["transactions"]:
+            return "each configuration must get the same time, so give workload.duration and not workload.transactions"
+        if workload["rate"]:
+            return "the schedule of a workload.rate runs on while a server rests"
+        if workload.get("latency_limit_ms") and workload.get("max_tries"):
+            return "a workload.latency_limit runs on while a server rests, and would cut its retries short"
+        if any(SLEEP.search(script.get("sql", "")) for script in workload["scripts"]):
+            return "a script sleeps, and would sleep for nothing while its server rests"
+        return None
 
     def scripts(self) -> list[Script]:
         entries = self.script if isinstance(self.script, list) else [self.script]

@@ -10,6 +10,7 @@ from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import one_of
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import Workload
+from pgdyno_agent.formats.spec import WorkloadSpec
 
 SCRIPTS = (
     *("oltp_read_write", "oltp_read_only", "oltp_write_only", "oltp_point_select"),
@@ -35,3 +36,7 @@ class Sysbench(Workload):
     @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:
         return data["tables"] * data["table_size"] * BYTES_PER_ROW
+
+    @staticmethod
+    def against_turns(workload: WorkloadSpec) -> str | None:
+        return None

@@ -6,6 +6,7 @@ from typing import TypedDict
 from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
+from pgdyno.matrix import goal
 from pgdyno.production import export
 from pgdyno.views import cached, comparing, overlay, summaries
 from pgdyno.views.charts import AgainstLoad, HeatMap, against_load, heat_map
@@ -47,12 +48,12 @@ def export_file(name: str) -> Response:
     return response
 
 
-@route("GET", "/experiments/<name>/report", "text/html")
+@route("GET", "/experiments/<name>/report", "text/html", ["baseline"])
 def report(name: str) -> Response:
     """A report that stands alone, as `pgdyno report` writes it."""
     from pgdyno.reports import reporting  # Matplotlib is slow to import.
 
-    found = find(name)
+    found = goal.asked_of(find(name), {"baseline": arguments.goal_keys().get("baseline")})
     with _drawing:
         response = Response(reporting.html_report(store(), found), mimetype="text/html")
     response.headers.set("Content-Disposition", "attachment", filename=f"{reporting.file_stem(found.name)}.html")

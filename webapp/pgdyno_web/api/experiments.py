@@ -15,6 +15,7 @@ from pgdyno.views.artefacts import Log
 from pgdyno.views.browsing import Listed, Paging
 from pgdyno.views.following import ProgressDocument
 from pgdyno.views.launch_form import PlanDocument
+from pgdyno.views.outlook import outlook_of
 from pgdyno.views.summaries import ExperimentDocument, Summary, TrialDocument
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import PAGING, route
@@ -39,16 +40,27 @@ class Launch(Schema):
     tune: bool | None = None
 
 
+class Extension(Schema):
+    repeats: int | None = None
+    time: str | None = None
+
+
+def _json_body() -> dict[str, JsonValue]:
+    try:
+        return JSON_OBJECT.validate_json(request.get_data()) if request.is_json else {}
+    except ValidationError as error:
+        raise BadInput(
+            f'expected JSON such as {{"matrix": "name: ..."}} or {{"repeats": 3}}. {error.errors()[0]["msg"]}'
+        ) from None
+
+
 def _launch() -> tuple[bytes, str | None, list[str], bool | None]:
     """A body that is not marked as JSON is the matrix itself, whatever else curl has called it."""
     request.max_content_length = MAX_BODY_BYTES
     inventory, hosts, tune = arguments.text("inventory"), arguments.words("hosts"), arguments.flag("tune")
     if not request.is_json:
         return request.get_data(), inventory, hosts, tune
-    try:
-        fields = JSON_OBJECT.validate_json(request.get_data())
-    except ValidationError as error:
-        raise BadInput(f'expected JSON such as {{"matrix": "name: ..."}}. {error.errors()[0]["msg"]}') from None
+    fields = _json_body()
     if isinstance(fields.get("matrix"), dict):
         fields["matrix"] = json.dumps(fields["matrix"], indent=1, ensure_ascii=False)
     given = validate(Launch, {key: value for key, value in fields.items() if value is not None})
@@ -81,10 +93,10 @@ def launch() -> ResponseReturnValue:
 
 @route("POST", "/plans", PlanDocument, ["inventory", "hosts", "tune"], "Launch")
 def plan() -> PlanDocument:
-    """Check a matrix, and count its trials and their time. Changes nothing."""
+    """Check a matrix, count its trials and their time, and say how small a gain it can show. Changes nothing."""
     content, inventory, hosts, tune = _launch()
-    offer().inventory(inventory, hosts)
-    return launch_form.outline(launching.plan(content, offer(), tune))
+    path, planned = offer().inventory(inventory, hosts), launching.plan(content, offer(), tune)
+    return launch_form.outline(planned) | {"outlook": outlook_of(store().home, planned, path)}
 
 
 @route("GET", "/experiments/<name>", ExperimentDocument)
@@ -140,4 +152,17 @@ def resume(name: str) -> Summary:
     """Run the trials that are left. Does nothing to an experiment that is finished or running."""
     found = find(name)
     launching.resume(store(), found, offer())
+    return summaries.summary(store(), found)
+
+
+@route("POST", "/experiments/<name>/extend", Summary, ["repeats", "time"])
+def extend(name: str) -> Summary:
+    """Add repeats to an experiment that has ended, with fresh seeds.
+
+    It answers at once. `repeats` and `time` can also be the keys of a JSON body.
+    """
+    request.max_content_length = MAX_BODY_BYTES
+    found, fields = find(name), {key: arguments.text(key) for key in Extension.model_fields} | _json_body()
+    more = validate(Extension, {key: value for key, value in fields.items() if value not in (None, "")})
+    launching.extend(store(), found, offer(), more.repeats, more.time)
     return summaries.summary(store(), found)

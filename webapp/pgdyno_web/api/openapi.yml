@@ -57,6 +57,9 @@ components:
     format:
       {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
     where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
+    baseline: {name: baseline, in: query, schema: *words, description: "`KEY=VALUE`, the configuration to judge against."}
+    repeats: {name: repeats, in: query, schema: *count, description: By default as many as the advice asks for.}
+    time: {name: time, in: query, schema: *text, description: "In place of `repeats`: as many as fit, such as in `20m`."}
     pooled: {name: pooled, in: query, schema: *truth, description: Draw on every like experiment too.}
     condition: {name: condition, in: query, schema: *count, description: "A place among the recommendations, from 1."}
     x: {name: x, in: query, schema: *text, description: The heat map's factor across.}

@@ -19,7 +19,7 @@ from pgdyno.model.setups import Series
 PREFIX = "/api/v1"
 PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
 PAGING = ("page", "per_page")
-GOAL = ("objective", "min_gain_pct", "accept_risks", "stock_only", "limits")
+GOAL = ("objective", "min_gain_pct", "accept_risks", "stock_only", "limits", "baseline")
 View = TypeVar("View", bound=RouteCallable)
 
 blueprint = Blueprint("api", __name__, url_prefix=PREFIX)

@@ -32,6 +32,7 @@ def _frame(found: Experiment) -> Json:
         "hosts": list(store().experiments.hosts(found.id)),
         "progress": following.progress_document(store(), found),
         "tuning": cached.tuning_of(store(), found),
+        "method": cached.method_of(store(), found),
         "is_imported": found.inventory is None,
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
@@ -98,12 +99,12 @@ def recommendation(name: str) -> ResponseReturnValue:
     shown = _frame(found)
     try:
         keys = arguments.goal_keys()
-        wanted = goal.override(found.goal, keys)
+        wanted, evidence = goal.override(found.goal, keys), _evidence(found, keys)
     except BadInput as error:
         # The form shows what was typed, from the query.
         shown |= {"goal": found.goal, "limits": _limit_fields(found.goal, shown["overview"].metrics)}
         return render_template("recommendation.html", problem=str(error), **shown), 400
-    shown |= _evidence(found, keys) | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
+    shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
     where = [f"{key}={value}" for key, value in shown["advice"]["condition"].items()] if shown["finding"] else []
     form = request.args.get("format", "conf")
     if form not in export.FORMATS or not export.FORMATS[form].render:

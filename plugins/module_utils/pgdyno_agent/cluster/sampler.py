@@ -30,7 +30,11 @@ class Sampler:
         self._query = QUERY.format(written=WRITTEN_SINCE_18 if major >= 18 else "NULL")
 
     def take(self) -> None:
-        memory, now, ticks = facts.memory(), time.time(), facts.cpu_ticks()
+        self.take_at(time.time(), facts.cpu_ticks())
+
+    def take_at(self, now: float, ticks: dict[str, int]) -> None:
+        """A paired trial has its own clock, and counts only the ticks of its own turns."""
+        memory = facts.memory()
         devices = {role: blockdev.counters(device) for role, device in self._devices.items()}
         counters: ServerCounters = self._session.ask(self._query)
         self.samples.append(

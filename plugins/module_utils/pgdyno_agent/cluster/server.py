@@ -52,6 +52,11 @@ class Server(Database):
         lines = (read_optional(self.data / "postmaster.pid") or "").splitlines()
         return len(lines) > READY_LINE and lines[0] == str(pid) and lines[READY_LINE].strip() == "ready"
 
+    @property
+    def pid(self) -> int:
+        assert self._postmaster
+        return self._postmaster.pid
+
     def is_running(self) -> bool:
         return self._postmaster is not None and self._postmaster.poll() is None
 

@@ -12,8 +12,9 @@ UDEV_RULES = {
     "sata": A_DISK + 'ENV{{ID_SERIAL_SHORT}}=="{serial}", RUN+="/sbin/hdparm -W{bit} /dev/%k", ' + RESCAN,
     "scsi": A_DISK + 'ENV{{ID_SERIAL_SHORT}}=="{serial}", RUN+="/usr/bin/sdparm --set=WCE={bit} /dev/%k", ' + RESCAN,
     "virtio": A_DISK + 'ATTR{{serial}}=="{serial}", ATTR{{cache_type}}="{word}"',
+    # With multipath a disk's parent is no controller. The namespace's number here stands for all of them.
     "nvme": A_DISK
-    + 'ENV{{ID_SERIAL_SHORT}}=="{serial}", RUN+="/usr/sbin/nvme set-feature /dev/$parent -f 6 --value {bit}"',
+    + 'ENV{{ID_SERIAL_SHORT}}=="{serial}", RUN+="/usr/sbin/nvme set-feature /dev/%k -n 0xffffffff -f 6 --value {bit}"',
 }
 
 

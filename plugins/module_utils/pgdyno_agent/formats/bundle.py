@@ -121,6 +121,13 @@ class EngineFacts(TypedDict, total=False):
     kernel_headers: str | None
 
 
+class BuildProgress(TypedDict):
+    """Reported while an engine is built. The `share` is 0 until it compiles."""
+
+    share: float
+    seconds_left: float | None
+
+
 class SettingRow(TypedDict):
     """A row of pg_settings. `value` is as SHOW gives it."""
 
@@ -175,6 +182,20 @@ class Window(Span):
     launched: float
     exit_status: int
     client: ClientUse
+
+
+class Turns(TypedDict):
+    """When a paired trial had the host, by the host's clock. Its window and samples go by its own clock."""
+
+    spans: list[tuple[float, float]]
+
+
+class Neighbours(TypedDict):
+    """What others took of the host during the load. The shares are of all its CPUs."""
+
+    steal_share: float
+    cpu_share: float
+    io_bytes_per_s: float
 
 
 class StoredHistogram(TypedDict):

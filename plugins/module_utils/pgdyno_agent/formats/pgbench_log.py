@@ -6,6 +6,7 @@ and microsecond when it ended. Any further columns are not needed.
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections import Counter
@@ -15,16 +16,22 @@ from itertools import chain, groupby, islice
 
 from .bundle import Transactions
 from .histogram import Histogram
+from .own_clock import OwnClock
 
 FAILURES = (b"failed", b"serialization", b"deadlock")
 LINES_AT_ONCE = 50_000
 OUTCOME = re.compile(rb"\n\d+ \d+ (\w+) \d+ \d+ \d")
 END = re.compile(rb"\d+ \d+ \w+ \d+ (\d+) (\d+)")
+# A rest lasts over 10 ms, so no quicker transaction can have waited through one.
+SLOW = re.compile(rb"(\n\d+ \d+ )(\d{5,})( \d+ (\d+) (\d+))")
 
 
 @dataclass
 class TransactionLog:
-    """Seconds count from `start_us`. Transactions that ended earlier are warm-up: in the series only."""
+    """Seconds count from `start_us`. Transactions that ended earlier are warm-up: in the series only.
+
+    A paired trial's log is read by its own `clock`, and its load goes on a little past the measured `length_s`.
+    """
 
     start_us: int
     histogram: Histogram = field(default_factory=Histogram)
@@ -32,16 +39,29 @@ class TransactionLog:
     failed: int = 0
     skipped: int = 0
     unreadable: int = 0
+    clock: OwnClock | None = None
+    length_s: float = math.inf
 
     def read(self, lines: Iterable[bytes]) -> None:
         """One thread's lines. pgbench 15 and later time them by a monotonic clock, so they are in order."""
         stream = iter(lines)
         while batch := list(islice(stream, LINES_AT_ONCE)):
-            for second, parts in groupby(self._by_second(batch), operator.itemgetter(0)):
+            for second, parts in groupby(self._by_second(self._without_rests(batch)), operator.itemgetter(0)):
                 own = list(chain.from_iterable(part for _, part in parts))
                 outcomes = [] if second is None else OUTCOME.findall(b"".join([b"\n", *own]))
                 self.unreadable += len(own) - own.count(b"\n") - len(outcomes)
                 self._add(second or 0, Counter(outcomes))
+
+    def _without_rests(self, lines: list[bytes]) -> list[bytes]:
+        if not (clock := self.clock):
+            return lines
+
+        def shorten(line: re.Match[bytes]) -> bytes:
+            ended = int(line[4]) + int(line[5]) / 1e6
+            at_work = clock.at(ended) - clock.at(ended - int(line[2]) / 1e6)
+            return b"%s%d%s" % (line[1], round(at_work * 1e6), line[3])
+
+        return SLOW.sub(shorten, b"".join([b"\n", *lines]))[1:].splitlines(keepends=True)
 
     def _by_second(self, lines: list[bytes]) -> Iterator[tuple[int | None, list[bytes]]]:
         """Halves them until a part lies within one second. Reading every line's time would take three times as long."""
@@ -53,24 +73,29 @@ class TransactionLog:
             yield from self._by_second(lines[half:])
 
     def _second_of(self, line: bytes) -> int | None:
-        ended = END.match(line)
-        return (int(ended[1]) * 1_000_000 + int(ended[2]) - self.start_us) // 1_000_000 if ended else None
+        if not (ended := END.match(line)):
+            return None
+        moment_us = int(ended[1]) * 1_000_000 + int(ended[2])
+        if self.clock:
+            moment_us = round(self.clock.at(moment_us / 1e6) * 1e6)
+        return (moment_us - self.start_us) // 1_000_000
 
     def _add(self, second: int, outcomes: Counter[bytes]) -> None:
         latencies: Counter[int] = Counter()
+        is_measured = 0 <= second < self.length_s
         for outcome, times in outcomes.items():
             if outcome.isdigit():
                 latencies[int(outcome)] += times
             elif outcome == b"skipped":
-                self.skipped += times * (second >= 0)
+                self.skipped += times * is_measured
             elif outcome in FAILURES:
-                self.failed += times * (second >= 0)
+                self.failed += times * is_measured
             else:
                 self.unreadable += times
         if latencies:
             total = sum(map(operator.mul, latencies, latencies.values()))
             self.add_to_series(second, sum(latencies.values()), total, max(latencies))
-        if second >= 0:
+        if is_measured:
             self.histogram.add(latencies)
 
     def add_to_series(self, second: int, count: int, total: int, worst: int) -> None:

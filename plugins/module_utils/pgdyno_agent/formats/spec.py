@@ -9,6 +9,8 @@ import re
 from typing import Literal, TypedDict
 
 STAND_INS = ("loop", "emulated")
+MOST_MEMORY_FOR_TURNS = 0.9  # Of what is available.
+NO_TURNS_WITH_A_DRIVER = "paired: a host with a pgdyno_driver cannot take turns, since its load is not on the host"
 PROFILE_NAMES = ("hdd", "cloud", "ssd")
 FILESYSTEM_NAMES = ("ext3", "ext4", "xfs", "btrfs")
 WRITE_BACK_SYSCTLS = (
@@ -119,12 +121,23 @@ class DropRule(TypedDict, total=False):
     share: float
 
 
-class Demand(TypedDict):
-    """What a trial asks of a host, beyond running a server."""
+class TurnsSpec(TypedDict):
+    """The trials of a block are up at once, in `memory_bytes` together, and take turns of `turn_s`."""
 
+    turn_s: float
+    memory_bytes: int
+
+
+class _Demand(TypedDict):
     storage: StorageSpec
     kernel: dict[str, int]
     crash: CrashSpec | None
+
+
+class Demand(_Demand, total=False):
+    """What a trial asks of a host, beyond running a server."""
+
+    turns: TurnsSpec
 
 
 class _EveryJob(Demand):
@@ -139,10 +152,15 @@ class _EveryJob(Demand):
 
 
 class TrialSpec(_EveryJob, total=False):
-    """A probe has only `probe` of these. Only a tuning run's trials have `stage` and `drop`."""
+    """A probe has only `probe` of these. Only a tuning run's trials have `stage` and `drop`.
+
+    `lab_settings` names those of the `settings` that are no choice. `could_take_turns` is for one that does not.
+    """
 
     workload: WorkloadSpec
     settings: dict[str, str]
+    lab_settings: list[str]
+    could_take_turns: bool
     dataset: str
     client_engine: str
     seed: int

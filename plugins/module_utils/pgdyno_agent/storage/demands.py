@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import os
 
 from ..devices import filesystems, scratch, write_cache
 from ..formats.errors import Refused
-from ..formats.spec import STAND_INS, Demand, StorageSpec, VolumeSpec
+from ..formats.spec import MOST_MEMORY_FOR_TURNS, STAND_INS, Demand, StorageSpec, VolumeSpec
+from ..host import facts
 from ..host.job import exclusive
 from ..host.lab import Lab, is_root
 from ..system import commands
@@ -16,6 +18,7 @@ from .volumes import create_volumes
 def check(lab: Lab, experiment: str, demands: list[Demand]) -> None:
     for demand in demands:
         check_rights(lab, demand)
+        check_turns(demand)
     volumes = [volume for demand in demands for volume in demand["storage"]["volumes"].values()]
     real = [volume for volume in volumes if volume["device"] not in ("directory", *STAND_INS)]
     if not real:
@@ -47,6 +50,20 @@ def check_shutdown(lab: Lab, experiment: str, demands: list[Demand]) -> None:
                 "crash_test: this host's kernel cannot shut down btrfs. "
                 "Use another storage.filesystem, or give the host a pgdyno_power_cut_command"
             )
+
+
+def check_turns(demand: Demand) -> None:
+    """Servers that compete for memory would each run with less than they would have alone."""
+    if "turns" not in demand:
+        return
+    needed, available = demand["turns"]["memory_bytes"], facts.memory()["MemAvailable"]
+    if needed > MOST_MEMORY_FOR_TURNS * available:
+        raise Refused(
+            f"paired: the configurations' buffers and data need {needed / 2**30:.1f} GB at once, and this host has "
+            f"{available / 2**30:.1f} GB available. Compare fewer or smaller ones, or leave paired out"
+        )
+    if not os.path.exists("/proc/thread-self/children"):
+        raise Refused("paired: this host's kernel does not list a process's children (CONFIG_PROC_CHILDREN)")
 
 
 def check_rights(lab: Lab, demand: Demand) -> None:

@@ -59,15 +59,24 @@ def send(process: Process, number: int) -> None:
             os.kill(process["pid"], number)
 
 
+def statuses() -> dict[int, list[str]]:
+    """The fields of /proc/PID/stat that follow the name, for every process."""
+    return {int(entry): status for entry in os.listdir("/proc") if entry.isdigit() and (status := _status(int(entry)))}
+
+
+def children(pid: int) -> list[int]:
+    """Quick enough to ask between two turns."""
+    return list(map(int, (read_optional(Path(f"/proc/{pid}/task/{pid}/children")) or "").split()))
+
+
 def family(pid: int) -> list[Process]:
     """The process and its descendants. PostgreSQL's children leave their process group."""
-    children: dict[int, list[int]] = {}
-    for entry in os.listdir("/proc"):
-        if entry.isdigit() and (status := _status(int(entry))):
-            children.setdefault(int(status[PARENT]), []).append(int(entry))
+    offspring: dict[int, list[int]] = {}
+    for each, status in statuses().items():
+        offspring.setdefault(int(status[PARENT]), []).append(each)
     members = [pid]
     for member in members:
-        members.extend(children.get(member, []))
+        members.extend(offspring.get(member, []))
     return [identify(member) for member in members]
 
 
@@ -83,6 +92,7 @@ def stop(process: Process, first_signal: int = signal.SIGTERM, patience_s: float
     for number, timeout_s in ((first_signal, patience_s), (signal.SIGKILL, 60)):
         for member in members:
             send(member, number)
+            send(member, signal.SIGCONT)  # One that is at rest between turns would not act on it.
         if wait_until(all_gone, timeout_s):
             return True
     return False

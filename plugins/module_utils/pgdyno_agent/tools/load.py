@@ -13,10 +13,12 @@ from typing import Any
 
 from ..cluster.database import Database
 from ..formats.bundle import Span, Transactions
+from ..formats.own_clock import OwnClock
 from ..formats.pgbench_log import TransactionLog
 from ..formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
 
 MOST_WAL_PER_CPU_SECOND = 12 << 20
+OPEN_ENDED_S = 10**8
 
 
 def cpus() -> int:
@@ -33,11 +35,12 @@ class Load(abc.ABC):
         self.work = work
         self.bundle = bundle
         self.log = bundle / "load.log"
+        self.clock: OwnClock | None = None  # A paired trial's, once its turns are over.
 
     @property
     def seconds(self) -> int:
-        """The length of a timed load, warm-up included."""
-        return self.workload["warmup_s"] + (self.workload["duration_s"] or 0)
+        """The length of a timed load, warm-up included. One that takes turns runs until `finish` ends it."""
+        return OPEN_ENDED_S if "turns" in self.spec else self.workload["warmup_s"] + (self.workload["duration_s"] or 0)
 
     @staticmethod
     @abc.abstractmethod
@@ -78,6 +81,10 @@ class Load(abc.ABC):
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""
 
+    def finish(self, clients: list[subprocess.Popen[Any]]) -> None:
+        """Has the measured run end as if its time were up. A tool needs this to take turns."""
+        raise NotImplementedError
+
     @abc.abstractmethod
     def window(self, launched: float, ended: float, exit_status: int) -> Span:
         """What was measured. Raises if there is no result."""
@@ -88,7 +95,9 @@ class Load(abc.ABC):
 
     def read_logs(self, window: Span) -> TransactionLog:
         """For logs in pgbench's format."""
-        log = TransactionLog(round(window["count_from"] * 1_000_000))
+        log = TransactionLog(round(window["count_from"] * 1_000_000), clock=self.clock)
+        if self.clock:
+            log.length_s = round(window["end"] - window["count_from"])
         for file in self.logs():
             with file.open("rb") as lines:
                 log.read(lines)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -103,6 +104,11 @@ class Pgbench(Load):
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         # With the same seed, the measured run would touch the very rows that the warm-up did.
         return self._spawn([f"--time={seconds}"], self.spec["seed"] + 1, log)
+
+    def finish(self, clients: list[subprocess.Popen[Any]]) -> None:
+        """pgbench times its run with an alarm."""
+        for client in clients:
+            client.send_signal(signal.SIGALRM)
 
     def logs(self) -> list[Path]:
         return sorted(self.work.glob("transactions.*"))

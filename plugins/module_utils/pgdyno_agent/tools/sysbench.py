@@ -15,15 +15,15 @@ from ..formats.spec import DatasetSpec, WorkloadSpec
 from ..host.lab import safe_name
 from .load import Load, cpus
 
-CLIENT_LOG = "transactions"
+CLIENT_LOG, STOP_FILE = "transactions", "stop"
 # sysbench itself reports one percentile and no worst response for a second. So this times each transaction, from its
-# first try, and logs it as pgbench does.
+# first try, and logs it as pgbench does. A thread ends when its event returns true.
 TIMED_SCRIPT = """
 require("{script}")
 
 local ffi = require("ffi")
 ffi.cdef("int clock_gettime(int, void *);")
-local clock, log, began, count = ffi.new("long[2]"), nil, nil, 0
+local clock, log, began, count, looked = ffi.new("long[2]"), nil, nil, 0, 0
 local untimed_init, untimed_event, untimed_done = thread_init, event, thread_done
 
 local function now_us()
@@ -43,6 +43,10 @@ function event(thread)
     count = count + 1
     log:write(string.format("%d %d %d 0 %d %d\\n", thread, count, ended - began, math.floor(ended / 1e6), ended % 1e6))
     began = nil
+    if ended - looked > 1e5 then
+        looked = ended
+        return io.open("{stop}") ~= nil
+    end
 end
 
 function thread_done(thread)
@@ -90,11 +94,16 @@ class Sysbench(Load):
 
     def launch(self) -> list[subprocess.Popen[Any]]:
         script = self.work / "timed.lua"
-        script.write_text(TIMED_SCRIPT.format(script=safe_name(self.workload["script"]), log=CLIENT_LOG))
+        script.write_text(
+            TIMED_SCRIPT.format(script=safe_name(self.workload["script"]), log=CLIENT_LOG, stop=STOP_FILE)
+        )
         return self._spawn(script, self.seconds, self.spec["seed"], self.log)
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         return self._spawn(safe_name(self.workload["script"]), seconds, self.spec["seed"] // 2, log)
+
+    def finish(self, clients: list[subprocess.Popen[Any]]) -> None:
+        (self.work / STOP_FILE).touch()
 
     def logs(self) -> list[Path]:
         return sorted(self.work.glob(f"{CLIENT_LOG}.*"))

@@ -37,7 +37,7 @@ def every_second(tick: Callable[[], object], launched: float, wait: Callable[[],
     return ended[0]
 
 
-def _children_cpu_s() -> float:
+def children_cpu_s() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -45,7 +45,7 @@ def _children_cpu_s() -> float:
 def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Window:
     sleep_until(launch_at)
     tick()
-    cpu_before, ticks_before, launched = _children_cpu_s(), facts.cpu_ticks(), time.time()
+    cpu_before, ticks_before, launched = children_cpu_s(), facts.cpu_ticks(), time.time()
     clients, referee = load.launch(), Referee(load, launched)
 
     def tick_and_tend() -> None:
@@ -54,7 +54,7 @@ def run_load(load: Load, launch_at: float, tick: Callable[[], object]) -> Window
         referee.check()
 
     ended = every_second(tick_and_tend, launched, lambda: [client.wait() for client in clients])
-    cores_used = (_children_cpu_s() - cpu_before) / (ended - launched)
+    cores_used = (children_cpu_s() - cpu_before) / (ended - launched)
     client = ClientUse(cpus=cpus(), cores_used=cores_used, before=ticks_before, after=facts.cpu_ticks())
     exit_status = max(abs(each.returncode) for each in clients)
     window = load.window(launched, ended, exit_status)

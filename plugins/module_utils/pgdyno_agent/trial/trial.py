@@ -14,7 +14,7 @@ from ..engines import engine
 from ..formats import conf
 from ..formats.errors import Cancelled, Dropped, LabError, ServerGone, ServerKilled
 from ..formats.files import Json, read_json
-from ..host import facts
+from ..host import facts, neighbours
 from ..host.job import CHORE_DEADLINE_S, Job
 from ..storage import demands
 from ..storage.volumes import Volume, create_volumes, open_volumes
@@ -30,7 +30,7 @@ DRIVER_GRACE_S = 120
 
 
 @contextlib.contextmanager
-def _blaming_a_dead_server(server: Server) -> Iterator[None]:
+def blaming_a_dead_server(server: Server) -> Iterator[None]:
     """What a client says when its server has gone does not name the cause."""
     try:
         yield
@@ -64,18 +64,16 @@ class Trial:
 
     def run(self, network: Json | None) -> None:
         """With `network`, the load comes from a driver host."""
-        demands.check_rights(self.job.lab, self.spec)
-        if self.dataset.fault:
-            raise LabError(self.dataset.fault)
-        self.job.set_deadline(CHORE_DEADLINE_S, "the reset")
-        self.job.scratch_folder(self.folder.work)
         admission = Admission(network, self.folder) if network else None
-        volumes, server = self._prepare(admission)
+        volumes, server = self.prepare(admission)
         self._measure(server, volumes, admission)
         if self.spec["crash"]:
             self._crash(server, volumes, math.ceil(self.spec["crash"]["wait_s"]))
         server.halt()
         self._reduce(server)
+        self.hand_on_segments(server)
+
+    def hand_on_segments(self, server: Server) -> None:
         if self._spare_segments:
             reset.set_segments_aside(server.data, self._spare_segments)
 
@@ -88,12 +86,17 @@ class Trial:
         self._set_sysctls()
         self._reduce(self._recover(volumes, {"kind": "power_cut", **witnessed}))
 
-    def _load(self, server: Server) -> Load:
+    def load(self, server: Server) -> Load:
         return self.tool(
             Database(self.job, self.client, server.host, server.port), self.spec, self.folder.work, self.folder.bundle
         )
 
-    def _prepare(self, admission: Admission | None) -> tuple[list[Volume], Server]:
+    def prepare(self, admission: Admission | None) -> tuple[list[Volume], Server]:
+        demands.check_rights(self.job.lab, self.spec)
+        if self.dataset.fault:
+            raise LabError(self.dataset.fault)
+        self.job.set_deadline(CHORE_DEADLINE_S, "the reset")
+        self.job.scratch_folder(self.folder.work)
         log = self.folder.log
         wal_bytes = reset.wal_bytes_to_make(self.spec, self.dataset)
         needed = reset.space_needed(self.spec["storage"], self.dataset, wal_bytes)
@@ -130,8 +133,8 @@ class Trial:
             self.folder.wait_for_partner()
             self.job.set_deadline(CHORE_DEADLINE_S, "the start")
         server.start()
-        with _blaming_a_dead_server(server), Session(server) as session:
-            self._get_ready(server, session)
+        with blaming_a_dead_server(server), Session(server) as session:
+            self.get_ready(server, session)
             if not admission:
                 self.folder.announce_ready()
             devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
@@ -141,7 +144,7 @@ class Trial:
             finally:
                 self.folder.keep("samples", sampler.samples)
 
-    def _get_ready(self, server: Server, session: Session) -> None:
+    def get_ready(self, server: Server, session: Session) -> None:
         actual = settings.read_back(session)
         self.folder.keep("settings", actual)
         settings.verify(self.spec["settings"], actual)
@@ -155,6 +158,7 @@ class Trial:
 
     def _apply_load(self, server: Server, session: Session, sampler: Sampler, admission: Admission | None) -> None:
         self.folder.wait_for_quiet()
+        before = neighbours.read()
         if admission:
             # The driver keeps the trial's deadline. This one is for a driver that is never heard from.
             self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load")
@@ -162,13 +166,14 @@ class Trial:
             admission.sample_while_driven(session, sampler)
         else:
             self.job.set_deadline(self.spec["deadline_s"], "the load")
-            load = self._load(server)
+            load = self.load(server)
             self.folder.keep("window", run_load(load, load.get_ready(), sampler.take))
+        self.folder.keep("neighbours", neighbours.since(before))
         sampler.take_last()
 
     def _crash(self, server: Server, volumes: list[Volume], wait_s: int) -> None:
         self.job.set_deadline(wait_s + CHORE_DEADLINE_S, "the crash test")
-        clients = self._load(server).launch_unmeasured(wait_s + CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
+        clients = self.load(server).launch_unmeasured(wait_s + CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
         if self.job.lab.can_cut_power:
             self.folder.flush()
             crash.await_power_cut(server, wait_s, lambda pipe: self.folder.set_phase("power_cut", pipe=str(pipe)))
@@ -190,4 +195,4 @@ class Trial:
         """A driver host has its own window and logs."""
         if (window := self.folder.bundle / "window.json").exists():
             self.job.set_deadline(CHORE_DEADLINE_S, "reading the transaction log")
-            self.folder.keep("transactions", self._load(server).reduce(read_json(window)))
+            self.folder.keep("transactions", self.load(server).reduce(read_json(window)))

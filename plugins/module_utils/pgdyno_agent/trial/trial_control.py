@@ -7,40 +7,55 @@ import errno
 import os
 import shutil
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Optional
 
 from ..formats.bundle import Failure
-from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, ServerKilled
-from ..formats.files import Json, last_lines
+from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, Refused, ServerKilled
+from ..formats.files import Json
+from ..formats.spec import NO_TURNS_WITH_A_DRIVER
 from ..host.job import Job, exclusive, host_lock
-from ..system import processes
-from . import driver, probe
+from ..system import detaching, processes
+from . import driver, paired, probe
 from .trial import Trial
 from .trial_folder import Phase, Status, TrialFolder
 
 FAILURE_KINDS: dict[type[Exception], Failure] = {Dropped: "dropped", ServerKilled: "server_killed"}
+# Paired trials fail one by one, so their work returns the errors.
+Work = Callable[[Job], Optional[Mapping[TrialFolder, Exception]]]
 
 
-def start(folder: TrialFolder, host: str, network: Json | None = None) -> Status:
-    """Returns when the reset is done. Joins a trial that is running, and leaves a finished one alone."""
+def start(folder: TrialFolder, host: str, network: Json | None = None, partners: Sequence[TrialFolder] = ()) -> Status:
+    """Returns when the reset is done. Joins a trial that is running, and leaves a finished one alone.
+
+    A paired trial's process runs its `partners` too.
+    """
     if "probe" in folder.spec:
-        return _start(folder, host, lambda job: probe.run(job, folder))
-    return _start(folder, host, lambda job: Trial(job, folder).run(network))
+        return _start([folder], host, lambda job: probe.run(job, folder))
+    if "turns" not in folder.spec:
+        return _start([folder], host, lambda job: Trial(job, folder).run(network))
+    if network:
+        raise Refused(NO_TURNS_WITH_A_DRIVER)
+    return _start([folder, *partners], host, lambda job: paired.run(job, [folder, *partners]))
 
 
 def start_driving(folder: TrialFolder, host: str, password: str) -> Status:
     """Returns when the driver host is free."""
-    return _start(folder, host, lambda job: driver.drive(job, folder, password))
+    return _start([folder], host, lambda job: driver.drive(job, folder, password))
 
 
-def _start(folder: TrialFolder, host: str, work: Callable[[Job], None]) -> Status:
-    status = folder.status()
-    usable = status and (status.get("state") in ("done", "failed") or processes.is_alive(status["process"]))
+def _start(folders: list[TrialFolder], host: str, work: Work) -> Status:
+    folder = folders[0]
+    usable = all(
+        status and (status.get("state") in ("done", "failed") or processes.is_alive(status["process"]))
+        for status in (each.status() for each in folders)
+    )
     if not usable:
         _undo_leftovers(folder)
-        shutil.rmtree(folder.path, ignore_errors=True)
-        folder.create(host)
-        detach(folder, work)
+        for each in folders:
+            shutil.rmtree(each.path, ignore_errors=True)
+            each.create(host, [other.spec["key"] for other in folders[1:] if each is folder])
+        detach(folder, work, partners=folders[1:])
     return {"changed": not usable, "id": folder.manifest()["id"], **_await(folder, ("preparing",), every_s=0.02)}
 
 
@@ -80,7 +95,8 @@ def _await(folder: TrialFolder, leaving: tuple[Phase, ...], every_s: float) -> S
     if status and status["phase"] != "finished" and not processes.is_alive(status["process"]):
         _undo_leftovers(folder)
         if folder.status() == status:
-            folder.finish("failed", "the trial's process was killed on the host", transient=True)
+            for each in (*folder.partners(), folder):
+                each.finish("failed", "the trial's process was killed on the host", transient=True)
         status = folder.status()
     if not status:
         raise LabError("the trial was cleaned off the host while it ran")
@@ -92,45 +108,35 @@ def _undo_leftovers(folder: TrialFolder) -> None:
         undo.undo_all()
 
 
-def detach(folder: TrialFolder, work: Callable[[Job], None], carry_on: bool = False) -> None:
-    """Forks twice. All code is imported by now, so it does not matter that Ansible deletes the module."""
-    started, tell_parent = os.pipe()
-    if child := os.fork():
-        os.close(tell_parent)
-        os.waitpid(child, 0)
-        if not os.read(started, 1):
-            raise LabError(f"the trial's process did not start: {last_lines(folder.log.read_text())}")
-        return
-    try:
-        os.setsid()
-        if os.fork() == 0:
-            os.chdir("/")
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            for stream in (1, 2):
-                os.dup2(os.open(folder.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), stream)
-            folder.set_phase("preparing")
-            os.write(tell_parent, b"!")
-            os.closerange(3, 1024)
-            _conclude(folder, work, carry_on)
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(0)
+def detach(folder: TrialFolder, work: Work, carry_on: bool = False, partners: Sequence[TrialFolder] = ()) -> None:
+    folders = [*partners, folder]  # The one that is watched is the last to finish.
+
+    def announce() -> None:
+        for each in folders:
+            each.set_phase("preparing")
+
+    detaching.detach(folder.log, announce, lambda: _conclude(folders, work, carry_on))
 
 
-def _conclude(folder: TrialFolder, work: Callable[[Job], None], carry_on: bool) -> None:
-    """Always leaves a bundle, unless the process is killed."""
+def _conclude(folders: list[TrialFolder], work: Work, carry_on: bool) -> None:
+    """Always leaves the bundles, unless the process is killed."""
+    errors: Mapping[TrialFolder, Exception]
     try:
-        with exclusive(folder.lab, folder.spec["experiment"]["uid"], carry_on) as job:
-            work(job)
-    except Cancelled:
-        folder.finish("cancelled")
+        with exclusive(folders[0].lab, folders[0].spec["experiment"]["uid"], carry_on) as job:
+            errors = work(job) or {}
     except (LabError, OSError) as error:
-        # A full disk also reaches us as the words of another program.
-        transient = isinstance(error, Interrupted) or os.strerror(errno.ENOSPC) in str(error)
-        folder.finish("failed", str(error), transient, FAILURE_KINDS.get(type(error)))
+        errors = dict.fromkeys(folders, error)
     except Exception as error:
         traceback.print_exc()
-        folder.finish("failed", f"pgdyno failed on the host ({error!r}); see agent.log")
-    else:
-        folder.finish("done")
+        errors = dict.fromkeys(folders, LabError(f"pgdyno failed on the host ({error!r}); see agent.log"))
+    for folder in folders:
+        _finish(folder, errors.get(folder))
+
+
+def _finish(folder: TrialFolder, error: Exception | None) -> None:
+    if error is None or isinstance(error, Cancelled):
+        folder.finish("cancelled" if error else "done")
+        return
+    # A full disk also reaches us as the words of another program.
+    transient = isinstance(error, Interrupted) or os.strerror(errno.ENOSPC) in str(error)
+    folder.finish("failed", str(error), transient, FAILURE_KINDS.get(type(error)))

@@ -7,6 +7,7 @@ import os
 import time
 import uuid
 import zlib
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from ..formats.bundle import BUNDLE_FORMAT, Failure
@@ -52,14 +53,22 @@ class TrialFolder:
         self.secret = self.path / "password"
         self.driver_finished = self.path / "driver-finished"
         self._gate = self.path / "gate.json"
+        self._partners = self.path / "partners.json"
         self._status = self.path / "status.json"
 
-    def create(self, host: str) -> None:
+    def create(self, host: str, partners: Sequence[str] = ()) -> None:
         self.lab.passable_folder(self.path)
         self.bundle.mkdir(mode=0o700)
         manifest = {"format": BUNDLE_FORMAT, "id": uuid.uuid4().hex, "host": host, "started": time.time()}
         write_json(self.bundle / "bundle.json", {**manifest, "state": "running", "error": None})
         write_json(self.bundle / "spec.json", self.spec)
+        if partners:
+            write_json(self._partners, list(partners))
+
+    def partners(self) -> list[TrialFolder]:
+        """The trials that this one's process runs too."""
+        keys = read_json(self._partners) if self._partners.exists() else []
+        return [TrialFolder(self.lab, read_json(self.path.with_name(key) / "bundle" / "spec.json")) for key in keys]
 
     def keep(self, part: str, content: object) -> None:
         write_json(self.bundle / f"{part}.json", content, durable=False)

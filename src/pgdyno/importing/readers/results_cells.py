@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from pgdyno.errors import BadInput
 from pgdyno.inputs.spreadsheet import decimal_marks, number
@@ -32,6 +32,8 @@ class _InForce(BaseModel):
     settings: dict[Annotated[str, Field(pattern=f"^{conf.NAME.pattern}$")], Text | int | float] = {}
     kernel: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], Text | int] = {}
     engine: _Engine = _Engine()
+    workload: dict[Annotated[str, Field(pattern=r"^\w+$")], Text | int | FiniteFloat] = {}
+    timing: Literal["turns", "apart"] | None = None
 
 
 def column_name(title: str) -> str:
@@ -128,6 +130,8 @@ def setup(row: dict[str, str]) -> Setup:
         "kernel": in_force.kernel,
         "settings": {name: {"asked": str(value)} for name, value in in_force.settings.items()},
         "engine": in_force.engine.model_dump(exclude_none=True),
+        "workload": in_force.workload,
+        "timing": in_force.timing,
     }
     stated = cast(Setup, {name: part for name, part in parts.items() if part})
     return stated | {"risks": risks} if row.get("risks") else stated

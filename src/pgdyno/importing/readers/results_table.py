@@ -98,8 +98,9 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
             raise BadInput(f"line {line}: {error}") from None
     ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not _is_known(name)]
     if not exported:
-        typed_tables.unify_spellings(table.runs)
-        typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored)
+        merged = typed_tables.unify_spellings(table.runs)
+        typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored, merged)
+        table.warnings += merged
         table.warnings += typed_tables.gaps(rows, list(filter(_is_known, names)))
     if ignored:
         table.warnings.append(f"these columns are neither factors nor metrics, and were left out: {', '.join(ignored)}")

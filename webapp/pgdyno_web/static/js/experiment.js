@@ -8,11 +8,13 @@ import { change } from "./session.js";
 const EVERY_S = 2;
 const MOST_LOG_CHARACTERS = 200_000;
 
-function showProgress(panel, { state, phase, cancelling, finished, total, running, seconds_left }) {
+function showProgress(panel, { state, phase, cancelling, finished, total, running, seconds_left, may_end_early }) {
   const heading = `${finished} of ${plural(total, "trial")} finished`;
   // A screen reader speaks each change.
   if (panel.querySelector("h2").textContent !== heading) panel.querySelector("h2").textContent = heading;
-  panel.querySelector(".left").textContent = cancelling ? "Cancelling" : `About ${duration(seconds_left)} of trials left`;
+  // Before the first trial and after the last, that time would stand still.
+  const left = phase ? "" : `${may_end_early ? "At most" : "About"} ${duration(seconds_left)} of trials left`;
+  panel.querySelector(".left").textContent = cancelling ? "Cancelling" : left;
   Object.assign(panel.querySelector("progress"), { value: finished, max: total });
   const lines = running.map((trial) => `Trial ${trial.id} on ${trial.host}: ${trial.phase}. ${describe(trial.factors)}`);
   showActivity(panel, lines.length ? lines : [phase ?? state]);
@@ -47,9 +49,9 @@ async function follow(panel, api) {
   }
 }
 
-async function act(button, api) {
+async function act(path, body) {
   try {
-    await change(`${api}/${button.dataset.action}`);
+    await change(path, body);
     location.reload();
   } catch (refusal) {
     document.querySelector("#action-problem").textContent = refusal.message;
@@ -67,8 +69,13 @@ async function copy(button) {
 
 export function start(page) {
   page.addEventListener("click", ({ target }) => {
-    if (target.dataset.action) whileBusy([target], () => act(target, page.dataset.api));
+    if (target.dataset.action) whileBusy([target], () => act(`${page.dataset.api}/${target.dataset.action}`));
     if (target.dataset.copy) copy(target);
+  });
+  page.addEventListener("submit", (event) => {
+    if (!("extend" in event.target.dataset)) return;
+    event.preventDefault();
+    whileBusy([event.submitter], () => act(`${page.dataset.api}/extend`, { repeats: event.target.elements.repeats.value }));
   });
   for (const log of page.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
   for (const panel of page.querySelectorAll("#live")) follow(panel, page.dataset.api);

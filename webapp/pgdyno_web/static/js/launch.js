@@ -42,7 +42,8 @@ function showPlan(plan) {
   const trials = plural(plan.trials, "trial");
   const build = plan.needs.includes("build") ? " An engine that is not cached yet takes a few minutes more to build." : "";
   const shape = plan.tune ? "The search and its confirmation" : plural(plan.combinations, "combination");
-  showOutline(`${plan.tune ? "Up to " : ""}${trials}, about ${duration(plan.expected_s)}`, `${shape}, timed on one host.${build}`);
+  const count = plan.tune ? `Up to ${trials}, about` : plan.budget_s ? `${trials} to begin with, and up to` : `${trials}, about`;
+  showOutline(`${count} ${duration(plan.expected_s)}`, [`${shape}, timed on one host.${build}`, ...plan.outlook.notes].join(" "));
 }
 
 async function check() {

@@ -1,7 +1,7 @@
 // One condition's configurations: every trial's point, and each gain with its interval.
 
 import { describe } from "../page.js";
-import { METRICS, axis, colour, faint, figure, isWide, lineAt, measure, plot, series } from "./theme.js";
+import { METRICS, axis, colour, faint, isWide, lineAt, measure, plot, series } from "./theme.js";
 
 const LINE_HEIGHT = 16;
 const LEAST_HEIGHT = 140;
@@ -9,7 +9,6 @@ const AXIS_HEIGHT = 60;
 const LETTER_WIDTH = 7.5;
 const FURTHEST_GAIN_SHOWN = 3; // Times the largest estimate. A wild interval must not flatten the others.
 
-const signed = (value) => `${value > 0 ? "+" : ""}${figure(value)}%`;
 const standing = (row, index) => (index ? (row.advised && "advised") || (row.excluded && "excluded") || "" : "baseline");
 const tone = (row, index) => ({ baseline: colour("quiet"), advised: series(2), excluded: series(1) })[standing(row, index)] ?? series(0);
 
@@ -46,10 +45,10 @@ function points(rows, metric) {
   // Trials are spread a little in their row, so that equal ones do not hide each other.
   const spread = (position, count) => (count > 1 ? 0.3 * (position / (count - 1) - 0.5) : 0);
   const trials = rows.flatMap((row, index) => row.values.map((value, position) => ({ x: shown.of(value), y: index + spread(position, row.values.length), tone: tone(row, index) })));
-  const means = rows.flatMap((row, index) => (row.mean === null ? [] : { x: shown.of(row.mean), y: index }));
+  const means = rows.flatMap((row, index) => (row.typical === null ? [] : { x: shown.of(row.typical), y: index }));
   const datasets = [
     { label: "trial", data: trials, pointRadius: 4.5, borderWidth: 0, backgroundColor: trials.map((trial) => faint(trial.tone, 0.75)), clip: false },
-    { label: "mean", data: means, pointStyle: "line", rotation: 90, pointRadius: 11, pointHoverRadius: 11, borderWidth: 1.5, borderColor: colour("text"), order: 1, clip: false },
+    { label: "average", data: means, pointStyle: "line", rotation: 90, pointRadius: 11, pointHoverRadius: 11, borderWidth: 1.5, borderColor: colour("text"), order: 1, clip: false },
   ];
   return { type: "scatter", data: { datasets }, options: options(rows, shown.axis, true, ({ dataset, raw }) => `${dataset.label}: ${shown.words(raw.x)}`) };
 }
@@ -68,8 +67,8 @@ function gains(rows, isLabelled) {
   const shown = [0, ...ends, ...data.map(({ x }) => x)];
   const [least, most] = [Math.min(...shown), Math.max(...shown)];
   const margin = 0.05 * (most - least) || 1;
-  const x = axis("gain over the baseline (%)", { min: least - margin, max: most + margin, ticks: { includeBounds: false } });
-  const words = ({ raw: { row } }) => `${signed(row.gain_pct)}${row.interval_pct ? ` (${row.interval_pct.map(signed).join(" to ")})` : ""}`;
+  const x = axis("worse ← gain over the baseline (%) → better", { min: least - margin, max: most + margin, ticks: { includeBounds: false } });
+  const words = ({ raw: { row } }) => `${row.in_words}${row.interval_in_words ? ` (${row.interval_in_words})` : ""}`;
   const datasets = [{ data, pointStyle: "rectRot", pointRadius: 6, pointHoverRadius: 7, borderWidth: 0, backgroundColor: data.map((gain) => gain.tone) }];
   return { type: "scatter", data: { datasets }, options: options(rows, x, isLabelled, words, [lineAt("x", 0), ...bars]) };
 }
@@ -84,7 +83,7 @@ export function draw(plots, { metric, rows }) {
   plot(plots, `Each trial's ${METRICS[metric].title}`, height, points(rows, metric));
   if (hasGains) plot(plots, "Gains over the baseline", height, gains(rows, !isWide(plots)));
   return () => rows.flatMap((row, index) => row.values.map((value) => ({
-    ...row.choices, standing: standing(row, index), [metric]: value, mean: row.mean,
+    ...row.choices, standing: standing(row, index), [metric]: value, mean: row.mean, typical: row.typical,
     gain_pct: row.gain_pct, interval_low_pct: row.interval_pct?.[0], interval_high_pct: row.interval_pct?.[1],
   })));
 }
