@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost search import dashboard disks shutdown
+BENCH ?= lab cost paired advice search import dashboard disks shutdown
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.
@@ -29,7 +29,7 @@ demo: $(READY)
 	@mkdir -p build
 	$(BIN)/pgdyno export demo --format conf > build/demo.conf
 	@echo
-	@echo "Trials this short are a first look. Let each span two or three checkpoints before you act on them."
+	@echo "That answer is about pgbench's tables on this machine. docs/tutorial.md shows how to ask your own question."
 	@echo "The exported configuration is in build/demo.conf."
 	@echo "For the dashboard, run $(BIN)/pgdyno serve and open the link that it prints."
 

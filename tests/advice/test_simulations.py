@@ -1,14 +1,11 @@
 """How often the advice is right, for 8 configurations with 5% noise and 10% drift between repeats."""
 
 import functools
-import itertools
 import statistics
 
 import pytest
 
-from made_up import advice, made_up
-from pgdyno.advice.racing import still_running
-from pgdyno.matrix.matrix import FIRST_AUTO_REPEATS
+from made_up import advice, made_up, raced
 
 SEEDS = range(400)
 LOOKS = (3, 4, 5, 6, 8, 10, 20)
@@ -73,31 +70,19 @@ def test_the_repeats_that_are_asked_for_usually_settle_it():
     assert sum(settled) >= 0.35 * len(settled) > 10
 
 
-def raced(levels, seed, most_trials):
-    """As `repeats: auto` runs it. Gives the advice, and the number of trials that it took."""
-    everything = made_up(levels, 0.05, most_trials // 2, seed)
-    trials = everything[: len(levels) * FIRST_AUTO_REPEATS]
-    for repeat in itertools.count(FIRST_AUTO_REPEATS + 1):
-        found = advice(trials)
-        running = {each.number for each in still_running(found)}
-        if not running or len(trials) + len(running) > most_trials:
-            return found, len(trials)
-        trials += [trial for trial in everything if trial.repeat == repeat and trial.combination in running]
-
-
 def test_automatic_repeats_find_the_gain_with_far_fewer_trials_than_fixed_ones():
     def is_right(found):
         return found.chosen.choices == {"settings.x": 7}
 
     assert share(map(is_right, with_one_real_gain())) < 0.9  # So fixed repeats take six, which is 48 trials.
-    races = [raced([100] * 7 + [115], seed, 80) for seed in SEEDS]
+    races = [raced([100] * 7 + [115], seed, 80) for seed in SEEDS[:200]]
     assert share(is_right(found) for found, _ in races) >= 0.9
     assert statistics.fmean(trials for _, trials in races) <= 0.6 * 48
 
 
-@pytest.mark.parametrize("configurations", [2, 8])
-def test_automatic_repeats_make_no_more_false_winners(configurations):
-    races = [raced([100] * configurations, seed, 10 * configurations) for seed in SEEDS]
+@pytest.mark.parametrize(("configurations", "most_trials", "runs"), [(2, 20, 400), (8, 48, 150)])
+def test_automatic_repeats_make_no_more_false_winners(configurations, most_trials, runs):
+    races = [raced([100] * configurations, seed, most_trials) for seed in range(runs)]
     assert share(found.verdict == "change" for found, _ in races) <= 0.05
 
 

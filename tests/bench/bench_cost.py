@@ -12,7 +12,8 @@ from pathlib import Path
 from bench_lab import timed
 
 from lab import Lab
-from pgdyno.advice.effects import Blocked, Scale
+from pgdyno.advice.blocks import Blocked
+from pgdyno.advice.effects import Scale
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.store import Store

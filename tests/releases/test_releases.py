@@ -26,6 +26,7 @@ RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
 # Constants are not promised. These have no counterpart any more; all others are kept.
 RETIRED = {"PHASES", "TRUTHS", "NOT_COSTS", "STYLE", "POLICY", "FACTOR_SECTIONS", "Token", "Count"}
+RETIRED |= {"RANDOM_TRIALS", "ASKS"}
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: f"release {folder.name}")

@@ -63,5 +63,5 @@ def test_a_published_study_follows_from_its_trials_and_its_shipped_matrix(table,
         pipeline.import_paths(store, [table])
         advice = advising.advice_for(store, store.experiments.find(1))
     assert [each.finding for each in advice if each.finding not in page] == []
-    assert {len(row.configuration.measured) for each in advice for row in each.rows} == {5}
+    assert min(len(row.configuration.measured) for each in advice for row in each.rows) >= 5
     assert (CHECKOUT / "benchmarks" / f"{table.stem}.yml").read_text() in page

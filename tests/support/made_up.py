@@ -3,7 +3,9 @@
 import itertools
 import random
 
+from pgdyno.advice.racing import still_running
 from pgdyno.advice.verdicts import advise
+from pgdyno.matrix.matrix import FIRST_AUTO_REPEATS
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Goal, Trial
 
@@ -42,3 +44,15 @@ def stored(store, name, trials, **goal):
     file.write_text(write_results(trials, Goal(**goal)))
     pipeline.import_paths(store, [file], pipeline.Options(name=name))
     return store.experiments.find(name)
+
+
+def raced(levels, seed, most_trials):
+    """As `repeats: auto` runs it. Gives the advice, and the number of trials that it took."""
+    everything = made_up(levels, 0.05, most_trials // 2, seed)
+    trials = everything[: len(levels) * FIRST_AUTO_REPEATS]
+    while True:
+        found, repeat = advice(trials), trials[-1].repeat + 1
+        running = {each.number for each in still_running(found)}
+        if not running or len(trials) + len(running) > most_trials:
+            return found, len(trials)
+        trials += [trial for trial in everything if trial.repeat == repeat and trial.combination in running]

@@ -104,7 +104,7 @@ def _with_and_without(
         own = next(row for row in rows if row.configuration.number == verdict.chosen.configuration.number)
         stands = without.word == "change" if rows[0].ruled_out else own.rank >= goal.min_gain_pct
     else:
-        stands = verdict.word == "keep" and without.word != "change"
+        stands = without.word in (verdict.word, "inconclusive")
     them = "it" if len(odd) == 1 else "them"
     if stands:
         aside = f"{remarks.odd_ones(odd, metric)} Without {them}: {without.brief or without.finding}"

@@ -10,7 +10,6 @@ from scipy import special
 from pgdyno.tuning.space import Dimension, Point
 
 DRAWS, DRAWS_HEARD = 60, 6
-REACH = 2
 MOST_SCORES = 200  # The best ones, so that a long search stays quick.
 
 
@@ -41,9 +40,8 @@ def expected_improvements(
         near = _kernel(towards, weights)
         gap = (_kernel(among, weights) @ inverse @ values).min() - near @ inverse @ values
         spread = np.sqrt(np.maximum(1 - ((near @ inverse) * near).sum(axis=1), 1e-9))
-        improvement = gap * special.ndtr(gap / spread) + spread * np.exp(-((gap / spread) ** 2) / 2) / np.sqrt(
-            2 * np.pi
-        )
+        density = np.exp(-((gap / spread) ** 2) / 2) / np.sqrt(2 * np.pi)
+        improvement = gap * special.ndtr(gap / spread) + spread * density
         total += np.exp(likelihood - fits[0][0]) * improvement
     return total
 
@@ -59,4 +57,4 @@ def _distances(space: list[Dimension], points: list[Point], others: list[Point])
 
 
 def _kernel(distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.asarray(np.exp(-REACH * distances @ weights))
+    return np.asarray(np.exp(-distances @ weights))

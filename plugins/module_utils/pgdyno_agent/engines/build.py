@@ -17,7 +17,11 @@ from ..host.job import Job, exclusive
 from ..host.lab import Lab
 from ..system import commands
 
-BASE_FLAGS = ["--without-icu", "--without-readline", "--without-zlib", "--with-lz4", "--with-zstd"]
+# With all that real databases use: pgcrypto needs OpenSSL, and uuid-ossp a library for UUIDs.
+BASE_FLAGS = [
+    *("--without-readline", "--with-icu", "--with-zlib", "--with-lz4", "--with-zstd"),
+    *("--with-ssl=openssl", "--with-uuid=e2fs", "--with-libxml"),
+]
 # With a fixed prefix and a relative library path, the installed folder can live anywhere.
 PREFIX = "/pgsql"
 RELOCATABLE = "rpathdir=$$ORIGIN/../lib"
