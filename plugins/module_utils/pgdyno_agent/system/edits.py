@@ -25,6 +25,7 @@ class Edit:
     def write(self, content: bytes | None) -> None:
         if content is None:
             self.path.unlink(missing_ok=True)
+            flush(self.path.parent)
             return
         draft = self.path.with_name(f".{self.path.name}.pgdyno")
         draft.write_bytes(content)
@@ -33,6 +34,7 @@ class Edit:
             draft.chmod(self.like.st_mode)
         flush(draft)
         draft.replace(self.path)
+        flush(self.path.parent)
 
     def diff(self) -> Json:
         sides = {"before": self.before or b"", "after": self.after}
