@@ -29,6 +29,17 @@
       loop_control:
         loop_var: pgdyno_tool_role
 
+    - name: Provide the user's files
+      ansible.builtin.include_role:
+        name: pgdyno_input
+      vars:
+        pgdyno_input_experiment: "{{ pgdyno_planned.experiment.uid }}"
+        # A driver runs no server, so it needs only logs.
+        pgdyno_input_list: >-
+          {{ pgdyno_planned.inputs | selectattr('kind', 'equalto', 'log') | list if pgdyno_is_driver
+             else pgdyno_planned.inputs }}
+      when: pgdyno_planned.inputs is defined
+
     - name: Provide the data
       ansible.builtin.include_role:
         name: pgdyno_dataset

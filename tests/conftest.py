@@ -1,3 +1,4 @@
+import contextlib
 import ctypes
 import os
 import subprocess
@@ -10,6 +11,7 @@ from pgdyno.engine.source import release_tarball
 from pgdyno_agent.devices import loops
 from pgdyno_agent.engines.engine import system_bindir
 from pgdyno_agent.formats.errors import Refused
+from shop import Shop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -39,7 +41,7 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"lab", "chunks", "patched_build"} & set(item.fixturenames):
+        if {"lab", "chunks", "shop", "patched_build"} & set(item.fixturenames):
             item.add_marker("real")
         for costly in {"chunks", "patched_build"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(costly))
@@ -85,7 +87,13 @@ def source_tarball():
     return release_tarball()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
+def shop(system_engine):
+    with contextlib.closing(Shop(system_engine)) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
 def system_engine():
     try:
         return system_bindir()

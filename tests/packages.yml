@@ -18,6 +18,7 @@
       /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
       fio: fio
+      pgreplay: pgreplay
   roles:
     - role: pgdyno_packages
       pgdyno_packages_needs: [build, emulated, disk_profile, ext4, xfs, btrfs]

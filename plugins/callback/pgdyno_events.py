@@ -6,7 +6,7 @@ DOCUMENTATION = """
 name: pgdyno_events
 type: notification
 short_description: Appends events to the file that PGDYNO_EVENTS names
-description: Records the start of each task, a build's progress, the reports of pgdyno's modules, and failures.
+description: Records the start of each task, the progress of long ones, the reports of pgdyno's modules, and failures.
 """
 
 import json
@@ -38,8 +38,8 @@ class CallbackModule(CallbackBase):
                 self._emit("report", result.host.get_name(), report=outcome["report"])
 
     def v2_runner_retry(self, result: Any) -> None:
-        if "building" in result.result:
-            self._emit("building", result.host.get_name(), building=result.result["building"])
+        if "progress" in result.result:
+            self._emit("progress", result.host.get_name(), progress=result.result["progress"])
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         items = [item for item in result.result.get("results", []) if isinstance(item, dict)]

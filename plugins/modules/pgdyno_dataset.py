@@ -5,6 +5,8 @@ module: pgdyno_dataset
 short_description: Loads the cluster that trials are copied from
 description:
   - The data is loaded, vacuumed and checkpointed once for an experiment.
+  - A user's own database is restored once for each version of PostgreSQL, and kept. Its files must have come
+    through M(pgdyno.lab.pgdyno_input).
 author: pgdyno maintainers
 extends_documentation_fragment: [pgdyno.lab.lab, pgdyno.lab.lab.experiment]
 options:
@@ -12,6 +14,9 @@ options:
     description: One of a plan's datasets.
     type: dict
     required: true
+  patience:
+    description: Return after this many seconds of the work, which goes on. Without it, wait for the end.
+    type: int
 """
 
 EXAMPLES = """
@@ -22,23 +27,38 @@ EXAMPLES = """
 """
 
 RETURN = """
+progress:
+  description: Its C(activity), the C(share) of that which is done, and the C(seconds_left). Run the task again until
+    it is absent.
+  type: dict
+  returned: when O(patience) ran out
 """
 
+import math
+
 from ..module_utils.pgdyno_agent.formats.files import Json
-from ..module_utils.pgdyno_agent.host.lab import Lab
-from ..module_utils.pgdyno_agent.trial import dataset
+from ..module_utils.pgdyno_agent.host.background import Background
+from ..module_utils.pgdyno_agent.host.lab import Lab, safe_name
+from ..module_utils.pgdyno_agent.trial import dataset, loading
 from ..module_utils.pgdyno_module import run_module
 
 ARGUMENTS: dict[str, Json] = {
     "experiment": {"type": "str", "required": True},
     "dataset": {"type": "dict", "required": True},
+    "patience": {"type": "int"},
 }
 
 
 def load(lab: Lab, params: Json) -> Json:
-    if params["check_mode"]:
-        return {"changed": not dataset.is_loaded(lab, params["experiment"], params["dataset"]["key"])}
-    return {"changed": dataset.ensure_loaded(lab, params["experiment"], params["dataset"])}
+    experiment, spec = params["experiment"], params["dataset"]
+    background = Background(lab, experiment, f"loading-{safe_name(spec['key'])}")
+    is_needed = background.has_begun or not dataset.is_loaded(lab, experiment, spec["key"])
+    if params["check_mode"] or not is_needed:
+        return {"changed": is_needed}
+    progress = background.advance(
+        lambda tell: loading.ensure_loaded(lab, experiment, spec, tell), params["patience"] or math.inf
+    )
+    return {"changed": True, **({"progress": progress} if progress else {})}
 
 
 if __name__ == "__main__":

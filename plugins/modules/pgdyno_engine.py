@@ -43,7 +43,7 @@ report:
   description: Has the engine's C(bindir), C(version) and the facts of its build as C(engine).
   type: dict
   returned: for O(step=provide), once the engine is there
-building:
+progress:
   description: The C(share) of the build that is done, and the C(seconds_left). Run the task again until it is absent.
   type: dict
   returned: when O(patience) ran out
@@ -66,8 +66,7 @@ import math
 from pathlib import Path
 
 from ..module_utils.pgdyno_agent.cluster import settings
-from ..module_utils.pgdyno_agent.engines import build, engine
-from ..module_utils.pgdyno_agent.engines.building import Building
+from ..module_utils.pgdyno_agent.engines import build, building, engine
 from ..module_utils.pgdyno_agent.formats.errors import Refused
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host.lab import Lab
@@ -101,9 +100,11 @@ def provide(lab: Lab, params: Json) -> Json:
             }
         if check_only and (params["step"] == "pack" or not wanted.home.exists()):
             return {"changed": True}
-        outcome = not check_only and Building(lab, experiment, wanted).advance(params["patience"] or math.inf)
+        outcome = not check_only and building.advance(
+            lab, experiment, wanted, spec["name"], params["patience"] or math.inf
+        )
         if isinstance(outcome, dict):
-            return {"changed": True, "building": {"engine": spec["name"], **outcome}}
+            return {"changed": True, "progress": outcome}
         built = outcome
         if params["step"] == "pack":
             wanted.pack()

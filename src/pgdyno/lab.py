@@ -13,6 +13,7 @@ from pgdyno.model.records import Json
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.production import export
 from pgdyno.store.store import Store
+from pgdyno.tuning import planning
 from pgdyno.views import comparing, recommendations, summaries
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.outlook import PlanWithOutlook, outlook_of
@@ -31,7 +32,7 @@ class Lab:
         self.home = Path(home).expanduser().resolve() if home else paths.home()
 
     def plan(self, matrix: File, inventory: File | None = None) -> PlanWithOutlook:
-        _, plan = experiments.read_matrix(str(matrix))
+        _, plan = experiments.read_matrix(str(matrix), planning.plan_either)
         hosts = experiments.usable_inventory(Path(inventory) if inventory else None)
         return cast(PlanWithOutlook, {**plan, "outlook": outlook_of(self.home, plan, hosts)})
 

@@ -87,14 +87,6 @@ def planted(lab):
         yield f"planted: {advice['verdict']} in {took:.0f} s, {len(row['values'])} repeats, {row['gain_pct']:+.1f}%"
 
 
-def demo(lab):
-    for _ in range(10):
-        began = time.monotonic()
-        (advice,) = lab.json("run", "demo")["recommendations"]
-        repeats = len(advice["comparison"][1]["values"])
-        yield f"demo: {time.monotonic() - began:.0f} s, {repeats} repeats. {advice['summary']}"
-
-
 def background(lab):
     """Sets a server's rate in the turns that follow a heavy writer's against that in its other turns."""
     sql = f"""UPDATE pgbench_accounts SET bid = 1 WHERE aid BETWEEN 2 AND current_setting('{SIZE}')::int;
@@ -131,7 +123,7 @@ def after_heavy(bundles, own):
 
 
 if __name__ == "__main__":
-    for benchmark in (identical, planted, demo, background):
+    for benchmark in (identical, planted, background):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with contextlib.closing(Lab()) as made:
                 for line in benchmark(made):

@@ -16,7 +16,8 @@ from pgdyno.store.store import Store
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.tools import registry as on_hosts
 
-pytestmark = pytest.mark.parametrize("name", TOOLS)
+# A tool without tables of its own needs a dump and its own files, so its tests stand apart.
+pytestmark = pytest.mark.parametrize("name", [name for name, tool in TOOLS.items() if tool.data_keys])
 
 
 def plan(name, **keys):
@@ -26,7 +27,7 @@ def plan(name, **keys):
 
 
 def test_it_has_a_part_on_the_hosts_and_its_role_exists(name):
-    assert name in on_hosts.TOOLS
+    assert TOOLS.keys() == on_hosts.TOOLS.keys()
     assert all((CHECKOUT / "roles" / role / "meta" / "argument_specs.yml").exists() for role in plan(name)["roles"])
 
 

@@ -13,7 +13,7 @@ from werkzeug.datastructures import MultiDict
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ACTIVE_STATES
-from pgdyno.model.words import duration, interval, plural
+from pgdyno.model.words import describe_database, duration, interval, plural
 from pgdyno.workloads.registry import METRICS
 
 NOTHING = "\N{EN DASH}"
@@ -42,6 +42,7 @@ def _or_nothing(show: Callable[..., str]) -> Callable[..., str]:
 FILTERS: dict[str, Callable[..., object]] = {
     "factors": describe_factors,
     "as_baseline": lambda choices: "\n".join(f"{key}={value}" for key, value in choices.items()),
+    "database": describe_database,
     "short": short_key,
     "plural": plural,
     "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
@@ -68,4 +69,6 @@ def install(environment: Environment) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters.update(FILTERS)
     described = {name: vars(metric) for name, metric in METRICS.items()}
-    environment.globals.update(address=address, METRICS=described, RISKS=RISKS, ACTIVE_STATES=ACTIVE_STATES)
+    environment.globals.update(
+        address=address, METRICS=METRICS, DESCRIBED_METRICS=described, RISKS=RISKS, ACTIVE_STATES=ACTIVE_STATES
+    )

@@ -25,6 +25,6 @@
     tarball: "{{ pgdyno_engine_tarball }}"
     patience: 10
   register: pgdyno_engine_provided
-  until: pgdyno_engine_provided.building is not defined
+  until: pgdyno_engine_provided.progress is not defined
   retries: 100000
   delay: 0

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.advice.oddities import shows_no_noise
+from pgdyno.model import rates
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import within
+from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.settings import CHECKPOINT_SETTINGS, OF_ONE_MACHINE
 from pgdyno.model.spellings import meaning
@@ -59,6 +61,8 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
     if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
+    if configuration.held_to and METRICS[goal.objective].is_latency:
+        yield Objection("each trial ran at its own highest rate, so latencies cannot be compared", settled=False)
     if shows_no_noise(configuration, baseline, goal.objective):
         yield Objection(NO_NOISE, settled=False)
     names = checkpoint_settings_among(configuration.changes_from(baseline))
@@ -113,6 +117,8 @@ def why_unmeasured(name: str, trials: list[Trial]) -> str | None:
     if any(name not in trial.metrics for trial in trials):
         if any(trial.setup.get("timing") == "turns" for trial in trials) and (why := against_metric(name)):
             return why
+        if (own := script_of(name)) and not any(f"{own[0]}.tps" in trial.metrics for trial in trials):
+            return f"there is no script {own[0]}"
         return "it was not measured" + (" (set crash_test)" if name in ("recovery_s", "lost_commits") else "")
     if name == "recovery_s" and any(trial.warns("not_worst_point") for trial in trials):
         return "a crash missed the worst point"
@@ -124,9 +130,17 @@ def why_unmeasured(name: str, trials: list[Trial]) -> str | None:
     return None
 
 
+def limits_to_check(goal: Goal) -> dict[str, dict[str, float]]:
+    """Not those that the trials held their rates to, and so came as close to as they could."""
+    held = rates.held_limits(goal)
+    return {name: limit for name, limit in goal.limits.items() if name not in held}
+
+
 def broken_limits(configuration: Configuration, goal: Goal) -> Iterator[Objection]:
     """A limit is kept only if the next trial is predicted to keep it. It is settled once the mean breaks it."""
-    for name, limit in goal.limits.items() if configuration.measured else ():
+    if (held := rates.held_limits(goal)) and configuration.held_to not in (None, rates.in_words(held)):
+        yield Objection(f"its rates were found for {configuration.held_to}; other limits take new trials", False)
+    for name, limit in limits_to_check(goal).items() if configuration.measured else ():
         metric, values = METRICS[name], configuration.values(name)
         why, bounds = why_unmeasured(name, configuration.measured), prediction_bounds(values)
         mean = statistics.fmean(values) if values else 0

@@ -51,6 +51,16 @@ def dunnett_critical(comparisons: int, freedom: int, alpha: float = ALPHA) -> fl
     return ceiling  # So far out in the tail that the integration cannot tell them apart.
 
 
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """A plain 95% interval for their own average, which is geometric unless one is 0."""
+    if len(values) < 2:
+        return None
+    scaled = np.log(values) if min(values) > 0 else np.array(values)
+    reach = special.stdtrit(len(values) - 1, 1 - ALPHA / 2) * scaled.std(ddof=1) / math.sqrt(len(values))
+    low, high = float(scaled.mean() - reach), float(scaled.mean() + reach)
+    return (math.exp(low), math.exp(min(high, 700))) if min(values) > 0 else (max(0, low), high)
+
+
 def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
     """Bounds that one more trial would keep, each with 95% confidence."""
     if len(values) < 2:

@@ -109,7 +109,7 @@ def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
 
 
 def _scope_of_limits(condition: Condition, chosen: Configuration) -> str:
-    scope = [describe_factors({k: v for k, v in condition.workload.items() if name_of(k) in DATA_KEYS})]
+    scope = [describe_factors({k: v for k, v in condition.workload.items() if name_of(k) in (*DATA_KEYS, "database")})]
     if tps := chosen.values("tps"):
         scope.append(METRICS["tps"].format(statistics.fmean(tps)))
     if tps and (each := chosen.values("wal_bytes_per_txn")):

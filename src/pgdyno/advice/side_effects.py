@@ -26,6 +26,8 @@ def side_effects(chosen: Configuration, configurations: list[Configuration], goa
     baseline, found = configurations[0], []
     rate_kept = all(map(gates.kept_rate, [*chosen.measured, *baseline.measured]))
     for name, metric in METRICS.items():
+        if chosen.held_to and (metric.is_latency or name == "tps"):  # They ran at different rates.
+            continue
         before, after = baseline.values(name), chosen.values(name)
         repeated = name == goal.objective or chosen.values(f"{name}_per_txn")
         if repeated or metric.is_detail or not (before and after) or (metric.is_latency > rate_kept):

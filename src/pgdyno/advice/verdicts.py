@@ -1,17 +1,20 @@
 """Turns one condition's trials into a verdict: change, keep or inconclusive."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from pgdyno.advice import gates, remarks, safety
+from pgdyno.advice import capacity, gates, remarks, safety
 from pgdyno.advice.blocks import Model, fit
 from pgdyno.advice.effects import MOST_REPEATS_FORESEEN
 from pgdyno.advice.intervals import ALPHA
 from pgdyno.advice.oddities import OddTrial, odd_trials
+from pgdyno.advice.pairs import Pair
 from pgdyno.advice.rows import Row, rows_of
+from pgdyno.advice.scripts import ScriptEffect, script_effects, slower_ones
 from pgdyno.advice.side_effects import SideEffect, side_effects
 from pgdyno.model.conditions import Condition
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import Metric
+from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Goal
 from pgdyno.model.states import AdviceVerdict
 from pgdyno.model.turns import WOULD_HELP, against_metric
@@ -21,7 +24,10 @@ from pgdyno.workloads.registry import METRICS
 
 @dataclass(frozen=True)
 class Advice:
-    """`rows` starts with the baseline. `chosen` is the baseline unless the verdict is `change`."""
+    """`rows` starts with the baseline. `chosen` is the baseline unless the verdict is `change`.
+
+    `scripts` are those of the `rival`, which is the chosen configuration or else the best of the others.
+    """
 
     condition: Condition
     goal: Goal
@@ -34,6 +40,8 @@ class Advice:
     notes: list[str]
     more_repeats: int | None
     average: str = "geometric mean"
+    rival: Row | None = None
+    scripts: list[ScriptEffect] = field(default_factory=list)
 
     @property
     def metric(self) -> Metric:
@@ -41,7 +49,8 @@ class Advice:
 
     @property
     def summary(self) -> str:
-        return " ".join(filter(None, [*self.alarms, self.finding, remarks.costs(self.costs)]))
+        slower = slower_ones(self.scripts) if self.verdict == "change" else ""
+        return " ".join(filter(None, [*self.alarms, self.finding, slower, remarks.costs(self.costs)]))
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,10 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         verdict = _with_and_without(verdict, odd, condition, goal, comparisons)
     if verdict.is_open and remarks.would_turns_help(condition, goal):
         verdict = replace(verdict, finding=f"{verdict.finding} {WOULD_HELP}")
+    if goal.objective == MAX_RATE:
+        verdict = replace(verdict, finding=capacity.finding(verdict.finding, rows, verdict.chosen))
     chosen = verdict.chosen or rows[0]
+    rival = verdict.chosen or max((row for row in rows if row.effect), key=lambda row: row.rank, default=None)
     patched = [f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."] * bool(
         left_out
     )
@@ -88,6 +100,8 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         [*patched, *remarks.notes(condition, chosen.configuration, goal)],
         verdict.more_repeats,
         model.scale.average if model else "mean",
+        rival,
+        script_effects(Pair(condition, baseline, rival.configuration, condition.configurations), goal) if rival else [],
     )
 
 

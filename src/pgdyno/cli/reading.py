@@ -1,5 +1,6 @@
 """Commands that list and show results."""
 
+import statistics
 import time
 
 import typer
@@ -9,6 +10,8 @@ from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import headline_metrics
+from pgdyno.model.states import SEARCH
+from pgdyno.model.words import describe_database
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
 from pgdyno.views.summaries import Summary, TrialDocument
@@ -16,6 +19,7 @@ from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import Crash
 
 app = typer.Typer()
+SCRIPT_COLUMNS = ("tps", "mean_ms", "p50_ms", "p99_ms", "max_ms", "failed")
 
 
 @app.command("list")
@@ -63,8 +67,11 @@ def show(name: Name, as_json: AsJson = False) -> None:
         say("The trials of each repeat took turns under load.")
     if shown["lab_settings"]:
         say(f"The lab's own settings, which are in force and never advised: {describe_factors(shown['lab_settings'])}.")
+    for own in [trial["database"] for trial in trials if "database" in trial][:1]:
+        say(f"The data: {describe_database(own)}.")
     if trials:
         _print_trials(trials, shown["objective"])
+        _print_scripts(trials)
     if "history" in shown:
         print_history(shown["history"])
 
@@ -88,6 +95,29 @@ def _print_trials(trials: list[TrialDocument], objective: str) -> None:
             remarks.setdefault(remark, []).append(str(trial["id"]))
     for remark, ids in remarks.items():
         say(f"Trial {', '.join(ids)}: {remark}")
+
+
+def _print_scripts(trials: list[TrialDocument]) -> None:
+    """Each configuration's median over its trials, since a row for each trial would run to pages."""
+    runs: dict[tuple[str, str], list[dict[str, float]]] = {}
+    for trial in (trial for trial in trials if trial["stage"] != SEARCH):
+        for name, figures in trial["scripts"].items():
+            runs.setdefault((name, describe_factors(trial["factors"])), []).append(figures)
+    if not runs:
+        return
+
+    def median(own: list[dict[str, float]], metric: str) -> str | None:
+        values = [each[metric] for each in own if metric in each]
+        return METRICS[metric].format(statistics.median(values)) if values else None
+
+    say("\nEach script's figures, as the median of a configuration's trials:")
+    metrics = [name for name in SCRIPT_COLUMNS if any(name in each for own in runs.values() for each in own)]
+    rows = [
+        [name, label or None, *(median(own, each) for each in metrics)] for (name, label), own in sorted(runs.items())
+    ]
+    print_table(["script", "configuration", *metrics], rows)
+    for name, text in sorted({name: text for t in trials for name, text in t.get("statements", {}).items()}.items()):
+        say(f"{name}: {text}")
 
 
 def _crash_text(crash: Crash) -> str:

@@ -32,7 +32,15 @@ MOST_TRIALS_LISTED = 200
 @app.command()
 def plan(matrix: MatrixFile, as_json: AsJson = False, inventory: Inventory = None) -> None:
     """Check a matrix, list its trials, and say how long they take and what gain they can show. Changes nothing."""
-    _, planned = experiments.read_matrix(matrix)
+    _, planned = experiments.read_matrix(matrix, planning.plan_either)
+    if "tuning" in planned and not as_json:
+        for note in planned["tuning"]["notes"]:
+            say(note)
+        search, count = planned["tuning"], planned["tuning"]["expected_trials"]
+        length = duration(planned["expected_s"])
+        say(f"The search varies {', '.join([*search['own'], *search['names']])}, as far as the host allows.")
+        say(f"{planned['name']}: with `pgdyno tune`, up to {count:,} trials, about {length} on one host.")
+        return
     outlook = outlook_of(paths.home(), planned, experiments.usable_inventory(inventory))
     if as_json:
         print_json({**planned, "outlook": outlook})

@@ -13,7 +13,7 @@ from pgdyno.workloads.registry import METRICS
 if TYPE_CHECKING:  # Importing SciPy would slow every command's start.
     from pgdyno.results.differences import Difference
     from pgdyno.views.comparing import Comparison
-    from pgdyno.views.recommendations import FactorInfluence, OtherMetric, Recommendation, Recommendations
+    from pgdyno.views.recommendations import FactorInfluence, OtherMetric, Recommendation, Recommendations, ScriptRow
     from pgdyno.views.searches import Tuning
 
 SIDES: Final = ("first", "second")
@@ -63,9 +63,12 @@ def _print_advice(advice: Recommendation) -> None:
         for row in (baseline, *shown)
     ]
     rows[0][-2] = "baseline"
-    print_table(
-        [*map(short_key, keys), "trials", f"{metric} ({advice['average']})", "difference", "95% interval"], rows
-    )
+    titles = [*map(short_key, keys), "trials", f"{metric} ({advice['average']})", "difference", "95% interval"]
+    if metric == "max_rate":
+        titles.insert(-2, "its 95% interval")
+        for cells, row in zip(rows, (baseline, *shown), strict=True):
+            cells.insert(-2, row["own_interval"] and " to ".join(f"{end:,.0f}" for end in row["own_interval"]))
+    print_table(titles, rows)
     if len(shown) < len(others):
         say(f"... and {len(others) - len(shown):,} with smaller gains, which --json lists.")
     say(f"\n{advice['summary'].removeprefix(' '.join(advice['alarms'])).strip()}")
@@ -76,6 +79,7 @@ def _print_advice(advice: Recommendation) -> None:
         say(f"  Excluded {describe_factors(excluded['choices'])}: {excluded['reason']}.")
     for note in advice["notes"]:
         say(f"  {note}")
+    _print_scripts(describe_factors(advice["scripts_of"] or {}), advice["scripts"])
     if advice["costs"]:
         say("\nThe other metrics with that change, as geometric means unless one was 0:")
         rows = [
@@ -83,6 +87,25 @@ def _print_advice(advice: Recommendation) -> None:
             for c in advice["costs"]
         ]
         print_table(["metric", "baseline", "changed", "difference", "95% interval", ""], rows)
+
+
+def _print_scripts(label: str, scripts: list[ScriptRow]) -> None:
+    if not scripts:
+        return
+    kind = "kind of statement" if scripts[0]["text"] else "script"
+    say(f"\nThe mean latency of each {kind} with {label}, those that take the most time first:")
+    rows = [
+        [
+            each["name"],
+            *(_figure("mean_ms", value) for value in each["typical"]),
+            *_gain(each),
+            "slower" if each["is_slower"] else "faster" if (each["interval_pct"] or (0,))[0] > 0 else "",
+        ]
+        for each in scripts[:MOST_DIFFERENCES]
+    ]
+    print_table([kind, "baseline", "changed", "difference", "95% interval", ""], rows)
+    if len(scripts) > len(rows):
+        say(f"... and {len(scripts) - len(rows)} more, which --json lists.")
 
 
 def _judgement(other: OtherMetric) -> str:
@@ -149,6 +172,7 @@ def print_comparison(document: Comparison) -> None:
             if d not in document["differences"] and d["key"] not in row["second"]["choices"]
         ]
         _print_differences(f"For {label}, this differed too", others)
+        _print_scripts(label, row["scripts"])
         if row["verdict"] == "regression":
             say(f"Regression with {label}: {'; '.join(row['reasons']) or f'{METRICS[metric].title} got worse'}.")
         elif row["reasons"] and ("recommendations" not in document or not row["first"]["values"]):

@@ -43,7 +43,10 @@ def watch(store: Store, experiment: Experiment, interrupted: Callable[[], bool])
             left = f"{'at most ' * now.may_end_early}{duration(now.seconds_left)} of trials left"
             # Before the first trial and after the last, that time would stand still.
             line = activity if now.experiment.phase else f"{now.finished}/{now.total}, {left}: {activity}"
-            bar.update(task, description=line, completed=now.finished, total=now.total, refresh=True)
+            share = now.experiment.phase_share
+            bar.update(
+                task, description=line, completed=share or now.finished, total=1 if share else now.total, refresh=True
+            )
             if activity != shown and not screen.is_terminal:
                 screen.print(line)
             shown = activity

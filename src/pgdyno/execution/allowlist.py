@@ -3,7 +3,6 @@
 A refusal reads the same whether or not the file exists, and comes before anything is opened or run.
 """
 
-import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -59,15 +58,31 @@ class Allowlist:
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(place) for place in self.places)
 
+    def _holds_all_of(self, name: str) -> bool:
+        """A link inside a folder could lead out of what is offered."""
+        path = engines.local(name, self.folder)
+        return self.holds(path) and all(self.holds(each) for each in path.rglob("*") if each.is_symlink())
+
     def check(self, matrix: Matrix) -> None:
         tools = [TOOLS[workload.tool_named(name)] for name in matrix.levels("workload.tool", "pgbench")]
-        for tool, script in itertools.product(tools, matrix.levels("workload.script", [])):
-            for name in tool.files_in(script):
-                if not self.holds(engines.local(name, self.folder)):
-                    raise BadInput(
-                        f"workload.script: {name[:200]!r} is neither an offered file nor a known script; "
-                        f"the nearest valid one is {nearest_script(name)}. {HOW_TO_OFFER}"
-                    )
+        for tool in tools:
+            for name in (
+                name for value in matrix.levels(f"workload.{tool.file_key}", []) for name in tool.files_in(value)
+            ):
+                if self._holds_all_of(name):
+                    continue
+                if tool.file_key != "script":
+                    raise _refusal(f"workload.{tool.file_key}", name)
+                raise BadInput(
+                    f"workload.script: {name[:200]!r} is neither an offered file nor a known script; "
+                    f"the nearest valid one is {nearest_script(name)}. {HOW_TO_OFFER}"
+                )
+        if own := matrix.own_database:
+            for key in ("dump", "backup", "globals"):
+                if (name := getattr(own, key)) is not None and not self._holds_all_of(name):
+                    raise _refusal(f"database.{key}", name)
+            if own.dsn and own.dsn not in self.words:
+                raise BadInput(f"database.from: that address is not offered to requests. {HOW_TO_OFFER}")
         if matrix.tune.conf and not self.holds(engines.local(matrix.tune.conf, self.folder)):
             raise _refusal("tune.conf", matrix.tune.conf)
         for name, definition in matrix.engines.items():

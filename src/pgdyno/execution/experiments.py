@@ -12,12 +12,16 @@ from pgdyno.execution import workers
 from pgdyno.execution.playbook import check_inventory, run_playbook
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
+from pgdyno.matrix import database
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment, Json
 from pgdyno.model.states import ACTIVE_STATES, ExperimentState
 from pgdyno.store.store import Store
+
+# It holds `database.from` until the dump has been taken.
+ADDRESS_FILE = ".address"
 
 
 def _plan(content: bytes, folder: Path) -> Plan:
@@ -43,11 +47,16 @@ def usable_inventory(inventory: Path | None) -> Path:
 
 def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path) -> Experiment:
     store.require_room()
+    matrix, address = database.without_address(matrix) if "inputs" in plan else (matrix, None)
     with store.transaction():
         experiment = store.experiments.add(plan["experiment"], "queued", str(inventory))
         store.experiments.save_plan(experiment.id, matrix, {**plan, "trials": []})
         for spec in plan["trials"]:
             store.trials.append(experiment.id, spec)
+    if address:
+        store.folder(experiment.id).mkdir(parents=True, exist_ok=True)
+        (file := store.folder(experiment.id) / ADDRESS_FILE).touch(0o600)
+        file.write_text(address)
     _start_worker(store, experiment)
     return experiment
 

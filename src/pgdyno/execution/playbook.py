@@ -16,7 +16,7 @@ from typing import Any, Literal, TypedDict
 from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.records import Json
-from pgdyno_agent.formats.bundle import BuildProgress
+from pgdyno_agent.formats.bundle import Progress
 
 CONTENT_PATHS = {
     "roles_path": "ANSIBLE_ROLES_PATH",
@@ -29,18 +29,14 @@ POLL_S = 0.1
 STOP_PATIENCE_S = 5
 
 
-class EngineBuilding(BuildProgress):
-    engine: str
-
-
 class Event(TypedDict, total=False):
     """A line from the callback. A task has the `phase` that its role gave it, if any."""
 
-    event: Literal["task", "building", "report", "failed", "unreachable"]
+    event: Literal["task", "progress", "report", "failed", "unreachable"]
     host: str
     task: str
     phase: str | None
-    building: EngineBuilding
+    progress: Progress
     report: Json
     message: str
     refused: bool

@@ -57,6 +57,8 @@ def _phase(store: Store, trial: Trial, taking_turns: int) -> str:
         return str(trial.phase)
     spec, elapsed = store.trials.spec(trial.id), (time.time() - (trial.phase_since or 0)) / taking_turns
     workload = spec["workload"]
+    if "rate_limits" in workload:
+        return "looking for the highest rate"
     if elapsed < workload["warmup_s"]:
         return "warming up"
     if workload["duration_s"] and elapsed > workload["warmup_s"] + workload["duration_s"] + 1:

@@ -11,22 +11,24 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
-from pgdyno.execution import workers
+from pgdyno.execution import experiments, workers
 from pgdyno.execution.host_worker import work_through_queue
-from pgdyno.execution.playbook import EngineBuilding, Event, Outcome, run_playbook
+from pgdyno.execution.playbook import Event, Outcome, run_playbook
 from pgdyno.model.hosts import kind_of
+from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Experiment
 from pgdyno.model.words import duration
 from pgdyno.store.database import is_full
 from pgdyno.store.experiments import Host
 from pgdyno.store.store import Store
-from pgdyno_agent.formats.spec import NO_TURNS_WITH_A_DRIVER
+from pgdyno_agent.formats.bundle import Progress
+from pgdyno_agent.formats.spec import NO_SEARCH_WITH_A_DRIVER, NO_TURNS_WITH_A_DRIVER
 
 
-def _building(build: EngineBuilding) -> str:
-    left = f", about {duration(10 * math.ceil(build['seconds_left'] / 10))} left" if build["seconds_left"] else ""
-    stage = f"{build['share']:.0%} compiled{left}" if build["share"] else "unpacking and configuring"
-    return f"Building the engine {build['engine']}: {stage}"
+def _in_words(progress: Progress) -> str:
+    share, left_s = progress["share"], progress["seconds_left"]
+    left = f", about {duration(10 * math.ceil(left_s / 10))} left" if left_s else ""
+    return progress["activity"] + ("" if share is None else f": {share:.0%}{left}")
 
 
 class Worker:
@@ -88,12 +90,14 @@ class Worker:
         def show_task(event: Event) -> None:
             if event["event"] == "task":
                 self.store.experiments.set_phase(self.id, event["task"])
-            elif event["event"] == "building":
-                self.store.experiments.set_phase(self.id, _building(event["building"]))
+            elif event["event"] == "progress":
+                self.store.experiments.set_phase(self.id, _in_words(event["progress"]), event["progress"]["share"])
 
-        outcome = run_playbook(
-            "provision", self.inventory, {"pgdyno_plan": plan}, self.log, self.limit, show_task, self.cancelled
-        )
+        address = self.folder / experiments.ADDRESS_FILE
+        variables = {"pgdyno_plan": plan, "pgdyno_input_dsn_file": address}
+        outcome = run_playbook("provision", self.inventory, variables, self.log, self.limit, show_task, self.cancelled)
+        if not outcome.stopped:
+            address.unlink(missing_ok=True)
         if outcome.stopped:
             return []
         facts = {
@@ -113,8 +117,10 @@ class Worker:
         (facts,) = outcome.reported(name, "host")
         engines = {engine["name"]: engine["id"] for engine in outcome.reported(name, "engine")}
         known = self.store.experiments.hosts(self.id)
-        if name in known and known[name].engines != engines:
-            raise BadInput(f"an engine on {name} has changed since this experiment began; run the matrix anew")
+        engines |= {f"input {each['key']}": each["fingerprint"] for each in outcome.reported(name, "input")}
+        for key in (key for key in engines if name in known and known[name].engines.get(key) != engines[key]):
+            what = "the dump or the log" if key.startswith("input ") else f"an engine on {name}"
+            raise BadInput(f"{what} has changed since this experiment began; run the matrix anew")
         host = known.get(name) or Host(name, kind_of(facts, {h.kind: h.facts for h in known.values()}), facts, engines)
         self.store.experiments.add_host(self.id, host)
         return host
@@ -125,9 +131,11 @@ class Worker:
         kinds = list(dict.fromkeys(host.kind for host in hosts))
         if len(kinds) > 1 and self.store.experiments.tuning(self.id):
             raise BadInput(f"a search is for one kind of host, and the inventory has these: {'; '.join(kinds)}")
-        is_paired = any("turns" in demand for demand in self.store.experiments.plan(self.id)["demands"])
-        if is_paired and any(host.facts.get("driver") for host in hosts):
-            raise BadInput(NO_TURNS_WITH_A_DRIVER)
+        if any(host.facts.get("driver") for host in hosts):
+            if any("turns" in demand for demand in self.store.experiments.plan(self.id)["demands"]):
+                raise BadInput(NO_TURNS_WITH_A_DRIVER)
+            if self.experiment.goal.objective == MAX_RATE:
+                raise BadInput(NO_SEARCH_WITH_A_DRIVER)
         self.store.trials.share_out(self.id, kinds)
         on_duty = {host.name for host in hosts}
         with ThreadPoolExecutor(len(hosts)) as pool:

@@ -28,11 +28,23 @@ KEYS = (*GoalKeys.model_fields, "limits")
 def resolve(fields: Json) -> Goal:
     keys = validate(GoalKeys, {key: fields[key] for key in GoalKeys.model_fields if key in fields})
     limits = {}
-    for name, limit in lower_keys(fields.get("limits"), "limits").items():
+    for name, limit in _by_metric(lower_keys(fields.get("limits"), "limits")).items():
         if name not in METRICS:
             raise BadInput(f"limits: {unknown('metric', name, METRICS)}")
         limits[name] = _bounds(METRICS[name], limit)
     return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks, keys.stock_only)
+
+
+def _by_metric(limits: Json) -> Json:
+    """`checkout.p99_ms: 50` can also be `checkout: {p99_ms: 50}`, and either can stand under `scripts`."""
+    flat: Json = {}
+    for name, limit in limits.items():
+        inner = lower_keys(limit, f"limits.{name}") if isinstance(limit, dict) else {}
+        if name not in METRICS and inner and not inner.keys() & {"min", "max"}:
+            flat |= _by_metric({f"{name}.{key}": value for key, value in inner.items()})
+        else:
+            flat[name.removeprefix("scripts.")] = limit
+    return flat
 
 
 def override(goal: Goal, fields: Json | None) -> Goal:

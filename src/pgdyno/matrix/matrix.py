@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, Seconds, lower_keys, unknown, validate
-from pgdyno.matrix import engines, goal, settings, workload
+from pgdyno.matrix import database, engines, goal, settings, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
 from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
@@ -62,6 +62,7 @@ TOP_KEYS = (
     "variants",
     "tune",
     "lab_settings",
+    "database",
 )
 
 
@@ -82,6 +83,8 @@ class Matrix:
     tune: Tune
     auto_repeats: bool = False
     lab_settings: dict[str, str] = field(default_factory=dict)
+    own_database: database.Database | None = None
+    has_tune: bool = False
 
     def levels(self, key: str, default: object) -> list[object]:
         """Every value that a key of the workload takes."""
@@ -101,7 +104,7 @@ class Matrix:
 def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
     top = lower_keys(yaml_text.parse(content), "matrix")
-    lab_settings = _lab_settings(top)
+    lab_settings, own_database = _lab_settings(top), database.take_from(top)
     for key in top:
         if key not in TOP_KEYS and not section_of(key):
             raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))
@@ -121,7 +124,18 @@ def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     for key in keyed("settings", lab_settings).keys() & {*fixed, *vary, *itertools.chain(*variants.values())}:
         raise BadInput(f"lab_{key}: this is also a choice, as {key}; keep one of the two")
     return Matrix(
-        header, goal.resolve(top), own_engines, fixed, vary, variants, folder, tune, auto_repeats, lab_settings
+        header,
+        goal.resolve(top),
+        own_engines,
+        fixed,
+        vary,
+        variants,
+        folder,
+        tune,
+        auto_repeats,
+        lab_settings,
+        own_database,
+        "tune" in top,
     )
 
 
@@ -156,6 +170,8 @@ def _flatten(mapping: object, where: str) -> Json:
         for name, entry in entries.items():
             if name in flat:
                 raise BadInput(f"duplicate key {where}{name}")
+            if name.partition(".")[0] == "database":
+                raise BadInput(f"{where}{name}: a matrix has one database; write a matrix for each")
             if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel"):
                 valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
                 suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]

@@ -1,6 +1,5 @@
 """Expands a matrix into a plan: what to provision, and the spec of every trial in running order."""
 
-import functools
 import random
 import uuid
 from collections.abc import Callable
@@ -9,9 +8,9 @@ from typing import TypeVar, cast
 import cachetools
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import engines, pairing, settings, storage, workload
+from pgdyno.matrix import aims, database, engines, pairing, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
-from pgdyno.model import turns
+from pgdyno.model import rates, turns
 from pgdyno.model.conditions import ConditionKey
 from pgdyno.model.factors import Factors, by_section, within
 from pgdyno.model.plans import Plan
@@ -20,6 +19,7 @@ from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import DATA_KEYS, TOOLS
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import (
+    DatabaseSpec,
     DatasetSpec,
     Demand,
     EngineSpec,
@@ -60,6 +60,9 @@ def make_plan(matrix: Matrix) -> Plan:
         "demands": demands_of([each for compared in conditions for each in compared]),
         "trials": trials,
     }
+    if resolver.database:
+        logs = {each["key"]: each for spec in combinations for each in spec["workload"].get("inputs", [])}
+        plan["inputs"], plan["needs"] = [*resolver.database["inputs"], *logs.values()], [*plan["needs"], "database"]
     if matrix.auto_repeats:
         plan["budget_s"] = matrix.header.budget or round(USUAL_BUDGET * plan["expected_s"] / matrix.header.repeats)
         plan["expected_s"] = max(plan["expected_s"], plan["budget_s"])
@@ -78,10 +81,26 @@ class _Resolver:
         self.datasets: dict[tuple[object, ...], DatasetSpec] = {}
         self._baseline_engine = ""
         self._idle_storage_keys: list[set[str]] = []
-        self._workload = _once(functools.partial(workload.resolve, folder=matrix.folder))
+        self.database: DatabaseSpec | None = None
+        if matrix.own_database:
+            self.database, self._database_bytes = database.resolve(matrix.own_database, matrix.folder)
+        self._workload = _once(self._resolve_workload)
         self._settings = _once(settings.resolve)
         self._storage = _once(storage.resolve)
         self._kernel = _once(storage.resolve_kernel)
+
+    def _resolve_workload(self, fields: Json) -> WorkloadSpec:
+        load = workload.resolve(fields, self.matrix.folder)
+        tool = TOOLS[load["tool"]]
+        if self.database:
+            load = tool.on_own_database(load, fields)
+            for log in load.get("inputs", []):
+                log["likely"] = self.database["name"]
+        elif not tool.data_keys:
+            raise BadInput(f"database: {load['tool']} has no tables of its own, so give the dump that goes with it")
+        if self.matrix.header.crash_test and not tool.data_keys:
+            raise BadInput(f"crash_test: that runs the load a second time, which {load['tool']} cannot do")
+        return aims.serving(self.matrix.goal, load)
 
     def combination(self, number: int, factors: Factors) -> TrialSpec:
         """The baseline comes first. The key, the repeat and the block are given in the running order."""
@@ -97,6 +116,7 @@ class _Resolver:
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
+        loads = rates.LOADS_IN_A_TRIAL if "rate_limits" in load else 1
         spec: TrialSpec = {
             "key": "",
             "repeat": 0,
@@ -110,12 +130,15 @@ class _Resolver:
             "engine": engine,
             "dataset": dataset["key"],
             "crash": {"wait_s": crash_wait_s} if header.crash_test else None,
-            "deadline_s": header.deadline or 1.5 * load_s + (COUNTED_DEADLINE_S if load.get("transactions") else 120),
-            "expected_s": load_s + crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
+            "deadline_s": header.deadline or 1.5 * load_s + (120 if load["duration_s"] else COUNTED_DEADLINE_S),
+            "expected_s": load_s * loads + crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
             "experiment": self.experiment,
             # One pgbench for all, or a difference between clients would pass for one between servers.
             "client_engine": self._baseline_engine,
         }
+        if self.database:
+            spec["is_private"] = True
+            dataset["chosen_settings"] = sorted({*dataset["chosen_settings"], *spec["settings"]})
         return spec | {"lab_settings": list(self.matrix.lab_settings)} if self.matrix.lab_settings else spec
 
     def _dataset(self, load: WorkloadSpec, engine: str, volumes: StorageSpec) -> DatasetSpec:
@@ -123,7 +146,8 @@ class _Resolver:
         recipe |= {"engine": engine, "baseline_engine": self._baseline_engine, "tablespaces": volumes["tablespaces"]}
         recipe["data_checksums"] = volumes.get("data_checksums")
         if (identity := tuple(recipe.values())) not in self.datasets:
-            size = TOOLS[load["tool"]].table_bytes(recipe)
+            size = self._database_bytes if self.database else TOOLS[load["tool"]].table_bytes(recipe)
+            recipe |= {"database": self.database, "chosen_settings": []} if self.database else {}
             self.datasets[identity] = cast(DatasetSpec, {"key": fingerprint(recipe), **recipe, "expected_bytes": size})
         return self.datasets[identity]
 

@@ -11,7 +11,6 @@ from pgdyno.workloads.pgbench import shipped
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats.spec import WorkloadSpec
 
-GUESSED_TPS = 1000
 KEYS = tuple(dict.fromkeys(key for tool in TOOLS.values() for key in tool.model_fields))
 
 
@@ -34,5 +33,4 @@ def resolve(fields: Json, folder: Path) -> WorkloadSpec:
 
 
 def expected_seconds(workload: WorkloadSpec) -> float:
-    counted = (workload.get("transactions") or 0) * workload.get("clients", 1) / (workload.get("rate") or GUESSED_TPS)
-    return float(workload["warmup_s"] + (workload["duration_s"] or counted))
+    return TOOLS[workload["tool"]].expected_seconds(workload)

@@ -17,6 +17,7 @@ UNKNOWN = "unknown"
 ESSENTIAL_KEYS = (
     *("tool", "script", "clients", "connections", "rate"),
     *("scale", "partitions", "warehouses", "tables", "table_size", "setup", "prepare"),
+    *("database", "log", "speed", "held_to"),
 )
 STAND_IN_KEYS = (
     "storage.device",
@@ -67,6 +68,12 @@ class Configuration:
             any(key in (own, name_of(own)) and meaning(own, value) == meaning(own, known[own]) for own in known)
             for key, value in choices.items()
         )
+
+    @property
+    def held_to(self) -> str | None:
+        """The limits within which its trials looked for the highest rate, if they did."""
+        limits = self.setup.get("workload", {}).get("held_to")
+        return str(limits) if limits else None
 
     @property
     def setup(self) -> Setup:

@@ -1,9 +1,14 @@
 """The metrics that every tool has, each with its unit and the direction that is better."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
+
+from pgdyno.model.factors import SECTIONS
+from pgdyno_agent.formats.script_figures import SCRIPT_METRICS
 
 TIMES_FROM, ENDLESS_TIMES = 3, 1000
+SCRIPT_NAME = re.compile(rf"(?!(?:{'|'.join(SECTIONS)}|scripts)\b(?!-))\w[\w-]{{0,59}}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,39 @@ class Metric:
         return f"{self.format(abs(amount))} {'higher' if amount >= 0 else 'lower'}"
 
 
+def script_of(name: str) -> tuple[str, str] | None:
+    """The script and the metric, for a name such as `checkout.p99_ms`."""
+    script, _, metric = name.rpartition(".")
+    return (script, metric) if metric in SCRIPT_METRICS and SCRIPT_NAME.fullmatch(script) else None
+
+
+def by_script(metrics: dict[str, float]) -> dict[str, dict[str, float]]:
+    scripts: dict[str, dict[str, float]] = {}
+    for name, value in metrics.items():
+        if "." in name and (own := script_of(name)):
+            scripts.setdefault(own[0], {})[own[1]] = value
+    return scripts
+
+
+class Metrics(dict[str, Metric]):
+    """It lists the metrics of a whole trial, and also has those of any script."""
+
+    def __missing__(self, name: str) -> Metric:
+        if not (own := script_of(name)):
+            raise KeyError(name)
+        return replace(self[own[1]], name=name, title=f"{own[0]}'s {self[own[1]].title}")
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or (isinstance(name, str) and script_of(name) is not None)
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        wanted = set(names)
+        return [*(name for name in self if name in wanted), *sorted(filter(script_of, wanted))]
+
+
 COMMON_METRICS = (
     Metric("tps", "throughput", "tps", higher_is_better=True),
+    Metric("max_rate", "highest rate within the limits", "tps", higher_is_better=True),
     Metric("transactions", "transactions", "", higher_is_better=True, is_detail=True),
     Metric("failed", "failed transactions", ""),
     Metric("skipped", "skipped transactions", ""),
@@ -64,7 +100,7 @@ COMMON_METRICS = (
     Metric("recovery_s", "recovery time", "s"),
     Metric("lost_commits", "lost commits", "", is_detail=True),
 )
-HEADLINES = ("tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")
+HEADLINES = ("max_rate", "tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")
 
 
 def headline_metrics(objective: str, measured: Container[str]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import NotRequired, TypedDict
 
 from pgdyno.model.factors import Factors
 from pgdyno.model.setups import Setup
-from pgdyno_agent.formats.spec import DatasetSpec, Demand, EngineSpec, ExperimentSpec, TrialSpec
+from pgdyno_agent.formats.spec import DatasetSpec, Demand, EngineSpec, ExperimentSpec, InputSpec, TrialSpec
 
 
 class SearchPlan(TypedDict):
@@ -36,6 +36,7 @@ class Plan(TypedDict):
     packages: NotRequired[dict[str, str]]
     roles: NotRequired[list[str]]
     engines: list[EngineSpec]
+    inputs: NotRequired[list[InputSpec]]
     datasets: list[DatasetSpec]
     demands: list[Demand]
     trials: list[TrialSpec]

@@ -9,10 +9,12 @@ from pgdyno.model.setups import Details, DriverFacts, Setup, TimedCheckpoint
 from pgdyno.model.states import COMPARE, ExperimentState, TrialState
 from pgdyno_agent.formats.bundle import (
     Crash,
+    DatabaseFacts,
     EngineFacts,
     HostFacts,
     Manifest,
     Neighbours,
+    RateStep,
     Sample,
     SettingRow,
     Transactions,
@@ -61,6 +63,8 @@ class Parts(TypedDict, total=False):
     turns: Turns
     neighbours: Neighbours
     transactions: Transactions
+    database: DatabaseFacts
+    rates: list[RateStep]
     crash: Crash
     probe: dict[str, int]
     driver: DriverFacts
@@ -180,3 +184,4 @@ class Experiment:
     bad_input: bool = False
     cancel_requested: bool = False
     notes: list[str] = field(default_factory=list)
+    phase_share: float | None = None

@@ -3,7 +3,18 @@
 from typing import Literal, TypedDict
 
 from pgdyno.model.factors import Factors
-from pgdyno_agent.formats.bundle import Crash, EngineFacts, Failure, HostFacts, SettingRow, StoredHistogram, VolumeFacts
+from pgdyno_agent.formats.bundle import (
+    Crash,
+    DatabaseFacts,
+    EngineFacts,
+    Failure,
+    HostFacts,
+    RateStep,
+    Replayed,
+    SettingRow,
+    StoredHistogram,
+    VolumeFacts,
+)
 
 Series = dict[str, list[float | None]]  # Columns of equal length. Second 0 is the first that was measured.
 
@@ -25,7 +36,7 @@ class Setup(TypedDict, total=False):
     """Small enough to be read with every trial. `settings` and `kernel` have only what was asked for.
 
     A trial usually ran just before or after the others of its repeat. If not, `timing` says that it took `turns` with
-    them, or that it was made `apart` and has no repeat of its own.
+    them, or that it was made `apart` and has no repeat of its own. `statements` has the text of each of a replay's.
     """
 
     timing: Literal["turns", "apart"]
@@ -40,6 +51,8 @@ class Setup(TypedDict, total=False):
     driver: str | None
     crash: Crash | None
     device_use: dict[str, dict[str, int]]
+    database: DatabaseFacts
+    statements: dict[str, str]
     risks: list[str]
     failure: Failure
 
@@ -72,6 +85,8 @@ class Details(TypedDict, total=False):
     series: Series
     histogram: StoredHistogram
     checkpoints: list[TimedCheckpoint]
+    rates: list[RateStep]
+    replay: Replayed
     source: str
 
 

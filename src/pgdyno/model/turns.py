@@ -3,6 +3,7 @@
 import re
 
 from pgdyno.model.factors import name_of, section_of
+from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Goal
 from pgdyno.model.settings import CHECKPOINT_SETTINGS
 
@@ -24,7 +25,9 @@ def against_choice(key: str) -> str | None:
 
 
 def against_metric(name: str) -> str | None:
-    if name in TAIL_LATENCIES:
+    if name == MAX_RATE:
+        return f"turns cannot judge {name}: the schedule of a rate runs on while a server rests"
+    if name.rpartition(".")[2] in TAIL_LATENCIES:
         return f"turns cannot judge {name}: the slowest transactions are those that meet a change of turn"
     if name in (*OF_CHECKPOINTS, "checkpoints"):
         return f"turns cannot judge {name}: while a server rests, the clock of its checkpoints runs on"

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from pgdyno_agent.formats.bundle import DatabaseFacts
+
 ENDLESS_PCT = 10_000
 DIRECTION = re.compile(r" (higher|lower|times as \w+)$")
 
@@ -31,3 +33,11 @@ def between(first: str, second: str) -> str:
     if (shared := DIRECTION.search(first)) and second.endswith(shared[0]):
         first = first.removesuffix(shared[0])
     return f"{first} to {second}"
+
+
+def describe_database(own: DatabaseFacts) -> str:
+    extensions = f", with {', '.join(own['extensions'])}" if own["extensions"] else ""
+    return (
+        f"{own['name']} (fingerprint {own['fingerprint'][:8]}) of {own['size_bytes'] / 2**20:,.0f} MB, in "
+        f"{own['encoding']} and the {own['locale_provider']} locale {own['locale']}{extensions}, used as {own['user']}"
+    )

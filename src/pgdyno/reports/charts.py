@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from pgdyno.model.metrics import Metric
 from pgdyno.model.setups import Details
+from pgdyno_agent.formats.bundle import RateStep
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#6e7781"
@@ -111,4 +112,19 @@ def timelines(trials: dict[str, Details]) -> bytes:
     columns[0][0].set(ylabel="throughput (tps)", ylim=(0, None))
     columns[0][1].set_ylabel("worst latency (ms)")
     _plain_numbers(columns[0][1].yaxis)
+    return _png(figure)
+
+
+@matplotlib.rc_context(STYLE)
+def against_rate(steps: dict[str, list[RateStep]], metric: Metric, limit: float) -> bytes:
+    figure = Figure(figsize=(WIDTH_IN, 4), layout="constrained")
+    axes = figure.subplots()
+    for (label, own), marker in zip(steps.items(), "os^DvP*X", strict=False):
+        drawn = [step for step in own if step["rate"] and metric.name in step["figures"]]
+        rates, values = [step["rate"] or 0 for step in drawn], [step["figures"][metric.name] for step in drawn]
+        axes.scatter(rates, values, s=18, marker=marker, label=label)
+    axes.axhline(limit, color=GREY, linestyle="--", linewidth=1, label="limit")
+    axes.set(xlabel="rate (tps)", ylabel=f"{metric.title} ({metric.unit})", yscale="log", xlim=(0, None))
+    _plain_numbers(axes.yaxis)
+    axes.legend(frameon=False)
     return _png(figure)

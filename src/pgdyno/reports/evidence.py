@@ -3,14 +3,16 @@
 import dataclasses
 from collections.abc import Iterator
 
-from pgdyno.advice import advising
+from pgdyno.advice import advising, remarks
 from pgdyno.advice.gates import kept_rate
 from pgdyno.advice.remarks import stated
 from pgdyno.advice.rows import Row
+from pgdyno.advice.scripts import JUDGED_BY
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import Metric
+from pgdyno.model.rates import held_limits
 from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details
 from pgdyno.reports import charts
@@ -19,6 +21,7 @@ from pgdyno.reports.notes import Notes, Published
 from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
 
+MOST_RATE_LINES = 8
 USUAL_METRICS = ("tps", "p99_ms", "max_ms")
 MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
 
@@ -58,12 +61,16 @@ def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: 
         )
     # Throughput says nothing that the time of a counted load has not.
     others = [n for n in notes.metrics or USUAL_METRICS if (experiment.goal.objective, n) != ("elapsed_s", "tps")]
+    others = [] if held_limits(experiment.goal) else others  # Each trial ran at a rate of its own.
     for name in dict.fromkeys([experiment.goal.objective, *others]):
         own = (
             advice if name == experiment.goal.objective else advising.advice_for(store, experiment, {"objective": name})
         )
         if measured := [each for each in own if any(row.mean is not None for row in each.rows)]:
             yield from _of_metric(measured[:MOST_CONDITIONS], METRICS[name])
+    for each in advice[:MOST_CONDITIONS]:
+        yield from _scripts(each)
+        yield from _rates(store, each)
     for each in advice[-MOST_TIMELINES:]:
         yield from _timeline(store, each)
 
@@ -88,6 +95,37 @@ def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
         ],
         [row[skipped:] for row in rows],
     )
+
+
+def _scripts(advice: Advice) -> Iterator[Part]:
+    if not (advice.scripts and advice.rival):
+        return
+    metric, given = METRICS[JUDGED_BY], describe_factors(advice.condition.given)
+    said = [remarks.stated(each.effect, metric) for each in advice.scripts]
+    yield Heading(3, f"Each script's mean latency with {_label(advice.rival)}{given and ', given '}{given}")
+    yield Table(
+        ["Script", "Baseline", "Changed", "Against the baseline (95% interval)"],
+        [
+            [
+                each.text or each.name,
+                *map(metric.format, each.typical),
+                f"{own['in_words']} ({own['interval_in_words'] or 'no interval'})",
+            ]
+            for each, own in zip(advice.scripts[:MOST_ROWS], said, strict=False)
+        ],
+    )
+
+
+def _rates(store: Store, advice: Advice) -> Iterator[Part]:
+    limits = {name: most for name, most in held_limits(advice.goal).items() if METRICS[name].is_latency}
+    steps = {
+        _label(row): [step for t in row.configuration.measured for step in store.trials.details(t.id).get("rates", [])]
+        for row in (_shown(advice)[:MOST_RATE_LINES] if limits else ())
+    }
+    for name, most in limits.items() if any(steps.values()) else ():
+        given = describe_factors(advice.condition.given)
+        yield Heading(3, f"The {METRICS[name].title} against the rate{given and ', given '}{given}")
+        yield Chart("Each run of the searches for the highest rate", charts.against_rate(steps, METRICS[name], most))
 
 
 def _timeline(store: Store, advice: Advice) -> Iterator[Part]:

@@ -12,6 +12,7 @@ from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details, Setup
+from pgdyno.model.words import describe_database
 from pgdyno.production import export
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
@@ -123,6 +124,7 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
                 describe_factors({k: v for k, v in each.condition.workload.items() if k not in each.condition.given}),
             )
         ]
+        facts += [("Data", describe_database(own.setup["database"])) for own in measured[:1] if "database" in own.setup]
         facts += [fact for configuration in measured for fact in _platform(configuration.setup)]
         fixed = {name: value for first in measured[:1] for name, value in first.settings.items()}
         facts += [("Baseline's settings", describe_factors(dict(fixed)) or "PostgreSQL's defaults")]

@@ -20,7 +20,7 @@ MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
 PARTS = (
     *("host", "engine", "storage", "settings", "samples", "window", "turns", "neighbours"),
-    *("transactions", "crash", "probe"),
+    *("transactions", "database", "rates", "crash", "probe"),
 )
 T = TypeVar("T")
 

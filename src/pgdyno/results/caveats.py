@@ -20,12 +20,16 @@ MOST_STEAL, MOST_FOREIGN_CPU, MOST_FOREIGN_BYTES_PER_S = 0.05, 0.1, 5 << 20
 
 def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[float]) -> list[Caveat]:
     """`tps` has one value for each measured second."""
+    log = measurement.bundle.parts["transactions"]
     return [
         *_clients(measurement, metrics),
         *_checkpoints(metrics),
         *_client_bound(measurement),
         *_rate(measurement, metrics),
-        *_drift(tps),
+        *measurement.tool.own_caveats(log),
+        *_no_rate(metrics),
+        # A log's own load comes and goes.
+        *_drift([] if "replay" in log else tps),
         *_disturbed(measurement.bundle.parts.get("neighbours")),
         *_new_segments(measurement),
         *_shared_disks(measurement.bundle.parts["storage"]),
@@ -62,10 +66,13 @@ def _client_bound(measurement: Measurement) -> Iterator[Caveat]:
     if measurement.seconds < 0.5:  # Most of its CPU time went on starting.
         return
     if cores > BUSY_CLIENT * measurement.window["threads"]:
-        yield Caveat(
-            "client_bound",
-            "client-bound: the load generator's threads had no idle time; raise workload.threads",
+        is_replay = "replay" in measurement.bundle.parts["transactions"]
+        cause = (
+            "the replayer was the limit"
+            if is_replay
+            else "the load generator's threads had no idle time; raise workload.threads"
         )
+        yield Caveat("client_bound", f"client-bound: {cause}")
     elif (
         cpu_shares(client["before"], client["after"])["busy"] > SATURATED_HOST and share_of_host > CLIENT_SHARE_OF_HOST
     ):
@@ -81,6 +88,11 @@ def _rate(measurement: Measurement, metrics: dict[str, float]) -> Iterator[Cavea
     if behind or metrics["skipped"]:
         skipped = f", and {metrics['skipped']:,.0f} late transactions were skipped" if metrics["skipped"] else ""
         yield Caveat("rate_not_kept", f"the rate was not kept: {metrics['tps']:,.0f} of {rate:g} tps{skipped}")
+
+
+def _no_rate(metrics: dict[str, float]) -> Iterator[Caveat]:
+    if metrics.get("max_rate") == 0:
+        yield Caveat("no_rate", f"the limits were not kept at any rate, down to {metrics['tps']:,.0f} tps")
 
 
 def _drift(tps: list[float]) -> Iterator[Caveat]:

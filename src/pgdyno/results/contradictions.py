@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pgdyno.model.metrics import SCRIPT_NAME
 from pgdyno.model.records import Bundle
 from pgdyno.workloads.registry import METRICS, TOOLS
 from pgdyno_agent.formats.bundle import Sample, Transactions, Window
@@ -70,6 +71,13 @@ def _in_the_measurement(window: Window, samples: list[Sample], log: Transactions
         histogram["worst"]
     ):
         yield "its transactions do not add up"
+    for name, script in log.get("scripts", {}).items():
+        if (
+            not SCRIPT_NAME.fullmatch(name)
+            or (script["histogram"]["count"] > 0) != bool(script["histogram"]["worst"])
+            or script["histogram"]["count"] < 0
+        ):
+            yield "a script's name or figures cannot be"
     if any(count < 0 for own in log.get("types", {}).values() for count in own.values()):
         yield "a type of transaction has a negative figure"
 

@@ -5,11 +5,14 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
+from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Bundle, Checkpoint
 from pgdyno.model.turns import OF_CHECKPOINTS, TAIL_LATENCIES
+from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats.bundle import Sample, Window
 from pgdyno_agent.formats.histogram import Histogram
+from pgdyno_agent.formats.script_figures import script_figures
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class Measurement:
     """A bundle that got as far as the end of its load."""
 
     bundle: Bundle
+
+    @property
+    def tool(self) -> type[Workload]:
+        return TOOLS[self.bundle.spec["workload"].get("tool", "pgbench")]
 
     @property
     def window(self) -> Window:
@@ -68,17 +75,21 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
         "failed": log["failed"],
         "skipped": log["skipped"],
     }
-    if measurement.bundle.spec["workload"].get("transactions"):
+    if steps := measurement.bundle.parts.get("rates"):
+        metrics[MAX_RATE] = (steps[-1]["rate"] or 0) * steps[-1]["kept"]
+    workload = measurement.bundle.spec["workload"]
+    if workload.get("transactions") or ("replay" in log and not workload["duration_s"]):
         metrics["elapsed_s"] = measurement.seconds
-    metrics |= TOOLS[measurement.bundle.spec["workload"].get("tool", "pgbench")].read_own_metrics(log)
+    metrics |= measurement.tool.read_own_metrics(log)
     metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement)
     for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
         if count and name in metrics:
             metrics[f"{name}_per_txn"] = metrics[name] / count
     if crash := measurement.bundle.parts.get("crash"):
         metrics |= {name: crash[name] for name in ("lost_commits", "recovery_s") if name in crash}
+    metrics |= script_figures(log, measurement.seconds)
     unjudged = (*TAIL_LATENCIES, *OF_CHECKPOINTS) if "turns" in measurement.bundle.parts else ()
-    return {name: value for name, value in metrics.items() if name not in unjudged}
+    return {name: value for name, value in metrics.items() if name.rpartition(".")[2] not in unjudged}
 
 
 def _checkpoints(measurement: Measurement) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from pgdyno.model import rates
 from pgdyno.model.factors import Factors, Value
 from pgdyno.model.records import Bundle, Caveat, Result
 from pgdyno.model.setups import Details, SettingInForce, Setup
@@ -12,10 +13,16 @@ from pgdyno.results.time_series import series_of
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import WorkloadSpec
 
+NOT_TELLING = ("keep_log", "expected_s")
+
 
 def result_of(bundle: Bundle) -> Result:
     manifest, parts = bundle.manifest, bundle.parts
-    kept = {name: part for name, part in parts.items() if name in ("host", "driver", "engine", "settings", "storage")}
+    kept = {
+        name: part
+        for name, part in parts.items()
+        if name in ("host", "driver", "engine", "settings", "storage", "rates")
+    }
     details, setup = cast(Details, kept), _setup(bundle)
     metrics: dict[str, float] = {}
     warnings: list[Caveat] = []
@@ -26,6 +33,9 @@ def result_of(bundle: Bundle) -> Result:
         warnings = caveats_of(measurement, metrics, [tps or 0 for second, tps in rates if (second or 0) >= 0])
         origin, end = measurement.window["count_from"], measurement.window["end"]
         setup["device_use"] = measurement.device_use()
+        if replay := parts["transactions"].get("replay"):
+            details["replay"], setup["statements"] = replay, replay["texts"]
+            setup["workload"]["log"] = replay["fingerprint"][:8]
         details |= {
             "series": series,
             "histogram": parts["transactions"]["histogram"],
@@ -61,6 +71,13 @@ def _setup(bundle: Bundle) -> Setup:
     }
     if "data_checksums" in actual and "data_checksums" in spec["storage"]:
         setup["data_checksums"] = actual["data_checksums"]["value"] == "on"
+    if own := parts.get("database"):
+        setup["database"] = own
+        setup["workload"] |= {
+            "database": f"{own['name']} {own['fingerprint'][:8]}",
+            "user": own["user"],
+            "locale": own["locale"],
+        }
     if labs_own:
         setup["lab_settings"] = {name: value for name, value in spec["settings"].items() if name in labs_own}
     if "turns" in spec:
@@ -74,8 +91,12 @@ def _setup(bundle: Bundle) -> Setup:
 
 def brief_workload(workload: WorkloadSpec) -> Factors:
     """Small enough to be read with every trial, and enough to tell whether two workloads are the same."""
-    brief = {key: value for key, value in workload.items() if value and isinstance(value, Value) and key != "keep_log"}
+    brief = {
+        key: value for key, value in workload.items() if value and isinstance(value, Value) and key not in NOT_TELLING
+    }
     brief |= {key: f"SQL {fingerprint(brief[key])[:8]}" for key in ("setup", "prepare") if key in brief}
+    if limits := workload.get("rate_limits"):
+        brief["held_to"] = rates.in_words(limits)
     if scripts := workload.get("scripts"):
         names = [script.get("builtin") or f"SQL {fingerprint(script['sql'])[:8]}" for script in scripts]
         weighted = [f"{name}@{script['weight']}" for name, script in zip(names, scripts, strict=True)]

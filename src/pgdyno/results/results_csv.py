@@ -39,7 +39,7 @@ def write_results(trials: list[Trial], goal: Goal) -> str:
     current.sort(key=lambda trial: (trial.stage == SEARCH, trial.combination, trial.repeat, trial.id))
     factors = dict.fromkeys(key for trial in current for key in trial.factors)
     measured = {name for trial in current for name in trial.metrics}
-    metrics = [name for name in METRICS if name in measured or name == goal.objective]
+    metrics = METRICS.in_order({*measured, goal.objective})
     rows = [_row(trial) | _goal_cells(goal) for trial in current]
     extras = [name for name in (*TRIAL_COLUMNS, *GOAL_COLUMNS) if any(row[name] not in (None, "") for row in rows)]
     columns = ["repeat", "host", *factors, *metrics, *extras]

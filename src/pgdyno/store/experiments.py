@@ -19,7 +19,7 @@ class Host:
     name: str
     kind: str
     facts: HostFacts
-    engines: dict[str, str]  # The id of each engine's build, by name.
+    engines: dict[str, str]  # The id of each engine's build by name, and each input's fingerprint by `input KEY`.
 
 
 def _experiment(row: sqlite3.Row) -> Experiment:
@@ -59,12 +59,12 @@ class Experiments:
         self, experiment_id: int, state: ExperimentState, error: str | None = None, bad_input: bool = False
     ) -> None:
         self._sql(
-            "UPDATE experiments SET state = ?, error = ?, bad_input = ?, phase = NULL WHERE id = ?",
+            "UPDATE experiments SET state = ?, error = ?, bad_input = ?, phase = NULL, phase_share = NULL WHERE id = ?",
             (state, error, bad_input, experiment_id),
         )
 
-    def set_phase(self, experiment_id: int, phase: str | None) -> None:
-        self._sql("UPDATE experiments SET phase = ? WHERE id = ?", (phase, experiment_id))
+    def set_phase(self, experiment_id: int, phase: str | None, share: float | None = None) -> None:
+        self._sql("UPDATE experiments SET phase = ?, phase_share = ? WHERE id = ?", (phase, share, experiment_id))
 
     def set_cancel_requested(self, experiment_id: int, requested: bool) -> None:
         self._sql("UPDATE experiments SET cancel_requested = ? WHERE id = ?", (requested, experiment_id))

@@ -18,11 +18,27 @@ from pgdyno.model.risks import RISKS
 from pgdyno.model.states import SEARCH
 from pgdyno.model.turns import against_choice
 from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
-from pgdyno.tuning.space import WRITE_PATH
+from pgdyno.tuning.space import GROUPS, LEVELS, WRITE_PATH
 
 DEFAULT_TRIALS = 30
 CONFIRMED = ("baseline", "tuned", "pgtune")
 NEED_A_CRASH = {"recovery_s", "lost_commits"}
+
+
+def plan_either(content: bytes, folder: Path) -> Plan:
+    """With a `tune` section, the plan also has the search and its time. Its `trials` are still those of `run`."""
+    if not parse(content, folder, searching=True).has_tune:
+        return make_plan(parse(content, folder))
+    plans, errors = [], []
+    for planner in (plan_tuning, lambda *source: make_plan(parse(*source))):
+        try:
+            plans.append(planner(content, folder))
+        except BadInput as error:
+            errors.append(error)
+    if not plans:
+        raise errors[0]
+    search = plans[0].get("tuning")
+    return plans[-1] | {"tuning": search, "expected_s": plans[0]["expected_s"]} if search else plans[0]
 
 
 def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> Plan:
@@ -44,7 +60,7 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
         dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed, auto_repeats=False)
     )
     if plan["trials"][0].pop("turns", None):  # Only the confirmation has anything to take turns with.
-        names = _for_turns(names, [*own, *(names if tune.space else [])], notes)
+        names = _for_turns(names, [*own, *(name for name in names if name in (tune.space or []))], notes)
     for name, levels in own.items():
         plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
@@ -97,10 +113,13 @@ def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str
     """The settings to search at pgdyno's own levels."""
     if tune.space is None:
         return [] if own else [name for name in WRITE_PATH if name not in pinned]
-    names = [name_of(name.lower()) for name in tune.space]
-    for name in set(names) - WRITE_PATH.keys() - own.keys():
-        raise BadInput(f"tune.space: {unknown('setting', name, WRITE_PATH)}. Give any other its values under vary")
-    return [name for name in names if name not in own]
+    asked = [name_of(name.lower()) for name in tune.space]
+    for name in set(asked) - LEVELS.keys() - GROUPS.keys() - own.keys():
+        raise BadInput(
+            f"tune.space: {unknown('setting', name, [*GROUPS, *LEVELS])}. Give any other its values under vary"
+        )
+    grouped = [name for group in asked for name in GROUPS.get(group, ()) if name not in pinned]
+    return [name for name in dict.fromkeys([*asked, *grouped]) if name not in (*own, *GROUPS)]
 
 
 def _refuse_the_hopeless(matrix: Matrix, pinned: list[str]) -> None:

@@ -9,9 +9,11 @@ from pgdyno.advice.verdicts import advise
 from pgdyno.matrix import pairing
 from pgdyno.matrix.plan import repeat_of
 from pgdyno.model.conditions import conditions_of
+from pgdyno.model.factors import keyed
 from pgdyno.model.records import Trial
 from pgdyno.model.settings import needs_patch
 from pgdyno.model.setups import Details
+from pgdyno.model.spellings import meaning
 from pgdyno.model.states import ACTIVE_STATES, COMPARE, SEARCH
 from pgdyno.model.turns import against_choice
 from pgdyno.store.store import Store
@@ -46,10 +48,14 @@ class _Run:
         self.goal = store.experiments.find(experiment_id).goal
         self.plan = store.experiments.plan(experiment_id)["tuning"]
         self.spec = store.trials.spec(trials[0].id)
-        self.bounds = self._bounds(trials[0], store.trials.details(trials[0].id))
+        details = store.trials.details(trials[0].id)
+        self.bounds, self.spins = self._bounds(trials[0], details), bool(details["storage"]["data"].get("rpm"))
         # An unsafe baseline is measured as it is, but nothing is built on it.
         safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
-        names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in space.WRITE_PATH[name])]
+        # What the user's database or role sets for itself is beyond the search.
+        self.overridden = trials[0].setup["database"]["own_settings"] if "database" in trials[0].setup else []
+        names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in space.LEVELS[name])]
+        names = [name for name in names if name not in self.overridden]
         own = {name: [v for v in values if self._allowed(name, v)] for name, values in self.plan["own"].items()}
         labs_own = {name: self.spec["settings"][name] for name in self.spec.get("lab_settings", [])}
         self.base = {name: values[0] for name, values in own.items() if values} | safe | labs_own
@@ -68,10 +74,15 @@ class _Run:
             workload["warmup_s"] + (workload["duration_s"] or 0),
             baseline.metrics["wal_bytes"],
             baseline.metrics["checkpoints"] >= gates.LEAST_CHECKPOINTS,
+            details["host"]["cpus"],
+            "--with-llvm" in (details["engine"].get("configure") or "--with-llvm"),
         )
 
     def advance(self) -> bool:
-        if len(self.trials) == 1 and not self.bounds.judges_checkpoints and not self.plan.get("paired"):
+        is_wanted = gates.checkpoint_settings_among(
+            keyed("settings", dict.fromkeys([*self.plan["names"], *self.plan["own"]]))
+        )
+        if len(self.trials) == 1 and is_wanted and not self.bounds.judges_checkpoints:
             self.store.experiments.add_note(
                 self.id,
                 f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
@@ -107,12 +118,21 @@ class _Run:
         return int(min(self.plan["budget"], len(taken) + left_s // whole_s - confirming))
 
     def _pgtune(self) -> Point:
-        ruled = rules.pgtune(self.bounds.memory_bytes, self.bounds.wal_room_bytes)
-        fixed = [
-            *self.plan["pinned"],
-            *(n for n in ruled if self.plan.get("paired") and against_choice(f"settings.{n}")),
-        ]
-        return {name: value for name, value in ruled.items() if name not in fixed and self.bounds.takes(name, value)}
+        """A value that the baseline has too is no change, and must not be held against it."""
+        bounds = self.bounds
+        now = {name: row["value"] for name, row in bounds.catalogue.items()}
+        ruled = rules.pgtune(
+            bounds.memory_bytes, bounds.wal_room_bytes, bounds.cpus, int(now["max_connections"]), self.spins
+        )
+        fixed = [*self.plan["pinned"], *self.overridden]
+        fixed += [name for name in ruled if self.plan.get("paired") and against_choice(f"settings.{name}")]
+        return {
+            name: value
+            for name, value in ruled.items()
+            if name not in fixed
+            and bounds.takes(name, value)
+            and meaning(f"settings.{name}", value) != meaning(f"settings.{name}", now[name])
+        }
 
     def _starts(self) -> list[Point]:
         ruled = [rules.STEADY_CHECKPOINTS, self._pgtune(), self._pgtune() | rules.STEADY_CHECKPOINTS]

@@ -29,7 +29,7 @@ def score(trial: Trial, baseline: Trial, goal: Goal) -> tuple[float | None, list
     own, usual = (Configuration(each.combination, each.factors, [each]) for each in (trial, baseline))
     objections = [*safety.unacceptable(own, usual, goal), *gates.unreliability(own, usual)]
     reasons = [objection.reason for objection in (*objections, *gates.unjudged(own, usual, goal))]
-    for name, limit in goal.limits.items():
+    for name, limit in gates.limits_to_check(goal).items():
         if why := gates.why_unmeasured(name, [trial]):
             reasons.append(f"the limit on {name} cannot be checked: {why}")
         elif not limit.get("min", 0) * HEADROOM <= trial.metrics[name] <= limit.get("max", math.inf) / HEADROOM:

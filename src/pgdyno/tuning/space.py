@@ -31,7 +31,27 @@ WRITE_PATH = {
     "checkpointer_fsync_delay_threshold": ("-1", "1s"),
     "checkpointer_fsync_delay_ratio": ("0", "0.5"),
 }
-MOST_MEMORY_FOR_BUFFERS = 0.4
+MEMORY = {
+    "shared_buffers": SIZES[1:],
+    "work_mem": tuple(f"{2**power}MB" for power in range(2, 11)),
+    "maintenance_work_mem": SIZES[:6],
+    "effective_cache_size": SIZES[3:],
+}
+PLANNER = {
+    "random_page_cost": ("1.1", "2", "4"),
+    "effective_cache_size": MEMORY["effective_cache_size"],
+    "jit": ("on", "off"),
+    "max_parallel_workers_per_gather": ("0", "1", "2", "4", "8"),
+    "effective_io_concurrency": ("1", "16", "64", "200"),
+    "io_method": ("worker", "sync", "io_uring"),
+    "autovacuum_naptime": ("10s", "1min"),
+    "autovacuum_vacuum_cost_limit": ("200", "1000", "3000"),
+}
+GROUPS = {"write": WRITE_PATH, "memory": MEMORY, "planner": PLANNER}
+LEVELS = WRITE_PATH | MEMORY | PLANNER
+# The shares of memory that each may take. The first three leave a tenth.
+MOST_MEMORY_FOR_BUFFERS, MOST_MEMORY_FOR_QUERIES, MOST_MEMORY_FOR_MAINTENANCE, MOST_CACHE = 0.4, 0.4, 0.1, 0.75
+SORTS_IN_A_CONNECTION = 2
 # The first checkpoint starts one interval in, so the second has finished by the end of the third.
 INTERVALS_IN_A_TRIAL = 3
 
@@ -63,6 +83,8 @@ class Bounds:
     load_s: float
     wal_bytes: float
     judges_checkpoints: bool
+    cpus: int = 1
+    has_jit: bool = True
 
     def takes(self, name: str, value: str) -> bool:
         if not (row := self.catalogue.get(name)):
@@ -72,8 +94,12 @@ class Bounds:
         return row["type"] != "enum" or value in (row["options"] or [])
 
     def can_judge(self, name: str, value: str) -> bool:
-        if name == "shared_buffers":
-            return _number(value, "B") <= MOST_MEMORY_FOR_BUFFERS * self.memory_bytes
+        if name in MEMORY:
+            return _number(value, "B") <= self._most_memory(name)
+        if name == "max_parallel_workers_per_gather":
+            return int(value) <= self.cpus
+        if name == "jit":
+            return self.has_jit
         if name == "checkpoint_timeout":
             return INTERVALS_IN_A_TRIAL * _number(value, "s") <= self.load_s
         if name == "max_wal_size":
@@ -82,6 +108,16 @@ class Bounds:
             reach = 2 * self.wal_bytes / (1 if timed else INTERVALS_IN_A_TRIAL)
             return _number(value, "B") <= min(self.wal_room_bytes, reach)
         return True
+
+    def _most_memory(self, name: str) -> float:
+        """As if every connection that the server allows were at work, and every autovacuum worker with one more."""
+        if name == "work_mem":
+            connections = int(self.catalogue["max_connections"]["setting"])
+            return MOST_MEMORY_FOR_QUERIES * self.memory_bytes / connections / SORTS_IN_A_CONNECTION
+        if name == "maintenance_work_mem":
+            workers = int(self.catalogue["autovacuum_max_workers"]["setting"])
+            return MOST_MEMORY_FOR_MAINTENANCE * self.memory_bytes / (workers + 1)
+        return (MOST_MEMORY_FOR_BUFFERS if name == "shared_buffers" else MOST_CACHE) * self.memory_bytes
 
 
 def _number(value: str, unit: str | None) -> float:
@@ -98,8 +134,8 @@ def dimension(name: str, values: list[str], home: str, row: SettingRow) -> Dimen
 
 
 def build(names: list[str], own: dict[str, list[str]], baseline: Point, bounds: Bounds) -> list[Dimension]:
-    """`names` are from WRITE_PATH. The user's `own` values have been put to the engine, and are not bounded."""
-    values = {n: [v for v in WRITE_PATH[n] if bounds.takes(n, v) and bounds.can_judge(n, v)] for n in names} | own
+    """`names` are from LEVELS. The user's `own` values have been put to the engine, and are not bounded."""
+    values = {n: [v for v in LEVELS[n] if bounds.takes(n, v) and bounds.can_judge(n, v)] for n in names} | own
     space = [
         dimension(name, levels, baseline.get(name, bounds.catalogue[name]["value"]), bounds.catalogue[name])
         for name, levels in values.items()

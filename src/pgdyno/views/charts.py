@@ -2,10 +2,11 @@
 
 import statistics
 from collections.abc import Collection
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import Factors, Value, section_of
+from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Experiment, Trial
 from pgdyno.model.settings import natural
 from pgdyno.model.states import SEARCH
@@ -27,9 +28,12 @@ class LoadLine(TypedDict):
 
 
 class AgainstLoad(TypedDict):
+    """With `limits`, the points are the runs of searches for the highest rate that keeps them."""
+
     factor: str
     metrics: list[str]
     lines: list[LoadLine]
+    limits: NotRequired[dict[str, float]]
 
 
 class Axis(TypedDict):
@@ -74,6 +78,8 @@ def _alongside(trials: dict[int, Trial], finding: cached.Finding, free: Collecti
 def against_load(store: Store, experiment: Experiment, finding: cached.Finding) -> AgainstLoad | None:
     """Throughput and latency at each number of clients, for each configuration."""
     overview = overview_of(store, experiment)
+    if MAX_RATE in overview.metrics:
+        return _against_rate(store, finding)
     if not (key := next((key for key in LOAD_KEYS if key in overview.levels), None)):
         return None
     latency = [name for name in (finding.advice["objective"], "p99_ms", "mean_ms") if METRICS[name].is_latency]
@@ -96,6 +102,24 @@ def against_load(store: Store, experiment: Experiment, finding: cached.Finding) 
         }
         lines.setdefault(repr(choices), {"choices": choices, "points": []})["points"].append(point)
     return {"factor": key, "metrics": metrics, "lines": list(lines.values())} if lines else None
+
+
+def _against_rate(store: Store, finding: cached.Finding) -> AgainstLoad | None:
+    lines: list[LoadLine] = []
+    limits: dict[str, float] = {}
+    for row, ids in zip(finding.advice["comparison"], finding.trials[:MOST_LEVELS], strict=False):
+        steps = [
+            (number, step) for number in ids[:MOST_LEVELS] for step in store.trials.details(number).get("rates", [])
+        ]
+        limits = limits or (store.trials.spec(ids[0])["workload"]["rate_limits"] if steps else {})
+        points = [
+            {"trial": number, "load": step["rate"], **{name: step["figures"].get(name) for name in limits}}
+            for number, step in steps
+            if step["rate"]
+        ]
+        lines += [LoadLine(choices=row["choices"], points=points)] if points else []
+    latencies = [name for name in limits if METRICS[name].is_latency]
+    return {"factor": "workload.rate", "metrics": latencies, "lines": lines, "limits": limits} if lines else None
 
 
 @remembered

@@ -6,6 +6,7 @@ from typing import NotRequired, TypedDict
 
 from pgdyno.advice import advising, effects, remarks
 from pgdyno.advice.pairs import Pair, effect_of, verdict_on
+from pgdyno.advice.scripts import script_effects
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
@@ -17,7 +18,7 @@ from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, differences
 from pgdyno.store.store import Store
 from pgdyno.views import recommendations
-from pgdyno.views.recommendations import Recommendation
+from pgdyno.views.recommendations import Recommendation, ScriptRow, script_rows
 from pgdyno.workloads.registry import METRICS
 
 MOST_PAIRS_DETAILED = 50
@@ -37,7 +38,7 @@ class Side(TypedDict):
 
 
 class ComparedPair(StatedGain):
-    """Only the first pairs have their `differences` worked out."""
+    """Only the first pairs have their `differences` and `scripts` worked out."""
 
     condition: Factors
     stand_in: str | None
@@ -46,6 +47,7 @@ class ComparedPair(StatedGain):
     verdict: PairVerdict
     reasons: list[str]
     differences: list[Difference] | None
+    scripts: list[ScriptRow]
 
 
 class Comparison(TypedDict):
@@ -70,7 +72,7 @@ def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) 
     """Each configuration against its baseline. `recommendations` adds the factors, and the exclusions."""
     advice = advising.advice_for(store, experiment, goal_keys)
     pairs = [
-        (Pair(each.condition, each.rows[0].configuration, row.configuration), row.effect)
+        (Pair(each.condition, each.rows[0].configuration, row.configuration, each.condition.configurations), row.effect)
         for each in advice
         for row in each.rows[1:]
     ]
@@ -175,6 +177,7 @@ def _document(
                 "verdict": verdict,
                 "reasons": reasons,
                 "differences": _differences(store, pair.first, pair.second) if number < MOST_PAIRS_DETAILED else None,
+                "scripts": script_rows(script_effects(pair, wanted)) if number < MOST_PAIRS_DETAILED else [],
             }
         )
     detailed = [row["differences"] or [] for row in rows[:MOST_PAIRS_DETAILED]]

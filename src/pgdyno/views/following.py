@@ -22,6 +22,7 @@ class ProgressDocument(TypedDict):
     id: int
     state: ExperimentState
     phase: str | None
+    phase_share: float | None
     error: str | None
     cancelling: bool
     finished: int
@@ -49,6 +50,7 @@ def _progress(store: Store, experiment: Experiment) -> ProgressDocument:
         "id": now.experiment.id,
         "state": now.experiment.state,
         "phase": now.experiment.phase,
+        "phase_share": now.experiment.phase_share,
         "error": now.experiment.error,
         "cancelling": bool(now.experiment.cancel_requested) and now.experiment.state in ACTIVE_STATES,
         "finished": now.finished,

@@ -10,7 +10,7 @@ from pgdyno.views.artefacts import BundleFile
 from pgdyno.views.overlay import Differing, Percentile
 from pgdyno.views.summaries import TrialOutcome
 from pgdyno.views.timelines import Spike
-from pgdyno_agent.formats.bundle import HostFacts, SettingRow, StoredHistogram
+from pgdyno_agent.formats.bundle import HostFacts, RateStep, Replayed, SettingRow, StoredHistogram
 
 
 class TrialInFull(TrialOutcome, total=False):
@@ -24,6 +24,8 @@ class TrialInFull(TrialOutcome, total=False):
     histogram: StoredHistogram
     checkpoints: list[TimedCheckpoint]
     series: Series
+    rates: list[RateStep]
+    replay: Replayed
     source: str
     baseline_trial: int | None
     differences: list[Differing]

@@ -17,6 +17,7 @@ from pgdyno.views.recommendations import ComparedRow
 from pgdyno.workloads.registry import METRICS
 
 MOST_IN_OWN_ORDER = 16
+OF_SCRIPTS = ("tps", "mean_ms", "p99_ms")  # Forms would be too long with all.
 
 
 class Concern(TypedDict):
@@ -54,7 +55,7 @@ def overview_of(store: Store, experiment: Experiment) -> Overview:
         summaries.description(store, experiment),
         keys,
         {key: values for key, values in levels.items() if len(values) > 1},
-        [name for name in METRICS if name in measured],
+        METRICS.in_order(name for name in measured if name.rpartition(".")[2] in OF_SCRIPTS or "." not in name),
         _concerns(trials),
     )
 

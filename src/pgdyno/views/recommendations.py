@@ -5,8 +5,10 @@ from typing import NotRequired, TypedDict, cast
 
 from pgdyno.advice.advising import matching, sourced_advice
 from pgdyno.advice.factors import influences
+from pgdyno.advice.intervals import mean_interval
 from pgdyno.advice.remarks import stated
 from pgdyno.advice.rows import Row
+from pgdyno.advice.scripts import JUDGED_BY, ScriptEffect
 from pgdyno.advice.verdicts import Advice
 from pgdyno.model.factors import Factors
 from pgdyno.model.metrics import Metric
@@ -16,11 +18,16 @@ from pgdyno.store.store import Store
 from pgdyno.views import searches
 from pgdyno.views.searches import Tuning
 from pgdyno.views.summaries import HistoryPart
+from pgdyno.workloads.registry import METRICS
 
 
 class ComparedRow(StatedGain):
-    """`mean` is arithmetic. The gain is the ratio of `typical` to the baseline's, and `average` says what that is."""
+    """`mean` is arithmetic. The gain is the ratio of `typical` to the baseline's, and `average` says what that is.
 
+    `own_interval` is that of its own average, and has in it all the drift that the gain is free of.
+    """
+
+    own_interval: tuple[float, float] | None
     choices: Factors
     changes: Factors
     mean: float | None
@@ -36,6 +43,16 @@ class OtherMetric(StatedGain):
     chosen: float
     typical: tuple[float, float]
     is_cost: bool
+
+
+class ScriptRow(StatedGain):
+    """A script's mean latency. `typical` is before and after, and a replay's statement has its `text`."""
+
+    name: str
+    text: str | None
+    tps: float
+    typical: tuple[float, float]
+    is_slower: bool
 
 
 class Exclusion(TypedDict):
@@ -68,6 +85,8 @@ class _Recommendation(StatedGain):
     notes: list[str]
     factors: list[FactorInfluence]
     comparison: list[ComparedRow]
+    scripts: list[ScriptRow]
+    scripts_of: Factors | None
 
 
 class Recommendation(_Recommendation, total=False):
@@ -127,8 +146,24 @@ def advice_document(advice: Advice) -> Recommendation:
         "notes": advice.notes,
         "factors": [cast(FactorInfluence, vars(each)) for each in influences(advice.condition, advice.goal)],
         "comparison": [_row_document(row, advice.metric) for row in advice.rows],
+        "scripts": script_rows(advice.scripts),
+        "scripts_of": advice.rival.choices if advice.rival and advice.scripts else None,
     }
     return cast(Recommendation, document)
+
+
+def script_rows(effects: list[ScriptEffect]) -> list[ScriptRow]:
+    return [
+        {
+            "name": each.name,
+            "text": each.text,
+            "tps": each.tps,
+            "typical": each.typical,
+            "is_slower": each.is_slower,
+            **stated(each.effect, METRICS[JUDGED_BY]),
+        }
+        for each in effects
+    ]
 
 
 def _row_document(row: Row, metric: Metric) -> ComparedRow:
@@ -137,6 +172,7 @@ def _row_document(row: Row, metric: Metric) -> ComparedRow:
         "changes": row.changes,
         "mean": row.mean,
         "typical": row.typical,
+        "own_interval": mean_interval(row.configuration.values(metric.name)),
         **stated(row.effect, metric),
         "values": row.configuration.values(metric.name),
     }

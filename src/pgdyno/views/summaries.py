@@ -6,12 +6,13 @@ from pgdyno.execution.experiments import current
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
 from pgdyno.model.factors import Factors
+from pgdyno.model.metrics import by_script
 from pgdyno.model.records import Experiment, Named, Trial
 from pgdyno.model.setups import EngineBrief
 from pgdyno.model.states import ExperimentState, TrialState
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
-from pgdyno_agent.formats.bundle import Crash, VolumeFacts
+from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, VolumeFacts
 
 
 class Summary(Named):
@@ -39,12 +40,15 @@ class TrialOutcome(TypedDict):
     factors: Factors
     stand_in: str | None
     metrics: dict[str, float]
+    scripts: dict[str, dict[str, float]]
     bundle: str | None
     warnings: list[str]
     warning_codes: list[str]
     storage: NotRequired[dict[str, VolumeFacts]]
     device_use: NotRequired[dict[str, dict[str, int]]]
     crash: NotRequired[Crash]
+    database: NotRequired[DatabaseFacts]
+    statements: NotRequired[dict[str, str]]
 
 
 class TrialDocument(TrialOutcome, total=False):
@@ -132,12 +136,13 @@ def trial_document(trial: Trial) -> TrialDocument:
         "error": trial.error,
         "factors": trial.factors,
         "stand_in": trial.stand_in,
-        "metrics": trial.metrics,
+        "metrics": {name: value for name, value in trial.metrics.items() if "." not in name},
+        "scripts": by_script(trial.metrics),
         "bundle": trial.bundle,
         "warnings": [warning.message for warning in trial.warnings],
         "warning_codes": [warning.code for warning in trial.warnings],
     }
-    known = ("engine", "driver", "storage", "device_use", "crash")
+    known = ("engine", "driver", "storage", "device_use", "crash", "database", "statements")
     return cast(
         TrialDocument, {**document, **{key: part for key, part in trial.setup.items() if key in known and part}}
     )

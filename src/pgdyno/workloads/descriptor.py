@@ -1,30 +1,35 @@
 """What every tool's descriptor has. A new one is a subclass in a file of this folder that is named after the tool."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import Schema, Seconds, one_of
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Json
+from pgdyno.model.records import Caveat, Json
 from pgdyno_agent.formats.bundle import Transactions
 from pgdyno_agent.formats.spec import WorkloadSpec
 
 MAX_SCRIPT_BYTES = 128 << 10
+GUESSED_TPS = 1000
 
 
 class Workload(Schema):
     """The fields are the keys under `workload`."""
 
     # The keys that shape the loaded tables, the size first. Loading is given no others.
+    # A tool without any has no tables, and needs the user's database.
     data_keys: ClassVar[tuple[str, ...]]
     # What to install: programs with the package that provides each, kinds of work that the agent knows, and a role.
     packages: ClassVar[dict[str, str]] = {}
     needs: ClassVar[tuple[str, ...]] = ()
     role: ClassVar[str | None] = None
     own_metrics: ClassVar[tuple[Metric, ...]] = ()
+    # The key that can name files on the controller.
+    file_key: ClassVar[str] = "script"
 
     tool: str = "pgbench"
     warmup: Seconds = 0
@@ -40,13 +45,25 @@ class Workload(Schema):
         return {**common, "warmup_s": self.warmup, "duration_s": self.duration}
 
     @staticmethod
+    def on_own_database(workload: WorkloadSpec, given: Container[str]) -> WorkloadSpec:
+        """The workload for the user's data, in place of the tool's tables. `given` are the keys that the user set."""
+        raise BadInput(f"database: {workload['tool']} runs only on its own tables; use pgbench's scripts, or a replay")
+
+    @staticmethod
+    def expected_seconds(workload: WorkloadSpec) -> float:
+        counted = (
+            (workload.get("transactions") or 0) * workload.get("clients", 1) / (workload.get("rate") or GUESSED_TPS)
+        )
+        return float(workload["warmup_s"] + (workload["duration_s"] or counted))
+
+    @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:
         """What the tables will take, given the values of the `data_keys`."""
         raise NotImplementedError
 
     @staticmethod
     def files_in(value: object) -> list[str]:
-        """The files that a value of `script` names, none of which is looked at."""
+        """The files that a value of the `file_key` names, none of which is looked at."""
         return []
 
     @staticmethod
@@ -57,3 +74,7 @@ class Workload(Schema):
     @staticmethod
     def read_own_metrics(log: Transactions) -> dict[str, float]:
         return {}
+
+    @staticmethod
+    def own_caveats(log: Transactions) -> Iterator[Caveat]:
+        yield from ()

@@ -3,11 +3,11 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
@@ -22,6 +22,7 @@ from pgdyno.inputs.validation import (
     read_file,
     validate,
 )
+from pgdyno.model.metrics import SCRIPT_NAME
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import MAX_SCRIPT_BYTES, Workload
 from pgdyno_agent.formats.spec import ScriptSpec, WorkloadSpec
@@ -32,7 +33,14 @@ MAX_SCRIPTS = 128  # pgbench's own limit.
 SLEEP = re.compile(r"^\s*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
 
 
+def _script_name(name: str) -> str:
+    if not SCRIPT_NAME.fullmatch(name := name.strip().lower()):
+        raise ValueError(f"use up to 60 letters, digits, '_' and '-', and no section's name; not {name[:70]!r}")
+    return name
+
+
 class Script(Schema):
+    name: Annotated[str, AfterValidator(_script_name)] | None = None
     builtin: Annotated[str, one_of("built-in script", BUILTINS)] | None = None
     file: str | None = None
     sql: str | None = Field(None, max_length=MAX_SCRIPT_BYTES)
@@ -56,6 +64,16 @@ class Pgbench(Workload):
     @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:
         return data["scale"] * BYTES_PER_SCALE
+
+    @staticmethod
+    def on_own_database(workload: WorkloadSpec, given: Container[str]) -> WorkloadSpec:
+        """`scale` is then only a variable for the scripts."""
+        if "script" not in given:
+            raise BadInput("workload.script: name your own scripts, since pgbench's need its own tables")
+        if "partitions" in given:
+            raise BadInput("workload.partitions: that shapes pgbench's own tables, which `database` replaces")
+        unused = {"partitions"} | ({"scale"} if "scale" not in given else set())
+        return cast(WorkloadSpec, {key: value for key, value in workload.items() if key not in unused})
 
     @staticmethod
     def files_in(value: object) -> list[str]:
@@ -85,6 +103,8 @@ class Pgbench(Workload):
         scripts = [_script(script, folder) for script in self.scripts()]
         if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
             raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
+        for script, name in zip(scripts, _names(self.scripts()), strict=False):
+            script["name"] = name
         resolved = super().for_hosts(folder)
         del resolved["script"], resolved["latency_limit"]
         return {**resolved, "scripts": scripts, "latency_limit_ms": self.latency_limit}
@@ -107,6 +127,19 @@ def _checked(entry: object) -> Script:
     if sum(source is not None for source in (script.builtin, script.file, script.sql)) != 1:
         raise BadInput("workload.script: give one of builtin, file and sql for each script")
     return script
+
+
+def _names(scripts: list[Script]) -> list[str]:
+    """One that the user did not name goes by its file. A lone one then needs no figures apart from the trial's."""
+    chosen = [script.name for script in scripts if script.name]
+    for name in {name for name in chosen if chosen.count(name) > 1}:
+        raise BadInput(f"workload.script: two scripts have the name {name}")
+    names: list[str] = []
+    for number, script in enumerate(scripts if chosen or len(scripts) > 1 else (), 1):
+        usual = script.builtin or re.sub(r"[^\w-]+", "_", Path(script.file or "").stem.lower(), flags=re.ASCII)
+        is_free = SCRIPT_NAME.fullmatch(usual) and usual not in (*chosen, *names)
+        names.append(script.name or (usual if is_free else f"script-{number}"))
+    return names
 
 
 def _script(script: Script, folder: Path) -> ScriptSpec:

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 from pgdyno import workloads
-from pgdyno.model.metrics import COMMON_METRICS
+from pgdyno.model.metrics import COMMON_METRICS, Metrics
 from pgdyno.workloads.descriptor import Workload
 
 for module in pkgutil.iter_modules(workloads.__path__):
@@ -16,4 +16,6 @@ TOOLS = {
     if descriptor.__module__.startswith(workloads.__name__)
 }
 DATA_KEYS = tuple(dict.fromkeys(key for tool in TOOLS.values() for key in tool.data_keys))
-METRICS = {metric.name: metric for own in (COMMON_METRICS, *(t.own_metrics for t in TOOLS.values())) for metric in own}
+METRICS = Metrics(
+    {each.name: each for own in (COMMON_METRICS, *(t.own_metrics for t in TOOLS.values())) for each in own}
+)

@@ -78,7 +78,12 @@ def experiment(name: str) -> str:
 
 def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
     """Each metric can be bounded on its bad side. The usual ones, and any that has a limit, are in plain view."""
-    asked = [(name, side) for name in METRICS for side in ("min", "max") if arguments.text(f"{side}.{name}")]
+    asked = [
+        (name, side)
+        for name in dict.fromkeys([*METRICS, *measured])
+        for side in ("min", "max")
+        if arguments.text(f"{side}.{name}")
+    ]
     asked += [(name, side) for name, bounds in wanted.limits.items() for side in bounds]
     possible = [(name, "min" if METRICS[name].higher_is_better else "max") for name in measured]
     usual = list(dict.fromkeys([*(field for field in possible if field[0] in USUAL_LIMITS), *asked]))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..engines.engine import Engine
 from ..formats.errors import ServerGone
@@ -20,6 +21,21 @@ WITNESS_TABLE = "pgdyno_witness"  # For crash tests.
 KEEPALIVES = "connect_timeout=30 keepalives_idle=10 keepalives_interval=5 keepalives_count=6 tcp_user_timeout=60000"
 
 
+class Login(NamedTuple):
+    """The lab's own sessions always use the default one, which no setting of the user's database reaches."""
+
+    database: str = DATABASE
+    user: str = SUPERUSER
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n") + "'"
+
+
 class Database:
     """`host` is an address, or the folder of a socket."""
 
@@ -28,25 +44,41 @@ class Database:
         self.engine = engine
         self.host = host
         self.port = port
+        self.login = Login()
+        self.options = ""
         self._password_file = password_file
+
+    def logged_in(self, login: Login) -> Database:
+        other = copy.copy(self)
+        other.login = login
+        return other
 
     def environment(self) -> dict[str, str]:
         """With this, any libpq program finds the lab's server and no other."""
-        variables = {"PGHOST": self.host, "PGPORT": str(self.port), "PGUSER": SUPERUSER, "PGDATABASE": DATABASE}
+        variables = {
+            "PGHOST": self.host,
+            "PGPORT": str(self.port),
+            "PGUSER": self.login.user,
+            "PGDATABASE": self.login.database,
+        }
+        if self.options:
+            variables["PGOPTIONS"] = self.options
         if self._password_file:
             variables["PGPASSFILE"] = str(self._password_file)
         return {**commands.environment(), **variables}
 
-    def psql(self, database: str = DATABASE) -> list[object]:
+    def psql(self, database: str | None = None) -> list[object]:
+        """With a name of its own, psql would hide the server's application_name."""
         options = ["--no-psqlrc", "--no-password", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
-        return [self.engine.program("psql"), *options, "--dbname", f"dbname={database} {KEEPALIVES}"]
+        named = f"dbname={database} " if database else ""
+        return [self.engine.program("psql"), *options, "--dbname", f"{named}application_name='' {KEEPALIVES}"]
 
     def run(self, command: commands.Command, log: Path) -> None:
         self.job.run(command, log, env=self.environment())
 
-    def execute(self, sql: str, log: Path, database: str = DATABASE, **variables: object) -> None:
+    def execute(self, sql: str, log: Path, database: str | None = None, **variables: object) -> None:
         script = self.job.temporary_folder() / "script.sql"
-        script.write_text(sql, encoding="utf-8")
+        script.write_text(sql, encoding="utf-8", errors="surrogateescape")
         definitions = [f"--set={name}={value}" for name, value in variables.items() if value is not None]
         self.run([*self.psql(database), *definitions, "--file", script], log)
 

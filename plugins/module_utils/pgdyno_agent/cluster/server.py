@@ -16,9 +16,11 @@ from ..formats.conf import DEFAULT_PORT, LAB_SETTINGS
 from ..formats.errors import LabError
 from ..formats.files import last_lines, read_optional
 from ..host.job import Job
+from ..system import commands
 from .database import Database
 
 READY_LINE = 7  # Of postmaster.pid.
+LOCALES = "pgdyno_locales"  # In a cluster that needs some, so that the host's own stay as they are.
 
 
 class Server(Database):
@@ -40,9 +42,13 @@ class Server(Database):
         self._options = ["-h", address, "-p", str(port), "-c", "tcp_keepalives_idle=10"]
         (self.data / "pg_hba.conf").write_text(hba)
 
+    def own_environment(self) -> dict[str, str]:
+        locales = self.data / LOCALES
+        return {**commands.environment(), **({"LOCPATH": str(locales)} if locales.exists() else {})}
+
     def start(self) -> None:
         command = [self.engine.program("postgres"), "-D", self.data, "-k", self.host, *self._options]
-        self._postmaster = self.job.spawn(command, self.log, stop_signal=signal.SIGQUIT)
+        self._postmaster = self.job.spawn(command, self.log, stop_signal=signal.SIGQUIT, env=self.own_environment())
         while not self._is_ready(self._postmaster.pid):
             if not self.is_running():
                 raise LabError(f"the server did not start: {self.complaint()}")

@@ -121,11 +121,27 @@ class EngineFacts(TypedDict, total=False):
     kernel_headers: str | None
 
 
-class BuildProgress(TypedDict):
-    """Reported while an engine is built. The `share` is 0 until it compiles."""
+class Progress(TypedDict):
+    """Reported during long work on a host, such as a build. It has a `share` once that can be told."""
 
-    share: float
+    activity: str
+    share: float | None
     seconds_left: float | None
+
+
+class DatabaseFacts(TypedDict):
+    """The user's own data, as it was read back. `own_settings` are those that the database or the role overrides."""
+
+    fingerprint: str
+    name: str
+    user: str
+    owner: str
+    encoding: str
+    locale: str
+    locale_provider: str
+    extensions: list[str]
+    size_bytes: int
+    own_settings: list[str]
 
 
 class SettingRow(TypedDict):
@@ -216,12 +232,50 @@ class _Log(TypedDict):
     unreadable: int
 
 
-class Transactions(_Log, total=False):
-    """These are DBT-2's."""
+class ScriptLog(TypedDict):
+    histogram: StoredHistogram
+    failed: int
+    skipped: int
 
+
+class Replayed(TypedDict):
+    """How a replay differed from its log. Statements are counted over all of it, and `failed` is by SQLSTATE.
+
+    `texts` has each kind of statement without its values. `behind_cpu_s` is what the player used while it was late.
+    """
+
+    fingerprint: str
+    texts: dict[str, str]
+    played: int
+    seconds: float
+    skipped: dict[str, int]
+    failed: dict[str, int]
+    succeeded: int
+    cancelled: int
+    worst_lag_s: float
+    behind_s: float
+    behind_cpu_s: float
+
+
+class Transactions(_Log, total=False):
+    """The last three are DBT-2's."""
+
+    scripts: dict[str, ScriptLog]
+    replay: Replayed
     notpm: float
     types: dict[str, dict[str, float]]
     kit_version: str
+
+
+class RateStep(TypedDict):
+    """One run of a search for the highest rate. The first has no `rate`. `figures` has the metrics with a limit."""
+
+    rate: float | None
+    seconds: int
+    tps: float
+    figures: dict[str, float]
+    kept: bool
+    confirms: bool
 
 
 class _Survival(TypedDict):

@@ -10,17 +10,18 @@ import math
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
-from .bundle import Transactions
+from .bundle import ScriptLog, Transactions
 from .histogram import Histogram
 from .own_clock import OwnClock
 
 FAILURES = (b"failed", b"serialization", b"deadlock")
 LINES_AT_ONCE = 50_000
 OUTCOME = re.compile(rb"\n\d+ \d+ (\w+) \d+ \d+ \d")
+OUTCOME_AND_SCRIPT = re.compile(rb"\n\d+ \d+ (\w+ \d+) \d+ \d")
 END = re.compile(rb"\d+ \d+ \w+ \d+ (\d+) (\d+)")
 # A rest lasts over 10 ms, so no quicker transaction can have waited through one.
 SLOW = re.compile(rb"(\n\d+ \d+ )(\d{5,})( \d+ (\d+) (\d+))")
@@ -31,6 +32,7 @@ class TransactionLog:
     """Seconds count from `start_us`. Transactions that ended earlier are warm-up: in the series only.
 
     A paired trial's log is read by its own `clock`, and its load goes on a little past the measured `length_s`.
+    `scripts` has a log for each script that is to have its own, by its number.
     """
 
     start_us: int
@@ -41,16 +43,34 @@ class TransactionLog:
     unreadable: int = 0
     clock: OwnClock | None = None
     length_s: float = math.inf
+    scripts: dict[int, TransactionLog] = field(default_factory=dict)
 
     def read(self, lines: Iterable[bytes]) -> None:
         """One thread's lines. pgbench 15 and later time them by a monotonic clock, so they are in order."""
-        stream = iter(lines)
+        stream, pattern = iter(lines), OUTCOME_AND_SCRIPT if self.scripts else OUTCOME
         while batch := list(islice(stream, LINES_AT_ONCE)):
             for second, parts in groupby(self._by_second(self._without_rests(batch)), operator.itemgetter(0)):
                 own = list(chain.from_iterable(part for _, part in parts))
-                outcomes = [] if second is None else OUTCOME.findall(b"".join([b"\n", *own]))
+                outcomes = [] if second is None else pattern.findall(b"".join([b"\n", *own]))
                 self.unreadable += len(own) - own.count(b"\n") - len(outcomes)
-                self._add(second or 0, Counter(outcomes))
+                (self._add_by_script if self.scripts else self._add)(second or 0, Counter(outcomes))
+
+    def _add_by_script(self, second: int, pairs: Counter[bytes]) -> None:
+        together: Counter[bytes] = Counter()
+        apart: dict[int, Counter[bytes]] = {}
+        for pair, times in pairs.items():
+            outcome, script = pair.split()
+            together[outcome] += times
+            apart.setdefault(int(script), Counter())[outcome] = times
+        self._add(second, together)
+        for number in apart.keys() & self.scripts.keys() if 0 <= second < self.length_s else ():
+            self.scripts[number]._add(0, apart[number])
+
+    def by_script(self, names: Sequence[str]) -> dict[str, ScriptLog]:
+        return {
+            names[number]: {"histogram": log.histogram.to_json(), "failed": log.failed, "skipped": log.skipped}
+            for number, log in self.scripts.items()
+        }
 
     def _without_rests(self, lines: list[bytes]) -> list[bytes]:
         if not (clock := self.clock):

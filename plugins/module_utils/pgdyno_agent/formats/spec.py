@@ -11,6 +11,9 @@ from typing import Literal, TypedDict
 STAND_INS = ("loop", "emulated")
 MOST_MEMORY_FOR_TURNS = 0.9  # Of what is available.
 NO_TURNS_WITH_A_DRIVER = "paired: a host with a pgdyno_driver cannot take turns, since its load is not on the host"
+NO_SEARCH_WITH_A_DRIVER = (
+    "objective: max_rate needs the load on the server's own host, and this one has a pgdyno_driver"
+)
 PROFILE_NAMES = ("hdd", "cloud", "ssd")
 FILESYSTEM_NAMES = ("ext3", "ext4", "xfs", "btrfs")
 WRITE_BACK_SYSCTLS = (
@@ -50,11 +53,37 @@ class ExperimentSpec(TypedDict):
 
 
 class ScriptSpec(TypedDict, total=False):
-    """Has `builtin` or `sql`."""
+    """Has `builtin` or `sql`. Only scripts with a `name` get figures of their own."""
 
+    name: str
     builtin: str
     sql: str
     weight: int
+
+
+class _Input(TypedDict):
+    key: str
+    kind: Literal["dump", "backup", "server", "globals", "log"]
+
+
+class InputSpec(_Input, total=False):
+    """A file or folder on the controller that hosts need. A server's has no `path`, and its address is in no plan.
+
+    Of a log, only the statements of `database` are wanted. If that is just `likely`, another may be the one.
+    """
+
+    path: str
+    database: str | None
+    likely: str | None
+
+
+class DatabaseSpec(TypedDict):
+    """The user's own data. What is None is as in the source."""
+
+    inputs: list[InputSpec]
+    name: str | None
+    user: str | None
+    locale: str | None
 
 
 class _EveryWorkload(TypedDict):
@@ -68,8 +97,14 @@ class _EveryWorkload(TypedDict):
 
 
 class WorkloadSpec(_EveryWorkload, total=False):
-    """These keys mean the same to the lab whichever tool has them. A tool adds its own in a subclass."""
+    """These keys mean the same to the lab whichever tool has them. A tool adds its own in a subclass.
 
+    With `rate_limits`, the trial looks for the highest rate at which no metric is above its limit.
+    """
+
+    rate_limits: dict[str, float]
+    inputs: list[InputSpec]
+    expected_s: int
     scale: int
     clients: int
     rate: float | None
@@ -155,11 +190,13 @@ class TrialSpec(_EveryJob, total=False):
     """A probe has only `probe` of these. Only a tuning run's trials have `stage` and `drop`.
 
     `lab_settings` names those of the `settings` that are no choice. `could_take_turns` is for one that does not.
+    One that `is_private` runs on the user's own data, of which nothing may get into its bundle.
     """
 
     workload: WorkloadSpec
     settings: dict[str, str]
     lab_settings: list[str]
+    is_private: bool
     could_take_turns: bool
     dataset: str
     client_engine: str
@@ -182,6 +219,8 @@ class DatasetSpec(TypedDict, total=False):
     expected_bytes: int
     data_checksums: bool | None
     baseline_engine: str
+    database: DatabaseSpec
+    chosen_settings: list[str]
 
 
 class SourceSpec(TypedDict, total=False):

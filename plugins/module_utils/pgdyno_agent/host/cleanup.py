@@ -41,6 +41,10 @@ def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, c
             if not check_only:
                 shutil.rmtree(folder)
             undone.append(f"folder {folder}")
+    if everything and not keep_data and lab.kept.exists():
+        if not check_only:
+            shutil.rmtree(lab.kept)
+        undone.append(f"folder {lab.kept}")
     return {"undone": undone, "busy": busy}
 
 

@@ -57,6 +57,11 @@ class Lab:
     def experiment(self, uid: str) -> Path:
         return self.state / "experiments" / safe_name(uid)
 
+    @property
+    def kept(self) -> Path:
+        """The user's files and restored databases, by their content. They outlast an experiment."""
+        return self.state / "kept"
+
     def credentials(self) -> Json:
         """Arguments that make a subprocess run as the lab's user."""
         if not is_root():

@@ -23,6 +23,7 @@ def _same(provides: str, name: str = "") -> Package:
     return Package(provides, name or provides, name or provides)
 
 
+LOCALES = Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source")
 NEEDS: dict[str, list[Package]] = {
     "build": [
         *map(_same, ("gcc", "make", "bison", "flex", "patch", "tar", "gzip", "bzip2")),
@@ -49,10 +50,8 @@ NEEDS: dict[str, list[Package]] = {
             "nbdkit-python-plugin",
         )
     ],
-    "dbt2": [
-        Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source"),
-        Package("which", "debianutils", "which"),
-    ],
+    "dbt2": [LOCALES, Package("which", "debianutils", "which")],
+    "database": [LOCALES, *map(_same, ("tar", "gzip"))],
     "sata": [_same("hdparm")],
     "scsi": [_same("sdparm")],
     "nvme": [_same("nvme", "nvme-cli")],

@@ -59,8 +59,8 @@ def check_turns(demand: Demand) -> None:
     needed, available = demand["turns"]["memory_bytes"], facts.memory()["MemAvailable"]
     if needed > MOST_MEMORY_FOR_TURNS * available:
         raise Refused(
-            f"paired: the configurations' buffers and data need {needed / 2**30:.1f} GB at once, and this host has "
-            f"{available / 2**30:.1f} GB available. Compare fewer or smaller ones, or leave paired out"
+            f"paired: the configurations' buffers and data need {needed / 2**30:.1f} GB of memory at once, and "
+            f"this host has {available / 2**30:.1f} GB available. Compare fewer, or leave paired out"
         )
     if not os.path.exists("/proc/thread-self/children"):
         raise Refused("paired: this host's kernel does not list a process's children (CONFIG_PROC_CHILDREN)")

@@ -93,12 +93,13 @@ class Load(abc.ABC):
     def reduce(self, window: Span) -> Transactions:
         """The bundle's `transactions` part. Raises if the logs show that there is no result."""
 
-    def read_logs(self, window: Span) -> TransactionLog:
-        """For logs in pgbench's format."""
+    def read_logs(self, window: Span, scripts: int = 0, files: list[Path] | None = None) -> TransactionLog:
+        """For logs in pgbench's format. That many `scripts` get figures of their own."""
         log = TransactionLog(round(window["count_from"] * 1_000_000), clock=self.clock)
+        log.scripts = {number: TransactionLog(0) for number in range(scripts)}
         if self.clock:
             log.length_s = round(window["end"] - window["count_from"])
-        for file in self.logs():
+        for file in files or self.logs():
             with file.open("rb") as lines:
                 log.read(lines)
         return log

@@ -71,7 +71,7 @@ class Pgbench(Load):
         workload = self.workload
         command = [str(self.database.engine.program("pgbench")), "--no-vacuum", *options, f"--random-seed={seed}"]
         command += [f"--client={workload['clients']}", f"--jobs={self._threads}", f"--protocol={workload['protocol']}"]
-        command.append(f"--define=scale={workload['scale']}")
+        command += [f"--define=scale={workload['scale']}"] if "scale" in workload else []
         pacing = {
             "rate": workload["rate"],
             "latency-limit": workload["latency_limit_ms"],
@@ -129,14 +129,15 @@ class Pgbench(Load):
         return {"start": start, "end": ended, "count_from": count_from, "threads": self._threads}
 
     def reduce(self, window: Span) -> Transactions:
-        log = self.read_logs(window)
+        names = [script["name"] for script in self.workload["scripts"] if "name" in script]
+        log = self.read_logs(window, len(names))
         # pgbench does not notice when it cannot write its log. It logs nothing that ends after its time is up.
         logged = sum(count for count, _, _ in log.seconds.values())
         done = self._summary("number of transactions actually processed:") or 0
         if logged < done - self.workload["clients"]:
             raise Interrupted(f"pgbench logged {logged} of {done:.0f} transactions; the disk was probably full")
         self.keep_raw_logs(self.logs())
-        return log.to_json()
+        return {**log.to_json(), "scripts": log.by_script(names)} if names else log.to_json()
 
 
 def _complaint(log: Path) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .dbt2 import Dbt2
 from .load import Load
 from .pgbench import Pgbench
+from .replay.load import Replay
 from .sysbench import Sysbench
 
-TOOLS: dict[str, type[Load]] = {"pgbench": Pgbench, "dbt2": Dbt2, "sysbench": Sysbench}
+TOOLS: dict[str, type[Load]] = {"pgbench": Pgbench, "dbt2": Dbt2, "sysbench": Sysbench, "replay": Replay}

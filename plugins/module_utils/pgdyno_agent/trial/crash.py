@@ -13,8 +13,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..cluster.database import WITNESS_TABLE, Session
+from ..cluster.database import DATABASE, WITNESS_TABLE, Login, Session
 from ..cluster.server import Server
+from ..databases.discretion import discreet_text
 from ..devices import filesystems
 from ..formats.bundle import Crash
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
@@ -113,7 +114,7 @@ def await_power_cut(server: Server, wait_s: float, announce: Callable[[Path], No
             witness.commit()
 
 
-def recover(server: Server, crash: Json, imbalance_query: str | None) -> Crash:
+def recover(server: Server, crash: Json, imbalance_query: str | None, database: str = DATABASE) -> Crash:
     acknowledged = crash["acknowledged"]
     # If the checkpoint finished between the aim and the crash, the control file has moved on.
     control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
@@ -134,21 +135,22 @@ def recover(server: Server, crash: Json, imbalance_query: str | None) -> Crash:
             outcome["lost_commits"] -= session.ask(
                 f"SELECT count(DISTINCT n) FROM {WITNESS_TABLE} WHERE n BETWEEN 1 AND {acknowledged}"
             )
-            outcome["consistent"] = _is_consistent(server, session, imbalance_query)
+            outcome["consistent"] = _is_consistent(server, session, imbalance_query, database)
     except (Cancelled, DeadlinePassed):
         raise
     except (LabError, OSError) as error:
-        outcome["damage"] = str(error)
+        outcome["damage"] = str(error) if database == DATABASE else discreet_text(str(error))
     server.halt()
     return outcome
 
 
-def _is_consistent(server: Server, session: Session, imbalance_query: str | None) -> bool | None:
+def _is_consistent(server: Server, session: Session, imbalance_query: str | None, database: str) -> bool | None:
     """Raises what is damaged. None if the engine came without amcheck."""
     if imbalance_query and session.ask(imbalance_query):
         raise LabError("some transactions are there only in part: the workload's totals do not add up")
     program = server.engine.program("pg_amcheck")
     if not (program.exists() and session.ask("SELECT count(*) FROM pg_available_extensions WHERE name = 'amcheck'")):
         return None
-    server.run([program, "--install-missing", "--heapallindexed"], server.log.with_name("amcheck.log"))
+    checked = server.logged_in(Login(database))
+    checked.run([program, "--install-missing", "--heapallindexed"], server.log.with_name("amcheck.log"))
     return True

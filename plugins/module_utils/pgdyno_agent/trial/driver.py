@@ -14,7 +14,7 @@ import secrets
 import socket
 import time
 
-from ..cluster.database import DATABASE, SUPERUSER, Database, Session
+from ..cluster.database import DATABASE, SUPERUSER, Database, Login, Session, identifier
 from ..cluster.sampler import Sampler
 from ..engines import engine
 from ..formats.errors import Interrupted, LabError
@@ -38,7 +38,8 @@ WHERE application_name LIKE '{ANNOUNCEMENT}%'"""
 class Admission:
     """The database host's side: one address, one client, one password that only the two hosts know."""
 
-    def __init__(self, network: Json, folder: TrialFolder) -> None:
+    def __init__(self, network: Json, folder: TrialFolder, login: Login | None = None) -> None:
+        self._login = login or Login()
         self.address, family = _resolve(network["address"])
         self._client, _ = _resolve(network["driver_address"], family)
         try:
@@ -55,13 +56,17 @@ class Admission:
 
     def hba(self) -> str:
         bits = 128 if ":" in self._client else 32
-        return f"local all all trust\nhost {DATABASE} {SUPERUSER} {self._client}/{bits} scram-sha-256\n"
+        databases = f"{DATABASE},{identifier(self._login.database)}"
+        users = f"{SUPERUSER},{identifier(self._login.user)}"
+        return f"local all all trust\nhost {databases} {users} {self._client}/{bits} scram-sha-256\n"
 
     def admit(self, session: Session) -> None:
         """The server is given a verifier, so the password itself cannot reach its log."""
         quiet = "SET log_statement = none; SET log_min_duration_statement = -1; SET transaction_read_only = off"
-        session.ask(f"BEGIN; {quiet}; ALTER ROLE {SUPERUSER} PASSWORD '{_verifier(self._password)}'; COMMIT; SELECT 1")
-        self._folder.set_phase("listening", address=self.address, port=self.port)
+        for user in {SUPERUSER, self._login.user}:
+            altering = f"ALTER ROLE {identifier(user)} PASSWORD '{_verifier(self._password)}'"
+            session.ask(f"BEGIN; {quiet}; {altering}; COMMIT; SELECT 1")
+        self._folder.set_phase("listening", address=self.address, port=self.port, login=self._login)
 
     def sample_while_driven(self, session: Session, sampler: Sampler) -> None:
         gave_up = self._folder.driver_finished.exists
@@ -109,7 +114,9 @@ def drive(job: Job, folder: TrialFolder, password: str) -> None:
     password_file.touch(0o600)
     password_file.write_text(f"*:*:*:*:{password}\n")
     database = Database(job, client, server["address"], server["port"], job.lab.hand_over(password_file))
-    load = TOOLS[spec["workload"]["tool"]](database, spec, work, folder.bundle)
+    load = TOOLS[spec["workload"]["tool"]](
+        database.logged_in(Login(*server.get("login", ()))), spec, work, folder.bundle
+    )
     job.set_deadline(spec["deadline_s"], "the load")
     with Session(database) as session:
         offset = _clock_offset(session)

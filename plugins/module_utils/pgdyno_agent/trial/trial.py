@@ -10,6 +10,7 @@ from ..cluster import settings
 from ..cluster.database import Database, Session
 from ..cluster.sampler import Sampler
 from ..cluster.server import Server
+from ..databases import restoring
 from ..engines import engine
 from ..formats import conf
 from ..formats.errors import Cancelled, Dropped, LabError, ServerGone, ServerKilled
@@ -21,7 +22,7 @@ from ..storage.volumes import Volume, create_volumes, open_volumes
 from ..system import processes, sysctl
 from ..tools.load import Load
 from ..tools.registry import TOOLS
-from . import crash, dataset, reset
+from . import capacity, crash, dataset, reset
 from .driver import Admission
 from .measure import run_load
 from .trial_folder import TrialFolder
@@ -58,13 +59,15 @@ class Trial:
         self.client = engine.load(job.lab, experiment, self.spec["client_engine"])
         self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
         folder.keep("engine", self.engine.facts)
+        if self.dataset.database:
+            folder.keep("database", self.dataset.database)
         # Progress counts the load's seconds from Ansible's next task, so that task must not start before such work.
         self._has_slow_start = bool(self.workload["prepare"] or self.workload["cache"] == "hot")
         self._spare_segments = reset.place_for_spare_segments(self.spec, self.dataset)
 
     def run(self, network: Json | None) -> None:
         """With `network`, the load comes from a driver host."""
-        admission = Admission(network, self.folder) if network else None
+        admission = Admission(network, self.folder, self.dataset.login) if network else None
         volumes, server = self.prepare(admission)
         self._measure(server, volumes, admission)
         if self.spec["crash"]:
@@ -87,9 +90,8 @@ class Trial:
         self._reduce(self._recover(volumes, {"kind": "power_cut", **witnessed}))
 
     def load(self, server: Server) -> Load:
-        return self.tool(
-            Database(self.job, self.client, server.host, server.port), self.spec, self.folder.work, self.folder.bundle
-        )
+        database = Database(self.job, self.client, server.host, server.port).logged_in(self.dataset.login)
+        return self.tool(database, self.spec, self.folder.work, self.folder.bundle)
 
     def prepare(self, admission: Admission | None) -> tuple[list[Volume], Server]:
         demands.check_rights(self.job.lab, self.spec)
@@ -151,10 +153,11 @@ class Trial:
         checksums = actual["data_checksums"]["value"]
         if self.spec["storage"].get("data_checksums") not in (None, conf.boolean(checksums)):
             raise LabError(f"storage.data_checksums did not take: the server has them {checksums}")
+        loaded = restoring.as_superuser(server, self.dataset.login.database) if self.dataset.database else server
         if self.workload["prepare"]:
-            server.execute(self.workload["prepare"], self.folder.log, scale=self.workload.get("scale"))
+            loaded.execute(self.workload["prepare"], self.folder.log, scale=self.workload.get("scale"))
         if self.workload["cache"] == "hot":
-            server.execute(reset.PREWARM, self.folder.log)
+            loaded.execute(reset.PREWARM, self.folder.log)
 
     def _apply_load(self, server: Server, session: Session, sampler: Sampler, admission: Admission | None) -> None:
         self.folder.wait_for_quiet()
@@ -164,6 +167,9 @@ class Trial:
             self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load")
             admission.admit(session)
             admission.sample_while_driven(session, sampler)
+        elif "rate_limits" in self.workload:
+            rate = capacity.find(self.load(server), sampler, self.folder)
+            self.spec = {**self.spec, "workload": {**self.workload, "rate": rate}}  # For a crash test.
         else:
             self.job.set_deadline(self.spec["deadline_s"], "the load")
             load = self.load(server)
@@ -188,7 +194,8 @@ class Trial:
     def _recover(self, volumes: list[Volume], witnessed: Json) -> Server:
         data = reset.cluster_in({volume.role: volume.folder for volume in volumes})
         server = Server(self.job, self.engine, data, self.folder.bundle / "recovery.log")
-        self.folder.keep("crash", crash.recover(server, witnessed, self.tool.imbalance_query(self.workload)))
+        imbalance = None if self.dataset.database else self.tool.imbalance_query(self.workload)
+        self.folder.keep("crash", crash.recover(server, witnessed, imbalance, self.dataset.login.database))
         return server
 
     def _reduce(self, server: Server) -> None:

@@ -13,7 +13,7 @@ from typing import Optional
 from ..formats.bundle import Failure
 from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, Refused, ServerKilled
 from ..formats.files import Json
-from ..formats.spec import NO_TURNS_WITH_A_DRIVER
+from ..formats.spec import NO_SEARCH_WITH_A_DRIVER, NO_TURNS_WITH_A_DRIVER
 from ..host.job import Job, exclusive, host_lock
 from ..system import detaching, processes
 from . import driver, paired, probe
@@ -32,6 +32,8 @@ def start(folder: TrialFolder, host: str, network: Json | None = None, partners:
     """
     if "probe" in folder.spec:
         return _start([folder], host, lambda job: probe.run(job, folder))
+    if network and "rate_limits" in folder.spec["workload"]:
+        raise Refused(NO_SEARCH_WITH_A_DRIVER)
     if "turns" not in folder.spec:
         return _start([folder], host, lambda job: Trial(job, folder).run(network))
     if network:

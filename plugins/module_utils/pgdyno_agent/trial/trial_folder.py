@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
+from ..databases import discretion
 from ..formats.bundle import BUNDLE_FORMAT, Failure
 from ..formats.errors import Interrupted
 from ..formats.files import Json, flush, read_json, write_json
@@ -110,6 +111,10 @@ class TrialFolder:
     def finish(
         self, state: str, error: str | None = None, transient: bool = False, failure: Failure | None = None
     ) -> None:
+        if self.spec.get("is_private"):
+            error = error and discretion.discreet_text(error)
+            for log in list(self.bundle.glob("*.log")):
+                discretion.clear_file(log)
         self.flush()
         self.secret.unlink(missing_ok=True)
         outcome = {"state": state, "error": error, "transient": transient, "failure": failure, "finished": time.time()}

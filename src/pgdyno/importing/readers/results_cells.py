@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 from pgdyno.errors import BadInput
 from pgdyno.inputs.spreadsheet import decimal_marks, number
 from pgdyno.model.factors import Value, section_of
+from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Caveat
 from pgdyno.model.risks import RISKS
 from pgdyno.model.setups import Setup
@@ -39,7 +40,7 @@ class _InForce(BaseModel):
 def column_name(title: str) -> str:
     """`P99 (ms)` is p99_ms, and `Settings.Work_Mem` is settings.work_mem."""
     name = re.sub(r" ?\. ?", ".", " ".join(title.lower().split()))
-    if section_of(name):
+    if section_of(name) or script_of(name):
         return name.replace(" ", "_")
     return re.sub(r"[^a-z0-9]+", "_", name.replace("99.9", "999")).strip("_")
 

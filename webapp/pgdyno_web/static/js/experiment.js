@@ -8,14 +8,14 @@ import { change } from "./session.js";
 const EVERY_S = 2;
 const MOST_LOG_CHARACTERS = 200_000;
 
-function showProgress(panel, { state, phase, cancelling, finished, total, running, seconds_left, may_end_early }) {
+function showProgress(panel, { state, phase, phase_share, cancelling, finished, total, running, seconds_left, may_end_early }) {
   const heading = `${finished} of ${plural(total, "trial")} finished`;
   // A screen reader speaks each change.
   if (panel.querySelector("h2").textContent !== heading) panel.querySelector("h2").textContent = heading;
   // Before the first trial and after the last, that time would stand still.
   const left = phase ? "" : `${may_end_early ? "At most" : "About"} ${duration(seconds_left)} of trials left`;
   panel.querySelector(".left").textContent = cancelling ? "Cancelling" : left;
-  Object.assign(panel.querySelector("progress"), { value: finished, max: total });
+  Object.assign(panel.querySelector("progress"), phase_share ? { max: 1, value: phase_share } : { max: total, value: finished });
   const lines = running.map((trial) => `Trial ${trial.id} on ${trial.host}: ${trial.phase}. ${describe(trial.factors)}`);
   showActivity(panel, lines.length ? lines : [phase ?? state]);
 }

@@ -1,6 +1,12 @@
 // What all charts share: the page's colours, the metrics' names, and the look of an axis.
 
-export const METRICS = JSON.parse(document.querySelector("#metrics").textContent);
+// A name such as checkout.p99_ms is one script's metric.
+export const METRICS = new Proxy(JSON.parse(document.querySelector("#metrics").textContent), {
+  get(known, name) {
+    const [script, metric] = String(name).split(".");
+    return metric ? { ...known[metric], title: `${script}'s ${known[metric].title}` } : known[name];
+  },
+});
 export const MB = 2 ** 20;
 export const POINT_STYLES = ["circle", "rect", "triangle", "rectRot", "crossRot", "star", "cross", "rectRounded"];
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });

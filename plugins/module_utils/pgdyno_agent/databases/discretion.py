@@ -1,0 +1,67 @@
+"""Takes out of a log whatever could quote the user's rows or statements. Only what is known to be harmless stays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+WITHHELD = "(withheld, since it may quote data)"
+MESSAGE = re.compile(
+    r"\b(ERROR|WARNING|NOTICE|INFO|LOG|DEBUG|FATAL|PANIC|DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LINE \d+): +"
+    r"|\b(Command was): "
+)
+OF_A_PROGRAM = re.compile(r"pgbench[: ]|psql:|pg_\w+: |transaction type: |\d{10}\.\d{3} \[\d+\] ")
+OBJECT, QUOTED = r'"?[\w .$]+"?', r'"[\w .$]+"'
+HARMLESS_ERROR = re.compile(
+    rf"(relation|column|schema|type|role|database|extension|collation|index|sequence) {OBJECT}( of relation {OBJECT})? "
+    r"(does not exist|already exists|is not available)|(function|operator) .*does not exist.*"
+    rf"|(permission denied|must be owner) (for|of|to) [\w ]+{OBJECT}|unrecognized configuration parameter {OBJECT}"
+    rf"|(duplicate key value|(insert or update|update or delete) on table {OBJECT}|new row( for relation {OBJECT})?"
+    rf"|null value in column {OBJECT} of relation {OBJECT}) violates [\w -]*?(constraint|policy)"
+    rf"( {QUOTED})?( (on|for) table {OBJECT})?"
+    r"|invalid input (syntax|value) for (type|enum) [\w .]+|value too long for type [\w ()]+|\w+ out of range"
+    r"|syntax error|deadlock detected|division by zero|out of (shared )?memory|could not serialize access [\w /]+"
+    r"|cannot execute [A-Z ]+ in a read-only transaction|current transaction is aborted|canceling [\w ]+"
+    r"|could not (extend|write|read|open|fsync|create) .*|invalid page in block .*|terminating [\w ]+"
+)
+HARMLESS_LOG = re.compile(
+    r"(checkpoints?|restartpoint|starting PostgreSQL|listening on|database system|received \w+ shutdown|redo"
+    r"|shutting down|terminating any|all server processes|automatic (vacuum|analyze)|invalid record length) ?.*"
+    r"|[\w ]+ \(PID \d+\) (was terminated by|exited with) .*"
+)
+
+
+def discreet(lines: Iterable[str]) -> Iterator[str]:
+    """A message can go on over lines of any content, so all is dropped until a line of a program's own."""
+    in_message = False
+    for line in lines:
+        if not (found := MESSAGE.search(line)):
+            in_message = in_message and not OF_A_PROGRAM.match(line)
+            yield from () if in_message else [line]
+            continue
+        is_own_line = not in_message or bool(OF_A_PROGRAM.match(line))
+        in_message, text = True, line[found.end() :].rstrip("\n")
+        if not is_own_line:
+            continue
+        if found[1] in ("FATAL", "PANIC") or (found[1] == "LOG" and HARMLESS_LOG.fullmatch(text)):
+            yield line
+        elif found[1] == "ERROR":
+            harmless = HARMLESS_ERROR.match(text)
+            yield f"{line[: found.end()]}{harmless[0] if harmless else WITHHELD}\n"
+
+
+def discreet_text(text: str) -> str:
+    return "".join(discreet(text.splitlines(keepends=True))).strip()
+
+
+def clear_file(file: Path) -> None:
+    """If there is no room for the cleared copy, the log is lost."""
+    draft = file.with_name(f".{file.name}")
+    try:
+        with file.open(errors="replace") as source, draft.open("w") as target:
+            target.writelines(discreet(source))
+        draft.replace(file)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        file.write_text("")

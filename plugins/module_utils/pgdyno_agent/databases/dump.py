@@ -1,0 +1,170 @@
+"""Restores a dump of any format into an empty cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import subprocess
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..cluster.database import SUPERUSER, Database, Login, Session, identifier, literal
+from ..cluster.server import Server
+from ..engines.engine import Engine
+from ..formats import dumps
+from ..formats.errors import Interrupted, LabError, Refused
+from ..formats.files import last_lines
+from ..formats.spec import DatabaseSpec
+from ..host.background import Tell
+from ..system import commands, processes
+from . import locales, plain, roles
+from .outline import CREATION, OF_THE_DATABASE, Outline, outline_of
+
+USUAL_NAME, RESTORING = "app", "Restoring the database"
+# The lab has done these already, or has no such folders, or may have an older psql.
+LEFT_OUT = re.compile(
+    rb"\\(connect|c|restrict|unrestrict) |SET (default_tablespace|transaction_timeout) = |DROP DATABASE "
+)
+CLEANS = re.compile(rb"DROP |ALTER .* DROP ")
+LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT|MATERIALIZED VIEW DATA) "
+
+
+class Dump:
+    def __init__(self, path: Path, engine: Engine, tell: Tell) -> None:
+        self.path, self.format, self._engine, self._tell = path, dumps.format_of(path), engine, tell
+        self.outline = self._read_outline()
+
+    def _pieces(self, activity: str) -> Iterator[tuple[bool, bytes]]:
+        size = self.path.stat().st_size
+        try:
+            with dumps.opened(self.path) as stream:
+                for number, (is_rows, piece) in enumerate(plain.pieces(stream)):
+                    if is_rows or not number % 1000:
+                        self._tell(activity, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / size)
+                    yield is_rows, piece
+        except (EOFError, zlib.error) as error:
+            raise Refused(f"database.dump: the file is damaged or cut short: {error}") from None
+
+    def _read_outline(self) -> Outline:
+        if self.format == "plain":
+            return outline_of(piece for is_rows, piece in self._pieces("Reading the dump") if not is_rows)
+        command = [self._engine.program("pg_restore"), "--create", "--schema-only", "--file=-", self.path]
+        listed = commands.attempt(command)
+        if "unsupported version" in listed.stderr:
+            raise Refused(
+                f"database: a newer pg_dump wrote the dump than engine {self._engine.facts['name']} "
+                f"({self._engine.facts['version']}) has. Use a newer engine, or dump with pg_dump {self._engine.major}"
+            )
+        if listed.returncode:
+            raise Refused(f"database: the dump cannot be read: {last_lines(listed.stderr, 2)}")
+        return outline_of(listed.stdout.encode().splitlines())
+
+    def check(self) -> None:
+        if self.outline.is_cut_short:
+            raise Refused("database.dump: the file is cut short: it lacks pg_dump's closing comment")
+        if (self.outline.major or 0) > self._engine.major:
+            raise Refused(
+                f"database: the dump is from PostgreSQL {self.outline.major}, which is newer than engine "
+                f"{self._engine.facts['name']} ({self._engine.facts['version']})"
+            )
+
+    def locales(self, spec: DatabaseSpec) -> set[str]:
+        """Those of the system that it needs. With another provider, LOCALE is also LC_CTYPE's."""
+        own = re.findall(r"\b(?:LOCALE|LC_COLLATE|LC_CTYPE) = '([^']+)'", self._options(spec))
+        return {*own, *self.outline.locales, *map(self._locale_of, self.outline.collations)}
+
+    def _locale_of(self, collation: str) -> str:
+        return collation if "." in collation or self.outline.encoding != "UTF8" else f"{collation}.utf8"
+
+    def _options(self, spec: DatabaseSpec) -> str:
+        if self.outline.options and not spec["locale"]:
+            return self.outline.options
+        locale = spec["locale"] or "C"
+        is_system = locales.NAME.fullmatch(locale) or locales.ALWAYS_THERE.fullmatch(locale)
+        chosen = "LOCALE = " if is_system else "LOCALE = 'C' LOCALE_PROVIDER = icu ICU_LOCALE = "
+        return f" WITH TEMPLATE = template0 ENCODING = '{self.outline.encoding}' {chosen}'{locale}'"
+
+    def restore(self, server: Server, spec: DatabaseSpec, globals_file: Path | None, log: Path) -> Login:
+        """Returns the database and the role that the load is to use."""
+        outline, admin = self.outline, server.logged_in(Login("template1"))
+        statements, made = roles.from_globals(globals_file) if globals_file else ([], set())
+        name = outline.name or spec["name"] or USUAL_NAME
+        user = spec["user"] or self._likely_user()
+        if outline.roles and user not in {*made, *outline.roles, SUPERUSER}:
+            raise Refused(
+                f"database.user: there is no role {user}; there are {', '.join(sorted(made | outline.roles))}"
+            )
+        statements += roles.stand_ins({*outline.roles, user} - made)
+        statements += ["DROP DATABASE postgres;"] * (name == "postgres")
+        statements.append(f"CREATE DATABASE {identifier(name)}{self._options(spec)};")
+        if not outline.name:
+            statements.append(f"ALTER DATABASE {identifier(name)} OWNER TO {identifier(user)};")
+        admin.execute("\n".join(statements), log)
+        self._fill(server.logged_in(Login(name)), None if outline.owners else user, log)
+        admin.execute("\n".join(outline.properties), log)
+        if spec["name"] not in (None, name):
+            dropping = "DROP DATABASE postgres;" * (spec["name"] == "postgres")
+            admin.execute(
+                f"{dropping} ALTER DATABASE {identifier(name)} RENAME TO {identifier(str(spec['name']))}", log
+            )
+        return Login(spec["name"] or name, user)
+
+    def _likely_user(self) -> str:
+        owners = [name for name, _ in self.outline.owners.most_common() if not name.startswith("pg_")]
+        return owners[0] if owners else SUPERUSER
+
+    def _fill(self, database: Database, owner: str | None, log: Path) -> None:
+        """If the dump gives its objects no owner, `owner` makes them, with a superuser's rights for that long."""
+        preparations = ["DROP SCHEMA public;"] * self.outline.makes_public
+        for name in self.outline.collations:
+            locale = literal(self._locale_of(name))
+            preparations.append(f"CREATE COLLATION IF NOT EXISTS pg_catalog.{identifier(name)} (LOCALE = {locale});")
+        with Session(database) as session:
+            lent = owner and not session.ask(f"SELECT to_json(rolsuper) FROM pg_roles WHERE rolname = {literal(owner)}")
+        maker = identifier(owner or SUPERUSER)
+        database.execute("\n".join([*preparations, f"ALTER ROLE {maker} SUPERUSER LOGIN;"]), log)
+        making = database.logged_in(Login(database.login.database, owner or SUPERUSER))
+        already_logged = log.stat().st_size
+        if (self._run_plain if self.format == "plain" else self._run_archive)(making, log):
+            output = log.read_bytes()[already_logged:].decode(errors="replace")
+            cause = next((line for line in output.splitlines() if re.search("error:|ERROR:", line)), "")
+            kind = Interrupted if "No space left" in output else Refused if cause else LabError
+            raise kind(f"database: the restore failed: {cause or 'its program was killed'}")
+        if lent:
+            database.execute(f"ALTER ROLE {maker} NOSUPERUSER", log)
+
+    def _run_plain(self, database: Database, log: Path) -> int:
+        command = [*database.psql(), "--output=/dev/null", "--file=-"]
+        psql = database.job.spawn(command, log, env=database.environment(), stdin=subprocess.PIPE)
+        has_begun = False
+        with contextlib.suppress(BrokenPipeError), psql.stdin or contextlib.nullcontext() as pipe:
+            for is_rows, piece in self._pieces(RESTORING):
+                is_left_out = not is_rows and (_is_the_labs(piece) or (not has_begun and CLEANS.match(piece)))
+                has_begun |= not is_left_out and piece[:6].upper() == b"CREATE"
+                assert pipe
+                pipe.write(b"\n" if is_left_out else piece)  # So that psql's line numbers stay the file's.
+        status = psql.wait()
+        database.job.end(psql)
+        return status
+
+    def _run_archive(self, database: Database, log: Path) -> int:
+        """It runs with this process's rights, since the lab's user may be unable to reach the dump."""
+        program, jobs = self._engine.program("pg_restore"), 1 if self.format == "tar" else len(os.sched_getaffinity(0))
+        items = len(re.findall(rf"^\d+; \d+ \d+ {LONG_ITEMS}", commands.run([program, "--list", self.path]), re.M))
+        command = [program, "--dbname=", f"--jobs={jobs}", "--verbose", "--exit-on-error", "--no-tablespaces"]
+        command += ["--no-subscriptions", self.path]
+        child = database.job.spawn(command, log, privileged=True, env=database.environment())
+        sign = rf"finished item \d+ {LONG_ITEMS}" if jobs > 1 else rf"processing data|creating {LONG_ITEMS}"
+        while not processes.wait_until(lambda: child.poll() is not None, 1):
+            self._tell(RESTORING, min(0.99, len(re.findall(sign, log.read_text(errors="replace"))) / max(1, items)))
+        database.job.end(child)
+        return child.returncode
+
+
+def _is_the_labs(line: bytes) -> bool:
+    if LEFT_OUT.match(line):
+        return True
+    text = line.decode(errors="surrogateescape") if b"DATABASE" in line else ""
+    return bool(CREATION.match(text) or OF_THE_DATABASE.match(text))

@@ -1,0 +1,38 @@
+"""The roles of `pg_dumpall -g`, without their passwords, and whichever others a dump names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..cluster.database import SUPERUSER, identifier
+from ..formats import dumps
+from ..formats.errors import Refused
+from .outline import NAME, unquoted
+
+# Not the tablespaces, which are folders of another machine.
+WANTED = re.compile(rf"(?:(?P<new>CREATE)|ALTER) ROLE (?P<role>{NAME}).*;|GRANT {NAME} TO {NAME}.*;")
+# The lab's superuser is not the source's, so the grantor would have no right to grant.
+UNWANTED = re.compile(rf" PASSWORD E?'(?:[^']|'')*'| GRANTED BY {NAME}")
+
+
+def from_globals(file: Path) -> tuple[list[str], set[str]]:
+    """The statements, and the roles that they make."""
+    statements, made = [], set()
+    with dumps.opened(file) as lines:
+        for line in lines:
+            found = WANTED.fullmatch(line.decode("utf-8-sig", "surrogateescape").strip())
+            if found and not (found["role"] and unquoted(found["role"]) == SUPERUSER):
+                statements.append(UNWANTED.sub("", found[0]))
+                made |= {unquoted(found["role"])} if found["new"] else set()
+    if not made:
+        raise Refused("database.globals: the file makes no role; it should be the output of `pg_dumpall -g`")
+    return statements, made
+
+
+def stand_ins(names: Iterable[str]) -> list[str]:
+    return [
+        f"CREATE ROLE {identifier(name)}{' SUPERUSER' * (name == 'postgres')};"
+        for name in sorted(set(names) - {SUPERUSER})
+    ]

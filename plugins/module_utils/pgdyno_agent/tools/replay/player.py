@@ -1,0 +1,359 @@
+"""Plays a script through libpq, all sessions in one process. It is run as a program, so it imports nothing of pgdyno's.
+
+A session's statements run in their order, and none before its time. A session that is slow holds up no other.
+Without times, a statement waits for the ones some way before it, but never for long.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import math
+import os
+import resource
+import select
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import Any, TextIO, TypedDict
+
+MOST_WAITING = 50_000  # Statements that have been read and not sent.
+ROUNDING_S = 0.002  # The log's times, and the player's sleeps, are in whole milliseconds.
+BEHIND_S, WATCH_S, PATIENCE_IN_ORDER_S = 0.25, 0.1, 0.05
+READING, WRITING, CONNECTED = 1, 2, 3  # Of PQconnectPoll.
+COPY_OUT, COPY_IN, FATAL_ERROR = 3, 4, 7  # Of PQresultStatus.
+ABORTED, LOST = b"25P02", b"08006"
+POINTER, TEXT, NUMBER = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int
+FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    **dict.fromkeys(("connectPoll", "socket", "consumeInput", "isBusy", "resultStatus"), (NUMBER, POINTER)),
+    **dict.fromkeys(("transactionStatus", "backendPID"), (NUMBER, POINTER)),
+    **dict.fromkeys(("finish", "clear", "freemem"), (None, POINTER)),
+    **dict.fromkeys(("getResult", "notifies"), (POINTER, POINTER)),
+    **dict.fromkeys(("connectStart", "connectdb"), (POINTER, TEXT)),
+    **dict.fromkeys(("sendQuery", "putCopyEnd"), (NUMBER, POINTER, TEXT)),
+    **dict.fromkeys(("errorMessage", "cmdTuples"), (TEXT, POINTER)),
+    "exec": (POINTER, POINTER, TEXT),
+    "sendPrepare": (NUMBER, POINTER, TEXT, TEXT, NUMBER, POINTER),
+    "sendQueryPrepared": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, NUMBER),
+    "sendQueryParams": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, POINTER, NUMBER),
+    "getCopyData": (NUMBER, POINTER, POINTER, NUMBER),
+    "resultErrorField": (TEXT, POINTER, NUMBER),
+    "setNoticeProcessor": (POINTER, POINTER, POINTER, POINTER),
+}
+SILENCE = ctypes.CFUNCTYPE(None, POINTER, POINTER)(lambda *_: None)  # A notice may quote a row.
+
+
+class Orders(TypedDict):
+    """`speed` is 0 for no pauses. `groups` has, for each kind, the number to log it under."""
+
+    libpq: str
+    script: str
+    speed: float
+    seconds: float | None
+    lock_patience_s: float
+    most_connections: int
+    window: int
+    groups: list[int]
+    deallocating: list[int]
+    listens: bool
+    credentials: tuple[int, int] | None
+
+
+class Statement:
+    """With no `fields`, it is the end of its session."""
+
+    __slots__ = ("due", "fields", "is_done", "session")
+
+    def __init__(self, due: float, session: int, fields: list[Any]) -> None:
+        self.due, self.session, self.fields, self.is_done = due, session, fields, False
+
+
+class Session:
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.waiting: deque[Statement] = deque()
+        self.current: Statement | None = None
+        self.connection: int | None = None
+        self.socket = -1
+        self.is_connecting = self.is_queued = self.is_preparing = self.has_failed = False
+        self.prepared: dict[str, tuple[str, bytes]] = {}
+        self.error: bytes | None = None
+        self.sent = self.spent = self.setting_up = 0.0
+
+
+class Player:
+    def __init__(self, orders: Orders, script: Iterator[bytes], transactions: TextIO, statements: TextIO) -> None:
+        library = ctypes.PyDLL(orders["libpq"])
+        self.pq: Any = type("Libpq", (), {})()
+        for name, (result, *arguments) in FUNCTIONS.items():
+            function = getattr(library, f"PQ{name}")
+            function.restype, function.argtypes = result, arguments
+            setattr(self.pq, name, function)
+        self.orders, self.transactions, self.statements = orders, transactions, statements
+        self.poller = select.epoll()
+        self.sessions: dict[int, Session] = {}
+        self.by_socket: dict[int, Session] = {}
+        self.unconnected: deque[Session] = deque()
+        self.in_order: deque[Statement] = deque()
+        self.backlog = self.played = self.succeeded = self.cancelled = self.after_failure = 0
+        self.failed: Counter[str] = Counter()
+        self.worst_lag = self.recent_lag = self.behind_s = self.behind_cpu_s = 0.0
+        self.began, self.epoch = time.monotonic(), time.time() - time.monotonic()
+        self.script = self._read(script)
+        self.coming = next(self.script, None)
+
+    def _read(self, lines: Iterator[bytes]) -> Iterator[Statement]:
+        first, scale = None, 1e-6 / (self.orders["speed"] or math.inf)
+        decode = json.JSONDecoder().raw_decode
+        for line in lines:
+            moment, session, fields = line.split(b" ", 2)
+            first = int(moment) if first is None else first
+            yield Statement(self.began + (int(moment) - first) * scale, int(session), decode(fields.decode())[0])
+
+    def play(self) -> dict[str, object]:
+        end, watched, cpu = self.began + (self.orders["seconds"] or math.inf), self.began, time.process_time()
+        release = self._release_on_time if self.orders["speed"] else self._release_in_order
+        while (self.coming or self.sessions) and (now := time.monotonic()) < end:
+            pause = release(now)
+            for socket, _ in self.poller.poll(min(pause, WATCH_S, end - now) if self.coming or self.sessions else 0):
+                if session := self.by_socket.get(socket):
+                    (self._connect_further if session.is_connecting else self._receive)(session)
+            if now - watched >= WATCH_S:
+                self._watch(now, now - watched, time.process_time() - cpu)
+                watched, cpu = now, time.process_time()
+        counts = ("played", "failed", "succeeded", "cancelled", "after_failure", "behind_s", "behind_cpu_s")
+        times = {
+            "began": self.epoch + self.began,
+            "ended": self.epoch + time.monotonic(),
+            "worst_lag_s": self.worst_lag,
+        }
+        return {**times, **{name: getattr(self, name) for name in counts}}
+
+    def _release_on_time(self, now: float) -> float:
+        """Each of these returns how long nothing more can be released. A few at a time, so that answers are read."""
+        for _ in range(100):
+            if not self.coming or self.backlog >= MOST_WAITING:
+                return WATCH_S
+            if self.coming.due > now:
+                return self.coming.due - now
+            self._release(self.coming)
+        return 0
+
+    def _release_in_order(self, now: float) -> float:
+        recent = self.in_order
+        while recent and (recent[0].is_done or now - recent[0].due > PATIENCE_IN_ORDER_S):
+            recent.popleft()
+        for _ in range(self.orders["window"] - len(recent)):
+            if not (statement := self.coming) or self.backlog >= MOST_WAITING:
+                return WATCH_S
+            statement.due = now
+            session = self._release(statement)
+            # One that is stuck has been waited for already.
+            if not (session.current and now - session.sent > PATIENCE_IN_ORDER_S):
+                recent.append(statement)
+        return 0 if len(recent) < self.orders["window"] or recent[0].is_done else PATIENCE_IN_ORDER_S
+
+    def _release(self, statement: Statement) -> Session:
+        session = self.sessions.get(statement.session)
+        if not session:
+            session = self.sessions[statement.session] = Session(statement.session)
+        session.waiting.append(statement)
+        self.backlog += 1
+        self.coming = next(self.script, None)
+        if not (session.current or session.is_connecting or session.is_queued):
+            self._go_on(session)
+        return session
+
+    def _go_on(self, session: Session) -> None:
+        if not session.waiting:
+            return
+        if session.waiting[0].fields and not session.connection:
+            self._connect(session)
+            return
+        statement = session.waiting.popleft()
+        self.backlog -= 1
+        if not statement.fields:
+            statement.is_done = True
+            del self.sessions[session.number]
+            self._disconnect(session)
+            return
+        session.current, session.error, session.sent = statement, None, time.monotonic()
+        if self.orders["speed"]:
+            lag = session.sent - statement.due - session.setting_up
+            self.recent_lag = max(self.recent_lag, lag)
+            # As pgbench does at a fixed rate, a transaction's latency counts from when it should have begun.
+            if not session.spent and lag > ROUNDING_S:
+                session.spent = lag - ROUNDING_S
+        self._send(session, statement.fields)
+
+    def _send(self, session: Session, fields: list[Any]) -> None:
+        _, sql, parameters, name, *_ = fields
+        pq, connection = self.pq, session.connection
+        known = session.prepared.get(name)
+        if parameters is None:
+            is_sent = pq.sendQuery(connection, _bytes(sql))
+        elif name and not (known and known[0] == sql):
+            # The log does not show that a client closed a statement, so a name that comes again gets an alias.
+            alias = _bytes(f"{name}_{self.played}" if known else name)
+            session.prepared[name], session.is_preparing = (sql, alias), True
+            is_sent = pq.sendPrepare(connection, alias, _bytes(sql), 0, None)
+        else:
+            values = (TEXT * len(parameters))(*[None if each is None else _bytes(each) for each in parameters])
+            if known:
+                is_sent = pq.sendQueryPrepared(connection, known[1], len(values), values, None, None, 0)
+            else:
+                is_sent = pq.sendQueryParams(connection, _bytes(sql), len(values), None, values, None, None, 0)
+        if not is_sent:
+            self._lose(session)
+
+    def _receive(self, session: Session) -> None:
+        pq, connection = self.pq, session.connection
+        if not pq.consumeInput(connection):
+            self._lose(session)
+            return
+        while self.orders["listens"] and (notification := pq.notifies(connection)):
+            pq.freemem(notification)
+        while session.current and not pq.isBusy(connection):
+            if not (result := pq.getResult(connection)):
+                self._finish(session, session.current)
+                return
+            status = pq.resultStatus(result)
+            if status == FATAL_ERROR:
+                session.error = pq.resultErrorField(result, ord("C")) or LOST
+            pq.clear(result)
+            if status == COPY_IN:
+                pq.putCopyEnd(connection, b"its rows are not in the log")
+            elif status == COPY_OUT and not self._drain(session):
+                return
+
+    def _drain(self, session: Session) -> bool:
+        row = POINTER()
+        while (length := self.pq.getCopyData(session.connection, ctypes.byref(row), 1)) > 0:
+            self.pq.freemem(row)
+        return bool(length)
+
+    def _finish(self, session: Session, statement: Statement) -> None:
+        kind, sql, _, name, had_failed, _ = statement.fields
+        error, now = session.error, time.monotonic()
+        if session.is_preparing:
+            session.is_preparing = False
+            if not error:
+                self._send(session, statement.fields)
+                return
+            session.prepared.pop(name, None)
+        if kind in self.orders["deallocating"] and not error:
+            word = sql.rstrip("; \n").split()[-1].strip('"')
+            session.prepared.clear() if word.lower() == "all" else session.prepared.pop(word, None)
+        session.current, statement.is_done, session.setting_up = None, True, 0
+        self.played += 1
+        is_new_failure = bool(error and not had_failed)
+        if error == ABORTED and is_new_failure:
+            self.after_failure += 1
+        elif error and is_new_failure:
+            self.failed[error.decode()] += 1
+        self.succeeded += had_failed and not error
+        session.has_failed |= is_new_failure
+        session.spent += now - session.sent
+        ended = "%d %d\n" % divmod((self.epoch + now) * 1e6, 1e6)  # noqa: UP031
+        outcome = "failed" if is_new_failure else int((now - session.sent) * 1e6)
+        self.statements.write(f"0 0 {outcome} {self.orders['groups'][kind]} {ended}")
+        if not session.connection or not self.pq.transactionStatus(session.connection):
+            outcome = "failed" if session.has_failed else int(session.spent * 1e6)
+            self.transactions.write(f"{session.number} 0 {outcome} 0 {ended}")
+            session.spent, session.has_failed = 0, False
+        self._go_on(session)
+
+    def _connect(self, session: Session) -> None:
+        """A session that runs late may outlast the start of others, so that there are more than the log had."""
+        session.is_queued = len(self.by_socket) >= self.orders["most_connections"]
+        if session.is_queued:
+            self.unconnected.append(session)
+            return
+        session.connection, session.is_connecting, session.sent = self.pq.connectStart(b""), True, time.monotonic()
+        self.pq.setNoticeProcessor(session.connection, SILENCE, None)
+        self._wait_for(session, select.EPOLLOUT)
+
+    def _wait_for(self, session: Session, events: int) -> None:
+        """libpq may take another socket while it connects."""
+        self.by_socket.pop(session.socket, None)
+        session.socket = self.pq.socket(session.connection)
+        if session.socket < 0:
+            self._give_up(session.connection)
+        self.by_socket[session.socket] = session
+        try:
+            self.poller.register(session.socket, events)
+        except FileExistsError:
+            self.poller.modify(session.socket, events)
+
+    def _connect_further(self, session: Session) -> None:
+        state = self.pq.connectPoll(session.connection)
+        if state not in (READING, WRITING, CONNECTED):
+            self._give_up(session.connection)
+        self._wait_for(session, select.EPOLLOUT if state == WRITING else select.EPOLLIN)
+        if state == CONNECTED:
+            session.is_connecting, session.setting_up = False, time.monotonic() - session.sent
+            self._go_on(session)
+
+    def _give_up(self, connection: int | None) -> None:
+        sys.exit(f"replay: cannot connect: {self.pq.errorMessage(connection).decode(errors='replace')}")
+
+    def _disconnect(self, session: Session) -> None:
+        if session.connection:
+            del self.by_socket[session.socket]
+            self.pq.finish(session.connection)
+            session.connection, session.socket, session.prepared = None, -1, {}
+            if self.unconnected:
+                self._connect(self.unconnected.popleft())
+
+    def _lose(self, session: Session) -> None:
+        """Its next statement connects again."""
+        self._disconnect(session)
+        if session.current:
+            session.error = session.error or LOST
+            self._finish(session, session.current)
+
+    def _watch(self, now: float, seconds: float, cpu_s: float) -> None:
+        sessions = self.sessions.values()
+        if self.orders["speed"]:
+            oldest = [each.waiting[0].due for each in sessions if each.waiting and each.waiting[0].fields]
+            lag = max(self.recent_lag, now - min([*oldest, self.coming.due if self.coming else now]))
+            self.worst_lag, self.recent_lag = max(self.worst_lag, lag), 0
+            if lag > BEHIND_S:
+                self.behind_s, self.behind_cpu_s = self.behind_s + seconds, self.behind_cpu_s + cpu_s
+        patience_s = self.orders["lock_patience_s"]
+        slow = [
+            each for each in sessions if each.current and now - each.sent > patience_s + (each.current.fields[5] or 0)
+        ]
+        if slow and int(now) != int(now - seconds):
+            self._cancel_lock_waits([self.pq.backendPID(each.connection) for each in slow])
+
+    def _cancel_lock_waits(self, backends: list[int]) -> None:
+        """A role may see and cancel its own backends. It asks on a connection of its own, once a second at most."""
+        connection = self.pq.connectdb(b"")
+        waiting = f"FROM pg_catalog.pg_stat_activity WHERE wait_event_type = 'Lock' AND pid = ANY(ARRAY{backends})"
+        result = self.pq.exec(connection, f"SELECT pg_catalog.pg_cancel_backend(pid) {waiting}".encode())
+        self.cancelled += int(self.pq.cmdTuples(result) or 0)
+        self.pq.clear(result)
+        self.pq.finish(connection)
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def main(orders: Orders) -> None:
+    with open(orders["script"], "rb") as script, open("transactions.1", "w") as ended, open("statements", "w") as each:
+        player = Player(orders, script, ended, each)
+        if orders["credentials"]:
+            os.setgroups([])
+            os.setgid(orders["credentials"][1])
+            os.setuid(orders["credentials"][0])
+        outcome = player.play()
+    with open("outcome.json", "w") as file:
+        json.dump(outcome, file)
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    main(json.loads(sys.argv[1]))

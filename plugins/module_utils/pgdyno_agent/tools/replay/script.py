@@ -1,0 +1,243 @@
+"""Turns a statement log into the script that the player follows, once for each host. Its memory does not grow with it.
+
+A line is the microsecond at which a statement began, its session's number, and as JSON its kind, text, parameters,
+prepared name, whether it failed, and its seconds if they were logged. A session's last line has an empty list.
+"""
+
+from __future__ import annotations
+
+import io
+import itertools
+import json
+import os
+import re
+import zlib
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO, TypedDict
+
+from ...formats import dumps, statement_log
+from ...formats.errors import Refused
+from ...formats.files import fingerprint, write_json
+from ...formats.spec import InputSpec
+from ...formats.statement_log import STATEMENT, Entry
+from ...host import inputs
+from ...host.background import Tell
+from ...host.job import CHORE_DEADLINE_S, exclusive
+from ...host.lab import Lab
+from ...system import commands
+from . import kinds
+
+VERSION = 1
+MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
+LEAST_SHARE_OF_ONE_DATABASE = 0.9
+USUAL_S = 0.001
+CONNECTION = re.compile(r"connection authorized: user=.*? database=(\S+)")
+OTHERS = "other statements"
+UNPLAYABLE = {
+    "COPY FROM STDIN, whose rows are not logged": re.compile(r"copy .*from stdin", re.IGNORECASE),
+    "changes to the server or its replication": re.compile(r"alter system|\w+ subscription", re.IGNORECASE),
+}
+
+
+class Summary(TypedDict):
+    """`kinds` has the text and the weight of each, by its number. That is its logged time, or else its count."""
+
+    kinds: list[tuple[str, float]]
+    skipped: dict[str, int]
+    most_sessions: int
+
+
+def folder_of(lab: Lab, log: inputs.Input, spec: InputSpec) -> Path:
+    return lab.kept / "scripts" / fingerprint([VERSION, log["fingerprint"], spec.get("database"), spec.get("likely")])
+
+
+def make(lab: Lab, experiment: str, log: inputs.Input, spec: InputSpec, tell: Tell) -> None:
+    with exclusive(lab, experiment) as job:
+        job.set_deadline(CHORE_DEADLINE_S, "reading the log")
+        if (home := folder_of(lab, log, spec)).exists():
+            return
+        draft = job.scratch_folder(home.with_name(f".{home.name}"))
+        try:
+            summary = write_script(Path(log["path"]), spec, draft / "script", tell)
+        except (Refused, EOFError, zlib.error) as error:
+            raise Refused(f"workload.log: {error}") from None
+        write_json(draft / "summary.json", summary)
+        commands.run(["sync", "--file-system", draft])
+        draft.replace(home)
+
+
+def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summary:
+    database, unsorted = _database_to_play(log, spec), script.with_name("unsorted")
+    with unsorted.open("w") as target:
+        writer = _Writer(target, database)
+        for entry in _entries(log, tell):
+            writer.take(entry)
+        writer.end_all()
+    if not writer.kinds:
+        raise Refused(
+            f"it has no statement of the database {database}"
+            if writer.skipped and database
+            else statement_log.NO_STATEMENTS
+        )
+    tell("Sorting the statements by when they began", None)
+    commands.run(["sort", "--stable", "-n", "-k1,1", "--buffer-size=32M", "-T", script.parent, "-o", script, unsorted])
+    unsorted.unlink()
+    counted = [(text, writer.weights[number]) for text, number in writer.kinds.items()]
+    return {"kinds": counted, "skipped": dict(writer.skipped), "most_sessions": _most_sessions(script)}
+
+
+def _entries(log: Path, tell: Tell) -> Iterator[Entry]:
+    """A folder's files are read in the order of their names."""
+    files = [file for file in inputs.files_of(log) if not file.name.startswith(".")]
+    size, done = max(1, sum(file.stat().st_size for file in files)), 0
+    for file in files:
+        with io.TextIOWrapper(dumps.opened(file), "utf-8", "surrogateescape", newline="\n") as lines:
+            for number, entry in enumerate(statement_log.entries(lines)):
+                if not number % 10_000:
+                    tell("Reading the statement log", (done + os.lseek(lines.fileno(), 0, os.SEEK_CUR)) / size)
+                yield entry
+        done += file.stat().st_size
+
+
+def _database_to_play(log: Path, spec: InputSpec) -> str | None:
+    if spec.get("database"):
+        return spec["database"]
+    sample = itertools.islice(_entries(log, lambda *_: None), SAMPLED_ENTRIES)
+    counts: Counter[str] = Counter()
+    connected: dict[str, str] = {}
+    for entry in sample:
+        if named := CONNECTION.match(entry.message):
+            connected[entry.session] = named[1]
+        elif (name := entry.database or connected.get(entry.session)) and STATEMENT.match(entry.message):
+            counts[name] += 1
+    if not counts or spec.get("likely") in counts:
+        return spec.get("likely") if counts else None
+    ((busiest, count),) = counts.most_common(1)
+    if count < LEAST_SHARE_OF_ONE_DATABASE * sum(counts.values()):
+        raise Refused(f"it has statements of {', '.join(sorted(counts)[:10])}; name one as workload.log_database")
+    return busiest
+
+
+def _most_sessions(script: Path) -> int:
+    open_now: set[bytes] = set()
+    most = 0
+    with script.open("rb") as lines:
+        for line in lines:
+            _, session, rest = line.split(b" ", 2)
+            if rest == b"[]\n":
+                open_now.discard(session)
+            elif session not in open_now:
+                open_now.add(session)
+                most = max(most, len(open_now))
+    return most
+
+
+@dataclass
+class _Statement:
+    began: float
+    sql: str
+    parameters: list[str | None] | None = None
+    name: str | None = None
+    has_failed: bool = False
+    seconds: float | None = None
+
+
+@dataclass
+class _Session:
+    """Its last statement is `held` until the log has said how it ended."""
+
+    number: int
+    database: str | None = None
+    held: _Statement | None = None
+    latest: float | None = None
+
+
+class _Writer:
+    def __init__(self, target: TextIO, database: str | None) -> None:
+        self.kinds: dict[str, int] = {}
+        self.weights: defaultdict[int, float] = defaultdict(float)
+        self.skipped: Counter[str] = Counter()
+        self._target, self._database = target, database
+        self._sessions: OrderedDict[str, _Session] = OrderedDict()
+        self._numbers = itertools.count()
+
+    def take(self, entry: Entry) -> None:
+        message = entry.message
+        if named := CONNECTION.match(message):
+            self._end(entry.session, None)
+            self._session(entry).database = named[1]
+        elif message.startswith("disconnection: ") and entry.severity == "LOG":
+            self._end(entry.session, entry.time)
+        elif entry.severity == "ERROR" and entry.statement:
+            self._take_error(self._session(entry), entry)
+        elif entry.severity == "LOG" and (found := STATEMENT.match(message)):
+            seconds = float(found[1]) / 1000 if found[1] else None
+            statement = _Statement(entry.time - (seconds or 0), message[found.end() :], seconds=seconds)
+            if found[2]:
+                self.skipped["further fetches from a portal, whose rows come all at once"] += 1
+                return
+            if found[3] is not None:
+                name = found[3].partition("/")[0]
+                statement.parameters = statement_log.parameters(entry.detail)
+                statement.name = None if name == "<unnamed>" else name
+            self._hold(self._session(entry), statement)
+        elif message.startswith("fastpath function call"):
+            self.skipped["fast-path calls, whose arguments are not logged"] += 1
+
+    def _take_error(self, session: _Session, entry: Entry) -> None:
+        """With log_min_duration_statement, or after a syntax error, this is all that is logged of the statement."""
+        held = session.held
+        if held and held.sql == entry.statement and held.seconds is None and not held.has_failed:
+            held.has_failed = True
+        else:
+            self._hold(session, _Statement(entry.time, entry.statement, has_failed=True))
+
+    def _session(self, entry: Entry) -> _Session:
+        if session := self._sessions.get(entry.session):
+            self._sessions.move_to_end(entry.session)
+            return session
+        if len(self._sessions) >= MOST_SESSIONS:
+            self._end(next(iter(self._sessions)), None)
+        session = self._sessions[entry.session] = _Session(next(self._numbers), entry.database)
+        return session
+
+    def _hold(self, session: _Session, statement: _Statement | None) -> None:
+        held, session.held = session.held, statement
+        if not held:
+            return
+        if self._database and session.database not in (None, self._database):
+            self.skipped["statements of other databases"] += 1
+            return
+        kind = self._kind_of(held.sql)
+        if isinstance(kind, str):
+            self.skipped[kind] += 1
+            return
+        self.weights[kind] += USUAL_S if held.seconds is None else held.seconds
+        self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
+
+    def _kind_of(self, sql: str) -> int | str:
+        """Its number, or why it cannot be played."""
+        if (number := self.kinds.get(text := kinds.text_of(sql))) is not None:
+            return number
+        for reason, pattern in UNPLAYABLE.items():
+            if pattern.match(text):
+                return reason
+        return self.kinds.setdefault(text if len(self.kinds) < MOST_KINDS else OTHERS, len(self.kinds))
+
+    def _write(self, session: _Session, moment: float, fields: list[object]) -> None:
+        """Times are rounded in the log, which must not change the order within a session."""
+        session.latest = max(moment, session.latest or moment)
+        self._target.write(f"{session.latest * 1e6:.0f} {session.number} {json.dumps(fields)}\n")
+
+    def _end(self, name: str, moment: float | None) -> None:
+        if session := self._sessions.pop(name, None):
+            self._hold(session, None)
+            if session.latest is not None:
+                self._write(session, moment or session.latest, [])
+
+    def end_all(self) -> None:
+        for name in list(self._sessions):
+            self._end(name, None)

@@ -1,0 +1,211 @@
+"""Makes a data set: loads a tool's tables or restores the user's database, then vacuums and checkpoints it."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
+from ..cluster.server import Server
+from ..databases import restoring
+from ..databases.discretion import discreet_text
+from ..databases.dump import Dump
+from ..engines import engine as engines
+from ..formats.errors import LabError
+from ..formats.files import Json, fingerprint, tree_size, write_json
+from ..formats.spec import DatasetSpec
+from ..host import inputs
+from ..host.background import Tell
+from ..host.job import Job, exclusive
+from ..host.lab import Lab
+from ..storage.volumes import require_space
+from ..system import commands
+from ..tools.load import cpus
+from ..tools.registry import TOOLS
+from . import dataset
+
+EMPTY_CLUSTER_BYTES = 64 << 20
+CHECKSUMS_SINCE = 18  # The version from which initdb turns them on.
+DEADLINE_S = 24 * 3600
+LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
+TABLES_BY_SIZE = """
+SELECT jsonb_agg(jsonb_build_array(
+    pg_total_relation_size(relid), relid::regclass,
+    ARRAY(SELECT indexrelid::regclass FROM pg_index WHERE indrelid = relid))
+    ORDER BY pg_total_relation_size(relid) DESC, relname)
+FROM pg_stat_user_tables WHERE pg_relation_filenode(relid) IS NOT NULL"""
+# Two engines can share a cluster if they agree in these.
+FILE_FORMAT = re.compile(r"^(?:.*version number|Maximum .*|.* block size|Blocks per .*|Data page checksum.*):.*", re.M)
+
+
+def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec, tell: Tell = lambda *_: None) -> bool:
+    if dataset.is_loaded(lab, experiment, spec["key"]):
+        return False
+    folder = dataset.folder_of(lab, experiment, spec["key"])
+    with exclusive(lab, experiment) as job:
+        if dataset.is_loaded(lab, experiment, spec["key"]):
+            return False
+        shutil.rmtree(folder, ignore_errors=True)  # It may link to a database that has been removed.
+        job.set_deadline(DEADLINE_S, "loading the data")
+        loader = _Loader(job, experiment, spec, tell)
+        try:
+            _make(job, folder, loader.own_database if "database" in spec else loader.tables)
+        except LabError as error:
+            raise type(error)(discreet_text(str(error))) if "database" in spec else error from None
+    return True
+
+
+def _make(job: Job, folder: Path, fill: Callable[[Path], Json]) -> None:
+    """The folder appears whole or not at all."""
+    draft = job.scratch_folder(folder.with_name(f".{folder.name}"))
+    write_json(draft / "dataset.json", fill(draft))
+    commands.run(["sync", "--file-system", draft])
+    draft.replace(folder)
+
+
+class _Loader:
+    def __init__(self, job: Job, experiment: str, spec: DatasetSpec, tell: Tell) -> None:
+        self.job, self.experiment, self.spec, self.tell = job, experiment, spec, tell
+        self.engine = engines.load(job.lab, experiment, spec["engine"])
+
+    def _server(self, folder: Path) -> Server:
+        return Server(self.job, self.engine, folder / "data", folder / "server.log")
+
+    def _make_empty(self, folder: Path) -> None:
+        options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust", "--auth-host=reject"]
+        options += _checksum_options(self.job.lab, self.experiment, self.spec, self.engine)
+        command = [self.engine.program("initdb"), *options, "--username", SUPERUSER, "--pgdata", folder / "data"]
+        self.job.run(command, folder / "load.log")
+
+    def _require_room(self, data_bytes: int, copies: int) -> None:
+        require_space(self.job.lab.state, copies * (data_bytes + EMPTY_CLUSTER_BYTES), "the data, with a trial's copy,")
+
+    def tables(self, folder: Path) -> Json:
+        self.tell("Loading the tables", None)
+        self._require_room(self.spec.get("expected_bytes", 0), 2)
+        self._make_empty(folder)
+        server, log = self._server(folder), folder / "load.log"
+        server.configure(LOAD_SETTINGS)
+        server.start()
+        server.execute(f"CREATE DATABASE {DATABASE}", log, database="postgres")
+        fault = TOOLS[self.spec["tool"]].load_tables(server, self.experiment, self.spec, log)
+        tablespaces = self._adapt(server, log)
+        server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint); VACUUM (FREEZE, ANALYZE)", log)
+        return {**_stop(server, log), "tablespaces": tablespaces, "fault": fault}
+
+    def own_database(self, folder: Path) -> Json:
+        """A link to the restored database, unless the matrix asks for a change to it."""
+        restored = self._restored(folder)
+        assert restored.database
+        restoring.require_extensions(self.engine, restored.database["extensions"])
+        is_adapted = bool(self.spec["setup"] or self.spec["tablespaces"])
+        self._require_room(restored.size, 1 + is_adapted)
+        described = {name: value for name, value in vars(restored).items() if name != "folder"}
+        server, log = self._server(folder), folder / "load.log"
+        if is_adapted:
+            self.tell("Running the setup", None)
+            self.job.run(["cp", "--archive", restored.data, server.data], log)
+            server.start()
+            described["tablespaces"] = self._adapt(restoring.as_superuser(server, restored.login.database), log)
+            self._freeze(server, restored.login.database, log)
+            described["database"] = restoring.read_back(server, restored.login, restored.database["fingerprint"])
+            described.update(_stop(server, log))
+        else:
+            server.data.symlink_to(restored.data)
+        restoring.refuse_overridden(described["database"], self.spec["chosen_settings"])
+        return described
+
+    def _restored(self, scratch: Path) -> dataset.Dataset:
+        wanted, lab = self.spec["database"], self.job.lab
+        files = {each["key"]: inputs.load(lab, self.experiment, each["key"]) for each in wanted["inputs"]}
+        content = fingerprint({key: each["fingerprint"] for key, each in files.items()})
+        self._make_empty(scratch)
+        control = commands.run([self.engine.program("pg_controldata"), scratch / "data"], **lab.credentials())
+        asked = [wanted["name"], wanted["user"], wanted["locale"], self.spec.get("data_checksums")]
+        home = lab.kept / "databases" / fingerprint([content, asked, self.engine.major, FILE_FORMAT.findall(control)])
+        if not home.exists():
+            self._require_room(files["database"]["size_bytes"], 2)
+            _make(self.job, home, lambda folder: self._restore(folder, scratch / "data", files, content))
+        shutil.rmtree(scratch / "data", ignore_errors=True)
+        return dataset.read(home)
+
+    def _restore(self, folder: Path, empty: Path, files: dict[str, inputs.Input], content: str) -> Json:
+        server, log, wanted = self._server(folder), folder / "load.log", self.spec["database"]
+        kind, source = wanted["inputs"][0]["kind"], Path(files["database"]["path"])
+        if kind == "backup":
+            checksums = self.spec.get("data_checksums")
+            login = restoring.from_backup(server, files["database"], wanted, checksums, self.tell, log)
+        else:
+            roles = Path(files["globals"]["path"]) if "globals" in files else None
+            if kind == "server":
+                source, roles = source / "database", roles or next(source.glob("globals"), None)
+            empty.replace(server.data)
+            login = restoring.from_dump(server, Dump(source, self.engine, self.tell), wanted, roles, log)
+        found = restoring.settle_in(server, login, content, log)
+        self._freeze(server, login.database, log)
+        server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint)", log)
+        described = {**_stop(server, log), "database": found}
+        for each in (log, server.log):  # They may quote rows.
+            each.unlink()
+        return described
+
+    def _freeze(self, server: Server, name: str, log: Path) -> None:
+        """vacuumdb passes partitioned tables over before version 19."""
+        self.tell("Freezing and analysing the database", None)
+        database = restoring.as_superuser(server, name)
+        database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
+        database.execute(
+            "SELECT 'ANALYZE ' || oid::regclass FROM pg_class WHERE relkind = 'p' AND NOT relispartition \\gexec", log
+        )
+
+    def _adapt(self, database: Database, log: Path) -> dict[str, str]:
+        if self.spec["setup"]:
+            database.execute(self.spec["setup"], log, scale=self.spec["scale"])
+        return _deal_tables(database, self.spec["tablespaces"], log)
+
+
+def _stop(server: Server, log: Path) -> Json:
+    """The switch puts the closing checkpoint at the start of a segment, the only one that need be kept."""
+    server.execute("CHECKPOINT; SELECT pg_switch_wal(); CHECKPOINT", log)
+    with Session(server) as session:
+        segment = session.ask("SELECT to_json(pg_walfile_name(pg_current_wal_insert_lsn()))")
+    server.shut_down()
+    wal = server.data / "pg_wal"
+    for file in wal.iterdir():
+        if dataset.SEGMENT_NAME.fullmatch(file.name) and file.name != segment:
+            file.unlink()
+    return {"size": tree_size(server.data), "wal_segment": segment, "wal_segment_size": (wal / segment).stat().st_size}
+
+
+def _checksum_options(lab: Lab, experiment: str, spec: DatasetSpec, engine: engines.Engine) -> list[str]:
+    """Unless the matrix says, every engine gets the baseline's default, or two versions would differ in this too."""
+    wanted = spec.get("data_checksums")
+    if wanted is None:
+        wanted = engines.load(lab, experiment, spec.get("baseline_engine", spec["engine"])).major >= CHECKSUMS_SINCE
+    return ["--data-checksums"] if wanted else ["--no-data-checksums"] * (engine.major >= CHECKSUMS_SINCE)
+
+
+def _deal_tables(server: Database, count: int, log: Path) -> dict[str, str]:
+    """Largest first, each table goes with its indexes to the emptiest tablespace.
+
+    The tablespaces are made inside the cluster, and a trial's reset moves them to their volumes.
+    """
+    names = [f"tablespace{number}" for number in range(1, count + 1)]
+    if not names:
+        return {}
+    statements = [
+        "SET allow_in_place_tablespaces = on",
+        *(f"CREATE TABLESPACE {name} LOCATION ''" for name in names),
+    ]
+    filled = dict.fromkeys(["pg_default", *names], 0)
+    with Session(server) as session:
+        for size, table, indexes in session.ask(TABLES_BY_SIZE):
+            emptiest = min(filled, key=filled.__getitem__)
+            filled[emptiest] += size
+            statements.append(f"ALTER TABLE {table} SET TABLESPACE {emptiest}")
+            statements += [f"ALTER INDEX {index} SET TABLESPACE {emptiest}" for index in indexes]
+        server.execute(";\n".join(statements), log)
+        oids = session.ask("SELECT jsonb_object_agg(spcname, oid::text) FROM pg_tablespace")
+    return {name: oids[name] for name in names}

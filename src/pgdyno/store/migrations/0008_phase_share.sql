@@ -1,0 +1,1 @@
+ALTER TABLE experiments ADD COLUMN phase_share REAL;

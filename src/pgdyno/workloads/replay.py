@@ -1,0 +1,159 @@
+"""A server's statement log, played against the user's own database."""
+
+import contextlib
+import io
+import os
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Seconds
+from pgdyno.model.metrics import Metric
+from pgdyno.model.records import Caveat, Json
+from pgdyno.model.words import plural
+from pgdyno.workloads.descriptor import Workload
+from pgdyno_agent.formats import dumps, statement_log
+from pgdyno_agent.formats.bundle import Replayed, Transactions
+from pgdyno_agent.formats.errors import Refused
+from pgdyno_agent.formats.files import fingerprint
+from pgdyno_agent.formats.spec import InputSpec, WorkloadSpec
+
+PEEK_BYTES, MOST_FILES = 1 << 20, 10_000
+GUESSED_BYTES_PER_S, GUESSED_PACKING = 2 << 20, 10
+MOST_TIME_BEHIND, BUSY_PLAYER = 0.1, 0.8
+CLASSES = {
+    "08": "a lost connection",
+    "22": "bad data",
+    "23": "a constraint",
+    "40": "a conflict",
+    "42": "names or rights",
+}
+CLASSES |= {"25": "the transaction's state", "53": "a lack of resources", "55": "a lock", "57": "being cancelled"}
+
+
+def _speed(value: object) -> float | str:
+    word = str(value).strip().lower()
+    with contextlib.suppress(ValueError):
+        if word == "max" or 0.001 <= float(word.removesuffix("x")) <= 10_000:
+            return word if word == "max" else float(word.removesuffix("x"))
+    raise ValueError(f"expected max, or a number from 0.001 to 10,000, not {str(value)[:60]!r}")
+
+
+class Replay(Workload):
+    data_keys = ()
+    file_key = "log"
+    own_metrics = (
+        Metric("statements_per_s", "statement rate", "a second", higher_is_better=True, is_detail=True),
+        Metric("statements_skipped", "statements that were skipped", "", is_detail=True),
+        Metric("statements_failed", "statements that failed, unlike in the log", "", is_detail=True),
+        Metric("statements_succeeded", "statements that succeeded, unlike in the log", "", is_detail=True),
+        Metric("worst_lag_s", "worst lag behind the log", "s", is_detail=True),
+    )
+
+    log: str
+    log_database: str | None = Field(None, max_length=63)
+    speed: Annotated[float | str, BeforeValidator(_speed)] = 1.0
+    lock_patience: Annotated[Seconds, Field(ge=1)] = 10
+
+    def for_hosts(self, folder: Path) -> Json:
+        path = Path(os.path.realpath(folder / os.path.expanduser(self.log)))
+        try:
+            log_s, size = _length_of(path)
+        except (Refused, EOFError) as error:
+            raise BadInput(f"workload.log: {error}") from None
+        key = f"log-{fingerprint([str(path), self.log_database])}"
+        resolved = {
+            k: v for k, v in super().for_hosts(folder).items() if k not in ("log", "log_database", "lock_patience")
+        }
+        return resolved | {
+            "inputs": [InputSpec(key=key, kind="log", path=str(path), database=self.log_database)],
+            "lock_patience_s": self.lock_patience,
+            "expected_s": round(
+                log_s / self.speed if isinstance(self.speed, float) else min(log_s, size / GUESSED_BYTES_PER_S)
+            )
+            + 1,
+        }
+
+    @staticmethod
+    def on_own_database(workload: WorkloadSpec, given: Container[str]) -> WorkloadSpec:
+        return workload
+
+    @staticmethod
+    def expected_seconds(workload: WorkloadSpec) -> float:
+        return float(
+            workload["warmup_s"] + workload["duration_s"] if workload["duration_s"] else workload["expected_s"]
+        )
+
+    @staticmethod
+    def files_in(value: object) -> list[str]:
+        return [] if value == [] else [str(value)]
+
+    @staticmethod
+    def against_turns(workload: WorkloadSpec) -> str | None:
+        return "a replay keeps its own schedule, which runs on while a server rests"
+
+    @staticmethod
+    def read_own_metrics(log: Transactions) -> dict[str, float]:
+        if not (replay := log.get("replay")):
+            return {}
+        return {
+            "statements_per_s": replay["played"] / max(replay["seconds"], 1e-6),
+            "statements_skipped": sum(replay["skipped"].values()),
+            "statements_failed": sum(replay["failed"].values()),
+            "statements_succeeded": replay["succeeded"],
+            "worst_lag_s": replay["worst_lag_s"],
+        }
+
+    @staticmethod
+    def own_caveats(log: Transactions) -> Iterator[Caveat]:
+        if not (replay := log.get("replay")):
+            return
+        if replay["behind_s"] > MOST_TIME_BEHIND * replay["seconds"] > 0:
+            busy = replay["behind_cpu_s"] / replay["behind_s"]
+            limit = "the replayer" if busy > BUSY_PLAYER else "the server"
+            yield Caveat(
+                "rate_not_kept",
+                f"the replay fell up to {replay['worst_lag_s']:.1f} s behind the log, and {limit} was the limit: "
+                f"the replayer was busy for {min(1, busy):.0%} of that time",
+            )
+        if differences := list(_differences(replay)):
+            yield Caveat("unlike_the_log", f"the replay differed from the log: {'; '.join(differences)}")
+
+
+def _differences(replay: Replayed) -> Iterator[str]:
+    for state, count in sorted(replay["failed"].items(), key=lambda pair: -pair[1])[:5]:
+        cause = f", for {CLASSES[state[:2]]}" if state[:2] in CLASSES else ""
+        yield f"{plural(count, 'statement')} failed with SQLSTATE {state}{cause}"
+    if replay["cancelled"]:
+        yield f"{plural(replay['cancelled'], 'wait')} for a lock had to be cancelled"
+    if replay["succeeded"]:
+        yield f"{plural(replay['succeeded'], 'statement')} succeeded that had failed"
+    yield from (f"{count:,} skipped as {reason}" for reason, count in replay["skipped"].items())
+
+
+def _length_of(path: Path) -> tuple[float, float]:
+    """The seconds and bytes of a log, going by its two ends. Refuses one whose start shows that it will not do."""
+    files = [file for file in sorted(path.rglob("*"))[: MOST_FILES + 1] if file.is_file()] if path.is_dir() else [path]
+    if len(files) > MOST_FILES:
+        raise Refused(f"{path} has more than {MOST_FILES:,} files")
+    if not (files := [file for file in files if not path.is_dir() or (file.stat().st_size and file.name[0] != ".")]):
+        raise Refused(f"{path} has no log in it")
+    dumps.text_head(files[0])
+    with dumps.opened(files[0]) as stream:
+        head = stream.read(PEEK_BYTES)
+    early, size = _entries(head), sum(f.stat().st_size * (GUESSED_PACKING if dumps.is_gzipped(f) else 1) for f in files)
+    is_whole = len(files) == 1 and len(head) < PEEK_BYTES
+    if (is_whole or not early) and not any(statement_log.STATEMENT.match(entry.message) for entry in early):
+        raise Refused(statement_log.NO_STATEMENTS)
+    with files[-1].open("rb") as stream:
+        stream.seek(max(0, files[-1].stat().st_size - PEEK_BYTES))
+        late = [] if dumps.is_gzipped(files[-1]) else _entries(stream.read())
+    seconds = late[-1].time - early[0].time if late else (early[-1].time - early[0].time) * max(1, size / len(head))
+    return max(0, seconds), size
+
+
+def _entries(content: bytes) -> list[statement_log.Entry]:
+    return list(statement_log.entries(io.StringIO(content.decode(errors="replace"), newline="\n")))

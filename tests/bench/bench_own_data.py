@@ -1,0 +1,162 @@
+"""Measures restores, resets and replays beside the bare tools. It needs root, pgreplay and an otherwise idle machine.
+
+`GIGABYTES` sets the size of the database, and `LOG_MEGABYTES` that of the long log.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from bench_lab import timed
+
+from lab import Lab
+from pgdyno_agent.engines.engine import system_bindir
+from shop import Shop
+
+REPEATS = 5
+GIGABYTES, LOG_MEGABYTES = int(os.environ.get("GIGABYTES", 1)), int(os.environ.get("LOG_MEGABYTES", 2048))
+SMALL = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
+GROWING = """
+CREATE TABLE events_{n} AS
+SELECT n::bigint AS id, n % 1000 + 1 AS customer, now() AS at, repeat(md5(n::text), 5) AS note
+FROM generate_series(1, {rows}) n;
+ALTER TABLE events_{n} ADD PRIMARY KEY (id), ADD FOREIGN KEY (customer) REFERENCES customers;
+CREATE INDEX ON events_{n} (customer);"""
+BROWSE = "\\set id random(1, 1000)\nSELECT email FROM customers WHERE id = :id;"
+
+
+@contextlib.contextmanager
+def peak_megabytes(lab):
+    """Of the lab's own Python processes. Yields a list that gets the figure."""
+    peaks, over = [0], threading.Event()
+
+    def watch():
+        while not over.wait(1):
+            for pid in lab.processes("python"):
+                with contextlib.suppress(OSError, TypeError):
+                    peaks.append(int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024)
+
+    (watcher := threading.Thread(target=watch)).start()
+    found = []
+    try:
+        yield found
+    finally:
+        over.set()
+        watcher.join()
+    found.append(max(peaks))
+
+
+def ratio(pairs):
+    ratios = sorted(ours / theirs for ours, theirs in pairs)
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    return f"{ours:,.1f} against {theirs:,.1f}: {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+
+
+def bare_restore(shop, dump):
+    """Into a server with the default settings, with nothing frozen or analysed."""
+    shop.sql("CREATE DATABASE bare", "postgres")
+    seconds = timed(shop.run, "pg_restore", f"--jobs={os.cpu_count()}", "--dbname=bare", dump)
+    shop.sql("DROP DATABASE bare; CHECKPOINT", "postgres")
+    return seconds
+
+
+def bare_copy(source, target):
+    seconds = timed(subprocess.check_call, ["sh", "-c", 'cp -a "$0" "$1" && sync -f "$1"', source, target])
+    shutil.rmtree(target)
+    return seconds
+
+
+def restoring(lab, shop):
+    shop.sql("".join(GROWING.format(n=n, rows=GIGABYTES * 1_080_000) for n in range(4)))
+    dump = shop.dump("large.dump", "--format=custom", "--compress=1", "--no-tablespaces")
+    shop.sql("DROP TABLE events_0, events_1, events_2, events_3")
+    shop.stop()
+    shop.start(fsync="on")
+    workload = {"script": {"sql": BROWSE}, "duration": 1}
+    matrix = lab.matrix(engine="system", database={"dump": str(dump)}, workload=workload, settings=SMALL)
+    restores, resets, peaks = [], [], []
+    for _ in range(REPEATS):
+        shutil.rmtree(lab.state / "kept", ignore_errors=True)
+        dump.touch()  # So that it is fingerprinted again.
+        plan = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout)
+        with peak_megabytes(lab) as peak:
+            first = timed(lambda: lab.playbook("provision", pgdyno_plan=plan))  # noqa: B023
+        again = timed(lambda: lab.playbook("provision", pgdyno_plan=plan))  # noqa: B023
+        restores.append((first - again, bare_restore(shop, dump)))
+        peaks += peak
+        lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
+        began, window = (json.loads(next(bundles.rglob(name)).read_text()) for name in ("bundle.json", "window.json"))
+        (kept,) = lab.state.glob("kept/databases/*/data")
+        resets.append((window["launched"] - began["started"], bare_copy(kept, lab.folder / "copy")))
+        size = json.loads(next(bundles.rglob("database.json")).read_text())["size_bytes"]
+        shutil.rmtree(bundles)
+    yield f"{size / 2**30:.1f} GB: restoring, in seconds, {ratio(restores)}; at most {max(peaks):.0f} MB in a process"
+    yield f"from a trial's start to its load, against cp and sync: {ratio(resets)}"
+
+
+def recorded(shop, name, transactions):
+    prefix = "%m|%u|%d|%c|"  # The one that pgreplay asks for.
+    settings = {"log_statement": "all", "log_connections": "on", "log_disconnections": "on", "log_line_prefix": prefix}
+    with shop.logging(name, **settings) as log:
+        shop.run("pgbench", "-n", "-Uapp", "-c8", f"-t{transactions // 8}", "--file=-", "shop", input=BROWSE)
+    return log.with_suffix(".log")
+
+
+def replayed(lab, shop, log):
+    database = {"dump": str(shop.dump("shop.dump", "--format=custom")), "globals": str(shop.globals), "user": "app"}
+    workload = {"tool": "replay", "log": str(log), "speed": "max"}
+    (trial,) = lab.json("run", lab.matrix(engine="system", database=database, workload=workload, settings=SMALL))[
+        "trials"
+    ]
+    return trial["metrics"]
+
+
+def replaying(lab, shop):
+    log, pairs = recorded(shop, "short", 160_000), []
+    subprocess.run(["pgreplay", "-f", "-o", lab.folder / "parsed", log], check=True, capture_output=True)
+    for _ in range(REPEATS):
+        command = ["pgreplay", "-r", "-j", "-s", "1000000", "-h", shop.folder, lab.folder / "parsed"]
+        theirs = 160_000 / timed(lambda: subprocess.run(command, check=True, capture_output=True))  # noqa: B023
+        pairs.append((replayed(lab, shop, log)["statements_per_s"], theirs))
+    yield f"statements a second, against pgreplay: {ratio(pairs)}"
+
+
+def long_log(lab, shop):
+    """Copies of a real log, one after the other, each a day later."""
+    text = recorded(shop, "long", 160_000).read_text()
+    for megabytes in (LOG_MEGABYTES // 20, LOG_MEGABYTES):
+        with (log := lab.folder / f"{megabytes}.log").open("w") as file:
+            for day in range(-(-(megabytes << 20) // len(text))):
+                file.write(re.sub(r"(?m)^\d{4}-\d\d-\d\d", time.strftime("%F", time.gmtime(1.8e9 + day * 86400)), text))
+        began = time.monotonic()
+        with peak_megabytes(lab) as peak:
+            metrics = replayed(lab, shop, log)
+        yield (
+            f"a log of {log.stat().st_size >> 20:,} MB: {metrics['transactions']:,} statements in "
+            f"{metrics['elapsed_s']:.0f} s, {time.monotonic() - began:.0f} s in all; at most {peak[0]:.0f} MB"
+        )
+
+
+def queueing(lab, _):
+    """One client with a fixed service time is an M/D/1 queue, whose mean latency doubles at two thirds of full load."""
+    workload = {"script": {"sql": "SELECT pg_sleep(0.004)"}, "scale": 1, "duration": "12s"}
+    service_ms = 1000 / lab.json("run", lab.matrix(workload=workload, settings=SMALL))["trials"][0]["metrics"]["tps"]
+    keys = {"objective": "max_rate", "limits": {"mean_ms": 2 * service_ms}, "repeats": REPEATS}
+    (advice,) = lab.json("run", lab.matrix(workload=workload, settings=SMALL, **keys))["recommendations"]
+    yield f"theory gives {2000 / 3 / service_ms:.0f} tps. {advice['summary']}"
+
+
+if __name__ == "__main__":
+    for benchmark in (restoring, replaying, long_log, queueing):
+        if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
+            with contextlib.closing(Lab()) as made, contextlib.closing(Shop(system_bindir())) as source:
+                for line in benchmark(made, source):
+                    print(line, flush=True)

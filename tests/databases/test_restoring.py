@@ -1,0 +1,133 @@
+"""Dumps and backups that a real server wrote, restored by the agent as provisioning does it."""
+
+import contextlib
+import gzip
+import multiprocessing
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix.matrix import parse
+from pgdyno.matrix.plan import make_plan
+from pgdyno_agent.engines import engine
+from pgdyno_agent.formats.errors import LabError
+from pgdyno_agent.host import inputs
+from pgdyno_agent.host.lab import Lab as HostLab
+from pgdyno_agent.trial import dataset, loading
+from shop import SECRET, Shop
+
+AS_IN_THE_SOURCE = {"name": "shop", "owner": "Shop Owner", "locale": "sv-SE", "locale_provider": "icu"}
+
+
+@pytest.fixture
+def restore(lab, system_engine):
+    host = HostLab.from_options({"state_dir": lab.state})
+    host.create()
+
+    def run(workload=None, settings=None, **database):
+        keys = {"name": "m", "engine": "system", "database": {key: str(value) for key, value in database.items()}}
+        keys |= {"workload": {"script": {"sql": "SELECT 1"}, "duration": 1, **(workload or {})}, "settings": settings}
+        plan = make_plan(parse(yaml.safe_dump(keys).encode(), lab.folder))
+        uid, (spec,) = plan["experiment"]["uid"], plan["datasets"]
+        engine.register(host, uid, plan["engines"][0], system_engine)
+        for each in plan["inputs"]:
+            inputs.register(host, uid, each["key"], inputs.survey(Path(each["path"]), lab.folder))
+        # A job takes over its process's signals.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            pool.submit(loading.ensure_loaded, host, uid, spec).result()
+        return dataset.load(host, uid, spec["key"])
+
+    yield run
+    shutil.rmtree(lab.state)
+
+
+def ask(shop, loaded, query):
+    """As the superuser, in single-user mode."""
+    environment = {"LOCPATH": str(loaded.data / "pgdyno_locales")}
+    output = shop.run("postgres", "--single", "-D", loaded.data, loaded.login.database, input=query, env=environment)
+    return output.partition(' = "')[2].partition('"\t')[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("shop.dump", ["--format=custom"]),
+        ("shop.dir", ["--format=directory"]),
+        ("shop.tar", ["--format=tar"]),
+        ("shop.sql.gz", ["--create", "--clean", "--compress=1"]),
+    ],
+)
+def test_each_format_gives_the_database_as_it_was(restore, shop, name, options):
+    loaded = restore(dump=shop.dump(name, *options), globals=shop.globals, user="app")
+    assert loaded.database.items() >= AS_IN_THE_SOURCE.items()
+    assert loaded.database["extensions"] == ["pg_trgm", "pgcrypto", "uuid-ossp"]
+    assert loaded.database["own_settings"] == ["search_path", "temp_buffers"]
+    facts = """SELECT concat_ws(' ', (SELECT count(*) FROM store.orders), pg_has_role('app', 'readers', 'member'),
+        (SELECT count(rolpassword) FROM pg_authid), (SELECT relallvisible > 0 FROM pg_class WHERE relname = 'orders_0'),
+        (SELECT count(*) FROM pg_stats WHERE tablename = 'orders'))"""
+    assert ask(shop, loaded, " ".join(facts.split())) == "20000 t 0 t 3"
+
+
+def test_the_same_data_is_restored_once_whatever_its_file_or_the_setup(restore, shop, lab):
+    first = restore(dump=shop.dump("shop.dump", "--format=custom"))
+    again = restore(dump=shop.dump("later.dump", "--format=custom"))
+    adapted = restore({"setup": "DELETE FROM orders"}, dump=shop.dump("shop.dump", "--format=custom"))
+    assert (first.data, first.login) == (again.data, ("shop", "Shop Owner"))
+    assert (adapted.data != first.data, len(list(lab.state.glob("kept/databases/*")))) == (True, 1)
+    assert [ask(shop, each, "SELECT count(*) FROM store.orders") for each in (adapted, first)] == ["0", "20000"]
+
+
+def test_a_dump_without_a_name_owners_or_locale_takes_them_from_the_matrix(restore, shop):
+    bare = shop.dump("bare.sql", "--no-owner", "--no-acl", "--clean")
+    loaded = restore(dump=bare, name="postgres", user="O'Neil", locale="de_DE.UTF-8")
+    assert [loaded.database[key] for key in ("name", "owner", "locale")] == ["postgres", "O'Neil", "de_DE.UTF-8"]
+    query = "SELECT concat_ws(' ', tableowner, 'ä' < 'b', (SELECT rolsuper FROM pg_roles WHERE rolname = tableowner))"
+    assert ask(shop, loaded, f"{query} FROM pg_tables WHERE tablename = 'orders'") == "O'Neil t f"
+
+
+@pytest.mark.parametrize("options", [[], ["--format=tar", "--gzip"]], ids=["plain", "tar"])
+def test_a_base_backup_is_recovered_and_cut_off_from_its_source(restore, system_engine, options):
+    with contextlib.closing(Shop(system_engine)) as own:
+        own.run("pg_basebackup", "--checkpoint=fast", "--format=tar", "--pgdata=spaced")
+        with pytest.raises(BadInput, match="has tablespaces"):
+            restore(backup=own.folder / "spaced")
+        own.sql(
+            """ALTER INDEX customers_email_idx SET TABLESPACE pg_default; DROP TABLESPACE fast;
+            CREATE SUBSCRIPTION feed CONNECTION 'host=/nonexistent' PUBLICATION p WITH (connect = false);
+            CREATE EXTENSION postgres_fdw; CREATE SERVER other FOREIGN DATA WRAPPER postgres_fdw;
+            CREATE USER MAPPING FOR app SERVER other"""
+        )
+        own.run("pg_basebackup", "--checkpoint=fast", "--write-recovery-conf", *options, "--pgdata=backup")
+        loaded = restore(backup=own.folder / "backup")
+        tables = ("store.orders", "pg_subscription", "pg_user_mappings")
+        assert [ask(own, loaded, f"SELECT count(*) FROM {name}") for name in tables] == ["20000", "0", "0"]
+    assert loaded.database.items() >= AS_IN_THE_SOURCE.items()
+    assert not [*loaded.data.glob("*.signal"), *loaded.data.glob("postgresql.auto.conf")]
+
+
+@pytest.mark.parametrize(
+    ("edit", "keys", "message"),
+    [
+        (lambda text: text.replace("pg_trgm WITH", "postgis WITH"), {}, "needs the extension postgis"),
+        (
+            lambda text: text.replace("database version 1", "database version 9"),
+            {},
+            r"from PostgreSQL 9\d, which is newer",
+        ),
+        (lambda text: text[: text.index(f"{SECRET}500")], {}, "cut short"),
+        (lambda text: text[: text.rindex("ALTER TABLE")], {}, "cut short"),
+        (lambda text: text.replace("\n7\t" + SECRET, f"\n{SECRET}\t"), {}, "invalid input syntax for type integer$"),
+        (lambda text: text, {"user": "nobody"}, "there is no role nobody; there are .*app"),
+        (lambda text: text, {"locale": "xx_XX.UTF-8"}, "the locale xx_XX.UTF-8 cannot be made"),
+        (lambda text: text, {"settings": {"search_path": "x"}}, "settings.search_path: the database shop or the role"),
+    ],
+)
+def test_what_cannot_work_is_named_without_a_row(restore, shop, lab, edit, keys, message):
+    text = gzip.decompress(shop.dump("shop.sql.gz", "--create", "--clean", "--compress=1").read_bytes()).decode()
+    with pytest.raises(LabError, match=message) as caught:
+        restore(dump=lab.write("edited.sql", edit(text)), **keys)
+    assert (SECRET in str(caught.value), list(lab.state.glob("kept/databases/.*")), lab.processes()) == (False, [], {})
