@@ -9,6 +9,12 @@ def home() -> Path:
     return Path(os.environ.get("PGDYNO_HOME") or default).expanduser().resolve()
 
 
+def cache() -> Path:
+    """The controller's own."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "pgdyno"
+    return Path(os.environ.get("PGDYNO_CACHE") or default).expanduser().resolve()
+
+
 def content() -> Path:
     """The playbooks, roles, patches and benchmarks: inside an installed package, or the checkout."""
     package = Path(__file__).resolve().parent

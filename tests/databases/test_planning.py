@@ -170,3 +170,18 @@ def test_nothing_that_a_message_quotes_is_kept(quoted):
     ):
         kept = discreet_text(f"1700000000.123 [5] {message}\n1700000001.000 [4] LOG:  checkpoint starting: wal\n")
         assert ("ROW" in kept, kept.endswith("checkpoint starting: wal")) == (False, True)
+
+
+def test_an_engine_and_its_flags_keep_their_letter_case(folder):
+    engines = {"gcc-O2": {"configure": "CFLAGS=-O2"}}
+    (engine,) = make_plan(parse(text(engines=engines, engine="GCC-o2"), folder))["engines"]
+    assert (engine["name"], engine["configure"]) == ("gcc-O2", ["CFLAGS=-O2"])
+
+
+@pytest.mark.parametrize(
+    ("keys", "objective"),
+    [({}, "mean_ms"), ({"workload.speed": "Max"}, "tps"), ({"objective": "p99_ms"}, "p99_ms")],
+)
+def test_a_replay_whose_log_sets_the_throughput_is_judged_by_latency(folder, keys, objective):
+    workload = {"tool": "Replay", "log": "a.log"}
+    assert parse(text(database={"dump": "a.sql"}, workload=workload, **keys), folder).goal.objective == objective

@@ -15,6 +15,7 @@ from typing import Any, Literal, TypedDict
 
 from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.execution import module_cache
 from pgdyno.model.records import Json
 from pgdyno_agent.formats.bundle import Progress
 
@@ -101,7 +102,8 @@ def _users_configuration() -> str | None:
 
 def _command(tool: str, inventory: Path) -> list[str]:
     """Ansible makes little cyclic garbage, and Python's frequent search for it takes a sixth of a playbook's start."""
-    launcher = f"import gc; gc.set_threshold(500_000); from ansible.cli.{tool} import main; main()"
+    launcher = f"import gc; gc.set_threshold(500_000); from ansible.cli.{tool} import main; "
+    launcher += f"{module_cache.statement()}; main()"
     return [sys.executable, "-P", "-c", launcher, "--inventory", str(inventory)]
 
 

@@ -63,7 +63,7 @@ def _explain(problem: Mapping[str, Any], prefix: str) -> str:
     if problem["type"] == "value_error":
         return f"{key.rstrip('.')}: {problem['ctx']['error']}"
     hint = ". To try several values, put the key under vary" if isinstance(problem["input"], list) else ""
-    return f"{key}: {problem['msg'].lower()}, not {str(problem['input'])[:60]!r}{hint}"
+    return f"{key}: {problem['msg'][:1].lower()}{problem['msg'][1:]}, not {str(problem['input'])[:60]!r}{hint}"
 
 
 def in_units(value: object, units: Mapping[str, float], bare: str | None, result: str) -> float:

@@ -34,9 +34,10 @@ class Definition(Schema):
 
 
 def definitions(section: object) -> dict[str, Definition]:
-    own = lower_keys(section, "engines")
+    """A name is found in any letter case, and is shown as it was defined."""
+    own = section if lower_keys(section, "engines") and isinstance(section, dict) else {}
     for name in own:
-        if name in BUILT_IN or not re.fullmatch(r"\w[\w.+-]{0,59}", name, re.ASCII):
+        if name.lower() in BUILT_IN or not re.fullmatch(r"\w[\w.+-]{0,59}", name, re.ASCII):
             raise BadInput(f"engines.{name}: use letters, digits, '.', '_' and '-', and not {', '.join(BUILT_IN)}")
     return {
         name: validate(Definition, lower_keys(fields, f"engines.{name}"), f"engines.{name}.")
@@ -45,9 +46,9 @@ def definitions(section: object) -> dict[str, Definition]:
 
 
 def known_name(name: object, defined: dict[str, Definition]) -> str:
-    if str(name).lower() not in defined:
+    if not (found := [each for each in defined if each.lower() == str(name).lower()]):
         raise BadInput(f"engine: {unknown('engine', str(name), defined)}")
-    return str(name).lower()
+    return found[0]
 
 
 def resolve(name: str, definition: Definition, folder: Path) -> EngineSpec:

@@ -123,6 +123,7 @@ def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
     )
     for key in keyed("settings", lab_settings).keys() & {*fixed, *vary, *itertools.chain(*variants.values())}:
         raise BadInput(f"lab_{key}: this is also a choice, as {key}; keep one of the two")
+    top.setdefault("objective", workload.usual_objective(fixed, vary))
     return Matrix(
         header,
         goal.resolve(top),

@@ -1,5 +1,6 @@
 """The `workload` section. Each tool's own keys are in its descriptor."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -34,3 +35,10 @@ def resolve(fields: Json, folder: Path) -> WorkloadSpec:
 
 def expected_seconds(workload: WorkloadSpec) -> float:
     return TOOLS[workload["tool"]].expected_seconds(workload)
+
+
+def usual_objective(fixed: Json, vary: Mapping[str, Sequence[object]]) -> str:
+    """A replay that keeps its log's pace has the same throughput on any server."""
+    tools, speeds = (vary.get(key, [fixed.get(key)]) for key in ("workload.tool", "workload.speed"))
+    words = {str(each).strip().lower() for each in (*tools, *speeds)}
+    return "mean_ms" if "replay" in words and "max" not in words else "tps"

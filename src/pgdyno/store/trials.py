@@ -66,7 +66,7 @@ class Trials:
     def experiments_with_engine(self, name: str) -> list[int]:
         query = (
             "SELECT DISTINCT experiment_id FROM trials"
-            " WHERE ? IN (json_extract(setup, '$.engine.name'), json_extract(factors, '$.engine'))"
+            " WHERE ? COLLATE NOCASE IN (json_extract(setup, '$.engine.name'), json_extract(factors, '$.engine'))"
         )
         return [number for (number,) in self._sql(query, (name.encode(errors="replace").decode(),))]
 

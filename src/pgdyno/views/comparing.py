@@ -115,7 +115,7 @@ def compare_by_name(store: Store, first: str, second: str, goal_keys: Json | Non
     earlier, later = (conditions_of(store.trials.of(each.id)) for each in (old, new))
     for one, other in _alike(advising.with_baseline(earlier, wanted), later, bool(shared)):
         olds = [each for each in one.configurations if each.has({**wanted.baseline, "engine": first})]
-        for each in (each for each in other.configurations if olds and each.in_force.get("engine") == second):
+        for each in (each for each in other.configurations if olds and each.has({"engine": second})):
             nearest = min(olds, key=lambda candidate: len(each.changes_from(candidate)))
             pairs.append(Pair(other, nearest, each, one.configurations if shared else None))
     return _compared(store, old, new, pairs, wanted)
