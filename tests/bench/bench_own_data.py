@@ -102,11 +102,11 @@ def restoring(lab, shop):
     yield f"from a trial's start to its load, against cp and sync: {ratio(resets)}"
 
 
-def recorded(shop, name, transactions):
+def recorded(shop, name, transactions, script=BROWSE):
     prefix = "%m|%u|%d|%c|"  # The one that pgreplay asks for.
     settings = {"log_statement": "all", "log_connections": "on", "log_disconnections": "on", "log_line_prefix": prefix}
     with shop.logging(name, **settings) as log:
-        shop.run("pgbench", "-n", "-Uapp", "-c8", f"-t{transactions // 8}", "--file=-", "shop", input=BROWSE)
+        shop.run("pgbench", "-n", "-Uapp", "-c8", f"-t{transactions // 8}", "--file=-", "shop", input=script)
     return log.with_suffix(".log")
 
 
@@ -130,8 +130,9 @@ def replaying(lab, shop):
 
 
 def long_log(lab, shop):
-    """Copies of a real log, one after the other, each a day later."""
-    text = recorded(shop, "long", 160_000).read_text()
+    """Copies of a real log, one after the other, each a day later. Its statement is as wordy as an ORM's."""
+    columns = ",\n    ".join(f"customers.email AS customers_email_{number}" for number in range(15))
+    text = recorded(shop, "long", 40_000, BROWSE.replace("email", columns)).read_text()
     for megabytes in (LOG_MEGABYTES // 20, LOG_MEGABYTES):
         with (log := lab.folder / f"{megabytes}.log").open("w") as file:
             for day in range(-(-(megabytes << 20) // len(text))):
@@ -147,7 +148,7 @@ def long_log(lab, shop):
 
 def queueing(lab, _):
     """One client with a fixed service time is an M/D/1 queue, whose mean latency doubles at two thirds of full load."""
-    workload = {"script": {"sql": "SELECT pg_sleep(0.004)"}, "scale": 1, "duration": "12s"}
+    workload = {"script": {"sql": "SELECT pg_sleep(0.004)"}, "scale": 1, "duration": "9s"}
     service_ms = 1000 / lab.json("run", lab.matrix(workload=workload, settings=SMALL))["trials"][0]["metrics"]["tps"]
     keys = {"objective": "max_rate", "limits": {"mean_ms": 2 * service_ms}, "repeats": REPEATS}
     (advice,) = lab.json("run", lab.matrix(workload=workload, settings=SMALL, **keys))["recommendations"]

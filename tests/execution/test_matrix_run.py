@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pgdyno.model.spellings import unit_of
 from pgdyno.store.store import Store
 
 CHUNK = "settings.wal_write_chunk_size"
@@ -100,3 +101,8 @@ def test_one_damaged_bundle_keeps_the_whole_import_out(chunks, lab, file, conten
     assert "bundle" in lab.run("import", lab.folder / "in", status=2).stderr.replace("damaged", "bundle")
     assert lab.json("list") == {"experiments": []}
     assert not list(lab.home.rglob("bundle.json"))
+
+
+def test_the_units_that_are_known_without_a_server_are_the_servers(chunks):
+    known = {name: row["unit"] for name, row in details(chunks, chunks.trials[0])["settings"].items() if unit_of(name)}
+    assert (len(known) > 50, known) == (True, {name: unit_of(name) for name in known})

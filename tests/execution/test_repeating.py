@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
+from dashboard import TOKEN, chromium, served, tab
 from made_up import made_up
 from pgdyno.execution.giving_up import hopeless
 
@@ -34,7 +36,17 @@ def test_extend_adds_repeats_with_fresh_seeds_and_plan_learns_the_noise(lab):
         (["--time", "1h", "--repeats", 2], "not both"),
     ]:
         assert message in lab.run("extend", "test", *options, status=2).stderr
-    more = lab.json("extend", "test", "--repeats", 2)
+    with chromium() as browser, served(lab) as address, tab(browser, address) as page:
+        page.goto(f"/sign-in#token={TOKEN}")
+        page.get_by_role("link", name="test", exact=True).click()
+        page.get_by_label("More repeats").fill("1")
+        page.get_by_role("button", name="Run them").click()
+        page.wait_for_selector("#live")
+        assert "still running" in lab.run("extend", "test", "--repeats", 1, status=2).stderr
+        expect(page.locator("h1")).to_contain_text("done", timeout=900_000)
+        page.get_by_role("link", name="Make work_mem=5MB the baseline").click()
+        expect(page.locator(".verdict")).to_contain_text("Judged against work_mem=5MB")
+    more = lab.json("extend", "test", "--repeats", 1)
     assert (more["id"], more["trials"][:2]) == (first["id"], first["trials"])
     seeds = {(t["repeat"], json.loads(Path(t["bundle"], "spec.json").read_text())["seed"]) for t in more["trials"]}
     assert [len(set(each)) for each in (seeds, *zip(*seeds, strict=True))] == [3, 3, 3]

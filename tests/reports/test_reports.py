@@ -64,4 +64,8 @@ def test_a_published_study_follows_from_its_trials_and_its_shipped_matrix(table,
         advice = advising.advice_for(store, store.experiments.find(1))
     assert [each.finding for each in advice if each.finding not in page] == []
     assert min(len(row.configuration.measured) for each in advice for row in each.rows) >= 5
-    assert (CHECKOUT / "benchmarks" / f"{table.stem}.yml").read_text() in page
+    # One that needs data from elsewhere lies beside its report.
+    (matrix,) = (
+        file for folder in (CHECKOUT / "benchmarks", table.parent) for file in folder.glob(f"{table.stem}.yml")
+    )
+    assert matrix.read_text() in page

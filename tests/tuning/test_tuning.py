@@ -3,6 +3,8 @@ import math
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from made_up import made_up
 from pgdyno.errors import BadInput
@@ -10,6 +12,7 @@ from pgdyno.model.records import Goal
 from pgdyno.tuning import rules, scores, space
 from pgdyno.tuning.planning import plan_tuning
 from pgdyno.tuning.search import Observation, Search
+from pgdyno_agent.formats import conf
 
 GB = 2**30
 
@@ -135,3 +138,16 @@ def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_
 def test_a_search_that_cannot_succeed_is_refused(tmp_path, text, message):
     with pytest.raises(BadInput, match=message):
         planned(tmp_path, text)
+
+
+@given(st.integers(1, 2048), st.integers(10, 5000))
+def test_the_largest_values_of_a_search_fit_in_memory_together(gigabytes, connections):
+    rows = {"max_connections": {"setting": str(connections)}, "autovacuum_max_workers": {"setting": "3"}}
+    bounds = space.Bounds(rows, gigabytes << 30, 0, 0, 0, False)
+    most = {
+        name: max((conf.in_unit(v, "B") for v in levels if bounds.can_judge(name, v)), default=0)
+        for name, levels in space.MEMORY.items()
+    }
+    assert (
+        most["shared_buffers"] + 2 * connections * most["work_mem"] + 4 * most["maintenance_work_mem"] < gigabytes << 30
+    )

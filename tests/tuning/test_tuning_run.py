@@ -64,3 +64,27 @@ def test_the_first_try_is_steady_and_nothing_else(lab):
     )
     baseline, first = lab.json("tune", matrix)["tuning"]["trials"]
     assert (baseline["settings"], first["settings"]) == ({}, {"checkpoint_write_method": "steady"})
+
+
+@pytest.mark.slow
+def test_a_search_of_the_users_database_is_confirmed_in_turns_against_all_of_pgtunes_rules(lab, shop):
+    shop.sql("ALTER DATABASE shop SET random_page_cost = 3")
+    sort = "SELECT count(*) FROM (SELECT * FROM orders, generate_series(1, 8) ORDER BY total DESC OFFSET 0) sorted"
+    matrix = lab.matrix(
+        database={"dump": str(shop.dump("tuned.dump", "--format=custom"))},
+        workload={"script": {"sql": sort}, "duration": "2s"},
+        lab_settings={"max_wal_size": "32MB", "min_wal_size": "32MB"},
+        tune={"trials": 4, "space": ["memory", "planner"]},
+        paired=True,
+        repeats="auto",
+        budget="1m",
+    )
+    found = lab.json("tune", matrix)
+    assert not [trial for trial in found["tuning"]["trials"] if {"random_page_cost", "jit"} & trial["settings"].keys()]
+    (advice,) = found["recommendations"]
+    (pgtune,) = (row for row in advice["comparison"] if row["choices"] == {"variant": "pgtune"})
+    assert {"settings.work_mem", "settings.effective_cache_size"} <= pgtune["changes"].keys()
+    assert (
+        not {"settings.checkpoint_completion_target", "settings.default_statistics_target"} & pgtune["changes"].keys()
+    )
+    assert (found["paired"], advice["excluded"], len(pgtune["values"]) >= 2) == (True, [], True)

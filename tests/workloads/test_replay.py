@@ -86,6 +86,29 @@ def test_a_log_of_two_busy_databases_asks_which(tmp_path):
     assert [fields[1] for *_, fields in script_of(log, tmp_path, database="b")[1] if fields] == ["SELECT 1"] * 3
 
 
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "2026-01-05 10:00:00 UTC [7]: [{n}-1] user=app,db=shop,app=psql,client=[local] ",
+        "[{n}-1] 2026-01-05 10:00:00.{n:03} CET [7] ",
+        "2026-01-05 10:00:00 UTC:10.0.0.1(5012):app@shop:[7]:",
+        "2026-01-05 10:00:00.{n:03} +01 7 {n} ",
+        "time=2026-01-05 10:00:00.{n:03} UTC pid=7 xid={n} ",
+    ],
+)
+def test_the_session_is_found_in_common_prefixes(tmp_path, prefix):
+    lines = [f"{prefix.format(n=n)}LOG:  statement: {('BEGIN', 'END')[n % 2]}\n" for n in range(40)]
+    (log := tmp_path / "a.log").write_text("".join(lines))
+    assert [session for _, session, _ in script_of(log, tmp_path)[1]] == [0] * 41
+
+
+def test_a_prefix_that_hides_the_session_is_refused(tmp_path):
+    lines = [f"2026-01-05 10:00:00.{n:03} UTC [{n}] LOG:  statement: {('BEGIN', 'END')[n % 2]}\n" for n in range(40)]
+    (log := tmp_path / "a.log").write_text("".join(lines))
+    with pytest.raises(Refused, match="cannot be told apart"):
+        script_of(log, tmp_path)
+
+
 @given(st.lists(st.none() | st.text("a', $1=NUL\n\\")))
 def test_parameters_are_read_as_they_were_bound(values):
     quoted = ["NULL" if value is None else "'" + value.replace("'", "''") + "'" for value in values]

@@ -21,7 +21,7 @@ TIME = re.compile(
     r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d+)?(?: ?([A-Z]{2,5}\b|[-+]\d\d(?::?\d\d)?\b))?|(\d{10}\.\d{3})"
 )
 SESSION = re.compile(r"\b[0-9a-f]{8}\.[0-9a-f]{1,8}\b")
-PROCESS = re.compile(r"\[(\d+)(?:-\d+)?\]|\b(?:pid|p|process)[=:] ?(\d+)|(?:^|\s)(\d+)(?=[\s:]|$)")
+PROCESS = re.compile(r"\[(\d+)\]|\b(?:pid|p|process)[=:] ?(\d+)|(?:^|\s)(\d+)(?=[\s:]|$)")
 DATABASE = re.compile(r"\b(?:db|database|dbname|d)=([^\s,:\]]+)|\w@([^\s,:\[\]]+)")
 CSV_START = re.compile(r'\d{4}-\d\d-\d\d [\d:.]+ [^\s,]+,("[^"]*")?,("[^"]*")?,\d+,')
 STATEMENT = re.compile(r"(?:duration: ([\d.]+) ms  )?(?:statement|execute (fetch from )?([^:]*)): ")

@@ -33,11 +33,12 @@ from . import kinds
 VERSION = 1
 MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
 LEAST_SHARE_OF_ONE_DATABASE = 0.9
-USUAL_S = 0.001
+USUAL_S, MOST_ONLY_BEGUN = 0.001, 10
 CONNECTION = re.compile(r"connection authorized: user=.*? database=(\S+)")
 OTHERS = "other statements"
 UNPLAYABLE = {
     "COPY FROM STDIN, whose rows are not logged": re.compile(r"copy .*from stdin", re.IGNORECASE),
+    "COPY with a file or a program": re.compile(r"copy .*(to|from) (program )?\?", re.IGNORECASE),
     "changes to the server or its replication": re.compile(r"alter system|\w+ subscription", re.IGNORECASE),
 }
 
@@ -82,6 +83,8 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
             if writer.skipped and database
             else statement_log.NO_STATEMENTS
         )
+    if writer.only_begun > max(MOST_ONLY_BEGUN, writer.begun / 2):
+        raise Refused("its sessions cannot be told apart by log_line_prefix; use `%m [%p] `, csvlog or jsonlog")
     tell("Sorting the statements by when they began", None)
     commands.run(["sort", "--stable", "-n", "-k1,1", "--buffer-size=32M", "-T", script.parent, "-o", script, unsorted])
     unsorted.unlink()
@@ -160,6 +163,8 @@ class _Writer:
         self.kinds: dict[str, int] = {}
         self.weights: defaultdict[int, float] = defaultdict(float)
         self.skipped: Counter[str] = Counter()
+        # If many sessions end with their BEGIN, something else was taken for the session.
+        self.begun = self.only_begun = 0
         self._target, self._database = target, database
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
         self._numbers = itertools.count()
@@ -215,6 +220,8 @@ class _Writer:
         if isinstance(kind, str):
             self.skipped[kind] += 1
             return
+        if held.sql[:5].upper() == "BEGIN" and len(held.sql) < len("BEGIN; COMMIT"):
+            self.begun, self.only_begun = self.begun + 1, self.only_begun + (statement is None)
         self.weights[kind] += USUAL_S if held.seconds is None else held.seconds
         self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
 
