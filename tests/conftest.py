@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 # The project may not build DBT-2, and the samples are not part of it.
 EXPECTED_SKIPS = ("DBT-2 is not installed", "the samples are not beside", "got empty parameter set")
-CLONE_NEWNET = 0x40000000
+CLONE_NEWNET, CLONE_NEWNS = 0x40000000, 0x20000
 CHUNKS = """
 name: chunks <b>{{ 7 * 7 }}
 workload: {scale: 2, clients: 4, warmup: 1s, duration: 4s, keep_log: true}
@@ -33,9 +33,14 @@ objective: wal_write_bytes_per_txn
 
 
 def pytest_configure(config):
-    """A host runs one job at a time. In a network namespace of its own, each worker is a host."""
-    if hasattr(config, "workerinput") and os.geteuid() == 0 and ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0:
+    """A host runs one job at a time. In a network namespace of its own, each worker is a host.
+
+    Its mounts are its own too, or a namespace that another worker makes would copy them and keep their devices busy.
+    """
+    is_worker = hasattr(config, "workerinput") and os.geteuid() == 0
+    if is_worker and ctypes.CDLL(None).unshare(CLONE_NEWNET | CLONE_NEWNS) == 0:
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -43,6 +48,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"lab", "chunks", "shop", "patched_build"} & set(item.fixturenames):
             item.add_marker("real")
+        # A test that sets a sysctl joins the first group, so that it cannot fall between that fixture's trials.
         for costly in {"chunks", "patched_build"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(costly))
     # The long ones first, so that no worker is left with one at the end.

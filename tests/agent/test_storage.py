@@ -13,7 +13,7 @@ from pgdyno_agent.devices import filesystems
 from pgdyno_agent.system import sysctl
 
 pytestmark = pytest.mark.root
-sets_sysctls = pytest.mark.xdist_group("sysctls")
+sets_sysctls = pytest.mark.xdist_group("chunks")
 KERNEL = {"vm.dirty_background_bytes": "12MB", "vm.dirty_expire_centisecs": 1234}
 
 

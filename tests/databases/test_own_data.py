@@ -39,7 +39,7 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
         vary={"settings.gin_fuzzy_search_limit": [20_000, 1000]},
         limits={"checkout": {"mean_ms": 5000}},
         paired=True,
-        repeats=3,
+        repeats=4,
     )
     assert "dumper" not in lab.run("plan", matrix, "--json").stdout
     shown = lab.json("run", matrix)

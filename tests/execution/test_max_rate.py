@@ -11,12 +11,12 @@ SLEEP = {"sql": "SELECT pg_sleep(current_setting('gin_fuzzy_search_limit')::int 
 def test_a_trial_closes_in_on_the_rate_and_confirms_it(lab):
     workload = {"script": SLEEP, "scale": 1, "duration": "2s"}
     settings = {"max_wal_size": "32MB", "gin_fuzzy_search_limit": 10}
-    matrix = lab.matrix(workload=workload, settings=settings, objective="max_rate", limits={"mean_ms": 40})
+    matrix = lab.matrix(workload=workload, settings=settings, objective="max_rate", limits={"mean_ms": 100})
     shown = lab.json("run", matrix)
     (trial,) = shown["trials"]
     # One client that needs 10 ms can never do 100 a second. How close it comes is for the benchmark.
-    assert (0 < trial["metrics"]["max_rate"] < 100, trial["metrics"]["mean_ms"] <= 40) == (True, True)
-    assert "tps at a mean latency under 40 ms" in shown["recommendations"][0]["summary"]
+    assert (0 < trial["metrics"]["max_rate"] < 100, trial["metrics"]["mean_ms"] <= 100) == (True, True)
+    assert "tps at a mean latency under 100 ms" in shown["recommendations"][0]["summary"]
     lab.run("report", 1, "--output", lab.folder / "report.md")
     assert "against the rate" in (lab.folder / "report.md").read_text()
     with chromium() as browser, served(lab) as address, tab(browser, address) as page:

@@ -125,7 +125,6 @@ def test_a_server_that_might_not_start_again_is_left_alone(server, apply):
 
 
 @pytest.mark.root
-@pytest.mark.xdist_group("sysctls")
 def test_a_sysctl_is_set_and_kept_for_the_next_boot_and_no_restart_is_made_without_need(lab, server, apply):
     knob = Path("/proc/sys/vm/dirtytime_expire_seconds")
     before, started = knob.read_text(), server.sql("SELECT pg_postmaster_start_time()")

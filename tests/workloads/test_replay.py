@@ -73,7 +73,8 @@ def test_every_format_gives_the_same_statements(shop, tmp_path, request, setting
     assert (f"SELECT 'it''s',\n\t'{SECRET}' AS \"two\";", [], False) in played[0]
     assert sum(len(values) for _, values, _ in played[0]) == 2 * 20 * 2
     for summary, lines in found:
-        assert (sum(summary["skipped"].values()), summary["most_sessions"], len(summary["kinds"])) == (2, 2, 8)
+        assert (sum(summary["skipped"].values()), len(summary["kinds"])) == (2, 8)
+        assert 2 <= summary["most_sessions"] <= 4  # A backend can log its end after the next has begun.
         first = [fields[1][:3] for _, session, fields in lines if session == lines[0][1] and fields]
         assert first == ["BEG", "SEL", "INS", "END"] * 10
 
@@ -157,10 +158,10 @@ def test_a_lock_that_is_never_given_up_cannot_hang_it_and_a_slow_server_is_named
     log = typed(
         lab,
         (0, 1, "SELECT pg_advisory_lock(1)"),
-        (0.2, 2, "SELECT pg_advisory_lock(1)"),
-        *((0.3, 2, "SELECT 1") for _ in range(60_000)),
-        (0.4, 1, "SELECT pg_advisory_unlock(1)"),
-        *((0.5 + n / 100, 3, "SELECT pg_sleep(0.2)") for n in range(20)),
+        (1.2, 2, "SELECT pg_advisory_lock(1)"),
+        *((1.3, 2, "SELECT 1") for _ in range(60_000)),
+        (1.4, 1, "SELECT pg_advisory_unlock(1)"),
+        *((1.5 + n / 100, 3, "SELECT pg_sleep(0.2)") for n in range(20)),
     )
     (trial,) = replay(lab, shop, log, lock_patience="1s")["trials"]
     warnings = " ".join(trial["warnings"])
