@@ -19,6 +19,7 @@ findings:
   - >-
     No effect on throughput is shown: neither the published gain of 1 to 5%, nor the loss with small chunks. The
     intervals are 10 to 30% either way, so they rule out only that exact writes halve the throughput here.
+    The report on the same question in turns narrows that to a few per cent.
   - >-
     A loop device on a fast virtual disk counts bytes exactly. It cannot show what fewer writes or more reads do to the
     speed of a drive that seeks, nor to one that has 4 kB sectors inside.

@@ -30,7 +30,7 @@ def measured(lab, *arguments):
 
 def large_sheets(lab):
     generator = random.Random(1)
-    for configurations, repeats in ((500, 10), (5000, 10), (500, 100), (25_000, 2), (2, 25_000)):
+    for configurations, repeats in ((500, 10), (5000, 10), (500, 100), (10_000, 5), (2, 25_000)):
         rows = [
             f"{repeat},{1000 + number},{1000 * generator.lognormvariate(0.15 * (number == 1), 0.05):.1f}\n"
             for repeat in range(1, repeats + 1)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pgdyno.advice import advising
 from pgdyno.errors import BadInput
 from pgdyno.importing.pipeline import import_paths
+from pgdyno.inputs.spreadsheet import MAX_ROWS, Header, rows_under
 from pgdyno.model.records import Caveat, Goal, Trial
 from pgdyno.production import export
 from pgdyno.results.results_csv import write_results
@@ -127,3 +128,12 @@ def test_an_export_reads_back_to_the_same_advice(tmp_path):
         import_paths(store, [write(tmp_path, "second.csv", export.export(store, first, "csv", [])[0])])
         (again,) = map(recommendations.advice_document, advising.advice_for(store, store.experiments.newest_first()[0]))
     assert {**again, "notes": [], "comparison": []} == {**advice, "notes": [], "comparison": []}
+
+
+def test_a_table_may_have_just_as_many_rows_as_the_limit():
+    def rows(count):
+        return sum(1 for _ in rows_under(Header(",", 2, ["repeat", "tps"]), "Title\nrepeat,tps\n" + "1,2\n" * count))
+
+    assert rows(MAX_ROWS) == MAX_ROWS
+    with pytest.raises(BadInput, match="limit of 50,000 rows"):
+        rows(MAX_ROWS + 1)

@@ -58,7 +58,7 @@ def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
         for count, (line, cells) in enumerate(row for row in _rows(text + LAST_RULE, header.separator) if any(row[1])):
             if cells[-1].endswith(LAST_RULE):
                 raise BadInput("it has an unclosed quote, which swallows the rows after it")
-            if count > MAX_ROWS:
+            if count > MAX_ROWS + header.line:  # The header, any titles and the last rule are counted too.
                 raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
             if line <= header.line or [c.lower() for c in cells] == titles or not "".join(cells).strip("-:=+"):
                 continue
