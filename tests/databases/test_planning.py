@@ -115,10 +115,15 @@ def test_plan_counts_a_searchs_trials(folder):
 def test_a_request_may_name_only_offered_data(folder):
     (folder / "offered").mkdir()
     (folder / "offered" / "toc.dat").symlink_to(folder / "a.sql")
+    (folder / "offered" / "outer").mkdir()
+    (folder / "offered" / "inner").mkdir()
+    (folder / "offered" / "outer" / "link").symlink_to(folder / "offered" / "inner")
+    (folder / "offered" / "inner" / "link").symlink_to(folder / "a.sql")
     offer, replay = make_allowlist([], [str(folder / "offered")]), {"tool": "replay", "log": "../a.log"}
     for keys in (
         {"database": {"dump": "../a.sql"}},
         {"database": {"dump": "."}},
+        {"database": {"dump": "outer"}},
         {"database": {"backup": "../backup"}},
         {"database": {"from": "host=db password=hunter2"}},
         {"database": {"dump": "missing"}, "workload": replay},

@@ -61,7 +61,12 @@ class Allowlist:
     def _holds_all_of(self, name: str) -> bool:
         """A link inside a folder could lead out of what is offered."""
         path = engines.local(name, self.folder)
-        return self.holds(path) and all(self.holds(each) for each in path.rglob("*") if each.is_symlink())
+        inside = (
+            Path(folder, entry)
+            for folder, folders, files in os.walk(path, followlinks=True)
+            for entry in (*folders, *files)
+        )
+        return self.holds(path) and all(self.holds(each) for each in inside if each.is_symlink())
 
     def check(self, matrix: Matrix) -> None:
         tools = [TOOLS[workload.tool_named(name)] for name in matrix.levels("workload.tool", "pgbench")]
