@@ -11,6 +11,7 @@ from pgdyno.engine.source import release_tarball
 from pgdyno_agent.devices import loops
 from pgdyno_agent.engines.engine import system_bindir
 from pgdyno_agent.formats.errors import Refused
+from servers import Server
 from shop import Shop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -105,6 +106,20 @@ def system_engine():
         return system_bindir()
     except Refused:
         pytest.skip("no PostgreSQL server is installed")
+
+
+@pytest.fixture
+def servers(lab, system_engine):
+    """Makes servers that are not the lab's, and stops them afterwards."""
+    with contextlib.ExitStack() as made:
+        yield lambda *arguments, kind=Server, bindir=system_engine, **named: made.enter_context(
+            contextlib.closing(kind(lab, bindir, *arguments, **named))
+        )
+
+
+@pytest.fixture
+def server(servers):
+    return servers()
 
 
 @pytest.fixture

@@ -17,7 +17,10 @@
       /usr/lib/postgresql/*/bin/postgres: postgresql
       /usr/lib/*/faketime/libfaketime.so.1: libfaketime
     slow:
+      etcd: etcd-server
       fio: fio
+      patroni: patroni
+      /usr/lib/python3/dist-packages/etcd/__init__.py: python3-etcd
       pgreplay: pgreplay
   roles:
     - role: pgdyno_packages

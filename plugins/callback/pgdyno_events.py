@@ -42,6 +42,7 @@ class CallbackModule(CallbackBase):
             self._emit("progress", result.host.get_name(), progress=result.result["progress"])
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self.v2_runner_on_ok(result)
         items = [item for item in result.result.get("results", []) if isinstance(item, dict)]
         outcome = next((item for item in items if item.get("failed")), result.result)
         message = str(outcome.get("msg") or outcome.get("stderr") or "failed")

@@ -2,16 +2,44 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pgdyno_apply
-short_description: Installs an export on a running server
+short_description: Changes the settings of a running server, or takes a change back
 description:
-  - It has the server's own program check the values first, and rolls back if the server does not run with them.
+  - It has the server's own program check the values first, reads them back, and rolls back if the server does not run
+    with them. It first puts right what a run that was killed has left.
   - It supports check mode and a diff. The role of the same name has a default for every option but O(settings).
 author: pgdyno maintainers
 options:
+  action:
+    description: Whether to add O(settings) to the earlier ones, take the last change back, or only say how things are.
+    type: str
+    choices: [apply, undo, report]
+    default: apply
   settings:
     description: PostgreSQL's settings.
     type: dict
-    required: true
+    default: {}
+  measured_on:
+    description: The C(version), C(patched), C(memory_bytes), C(cpus) and C(settings) of the server that was measured.
+    type: dict
+    default: {}
+  change:
+    description: The id of the change to undo. A server whose last change is another is left alone.
+    type: str
+  survey:
+    description: Only work out what would be done, and in which turn.
+    type: bool
+    default: false
+  follows_primary:
+    description: On a standby, wait until it has replayed its primary's restart.
+    type: bool
+    default: false
+  standbys:
+    description: How many standbys this run changes too.
+    type: int
+    default: 0
+  state_dir:
+    description: Where the way back is kept while a change is under way.
+    type: path
   sysctls:
     description: The kernel's write-back settings.
     type: dict
@@ -37,12 +65,13 @@ options:
     description: Whether to restart the server if a setting needs that.
     type: bool
   restart_command:
-    description: The words of a command that restarts it. By default its systemd unit, or else pg_ctl.
+    description: The words of a command that restarts it. By default its systemd unit, pg_ctlcluster or pg_ctl.
     type: list
     elements: str
   timeout:
     description: The seconds that a restart may take.
     type: int
+    default: 600
 """
 
 EXAMPLES = """
@@ -64,17 +93,28 @@ restarted:
   description: Whether the server was restarted.
   type: bool
   returned: success
+report:
+  description: Under C(server), whether it is C(up), its C(settings) as read back, its C(changes) and a C(summary).
+  type: dict
+  returned: always
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.pgdyno_agent.formats.files import Json
-from ..module_utils.pgdyno_agent.production.apply import apply
+from ..module_utils.pgdyno_agent.production.apply import run
 from ..module_utils.pgdyno_agent.production.live_server import LiveServer
 from ..module_utils.pgdyno_module import conclude
 
 ARGUMENTS: dict[str, Json] = {
-    "settings": {"type": "dict", "required": True},
+    "action": {"type": "str", "choices": ["apply", "undo", "report"], "default": "apply"},
+    "settings": {"type": "dict", "default": {}},
+    "measured_on": {"type": "dict", "default": {}},
+    "change": {"type": "str"},
+    "survey": {"type": "bool", "default": False},
+    "follows_primary": {"type": "bool", "default": False},
+    "standbys": {"type": "int", "default": 0},
+    "state_dir": {"type": "path"},
     "sysctls": {"type": "dict", "default": {}},
     "sysctl_file": {"type": "path"},
     "evidence": {"type": "list", "elements": "str", "default": []},
@@ -83,10 +123,10 @@ ARGUMENTS: dict[str, Json] = {
     "connection": {"type": "str"},
     "restart": {"type": "bool"},
     "restart_command": {"type": "list", "elements": "str"},
-    "timeout": {"type": "int"},
+    "timeout": {"type": "int", "default": 600},
 }
 
 
 if __name__ == "__main__":
     module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
-    conclude(module, lambda: apply(LiveServer(module.params), module.params, module.check_mode))
+    conclude(module, lambda: run(LiveServer(module.params), module.check_mode))

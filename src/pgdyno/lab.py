@@ -6,16 +6,24 @@ from pathlib import Path
 from typing import cast
 
 from pgdyno import paths
+from pgdyno.configuring.inventories import ConfiguredHosts, configure_any
+from pgdyno.configuring.machine import Description
+from pgdyno.errors import BadInput
 from pgdyno.execution import experiments
 from pgdyno.importing import pipeline
+from pgdyno.inputs.validation import given
 from pgdyno.model.factors import Value
 from pgdyno.model.records import Json
 from pgdyno.model.states import ACTIVE_STATES
-from pgdyno.production import export
+from pgdyno.observing import observations
+from pgdyno.production import applying, export
+from pgdyno.production.rollout import Rollout, Servers
 from pgdyno.store.store import Store
 from pgdyno.tuning import planning
 from pgdyno.views import comparing, recommendations, summaries
 from pgdyno.views.comparing import Comparison
+from pgdyno.views.history import HistoryDocument, history_of
+from pgdyno.views.observations import BeforeAndAfter, compared
 from pgdyno.views.outlook import PlanWithOutlook, outlook_of
 from pgdyno.views.recommendations import Recommendations
 from pgdyno.views.summaries import ExperimentDocument, Summary
@@ -92,9 +100,56 @@ class Lab:
                 return comparing.within(store, store.experiments.find(first), goal)
             return comparing.compare_by_name(store, str(first), str(second), goal)
 
-    def export(self, name: Name, format: str = "conf", where: Mapping[str, Value] | None = None, **goal: object) -> str:
+    def export(
+        self,
+        name: Name,
+        format: str = "conf",
+        where: Mapping[str, Value] | None = None,
+        changes_only: bool = False,
+        **goal: object,
+    ) -> str:
         with Store(self.home) as store:
-            return export.export(store, store.experiments.find(name), format, _pairs(where), goal)[0]
+            found = store.experiments.find(name)
+            return export.export(store, found, format, _pairs(where), goal, changes_only=changes_only)[0]
+
+    def observe(
+        self, dsn: str, period: str | float = "10m", name: str | None = None, **hardware: object
+    ) -> HistoryDocument:
+        request = given(observations.Request, {"dsn": dsn, "period": period, "name": name, **hardware})
+        with Store(self.home) as store:
+            (watch := observations.begin(store, request)).see_through()
+            return cast(HistoryDocument, history_of(store, watch.experiment))
+
+    def before_and_after(self, first: Name, second: Name) -> BeforeAndAfter:
+        with Store(self.home) as store:
+            found = compared(store, *(store.experiments.find(name).id for name in (first, second)))
+        if not found:
+            raise BadInput("these are no observations; `compare` takes experiments")
+        return found
+
+    def configure(self, inventory: File | None = None, limit: str | None = None, **machine: object) -> ConfiguredHosts:
+        with Store(self.home) as store:
+            return configure_any(store, given(Description, machine), Path(inventory) if inventory else None, limit)
+
+    def apply(
+        self,
+        name: Name,
+        inventory: File,
+        check: bool = False,
+        restart: bool = False,
+        limit: str | None = None,
+        where: Mapping[str, Value] | None = None,
+        **goal: object,
+    ) -> Rollout:
+        servers = Servers(self.home, Path(inventory), limit, check, restart)
+        with Store(self.home) as store:
+            return applying.apply_advice(store, store.experiments.find(name), servers, _pairs(where), goal)
+
+    def applied(self, inventory: File, limit: str | None = None) -> Rollout:
+        return Servers(self.home, Path(inventory), limit).report()
+
+    def undo(self, inventory: File, check: bool = False, restart: bool = False, limit: str | None = None) -> Rollout:
+        return applying.undo(Servers(self.home, Path(inventory), limit, check, restart))
 
 
 def _pairs(where: Mapping[str, Value] | None) -> list[str]:

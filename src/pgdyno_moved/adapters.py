@@ -1,7 +1,14 @@
-"""Released classes with the methods that their successors no longer have."""
+"""Released functions, and classes with the methods that their successors no longer have."""
 
+from pathlib import Path
+
+from pgdyno import paths
+from pgdyno.execution.playbook import run_playbook
 from pgdyno.model.records import Json
 from pgdyno.workloads import registry
+from pgdyno_agent.formats.errors import LabError
+from pgdyno_agent.production import launch, live_server
+from pgdyno_agent.production.step import Step
 from pgdyno_agent.tools import dbt2, load, pgbench
 
 
@@ -24,3 +31,38 @@ class Dbt2(dbt2.Dbt2, Load):
 
 
 TOOLS = {"pgbench": Pgbench, "dbt2": Dbt2}
+
+
+class LiveServer(live_server.LiveServer):
+    def __init__(self, params: Json) -> None:
+        super().__init__(params)
+        self._launch = launch.of(self)
+
+    def _step(self, wanted: dict[str, str]) -> Step:
+        step = Step(self)
+        step.add(wanted, {}, [])
+        return step
+
+    def check(self, wanted: dict[str, str], own_file: str) -> None:
+        self._step(wanted)
+
+    def would_need_restart(self, wanted: dict[str, str]) -> list[str]:
+        return [name for name in self._step(wanted).waiting() if name in wanted]
+
+    def restart(self) -> None:
+        launch.restart(self, self._launch)
+
+    def verify(self, wanted: dict[str, str], file: str, except_for: list[str]) -> None:
+        for name, row in self.rows().items():
+            if name in wanted and name not in except_for and row["source"] in ("command line", "database", "user"):
+                raise LabError(f"{name} in {file} does not take effect: it is overridden by the {row['source']}")
+
+    def come_back(self) -> None:
+        if self.started_at() == self.places["started"]:
+            self.reload()
+        else:
+            self.restart()
+
+
+def show_playbook(name: str, inventory: Path, options: list[str]) -> int:
+    return run_playbook(name, inventory, {}, paths.home() / f"{name}.log", options=options, is_shown=True).status

@@ -93,13 +93,14 @@ def restoring(lab, shop):
         restores.append((first - again, bare_restore(shop, dump)))
         peaks += peak
         lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
-        began, window = (json.loads(next(bundles.rglob(name)).read_text()) for name in ("bundle.json", "window.json"))
+        began = json.loads(next(bundles.rglob("bundle.json")).read_text())["started"]
+        server_starts = float(next(bundles.rglob("server.log")).read_text().split()[0])
         (kept,) = lab.state.glob("kept/databases/*/data")
-        resets.append((window["launched"] - began["started"], bare_copy(kept, lab.folder / "copy")))
+        resets.append((server_starts - began, bare_copy(kept, lab.folder / "copy")))
         size = json.loads(next(bundles.rglob("database.json")).read_text())["size_bytes"]
         shutil.rmtree(bundles)
     yield f"{size / 2**30:.1f} GB: restoring, in seconds, {ratio(restores)}; at most {max(peaks):.0f} MB in a process"
-    yield f"from a trial's start to its load, against cp and sync: {ratio(resets)}"
+    yield f"from a trial's start to its server's, in seconds, against cp and sync: {ratio(resets)}"
 
 
 def recorded(shop, name, transactions, script=BROWSE):

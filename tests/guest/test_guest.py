@@ -131,3 +131,25 @@ def test_a_users_playbook_runs_a_trial_with_a_filesystem_and_a_cache_state_of_it
     volume = json.loads(next(guest.folder.glob("own/*/storage.json")).read_text())["data"]
     assert (volume["filesystem"], volume["write_cache"]["device"]) == ("xfs", "off")
     assert set(ask(f"cat {KERNEL_CACHES}").splitlines()) == {"write back"}
+
+
+def test_a_cluster_under_systemd_is_restarted_by_its_unit_and_rolled_back_and_can_be_upgraded(guest):
+    unit, show = "postgresql@15-shop", "runuser -u postgres -- psql -XAtc 'SHOW shared_buffers' 2>/dev/null"
+    ask(f"pg_createcluster 15 shop -- --no-sync && systemctl start {unit}")
+    try:
+        hosts = [*guest.hosts, "--limit", "all[0]"]
+        broken = guest.write("broken.yml", {"pgdyno_apply_settings": {"huge_pages": "on"}})
+        failed = guest.run("apply", broken, *hosts, status=1)
+        assert ("shared memory" in failed.stderr, "up, with the old settings" in failed.stdout.splitlines()[-1]) == (
+            True,
+            True,
+        )
+        guest.run("apply", guest.write("less.yml", {"pgdyno_apply_settings": {"shared_buffers": "64MB"}}), *hosts)
+        assert ask(f"{show}; systemctl is-active {unit}").split() == ["64MB", "active"]
+        assert ask(f"systemctl show --value -p MainPID {unit}") == ask(
+            "head -1 /var/lib/postgresql/15/shop/postmaster.pid"
+        )
+        ask("pg_upgradecluster -v 15 --rename upgraded 15 shop")
+        assert ask(show).strip() == "128MB"
+    finally:
+        ask("pg_dropcluster --stop 15 shop; pg_dropcluster --stop 15 upgraded; rm -rf /etc/postgresql/15; sync")

@@ -93,3 +93,40 @@ def test_results_come_with_their_recommendation(store):
 def test_the_patched_settings_are_those_of_the_series():
     patches = "".join(file.read_text() for file in paths.patch_series().glob("*.patch"))
     assert dict(re.findall(r"^\+#(\w+) = (\S+)", patches, re.MULTILINE)) == PATCHED_DEFAULTS
+
+
+def test_changes_only_leaves_out_what_the_baseline_had_and_the_whole_export_announces_it(store):
+    factors = [BASE | HOST | {"settings.max_wal_senders": 0, "settings.jit": jit} for jit in ("on", "off")]
+    only = exported(store, "conf", factors, changes_only=True)
+    assert (lines_in_force(only), "sysctl.d" in only, "/etc/fstab" in only) == (["jit = 'off'"], False, False)
+    whole = " ".join(exported(store, "conf", factors, goal_keys={"limits": {"tps": 50}}).replace("#", "").split())
+    assert (
+        "because the baseline had them: shared_buffers=128MB, wal_compression=off, wal_write_chunk_size=8192." in whole
+    )
+    assert "Left out: max_wal_senders (0), since it rules out standbys" in whole
+    assert "Limits that it kept: tps at least 50 tps." in whole
+
+
+@pytest.mark.parametrize(
+    ("form", "asked", "written"),
+    [
+        ("cnpg", {"max_wal_size": "64MB"}, {"max_wal_size": "64MB", "min_wal_size": "48MB"}),
+        ("cnpg", {"max_wal_size": "1GB", "min_wal_size": "1024"}, {"max_wal_size": "1GB", "min_wal_size": "1008MB"}),
+        ("cnpg", {"max_wal_size": "4GB", "min_wal_size": "2GB"}, {"max_wal_size": "4GB", "min_wal_size": "2GB"}),
+        ("cnpg", {"max_wal_size": "32MB", "min_wal_size": "32MB"}, {}),
+        ("cnpg", {"min_wal_size": "2GB", "wal_level": "minimal", "wal_log_hints": "false"}, {}),
+        ("patroni", {"max_connections": "24", "wal_keep_size": "0", "wal_log_hints": "off"}, {}),
+        (
+            "patroni",
+            {"max_connections": "25", "wal_keep_size": "1GB"},
+            {"max_connections": "25", "wal_keep_size": "1GB"},
+        ),
+    ],
+)
+def test_a_manager_gets_only_what_it_accepts_and_the_rest_is_named(form, asked, written):
+    text = "\n".join(
+        FORMATS[form].render(Prescription([], [Setting(*pair, False, False) for pair in asked.items()], {}, {}))
+    )
+    document = yaml.safe_load(text)
+    assert document.get("spec", document)["postgresql"]["parameters"] == written
+    assert all(f"Left out: {name}" in text for name in asked.keys() - written.keys())

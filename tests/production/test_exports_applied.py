@@ -1,7 +1,5 @@
 """Exports on a real server that is not the lab's: loaded, read back, applied and rolled back."""
 
-import getpass
-import os
 import subprocess
 from pathlib import Path
 
@@ -10,127 +8,77 @@ import pytest
 from pgdyno.production.export import FORMATS
 from pgdyno.production.prescription import Prescription, Setting
 from pgdyno.store.store import Store
-from pgdyno_agent.host.lab import Lab as HostLab
+from servers import inventory_of
 
 ADVISED = {"wal_write_chunk_size": "1kB", "max_wal_size": "32MB", "cluster_name": "it's {{ 7 * 7 }}"}
 
 
-class Production:
-    def __init__(self, lab, bindir):
-        self.host = HostLab.from_options({})
-        self.bindir, self.data = bindir, lab.folder / "production"
-        self.data.mkdir()
-        self.host.hand_over(self.data)
-        self.run("initdb", "--no-sync", "--auth=trust", "-D", self.data)
-        self.append(f"listen_addresses = ''\nunix_socket_directories = '{self.data}'")
-        self.control("start")
-
-    def run(self, program, *arguments, **options):
-        command = [self.bindir / program, *arguments]
-        return subprocess.check_output(command, text=True, cwd="/", **self.host.credentials(), **options).strip()
-
-    def control(self, action):
-        self.run("pg_ctl", action, "-D", self.data, "-l", self.data / "log")
-
-    def append(self, text):
-        with (self.data / "postgresql.conf").open("a") as file:
-            print(text, file=file)
-
-    def sql(self, script):
-        return self.run("psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-h", self.data, "postgres", input=script)
-
-    def values(self, names):
-        return {name: self.sql(f"SHOW {name}") for name in names}
-
-    def files(self):
-        return {file.name: file.read_text() for file in self.data.glob("*.conf")}
-
-
 @pytest.fixture
-def server(chunks, lab):
+def patched(chunks, servers):
     with Store(chunks.home) as store:
-        made = Production(lab, Path(store.trials.details(chunks.trials[0]["id"])["engine"]["bindir"]))
-    yield made
-    made.control("stop")
+        return servers(bindir=Path(store.trials.details(chunks.trials[0]["id"])["engine"]["bindir"]))
 
 
-def test_the_conf_starts_a_server_without_touching_its_addresses_or_logging(chunks, server):
-    untouched = server.values(["port", "unix_socket_directories", "log_line_prefix", "restart_after_crash"])
-    (server.data / "pgdyno.conf").write_text(chunks.run("export", 1, "--format", "conf").stdout)
-    server.append("include 'pgdyno.conf'")
-    server.control("restart")
-    assert server.values(ADVISED | untouched) == ADVISED | untouched
+def script_for(*settings):
+    return "\n".join(FORMATS["alter-system"].render(Prescription(["a\nDROP x;"], list(settings), {}, {})))
 
 
-def test_alter_system_takes_effect_and_its_rollback_puts_back_what_was_there(chunks, server):
-    server.sql("ALTER SYSTEM SET max_wal_size = '3GB'; ALTER SYSTEM SET search_path = '$user', 'a b';")
-    stored = set(server.files()["postgresql.auto.conf"].splitlines())
+def test_the_conf_starts_a_server_without_touching_its_addresses_or_logging(chunks, patched):
+    untouched = patched.values("port", "unix_socket_directories", "log_line_prefix", "restart_after_crash")
+    (patched.data / "pgdyno.conf").write_text(chunks.run("export", 1, "--format", "conf").stdout)
+    patched.append("include 'pgdyno.conf'")
+    patched.control("restart")
+    assert patched.values(*ADVISED | untouched) == ADVISED | untouched
+
+
+def test_alter_system_takes_effect_and_its_rollback_puts_back_what_was_there(chunks, patched):
+    patched.sql("ALTER SYSTEM SET max_wal_size = '3GB'; ALTER SYSTEM SET search_path = '$user', 'a b';")
+    stored = set(patched.files()["postgresql.auto.conf"].splitlines())
     awkward = {
         "shared_preload_libraries": "auto_explain, pg_prewarm",
         "search_path": "x, y",
         "log_line_prefix": "\\'; --",
     }
     settings = [Setting(name, value, False, False) for name, value in awkward.items()]
-    script = "\n".join(FORMATS["alter-system"].render(Prescription(["a\nDROP x;"], settings, {}, {})))
-    printed = server.sql(chunks.run("export", 1, "--format", "alter-system").stdout + script)
-    server.control("restart")
-    assert server.values(ADVISED | awkward) == ADVISED | awkward
+    script = script_for(*settings)
+    printed = patched.sql(chunks.run("export", 1, "--format", "alter-system").stdout + script)
+    patched.control("restart")
+    assert patched.values(*ADVISED | awkward) == ADVISED | awkward
+    patched.sql("\n".join(line for line in printed.splitlines() if line.startswith("ALTER")))
+    assert set(patched.files()["postgresql.auto.conf"].splitlines()) == stored
+
+
+def test_alter_system_gets_past_an_extension_that_is_not_loaded_and_stops_first_on_a_stock_engine(server):
+    settings = [
+        Setting(name, "7", False, False)
+        for name in ("commit_delay", "auto_explain.log_min_duration", "commit_siblings")
+    ]
+    with pytest.raises(subprocess.CalledProcessError):
+        server.sql(script_for(*settings, Setting("wal_write_chunk_size", "4096", False, True)))
+    assert "commit_delay" not in server.files()["postgresql.auto.conf"]
+    printed = server.sql(script_for(*settings))
+    assert all(f"{each.name} = '7'" in server.files()["postgresql.auto.conf"] for each in settings)
     server.sql("\n".join(line for line in printed.splitlines() if line.startswith("ALTER")))
-    assert set(server.files()["postgresql.auto.conf"].splitlines()) == stored
+    assert "=" not in server.files()["postgresql.auto.conf"]
 
 
-@pytest.fixture
-def apply(lab, server):
-    inventory = lab.inventory(
-        pgdyno_apply_user=server.host.user if os.geteuid() == 0 else getpass.getuser(),
-        pgdyno_apply_psql=str(server.bindir / "psql"),
-        pgdyno_apply_connection=f"host={server.data} dbname=postgres",
-        pgdyno_apply_sysctl_file=str(lab.folder / "sysctl.conf"),
+def test_a_file_shows_its_diff_in_check_mode_then_installs_once_and_restarts(chunks, lab, patched):
+    export, before = lab.write("export.yml", chunks.run("export", 1, "--format", "ansible").stdout), patched.files()
+    command = ["apply", export, "-i", inventory_of(patched)]
+    checked = lab.run(*command, "--check").stdout
+    assert ("+include_if_exists 'pgdyno.conf'" in checked, "restart is needed for cluster_name" in checked) == (
+        True,
+        True,
     )
-    return lambda export, *options, status=0: (
-        lab.run("apply", lab.write("export.yml", export), "-i", inventory, *options, status=status).stdout
-    )
+    assert patched.files() == before
+    applied = lab.run(*command).stdout
+    assert ("changed=1" in applied, "Warning" in applied, patched.values(*ADVISED)) == (True, False, ADVISED)
+    assert applied.splitlines()[-1].startswith("db: The server is up, with the new settings: max_wal_size = 32MB")
+    assert "changed=0" in lab.run(*command).stdout
 
 
-def test_apply_shows_its_diff_in_check_mode_then_installs_once(chunks, server, apply):
-    export, before = chunks.run("export", 1, "--format", "ansible").stdout, server.files()
-    checked = apply(export, "--check")
-    assert ("+include 'pgdyno.conf'" in checked, "restart is needed for cluster_name" in checked) == (True, True)
-    assert server.files() == before
-    assert "changed=1" in apply(export)
-    assert server.values(ADVISED) == ADVISED
-    assert "changed=0" in apply(export)
-
-
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"work_mem": "7MB", "shared_preload_libraries": "absent"}, "rolled back"),
-        ({"work_mem": "7MB", "no_such_setting": "1"}, "unrecognized configuration parameter"),
-        ({"work_mem": "7MB", "jit": "on"}, "ALTER SYSTEM RESET jit"),
-    ],
-)
-def test_an_export_that_cannot_work_leaves_the_server_running_as_it_was(server, apply, settings, cause):
-    server.sql("ALTER SYSTEM SET jit = off")
-    before = server.files()
-    assert cause in apply({"pgdyno_apply_settings": settings}, status=1)
-    assert (server.files(), server.values(["work_mem"])) == (before, {"work_mem": "4MB"})
-
-
-def test_a_server_that_might_not_start_again_is_left_alone(server, apply):
-    server.append("shared_preload_libraries = 'absent'")
-    before = server.files()
-    assert "(shared_preload_libraries)" in apply({"pgdyno_apply_settings": {"shared_buffers": "64MB"}}, status=1)
-    assert (server.files(), server.values(["shared_buffers"])) == (before, {"shared_buffers": "128MB"})
-
-
-@pytest.mark.root
-def test_a_sysctl_is_set_and_kept_for_the_next_boot_and_no_restart_is_made_without_need(lab, server, apply):
-    knob = Path("/proc/sys/vm/dirtytime_expire_seconds")
-    before, started = knob.read_text(), server.sql("SELECT pg_postmaster_start_time()")
-    try:
-        apply({"pgdyno_apply_settings": {"work_mem": "7MB"}, "pgdyno_apply_sysctls": {f"vm.{knob.name}": 43199}})
-        assert (knob.read_text(), (lab.folder / "sysctl.conf").read_text()) == ("43199\n", f"vm.{knob.name} = 43199\n")
-    finally:
-        knob.write_text(before)
-    assert (server.sql("SHOW work_mem"), server.sql("SELECT pg_postmaster_start_time()")) == ("7MB", started)
+def test_advice_that_needs_the_patch_is_refused_by_a_stock_server(chunks, server):
+    refused = chunks.run("apply", 1, "-i", inventory_of(server), status=1)
+    assert 'unrecognized configuration parameter "wal_write_chunk_size"' in refused.stderr
+    assert "stock engine" in refused.stdout
+    assert refused.stdout.splitlines()[-1] == "db: The server is up, with the old settings."

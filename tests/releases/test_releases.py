@@ -26,7 +26,8 @@ RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
 # Constants are not promised. These have no counterpart any more; all others are kept.
 RETIRED = {"PHASES", "TRUTHS", "NOT_COSTS", "STYLE", "POLICY", "FACTOR_SECTIONS", "Token", "Count"}
-RETIRED |= {"RANDOM_TRIALS", "ASKS"}
+RETIRED |= {"RANDOM_TRIALS", "ASKS", "BY_ALTER_SYSTEM", "UNPROVEN"}
+ADDED_TO_EXPORTS = ("pgdyno_apply_measured_on:",)
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: f"release {folder.name}")
@@ -69,12 +70,13 @@ def without_prose(answer, asked=""):
     if asked.endswith("--format csv"):
         return [row | {"in_force": json.loads(row["in_force"])} for row in csv.DictReader(answer.splitlines())]
     if asked.startswith("export "):
-        return [line for line in answer.splitlines() if not line.startswith(("#", "-- ", "  - "))]
+        return [line for line in answer.splitlines() if not line.startswith(("#", "-- ", "  - ", *ADDED_TO_EXPORTS))]
     return answer
 
 
 def test_the_cli_the_api_and_the_exports_say_the_same_of_its_home(release, home):
     then = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
+    del then["export pinned --format cnpg"]  # Corrected: CloudNativePG rejects its two equal sizes of WAL.
     assert list(lost(without_prose(then), without_prose(record.answers(home)), "")) == []
 
 

@@ -3,13 +3,17 @@
 import re
 
 from flask import request
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import SchemaT, given
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import conf
 
 LARGEST = 10**18 - 1
 MAX_PAGE_SIZE = 1000
+MAX_FIELDS_BYTES = 64 << 10
+JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 
 
 def text(name: str) -> str:
@@ -75,3 +79,21 @@ def goal_keys() -> Json:
             if text(name):
                 limits.setdefault(metric, {})[side] = text(name)
     return keys
+
+
+def json_body() -> dict[str, JsonValue]:
+    try:
+        return JSON_OBJECT.validate_json(request.get_data()) if request.is_json else {}
+    except ValidationError as error:
+        raise BadInput(
+            f'expected JSON such as {{"matrix": "name: ..."}} or {{"repeats": 3}}. {error.errors()[0]["msg"]}'
+        ) from None
+
+
+def fields(schema: type[SchemaT]) -> SchemaT:
+    """From the query, a form or a JSON body. `for` is a word of Python's, so its field is `period`."""
+    request.max_content_length = MAX_FIELDS_BYTES
+    if request.method == "POST" and not request.is_json and request.get_data(cache=True).lstrip().startswith(b"{"):
+        raise BadInput("the body looks like JSON, so send it with the header `Content-Type: application/json`")
+    sent = {key: value.strip() for key, value in request.values.items() if key in (*schema.model_fields, "for")}
+    return given(schema, {"period" if key == "for" else key: value for key, value in (sent | json_body()).items()})

@@ -13,16 +13,10 @@ from werkzeug.datastructures import MultiDict
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ACTIVE_STATES
-from pgdyno.model.words import describe_database, duration, interval, plural
+from pgdyno.model.words import describe_database, duration, interval, plural, size
 from pgdyno.workloads.registry import METRICS
 
 NOTHING = "\N{EN DASH}"
-SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))
-
-
-def size(count: float) -> str:
-    unit, each = next((pair for pair in SIZES if count >= pair[1]), ("bytes", 1))
-    return f"{count / each:,.{int(each > 1)}f} {unit}"
 
 
 def address(endpoint: str | None = None, anchor: str = "", **changes: object) -> str:

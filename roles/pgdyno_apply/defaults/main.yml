@@ -1,10 +1,16 @@
 ---
+pgdyno_apply_action: apply
 pgdyno_apply_sysctls: {}
-pgdyno_apply_sysctl_file: /etc/sysctl.d/60-pgdyno.conf
+pgdyno_apply_sysctl_file: /etc/sysctl.d/99-zz-pgdyno.conf
 pgdyno_apply_evidence: []
+pgdyno_apply_measured_on: {}
 pgdyno_apply_user: postgres
 pgdyno_apply_psql: psql
 pgdyno_apply_connection: dbname=postgres
-pgdyno_apply_restart: true
+pgdyno_apply_restart: "{{ pgdyno_apply_action == 'apply' }}"
 pgdyno_apply_restart_command: []
 pgdyno_apply_timeout: 600
+pgdyno_apply_state_dir: ""
+pgdyno_apply_change: ""
+pgdyno_apply_turn: ""
+pgdyno_apply_standbys: 0

@@ -1,12 +1,18 @@
 ---
 argument_specs:
   main:
-    short_description: Installs an export on a running server, and rolls back if it does not start
+    short_description: Changes a running server's settings, or takes a change back, and rolls back if that fails
     options:
+      pgdyno_apply_action:
+        description: Whether to add the settings to the earlier ones, take the last change back, or only report.
+        type: str
+        choices: [apply, undo, report]
       pgdyno_apply_settings:
-        description: PostgreSQL's settings, from `pgdyno export --format ansible`.
+        description: PostgreSQL's settings, from `pgdyno export --format ansible`. Applying needs them.
         type: dict
-        required: true
+      pgdyno_apply_measured_on:
+        description: The server that was measured, from the same export. Any difference gets a warning.
+        type: dict
       pgdyno_apply_sysctls:
         description: The kernel's write-back settings, from the same export.
         type: dict
@@ -30,9 +36,21 @@ argument_specs:
         description: Whether to restart the server if a setting needs that.
         type: bool
       pgdyno_apply_restart_command:
-        description: The words of a command that restarts it. By default its systemd unit, or else pg_ctl.
+        description: The words of a command that restarts it. By default its systemd unit, pg_ctlcluster or pg_ctl.
         type: list
         elements: str
       pgdyno_apply_timeout:
         description: The seconds that a restart may take.
+        type: int
+      pgdyno_apply_state_dir:
+        description: Where the way back is kept while a change is under way.
+        type: str
+      pgdyno_apply_change:
+        description: The id of the change to undo. By default the last.
+        type: str
+      pgdyno_apply_turn:
+        description: For playbooks/apply.yml, which first takes a `survey`, and has some standbys go `after` the primary.
+        type: str
+      pgdyno_apply_standbys:
+        description: How many standbys the same run changes. A primary with more warns before it outgrows them.
         type: int

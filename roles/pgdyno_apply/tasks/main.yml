@@ -1,19 +1,27 @@
 ---
-- name: Install the settings
+- name: "{{ 'Survey the server' if pgdyno_apply_turn == 'survey' else 'Install the settings' }}"
   pgdyno_apply:
-    settings: "{{ pgdyno_apply_settings }}"
+    action: "{{ pgdyno_apply_action }}"
+    settings: "{{ pgdyno_apply_settings if pgdyno_apply_action == 'apply' else pgdyno_apply_settings | default({}) }}"
     sysctls: "{{ pgdyno_apply_sysctls }}"
     sysctl_file: "{{ pgdyno_apply_sysctl_file }}"
     evidence: "{{ pgdyno_apply_evidence }}"
+    measured_on: "{{ pgdyno_apply_measured_on }}"
     user: "{{ pgdyno_apply_user }}"
     psql: "{{ pgdyno_apply_psql }}"
     connection: "{{ pgdyno_apply_connection }}"
     restart: "{{ pgdyno_apply_restart }}"
     restart_command: "{{ pgdyno_apply_restart_command }}"
     timeout: "{{ pgdyno_apply_timeout }}"
+    state_dir: "{{ pgdyno_apply_state_dir or omit }}"
+    change: "{{ pgdyno_apply_change }}"
+    survey: "{{ pgdyno_apply_turn == 'survey' }}"
+    follows_primary: "{{ pgdyno_apply_turn == 'after' }}"
+    standbys: "{{ pgdyno_apply_standbys }}"
   register: pgdyno_apply_outcome
+  changed_when: pgdyno_apply_outcome.changed | default(false) and pgdyno_apply_turn != 'survey'
 
-- name: Say what waits for a restart
+- name: Say how the server is
   ansible.builtin.debug:
-    msg: "A restart is needed for {{ pgdyno_apply_outcome.needs_restart | join(', ') }}."
-  when: pgdyno_apply_outcome.needs_restart | length > 0
+    msg: "{{ pgdyno_apply_outcome.report.server.warnings + [pgdyno_apply_outcome.report.server.summary] }}"
+  when: pgdyno_apply_turn != 'survey'

@@ -51,14 +51,20 @@ def dunnett_critical(comparisons: int, freedom: int, alpha: float = ALPHA) -> fl
     return ceiling  # So far out in the tail that the integration cannot tell them apart.
 
 
+def _around_the_average(values: Sequence[float], confidence: float, deviations: float) -> tuple[float, float]:
+    """The average is geometric, unless a value is 0."""
+    scaled = np.log(values) if min(values) > 0 else np.array(values)
+    reach = special.stdtrit(len(values) - 1, confidence) * scaled.std(ddof=1) * deviations
+    low, high = float(scaled.mean() - reach), float(scaled.mean() + reach)
+    return (math.exp(low), math.exp(min(high, 700))) if min(values) > 0 else (low, high)
+
+
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """A plain 95% interval for their own average, which is geometric unless one is 0."""
+    """A plain 95% interval for their own average."""
     if len(values) < 2:
         return None
-    scaled = np.log(values) if min(values) > 0 else np.array(values)
-    reach = special.stdtrit(len(values) - 1, 1 - ALPHA / 2) * scaled.std(ddof=1) / math.sqrt(len(values))
-    low, high = float(scaled.mean() - reach), float(scaled.mean() + reach)
-    return (math.exp(low), math.exp(min(high, 700))) if min(values) > 0 else (max(0, low), high)
+    low, high = _around_the_average(values, 1 - ALPHA / 2, math.sqrt(1 / len(values)))
+    return max(0, low), high
 
 
 def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
@@ -67,8 +73,4 @@ def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
         return None
     if min(values) == max(values):
         return values[0], values[0]
-    logarithmic = min(values) > 0
-    scaled = np.log(values) if logarithmic else np.array(values)
-    reach = special.stdtrit(len(values) - 1, 1 - ALPHA) * scaled.std(ddof=1) * math.sqrt(1 + 1 / len(values))
-    low, high = scaled.mean() - reach, scaled.mean() + reach
-    return (math.exp(low), math.exp(min(high, 700))) if logarithmic else (float(low), float(high))
+    return _around_the_average(values, 1 - ALPHA, math.sqrt(1 + 1 / len(values)))

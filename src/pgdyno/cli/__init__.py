@@ -6,7 +6,21 @@ import sys
 import typer
 
 from pgdyno import paths
-from pgdyno.cli import advising, engine, exporting, guest, importing, probing, reading, reporting, running, serving
+from pgdyno.cli import (
+    advising,
+    applying,
+    configuring,
+    engine,
+    exporting,
+    guest,
+    importing,
+    observing,
+    probing,
+    reading,
+    reporting,
+    running,
+    serving,
+)
 from pgdyno.cli.output import complain
 from pgdyno.errors import HomeFull, PgdynoError
 from pgdyno.store.database import is_full
@@ -19,7 +33,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running, reading, advising, exporting, reporting, importing, probing, serving):
+for group in (
+    running,
+    reading,
+    advising,
+    exporting,
+    applying,
+    observing,
+    configuring,
+    reporting,
+    importing,
+    probing,
+    serving,
+):
     app.add_typer(group.app)
 app.add_typer(engine.app, name="engine")
 app.add_typer(guest.app, name="guest")

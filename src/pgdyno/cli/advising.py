@@ -6,9 +6,10 @@ import typer
 
 from pgdyno import paths
 from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
+from pgdyno.cli.observations import print_before_and_after
 from pgdyno.cli.output import AsJson, Name, print_json, say
 from pgdyno.cli.verdicts import print_comparison, print_next_step, print_recommendation
-from pgdyno.errors import PgdynoError
+from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.model.words import plural
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
@@ -54,11 +55,16 @@ def compare(
     as_json: AsJson = False,
     baseline: Baseline = None,
 ) -> None:
-    """Give each configuration's effect on the baseline; or a second experiment's, or engine's, on the first."""
-    from pgdyno.views import comparing
+    """Give each configuration's effect on the baseline, or compare two experiments, engines or observations."""
+    from pgdyno.views import comparing, observations
 
     keys = {"objective": objective, "min_gain_pct": min_gain_pct, "baseline": baseline}
     with Store(paths.home()) as store:
+        if second and (observed := observations.compared(store, first, second)):
+            if fail_on_regression:
+                raise BadInput("--fail-on-regression needs a controlled test, and two observations are not one")
+            (print_json if as_json else print_before_and_after)(observed)
+            return
         if second is None:
             document = comparing.within(store, store.experiments.find(first), keys)
         else:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
+from pgdyno.cli.observations import print_observation
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.errors import BadInput
 from pgdyno.history.checkpoint_history import HistorySummary
@@ -24,11 +25,14 @@ def history(
     matrix: Annotated[bool, typer.Option("--matrix", help="Write the matrix that would test the advice.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show an imported server log's checkpoints, and advise on their settings without measuring."""
+    """Show an observation, or an imported server log's checkpoints, with advice that has not been measured."""
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(name))
     if document is None:
-        raise BadInput(f"{name} has no server log; `pgdyno import LOG CONF --name NAME` takes one in")
+        raise BadInput(
+            f"{name} has no server log; `pgdyno import LOG CONF --name NAME` takes one in, and `pgdyno observe` "
+            "reads a live server"
+        )
     if matrix and not document["matrix"]:
         raise BadInput(f"there is no change to test. {document['advice']['summary']}")
     if as_json:
@@ -40,6 +44,9 @@ def history(
 
 
 def print_history(document: HistoryDocument) -> None:
+    if "observation" in document:
+        print_observation(document)
+        return
     advice = document["advice"]
     if document["checkpoints"]:
         _print_checkpoints(document["checkpoints"], document["summary"])

@@ -29,7 +29,11 @@ def serve(
     ] = None,
     offer: Annotated[
         list[str] | None,
-        typer.Option(help="A folder, file, address or configure flag that matrices may name; repeat for more."),
+        typer.Option(help="A folder, file, address or configure flag that requests may name; repeat for more."),
+    ] = None,
+    production: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="INVENTORY", help="Servers that it may apply advice to; repeat for more. Default: none."),
     ] = None,
 ) -> None:
     """Run the dashboard and its API. PGDYNO_TOKEN sets the token; without it one is generated."""
@@ -41,7 +45,7 @@ def serve(
 
     home = paths.home()
     rules = access.rules_for(home, host, allow_host or [])
-    dashboard = create_app(home, rules, make_allowlist(inventory or [], offer or []))
+    dashboard = create_app(home, rules, make_allowlist(inventory or [], offer or [], production or []))
     limits: dict[str, Any] = {
         "threads": THREADS,
         "connection_limit": CONNECTIONS,

@@ -41,6 +41,7 @@ class Allowlist:
     )
     places: Sequence[Path] = ()
     words: Sequence[str] = ()  # Addresses and configure flags, each matched whole.
+    production: dict[str, Inventory] = field(default_factory=dict)  # Servers whose settings a request may change.
 
     @property
     def folder(self) -> Path:
@@ -54,6 +55,13 @@ class Allowlist:
         for host in set(hosts) - set(inventory.hosts):
             raise BadInput(f"hosts: {unknown('host', host[:100], inventory.hosts)}")
         return inventory.path
+
+    def servers(self, name: str, hosts: Sequence[str] = ()) -> Path:
+        if name not in self.production:
+            raise BadInput(
+                f"inventory: {name[:100]!r} is not offered. `pgdyno serve --production` offers an inventory of servers"
+            )
+        return Allowlist(self.production).inventory(name, hosts)
 
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(place) for place in self.places)
@@ -122,16 +130,20 @@ def _refusal(key: str, name: str) -> BadInput:
     return BadInput(f"{key}: {name[:200]!r} is not offered to requests. {HOW_TO_OFFER}")
 
 
-def make_allowlist(inventories: Sequence[Path], offered: Sequence[str]) -> Allowlist:
+def make_allowlist(inventories: Sequence[Path], offered: Sequence[str], production: Sequence[Path] = ()) -> Allowlist:
     """From the operator's own words. A path need not exist here, since a `bindir` is on the hosts."""
     words = [each for each in offered if ADDRESS_OR_FLAG.match(each) and not os.path.exists(each)]
     if "" in offered:
         raise BadInput("--offer: give a folder, a file, an address or a configure flag")
     places = [engines.local(each, Path.cwd()) for each in offered if each not in words]
+    return Allowlist(_named(inventories) or Allowlist().inventories, places, words, _named(production))
+
+
+def _named(inventories: Sequence[Path]) -> dict[str, Inventory]:
     named: dict[str, Inventory] = {}
     for inventory in map(Path.absolute, inventories):
         clashes = sum(other.stem == inventory.stem for other in inventories) > 1
         name = f"{inventory.parent.name}/{inventory.stem}" if clashes else inventory.stem
         if named.setdefault(name, Inventory(inventory, check_inventory(inventory))).path != inventory:
             raise BadInput(f"two inventories would both be called {name}; rename one")
-    return Allowlist(named or Allowlist().inventories, places, words)
+    return named

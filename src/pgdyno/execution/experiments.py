@@ -124,7 +124,8 @@ def cancel(store: Store, experiment: Experiment) -> bool:
     while workers.is_alive(store.folder(experiment.id)):
         time.sleep(0.1)
     if current(store, experiment).state == "interrupted":
-        clean_hosts(store, Path(str(experiment.inventory)), [experiment.uid])
+        if experiment.inventory:
+            clean_hosts(store, Path(experiment.inventory), [experiment.uid])
         store.trials.requeue_running(experiment.id)
         store.experiments.set_state(experiment.id, "cancelled")
     return True

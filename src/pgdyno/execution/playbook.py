@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -114,30 +114,26 @@ def _literal(value: object) -> object:
     return {"__ansible_unsafe": str(value)} if isinstance(value, str | Path) else value
 
 
-def check_inventory(inventory: Path) -> list[str]:
-    """Returns the names of its hosts."""
+def check_inventory(inventory: Path, limit: str | None = None) -> list[str]:
+    """Returns the names of its hosts, or of those that match Ansible's pattern `limit`."""
     if not os.path.exists(inventory):
         raise BadInput(f"there is no inventory {inventory}")
     result = subprocess.run(
-        [*_command("adhoc", inventory), "all", "--list-hosts"],
+        [*_command("adhoc", inventory), "all", "--list-hosts", *[f"--limit={limit}"] * bool(limit)],
         env=_environment(inventory),
         input="",
         capture_output=True,
         encoding="utf-8",
     )
     if result.returncode != 0 or "hosts (0)" in result.stdout:
+        if limit:
+            raise BadInput(f"--limit: {limit!r} matches none of the hosts {', '.join(check_inventory(inventory))}")
         raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
     return [line.strip() for line in result.stdout.partition("):\n")[2].splitlines()]
 
 
 def _playbook_command(name: str, inventory: Path) -> list[str]:
     return [*_command("playbook", inventory), str(paths.content() / "playbooks" / f"{name}.yml")]
-
-
-def show_playbook(name: str, inventory: Path, options: list[str]) -> int:
-    """Runs it in the foreground, with Ansible's own output. Returns its exit status."""
-    command = [*_playbook_command(name, inventory), *options]
-    return subprocess.run(command, env=_environment(inventory), input=b"").returncode
 
 
 def run_playbook(
@@ -148,22 +144,27 @@ def run_playbook(
     host: str | None = None,
     on_event: Callable[[Event], None] = lambda _: None,
     should_stop: Callable[[], bool] = lambda: False,
+    options: Sequence[str] = (),
+    is_shown: bool = False,
 ) -> Outcome:
-    """Stopping a playbook does not stop the job that it started on a host: clean.yml does that."""
+    """Stopping a playbook does not stop the job that it started on a host: clean.yml does that.
+
+    The output of one that `is_shown` goes to the terminal in place of the log.
+    """
     outcome = Outcome()
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.NamedTemporaryFile("r", dir=log.parent, prefix=".events-") as events,
         log.open("ab") as output,
     ):
-        command = _playbook_command(name, inventory)
+        command = [*_playbook_command(name, inventory), *options]
         command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
         process = subprocess.Popen(
             [*command, *([f"--limit={host}"] if host else [])],
             env={**_environment(inventory), "PGDYNO_EVENTS": events.name},
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
+            stdout=None if is_shown else output,
+            stderr=None if is_shown else subprocess.STDOUT,
             start_new_session=True,
         )
         try:

@@ -1,10 +1,11 @@
 """An experiment's worker is a process of its own, alive for as long as it holds the experiment's lock."""
 
+import contextlib
 import fcntl
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +25,15 @@ def is_alive(folder: Path) -> bool:
         return False
     with (folder / LOCK).open() as lock:
         return not _try_lock(lock, fcntl.LOCK_SH)
+
+
+@contextlib.contextmanager
+def being_the_worker(folder: Path) -> Iterator[None]:
+    """For work that stays in this process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def start(folder: Path, module: str, arguments: list[str], before: Callable[[], None]) -> bool:

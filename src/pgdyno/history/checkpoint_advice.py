@@ -18,6 +18,7 @@ from pgdyno.history.checkpoint_settings import (
     size_text,
     text_of,
 )
+from pgdyno.history.wal_growth import WalGrowth
 
 BUSY_PERCENTILE = 95
 HEADROOM = 1.25
@@ -51,7 +52,7 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> U
     steps, values = advice["arithmetic"], dict(now.values)
     is_busy = max(history.wal_within(max(values[TIMEOUT], LEAST_TIMEOUT_S))) >= IDLE_BYTES
     steps += _timing(values, is_busy)
-    size = _size(history, values, now, disk_bytes, steps)
+    size = size_for(history.growth, values, now, disk_bytes, steps)
     name, counts = now.size_setting, history.counts
     has = f"{name} is {text_of(name, now.values[name])}, from {now.origins[name]}"
     if size <= now.values[name] or (values == now.values and not counts["forced"] + counts["unknown"]):
@@ -66,7 +67,7 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> U
         )
     if is_busy and values[TIMEOUT] < LONGER_TIMEOUT_S:
         longer = values | {TIMEOUT: LONGER_TIMEOUT_S}
-        longer[name] = max(values[name], _size(history, longer, now, disk_bytes, []))
+        longer[name] = max(values[name], size_for(history.growth, longer, now, disk_bytes, []))
         advice["longer"] = _changes(longer, now)
         advice["notes"].append(
             f"A timeout of {text_of(TIMEOUT, LONGER_TIMEOUT_S)} would log fewer full pages, and need {name} = "
@@ -112,15 +113,15 @@ def _timing(values: dict[str, float], is_busy: bool) -> Iterator[str]:
             yield f"{name} is {was}: keep it{'' if is_busy else ', since the server writes little'}."
 
 
-def _size(
-    history: History, values: dict[str, float], now: InForce, disk_bytes: float | None, steps: list[str]
+def size_for(
+    growth: WalGrowth, values: dict[str, float], now: InForce, disk_bytes: float | None, steps: list[str]
 ) -> float:
     """The size at which the clock, and not the WAL, starts checkpoints. Adds its working to `steps`."""
     timeout_s, target, name = values[TIMEOUT], values[TARGET], now.size_setting
-    wal_mb = percentile(history.wal_within(timeout_s), BUSY_PERCENTILE) / MB
+    wal_mb = percentile(growth.within(timeout_s), BUSY_PERCENTILE) / MB
     basis = (
-        "the mean of a log shorter than that"
-        if history.covered_s <= timeout_s
+        f"the mean of {growth.source} shorter than that"
+        if growth.covered_s <= timeout_s
         else f"the {BUSY_PERCENTILE}th percentile"
     )
     steps.append(

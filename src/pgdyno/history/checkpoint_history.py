@@ -1,6 +1,5 @@
 """What a server's logged checkpoints show: why they started, how fast WAL grew, and where syncs stalled."""
 
-import bisect
 import itertools
 import math
 import statistics
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, TypedDict
 
+from pgdyno.history.wal_growth import WalGrowth
 from pgdyno.model.records import Json
 from pgdyno.results.checkpoint_log import Logged
 
@@ -84,7 +84,11 @@ class History:
 
     @property
     def covered_s(self) -> float:
-        return float(sum(row["interval_s"] for row in self.rated))
+        return self.growth.covered_s
+
+    @property
+    def growth(self) -> WalGrowth:
+        return WalGrowth([(row["interval_s"], row["wal_bytes"]) for row in self.rated], "a log")
 
     @property
     def overlaps(self) -> bool:
@@ -99,18 +103,7 @@ class History:
         return round(percentile(intervals, 25)) if len(intervals) > 1 else None
 
     def wal_within(self, seconds: float) -> list[float]:
-        """The WAL of that many seconds before each checkpoint. A log that is shorter gives its mean rate."""
-        rated = self.rated
-        times = [0, *itertools.accumulate(row["interval_s"] for row in rated)]
-        totals = [0, *itertools.accumulate(row["wal_bytes"] for row in rated)]
-        if times[-1] <= seconds:
-            return [totals[-1] / times[-1] * seconds] if rated else []
-
-        def written_by(time: float) -> float:
-            index = min(bisect.bisect_right(times, time), len(rated)) - 1
-            return float(totals[index] + (time - times[index]) * rated[index]["wal_bytes_per_s"])
-
-        return [written_by(max(time, seconds)) - written_by(max(time, seconds) - seconds) for time in times[1:]]
+        return self.growth.within(seconds)
 
     def summary(self) -> HistorySummary:
         rated, counts = self.rated, self.counts

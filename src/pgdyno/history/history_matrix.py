@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Mapping
 
 import yaml
 
@@ -68,6 +69,10 @@ def matrix_to_test(
         "check it against a trial's wal_bytes, or put in your own script. Run it on hardware like the server's. "
         "crash_test: true would add recovery_s."
     )
+    return matrix_text(preface, matrix)
+
+
+def matrix_text(preface: str, matrix: Mapping[str, object]) -> str:
     comment = "".join(f"# {line}\n" for line in textwrap.wrap(preface, 110))
     return comment + yaml.safe_dump({key: v for key, v in matrix.items() if v}, sort_keys=False, allow_unicode=True)
 

@@ -56,6 +56,11 @@ def validate(schema: type[SchemaT], fields: Mapping[str, Any], prefix: str = "")
         raise BadInput("\n".join(_explain(problem, prefix) for problem in error.errors())) from None
 
 
+def given(schema: type[SchemaT], fields: Mapping[str, Any]) -> SchemaT:
+    """From flags or a form, where what was not filled in is None or empty."""
+    return validate(schema, {key: value for key, value in fields.items() if value not in (None, "")})
+
+
 def _explain(problem: Mapping[str, Any], prefix: str) -> str:
     key = prefix + ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "missing":

@@ -1,5 +1,6 @@
 """Sorts trials into conditions, within which configurations can be compared."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -74,6 +75,11 @@ class Configuration:
         """The limits within which its trials looked for the highest rate, if they did."""
         limits = self.setup.get("workload", {}).get("held_to")
         return str(limits) if limits else None
+
+    @property
+    def major_version(self) -> int | None:
+        match = re.match(r"\d+", self.setup.get("engine", {}).get("version") or "")
+        return int(match[0]) if match else None
 
     @property
     def setup(self) -> Setup:

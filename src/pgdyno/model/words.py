@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pgdyno_agent.formats.bundle import DatabaseFacts
 
 ENDLESS_PCT = 10_000
+SIZES = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("kB", 2**10))
 DIRECTION = re.compile(r" (higher|lower|times as \w+)$")
 
 
@@ -18,6 +19,21 @@ def duration(seconds: float) -> str:
 
 def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def size(count: float) -> str:
+    unit, each = next((pair for pair in SIZES if count >= pair[1]), ("bytes", 1))
+    return f"{count / each:,.{int(each > 1)}f} {unit}"
+
+
+def as_setting(size_bytes: float) -> str:
+    """A size as postgresql.conf takes it, in the largest unit that keeps it whole."""
+    kilobytes = int(size_bytes) >> 10
+    return next(
+        f"{kilobytes >> shift}{unit}"
+        for unit, shift in (("GB", 20), ("MB", 10), ("kB", 0))
+        if not kilobytes % (1 << shift)
+    )
 
 
 def interval(ends_pct: Sequence[float]) -> str:

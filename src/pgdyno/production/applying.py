@@ -1,22 +1,55 @@
-"""Runs the apply playbook, for those who have pgdyno installed and no checkout."""
+"""Takes an experiment's advice or an export to running servers, and back."""
 
+import tempfile
 from pathlib import Path
 
+from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.execution.playbook import check_inventory, show_playbook
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
+from pgdyno.model.factors import describe_factors, section_of
+from pgdyno.model.records import Experiment, Json
+from pgdyno.production import export as exports
+from pgdyno.production.manager_formats import as_ansible
+from pgdyno.production.rollout import Rollout, Servers
+from pgdyno.store.store import Store
 
 
 def apply(export: Path, inventory: Path, check: bool, limit: str | None) -> None:
+    if error := apply_file(export, Servers(paths.home(), inventory, limit, check, is_shown=True))["error"]:
+        raise PgdynoError(error)
+
+
+def apply_file(export: Path, servers: Servers) -> Rollout:
     if b"pgdyno_apply_settings" not in read_file(export, "export", yaml_text.MAX_BYTES):
         raise BadInput(f"{export} has no pgdyno_apply_settings; write it with `pgdyno export --format ansible`")
-    check_inventory(inventory)
-    options = [
-        f"--extra-vars=@{export.absolute()}",
-        "--diff",
-        *["--check"] * check,
-        *[f"--limit={limit}"] * bool(limit),
-    ]
-    if show_playbook("apply", inventory, options) != 0:
-        raise PgdynoError("the export was not installed on every host; Ansible's output says why")
+    return servers.change({}, export)
+
+
+def apply_advice(
+    store: Store, experiment: Experiment, servers: Servers, where: list[str], goal_keys: Json, pooled: bool = False
+) -> Rollout:
+    """Only what the advice changes, and only if it is to change something."""
+    prescription, advice = exports.prescription_of(store, experiment, where, goal_keys, pooled)
+    if advice.verdict != "change":
+        raise PgdynoError(f"nothing was applied, since the verdict is {advice.verdict}. {advice.summary}")
+    prescription = prescription.changes_only()
+    others = {
+        key: value for key, value in advice.chosen.changes.items() if section_of(key) not in ("settings", "kernel")
+    }
+    notes = prescription.left_out()
+    if others := {key: value for key, value in others.items() if key != "variant"}:
+        notes.append(
+            f"The advice includes {describe_factors(others)}, which is no setting. `pgdyno export` says how to get it."
+        )
+    if not (prescription.in_force or prescription.sysctls):
+        raise PgdynoError(" ".join(["nothing was applied, since the advice changes no setting that can be.", *notes]))
+    with tempfile.NamedTemporaryFile("w", suffix=".yml", encoding="utf-8") as file:
+        print(*as_ansible(prescription), sep="\n", file=file, flush=True)
+        return servers.change({"pgdyno_apply_restart": False}, Path(file.name)) | {"notes": [advice.summary, *notes]}
+
+
+def undo(servers: Servers) -> Rollout:
+    done = servers.change({"pgdyno_apply_action": "undo", "pgdyno_apply_restart": False})
+    is_idle = not done["error"] and all(each["runs_with"] == "same" for each in done["servers"])
+    return done | {"notes": ["There is no change to take back."] * is_idle}

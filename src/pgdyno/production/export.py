@@ -11,6 +11,7 @@ from pgdyno.model.records import Experiment, Json
 from pgdyno.production import manager_formats, server_formats
 from pgdyno.production.prescription import Prescription
 from pgdyno.results.results_csv import write_results
+from pgdyno.store.imports import OBSERVATION
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
 
@@ -47,23 +48,48 @@ def export(
     goal_keys: Json | None = None,
     stock: bool = False,
     pooled: bool = False,
+    changes_only: bool = False,
 ) -> tuple[str, "Advice | None"]:
     """`pooled` adds the other experiments that had the same condition and baseline."""
+    keys = {**(goal_keys or {}), **({"stock_only": True} if stock else {})}
+    if not format_named(form).render:
+        if changes_only:
+            raise BadInput(f"the format {form} holds results and no settings, so it cannot hold only the changes")
+        return _results(store, experiment, form, where, keys), None
+    prescription, advice = prescription_of(store, experiment, where, keys, pooled)
+    return rendered(prescription, form, changes_only), advice
+
+
+def rendered(prescription: Prescription, form: str, changes_only: bool = False) -> str:
+    render = format_named(form).render
+    assert render
+    return "\n".join([*render(prescription.changes_only() if changes_only else prescription), ""])
+
+
+def format_named(form: str) -> Format:
+    if form not in FORMATS:
+        raise BadInput(f"format: {form[:50]!r} is not one of {', '.join(FORMATS)}")
+    return FORMATS[form]
+
+
+def prescription_of(
+    store: Store, experiment: Experiment, where: list[str], goal_keys: Json, pooled: bool = False
+) -> tuple[Prescription, "Advice"]:
     from pgdyno.advice import advising
     from pgdyno.production.prescribing import prescribe
 
-    if form not in FORMATS:
-        raise BadInput(f"format: {form!r} is not one of {', '.join(FORMATS)}")
-    keys = {**(goal_keys or {}), **({"stock_only": True} if stock else {})}
-    render = FORMATS[form].render
-    if render is None:
-        return _results(store, experiment, form, where, keys), None
-    sourced = [each for each in advising.sourced_advice(store, experiment, keys, pooled) if experiment.id in each[0]]
+    sourced = [
+        each for each in advising.sourced_advice(store, experiment, goal_keys, pooled) if experiment.id in each[0]
+    ]
     advice = advising.pick([each for _, each in sourced], where)
+    if advice is None and store.imports.of(experiment.id, OBSERVATION):
+        raise PgdynoError(
+            f"an observation measures no advice. `pgdyno configure --like {experiment.id}` gives settings for it"
+        )
     if advice is None:
         raise PgdynoError("there is nothing to export: no configurations have been compared yet")
     sources = [store.experiments.find(number) for ids, each in sourced if each is advice for number in ids]
-    return "\n".join([*render(prescribe(store, sources, advice)), ""]), advice
+    return prescribe(store, sources, advice), advice
 
 
 def _results(store: Store, experiment: Experiment, form: str, where: list[str], goal_keys: Json) -> str:

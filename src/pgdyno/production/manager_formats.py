@@ -1,21 +1,15 @@
 """The forms for what manages a server: Ansible, Patroni and CloudNativePG."""
 
-import dataclasses
+import json
 import math
 import re
 
 import yaml
 
-from pgdyno.production import host_files
+from pgdyno.production import host_files, manager_rules
 from pgdyno.production.prescription import Prescription, Setting, prose
 from pgdyno.production.server_formats import elements
 
-PATRONI_OWNS = re.compile(r"cluster_name|hot_standby|primary_(conninfo|slot_name)|synchronous_standby_names")
-CNPG_OWNS = re.compile(
-    r"cluster_name|hot_standby|archive_(mode|command|cleanup_command)|restore_command|recovery_(target|end|min).*"
-    r"|primary_.*|synchron(ous_standby_names|ized_standby_slots)|ssl.*|syslog_.*|bonjour.*|event_source|jit_provider"
-    r"|log_(directory|file_mode|filename|.*rotation.*)|allow_(alter_system|system_table_mods)|data_sync_retry"
-)
 TEMPLATE_MARKS = re.compile(r"\{[{%#]|^#jinja2")
 
 
@@ -39,16 +33,9 @@ def _entries(settings: list[Setting]) -> list[tuple[str, str, str]]:
     return [(setting.name, _quoted(setting.value), setting.remark) for setting in settings]
 
 
-def _without(prescription: Prescription, owned: re.Pattern[str], owner: str) -> Prescription:
-    settings = [
-        dataclasses.replace(each, withheld=f"{owner} sets it itself") if owned.fullmatch(each.name) else each
-        for each in prescription.settings
-    ]
-    return dataclasses.replace(prescription, settings=settings)
-
-
 def _head(prescription: Prescription, usage: str) -> list[str]:
-    return [*prose([*prescription.preamble(), usage]), *host_files.comments(prescription), "---"]
+    reasons = [f"{each.name}: {each.reason}" for each in prescription.in_force if each.reason]
+    return [*prose([*prescription.preamble(), *reasons, usage]), *host_files.comments(prescription), "---"]
 
 
 def as_ansible(prescription: Prescription) -> list[str]:
@@ -60,17 +47,27 @@ def as_ansible(prescription: Prescription) -> list[str]:
         *_mapping("pgdyno_apply_sysctls", sysctls),
         "pgdyno_apply_evidence:",
         *(f"  - {_for_ansible(paragraph)}" for paragraph in prescription.evidence),
+        _measured_on(prescription),
     ]
 
 
+def _measured_on(prescription: Prescription) -> str:
+    """Of the baseline's settings, it names those that the file does not set."""
+    facts = [f"{key}: {json.dumps(value)}" for key, value in prescription.measured_on.items() if key != "settings"]
+    installed = {each.name for each in prescription.in_force}
+    baseline = prescription.measured_on.get("settings", {})
+    others = ", ".join(f"{name}: {_for_ansible(value)}" for name, value in baseline.items() if name not in installed)
+    return f"pgdyno_apply_measured_on: {{{', '.join(facts + [f'settings: {{{others}}}'] * bool(others))}}}"
+
+
 def as_patroni(prescription: Prescription) -> list[str]:
-    prescription = _without(prescription, PATRONI_OWNS, "Patroni")
+    prescription = manager_rules.for_patroni(prescription)
     usage = "Install it with: patronictl edit-config --apply FILE. patronictl list then shows any pending restart."
     return [*_head(prescription, usage), "postgresql:", *_mapping("parameters", _entries(prescription.in_force), 1)]
 
 
 def as_cnpg(prescription: Prescription) -> list[str]:
-    prescription = _without(prescription, CNPG_OWNS, "CloudNativePG")
+    prescription = manager_rules.for_cnpg(prescription)
     usage = "Install it with: kubectl patch clusters.postgresql.cnpg.io NAME --type merge --patch-file FILE"
     lines = [
         *_head(prescription, usage),

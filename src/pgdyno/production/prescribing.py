@@ -1,5 +1,6 @@
 """Works out what an export has to say: the advised configuration, and the evidence for it."""
 
+from dataclasses import replace
 from typing import cast
 
 from pgdyno.advice import safety
@@ -11,11 +12,14 @@ from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, within
 from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS
+from pgdyno.model.setups import Details
 from pgdyno.model.spellings import as_the_server_takes, unit_of
 from pgdyno.model.volumes import NO_BARRIERS
 from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
 from pgdyno.store.store import Store
+from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
+from pgdyno_agent.formats.applied import PATCHED_SIGN, MeasuredOn
 from pgdyno_agent.formats.bundle import SettingRow
 from pgdyno_agent.formats.spec import VolumeSpec
 
@@ -29,7 +33,8 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     if not chosen.measured:
         raise PgdynoError("there is nothing to export: no trial of the baseline has been measured")
     trial = chosen.measured[0]
-    read_back = store.trials.details(trial.id).get("settings", {})
+    details = store.trials.details(trial.id)
+    read_back = details.get("settings", {})
     # What the baseline sets and the advice leaves alone has to be set back.
     values = dict.fromkeys(advice.rows[0].configuration.settings, DEFAULT) | chosen.settings
     values |= {
@@ -37,16 +42,30 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     }
     kernel = {name: str(value) for name, value in within("kernel", chosen.in_force).items()}
     unsafe = set(safety.risks_of(chosen, advice.rows[0].configuration)) - set(advice.goal.accept_risks)
+    changed = within("settings", advice.chosen.changes)
+    advised = [
+        replace(_setting(name, value, read_back.get(name), advice.goal), kept=name not in changed)
+        for name, value in values.items()
+        if name not in LABS_OWN or name in changed
+    ]
     return Prescription(
         _evidence(experiments, advice),
-        [
-            _setting(name, value, read_back.get(name), advice.goal)
-            for name, value in values.items()
-            if name not in LABS_OWN or name in within("settings", advice.chosen.changes)
-        ],
+        advised,
         {name: value for name, value in kernel.items() if value != DEFAULT},
         _volumes(chosen, store.trials.spec(trial.id)["storage"].get("volumes", {}), "barriers" in unsafe),
+        advice.chosen.changes.keys(),
+        _measured_on(chosen, details, {each.name: each.value for each in advised if each.kept and not each.withheld}),
     )
+
+
+def _measured_on(chosen: Configuration, details: Details, kept: dict[str, str]) -> MeasuredOn:
+    found = MeasuredOn(settings=kept)
+    if chosen.major_version:
+        found["version"] = chosen.major_version
+    if "host" in details:
+        found |= {"cpus": details["host"]["cpus"], "memory_bytes": details["host"]["memory_bytes"]}
+        found["patched"] = PATCHED_SIGN in details.get("settings", {})
+    return found
 
 
 def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) -> Setting:
@@ -59,6 +78,9 @@ def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) ->
         "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,
         f"{RISKS.get(risk or '')}; accept the risk {risk} to have it": risk and risk not in goal.accept_risks,
         "the server would not take its unit": unit_of(name) and value != DEFAULT and not _is_a_quantity(value),
+        "it rules out standbys and base backups; accept the risk wal_level to have it": name == "max_wal_senders"
+        and settings.is_off(value)
+        and "wal_level" not in goal.accept_risks,
         "it names a tablespace of the lab": name in TABLESPACE_SETTINGS,
     }
     return Setting(name, value, restart, patched, next((why for why, applies in reasons.items() if applies), None))
@@ -104,6 +126,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         ),
         "Needs the patched engine, for": ", ".join(needed),
         "Workload": describe_factors(condition.workload) or "not stated",
+        "Limits that it kept": "" if advice.chosen.objections else _limits(advice.goal),
         "Trials of this configuration": len(chosen.measured),
     }
     return [
@@ -114,3 +137,11 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         *advice.notes,
         *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes),
     ]
+
+
+def _limits(goal: Goal) -> str:
+    return ", ".join(
+        f"{name} {'at least' if side == 'min' else 'at most'} {METRICS[name].format(bound)}"
+        for name, bounds in goal.limits.items()
+        for side, bound in bounds.items()
+    )

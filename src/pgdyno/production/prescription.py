@@ -1,21 +1,27 @@
 """What an export says, whatever its form."""
 
 import textwrap
-from dataclasses import dataclass
-from typing import TypedDict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypedDict, cast
+
+from pgdyno.model.factors import VOLUME_PREFIXES
+from pgdyno_agent.formats.applied import MeasuredOn
 
 WIDTH = 100
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One that is `withheld` appears only in a comment, with that reason."""
+    """One that is `withheld` appears only in a comment, with that reason. One that is `kept` is the baseline's too."""
 
     name: str
     value: str
     needs_restart: bool
     patched_only: bool
     withheld: str | None = None
+    kept: bool = False
+    reason: str = ""
 
     @property
     def remark(self) -> str:
@@ -32,23 +38,52 @@ class ChosenVolume(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Prescription:
+    """`host_changes` are the keys, as in a matrix, of the sysctls and the storage that differ from the baseline's."""
+
     evidence: list[str]
     settings: list[Setting]
     sysctls: dict[str, str]
     volumes: dict[str, ChosenVolume]
+    host_changes: Collection[str] = ()
+    measured_on: MeasuredOn = field(default_factory=lambda: MeasuredOn())
 
     @property
     def in_force(self) -> list[Setting]:
         return [setting for setting in self.settings if not setting.withheld]
 
-    def preamble(self) -> list[str]:
-        withheld = [
+    def changes_only(self) -> "Prescription":
+        volumes = {
+            role: cast(ChosenVolume, {k: v for k, v in volume.items() if k == "bus" or self._changes(role, k)})
+            for role, volume in self.volumes.items()
+        }
+        return replace(
+            self,
+            settings=[setting for setting in self.settings if not setting.kept],
+            sysctls={name: value for name, value in self.sysctls.items() if f"kernel.{name}" in self.host_changes},
+            volumes=volumes,
+        )
+
+    def _changes(self, role: str, key: str) -> bool:
+        """A line of /etc/fstab has both."""
+        keys = ("write_cache",) if key == "write_cache" else ("filesystem", "mount_options")
+        return any(VOLUME_PREFIXES[role] + each in self.host_changes for each in keys)
+
+    def withholding(self, reasons: Mapping[str, str]) -> "Prescription":
+        settings = [replace(each, withheld=each.withheld or reasons.get(each.name)) for each in self.settings]
+        return replace(self, settings=settings)
+
+    def left_out(self) -> list[str]:
+        return [
             f"Left out: {each.name} ({each.value}), since {each.withheld}." for each in self.settings if each.withheld
         ]
+
+    def preamble(self) -> list[str]:
+        kept = ", ".join(f"{each.name}={each.value}" for each in self.in_force if each.kept)
         return [
             *self.evidence,
-            *withheld,
-            *([] if self.settings else ["The results name no setting for this configuration."]),
+            *([f"Also set, because the baseline had them: {kept}. --changes-only leaves these out."] if kept else []),
+            *self.left_out(),
+            *([] if self.settings else ["This sets none of PostgreSQL's settings."]),
         ]
 
 

@@ -19,13 +19,13 @@ VALUE_OR_LIST = """CASE WHEN name <> ALL (ARRAY[{lists}]) THEN quote_literal(set
 
 
 def as_conf(prescription: Prescription) -> list[str]:
-    usage = "Save this beside postgresql.conf, and end that file with: include 'pgdyno.conf'"
-    lines = [_remarked(conf.line(each.name, each.value), each, "#") for each in prescription.in_force]
+    usage = "Save this beside postgresql.conf, and end that file with: include_if_exists 'pgdyno.conf'"
+    lines = [line for each in prescription.in_force for line in _remarked(conf.line(each.name, each.value), each, "#")]
     return [*prose([*prescription.preamble(), usage]), *host_files.comments(prescription), "", *lines]
 
 
-def _remarked(line: str, setting: Setting, mark: str) -> str:
-    return f"{line}  {mark} {setting.remark}" if setting.remark else line
+def _remarked(line: str, setting: Setting, mark: str) -> list[str]:
+    return [*prose([setting.reason], mark), f"{line}  {mark} {setting.remark}" if setting.remark else line]
 
 
 def _literal(text: str) -> str:
@@ -48,6 +48,21 @@ def _statement(setting: Setting) -> str:
     return f"ALTER SYSTEM SET {_identifier(setting.name)} = {', '.join(map(_literal, values)) or 'DEFAULT'};"
 
 
+def _precautions(settings: list[Setting]) -> list[str]:
+    """What would stop the script half-way stops it here, or is made not to."""
+    lines = []
+    if patched := [_literal(each.name) for each in settings if each.patched_only]:
+        lines += ["-- A stock engine stops here, before anything is changed."]
+        lines += [f"DO $$BEGIN PERFORM current_setting({name}); END$$;" for name in patched]
+    if dotted := [_literal(each.name) for each in settings if "." in each.name]:
+        lines += ["-- ALTER SYSTEM refuses the setting of an extension that is not loaded, unless this session has it."]
+        lines += [
+            f"DO $$BEGIN PERFORM set_config({name}, '', false) WHERE current_setting({name}, true) IS NULL; END$$;"
+            for name in dotted
+        ]
+    return lines
+
+
 def as_alter_system(prescription: Prescription) -> list[str]:
     settings = prescription.in_force
     usage = "Run it with: psql -v ON_ERROR_STOP=1 -f FILE, and not inside a transaction."
@@ -60,10 +75,11 @@ def as_alter_system(prescription: Prescription) -> list[str]:
     restart = ["-- Then restart the server."] if any(setting.needs_restart for setting in settings) else []
     return [
         *lines,
+        *_precautions(settings),
         "-- This prints the statements that put back what ALTER SYSTEM has stored so far. Keep them.",
         ROLLBACK.format(value=value, names=", ".join(map(_literal, names))),
         "",
-        *(_remarked(_statement(setting), setting, "--") for setting in settings),
+        *(line for setting in settings for line in _remarked(_statement(setting), setting, "--")),
         "SELECT pg_reload_conf();",
         *restart,
         "",

@@ -9,7 +9,7 @@ from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Goal, Json, Trial
 from pgdyno.model.setups import Details
 
-RUN, CONF, SERVER_LOG = "run", "conf", "checkpoint-log"  # The kinds of entry.
+RUN, CONF, SERVER_LOG, OBSERVATION = "run", "conf", "checkpoint-log", "observation"  # The kinds of entry.
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Imports:
         rows = self._sql(f"{query} ORDER BY id", (experiment_id, *kinds))
         return [Entry(**{**row, "document": json.loads(row["document"])}) for row in rows]
 
+    def newest_with(self, kind: str, most: int) -> list[tuple[int, str]]:
+        """The id and name of each experiment that has an entry of that kind."""
+        query = "SELECT id, name FROM experiments WHERE id IN (SELECT experiment_id FROM imports WHERE kind = ?)"
+        return list(map(tuple, self._sql(f"{query} ORDER BY id DESC LIMIT ?", (kind, most))))
+
     def holder(self, key: str, name: str | None = None) -> int | None:
         """The newest experiment that has this, among those of that name if there is one."""
         query = (
@@ -48,12 +53,12 @@ class Imports:
         return None if experiment_id is None else int(experiment_id)
 
     def open_to_more(self, name: str) -> int | None:
-        """The newest experiment of that name, unless the lab ran it."""
+        """The newest experiment of that name, unless the lab ran or observed it."""
         query = (
             "SELECT max(experiment_id) FROM imports"
-            " WHERE experiment_id = (SELECT max(id) FROM experiments WHERE name = ?)"
+            " WHERE experiment_id = (SELECT max(id) FROM experiments WHERE name = ?) AND kind <> ?"
         )
-        (experiment_id,) = self._sql(query, (name,)).fetchone()
+        (experiment_id,) = self._sql(query, (name, OBSERVATION)).fetchone()
         return None if experiment_id is None else int(experiment_id)
 
     def set_goal(self, experiment_id: int, goal: Goal) -> None:

@@ -1,6 +1,6 @@
-"""A server's checkpoint history, and the advice from it."""
+"""A server's history, from its log or an observation, and the advice from it."""
 
-from typing import cast
+from typing import NotRequired, cast
 
 from pgdyno.history import checkpoint_advice
 from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
@@ -10,9 +10,19 @@ from pgdyno.history.history_matrix import matrix_to_test
 from pgdyno.importing.readers.log_times import FIRST_REAL_TIME
 from pgdyno.model.factors import within
 from pgdyno.model.records import Experiment, Json, Named
+from pgdyno.observing import sizing
+from pgdyno.observing.figures import Observed
+from pgdyno.observing.findings import findings_of
+from pgdyno.observing.observations import observation_of
+from pgdyno.observing.records import Finding, Observation
+from pgdyno.observing.stand_in import matrix_for
 from pgdyno.results.checkpoint_log import Logged
 from pgdyno.store.imports import CONF, SERVER_LOG
 from pgdyno.store.store import Store
+from pgdyno.views import observations
+from pgdyno.views.observations import ObservationDocument
+
+UNMEASURED = "Unmeasured: this is arithmetic on what was observed, and no benchmark has tested it."
 
 
 class DatedCheckpoint(LoggedCheckpoint):
@@ -20,7 +30,10 @@ class DatedCheckpoint(LoggedCheckpoint):
 
 
 class HistoryDocument(Named):
-    """`in_force` has each checkpoint setting's `value`, and what it is known `from`."""
+    """`in_force` has each checkpoint setting's `value`, and what it is known `from`.
+
+    An `observation` has `findings`, heaviest first, and counts its checkpoints without listing them.
+    """
 
     summary: HistorySummary
     checkpoints: list[DatedCheckpoint]
@@ -28,10 +41,14 @@ class HistoryDocument(Named):
     settings: dict[str, str]
     advice: UnmeasuredAdvice
     matrix: str | None
+    findings: NotRequired[list[Finding]]
+    observation: NotRequired[ObservationDocument]
 
 
 def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
-    """None unless a server's log was imported into the experiment, or a configuration and nothing else."""
+    """None unless the experiment is an observation, or has a server's log, or a configuration and nothing else."""
+    if observation := observation_of(store, experiment):
+        return _observed(experiment, observation)
     logs = [entry.document for entry in store.imports.of(experiment.id, SERVER_LOG)]
     confs = [entry.document["settings"] for entry in store.imports.of(experiment.id, CONF)]
     if not logs and (not confs or store.trials.counts(experiment.id)):
@@ -55,6 +72,42 @@ def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
         "settings": settings,
         "advice": advice,
         "matrix": matrix_to_test(experiment.name, history, now, advice, settings),
+    }
+
+
+def _observed(experiment: Experiment, observation: Observation) -> HistoryDocument:
+    seen, findings = Observed(observation), findings_of(Observed(observation))
+    now, changes = sizing.in_force(seen), {name: value for each in findings for name, value in each["settings"].items()}
+    timed, requested = (round(seen.total(f"checkpoints_{cause}")) for cause in ("timed", "requested"))
+    listed = ", ".join(f"{name} = {value}" for name, value in changes.items())
+    summary = (
+        f"Set {listed}. {UNMEASURED}"
+        if changes
+        else "No setting stands out."
+        if observation["stretches"]
+        else "No rate is known yet."
+    )
+    counted = {"completed": timed + requested, "timed": timed, "requested": requested}
+    rates = {"wal_bytes_per_s": seen.rate("wal_bytes"), "peak_wal_bytes_per_s": seen.peak("wal_bytes")}
+    return {
+        "id": experiment.id,
+        "name": experiment.name,
+        "summary": cast(HistorySummary, history_from([]).summary() | counted | rates),
+        "checkpoints": [],
+        "in_force": {name: {"value": text_of(name, v), "from": now.origins[name]} for name, v in now.values.items()},
+        "settings": {name: row["value"] for name, row in observation["settings"].items() if not row["is_default"]},
+        "advice": {
+            "measured": False,
+            "verdict": "change" if changes else "keep" if observation["stretches"] else "unknown",
+            "summary": summary,
+            "settings": changes,
+            "longer": {},
+            "arithmetic": [step for each in findings for step in each.get("arithmetic", [])],
+            "notes": observations.notes_on(seen),
+        },
+        "matrix": matrix_for(experiment.name, seen, findings),
+        "findings": findings,
+        "observation": observations.document(observation),
     }
 
 

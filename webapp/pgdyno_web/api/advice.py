@@ -8,10 +8,11 @@ from flask import Response, request
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.matrix import goal
 from pgdyno.production import export
-from pgdyno.views import cached, comparing, overlay, summaries
+from pgdyno.views import cached, comparing, observations, overlay, summaries
 from pgdyno.views.charts import AgainstLoad, HeatMap, against_load, heat_map
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.history import HistoryDocument
+from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.overlay import Overlay
 from pgdyno.views.recommendations import Recommendations, recommend
 from pgdyno.views.searches import Tuning
@@ -37,12 +38,17 @@ def recommendations(name: str) -> Recommendations:
     return summaries.with_history(document, store(), found)
 
 
-@route("GET", "/experiments/<name>/export", "*/*", ["format", "where", "pooled", *GOAL])
+@route("GET", "/experiments/<name>/export", "*/*", ["format", "changes_only", "where", "pooled", *GOAL])
 def export_file(name: str) -> Response:
     """The advised configuration, or the results, as `pgdyno export` writes them."""
     form = arguments.text("format") or "conf"
     where, pooled = request.args.getlist("where"), bool(arguments.flag("pooled"))
-    text, _ = export.export(store(), find(name), form, where, arguments.goal_keys(), pooled=pooled)
+    changes_only = bool(arguments.flag("changes_only"))
+    text, _ = export.export(store(), find(name), form, where, arguments.goal_keys(), False, pooled, changes_only)
+    return as_download(text, form)
+
+
+def as_download(text: str, form: str) -> Response:
     response = Response(text, mimetype=export.FORMATS[form].media_type)
     response.headers.set("Content-Disposition", "attachment", filename=export.FORMATS[form].file_name)
     return response
@@ -84,19 +90,20 @@ def tuning(name: str) -> Tuning:
 
 @route("GET", "/experiments/<name>/history", HistoryDocument)
 def history(name: str) -> HistoryDocument:
-    """An imported server log's checkpoints and the unmeasured advice from them, as `pgdyno history` gives them."""
+    """An observation or an imported server log, and the unmeasured advice from it, as `pgdyno history` gives them."""
     if not (found := cached.history_of(store(), find(name))):
-        raise NotFound("that experiment has no imported server log")
+        raise NotFound("that experiment is no observation, and has no imported server log")
     return found
 
 
-@route("GET", "/comparison", Comparison, ["first", "second", *GOAL])
-def comparison() -> Comparison:
-    """Whether one experiment is better or worse than another, as `pgdyno compare` says."""
+@route("GET", "/comparison", (Comparison, BeforeAndAfter), ["first", "second", *GOAL])
+def comparison() -> Comparison | BeforeAndAfter:
+    """Whether one experiment is better or worse than another, or two observations, as `pgdyno compare` gives them."""
     if not (arguments.text("first") and arguments.text("second")):
         raise BadInput("give two experiments: first=NAME&second=NAME")
     first, second = find(arguments.text("first")), find(arguments.text("second"))
-    return comparing.compare(store(), first, second, arguments.goal_keys())
+    observed = observations.compared(store(), first.id, second.id)
+    return observed or comparing.compare(store(), first, second, arguments.goal_keys())
 
 
 @route("GET", "/overlay", Overlay, ["trial", "experiment"])

@@ -4,9 +4,7 @@ import json
 
 from flask import Response, request, send_file, url_for
 from flask.typing import ResponseReturnValue
-from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from pgdyno.errors import BadInput
 from pgdyno.execution import experiments, launching
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, validate
@@ -22,7 +20,6 @@ from pgdyno_web.api.routes import PAGING, route
 from pgdyno_web.context import find, offer, store
 
 MAX_BODY_BYTES = 6 * yaml_text.MAX_BYTES + 4096  # JSON may spell each byte of the matrix in six.
-JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 
 
 class ExperimentList(Paging):
@@ -45,30 +42,21 @@ class Extension(Schema):
     time: str | None = None
 
 
-def _json_body() -> dict[str, JsonValue]:
-    try:
-        return JSON_OBJECT.validate_json(request.get_data()) if request.is_json else {}
-    except ValidationError as error:
-        raise BadInput(
-            f'expected JSON such as {{"matrix": "name: ..."}} or {{"repeats": 3}}. {error.errors()[0]["msg"]}'
-        ) from None
-
-
 def _launch() -> tuple[bytes, str | None, list[str], bool | None]:
     """A body that is not marked as JSON is the matrix itself, whatever else curl has called it."""
     request.max_content_length = MAX_BODY_BYTES
     inventory, hosts, tune = arguments.text("inventory"), arguments.words("hosts"), arguments.flag("tune")
     if not request.is_json:
         return request.get_data(), inventory, hosts, tune
-    fields = _json_body()
+    fields = arguments.json_body()
     if isinstance(fields.get("matrix"), dict):
         fields["matrix"] = json.dumps(fields["matrix"], indent=1, ensure_ascii=False)
-    given = validate(Launch, {key: value for key, value in fields.items() if value is not None})
+    sent = validate(Launch, {key: value for key, value in fields.items() if value is not None})
     return (
-        given.matrix.encode(),
-        given.inventory or inventory,
-        given.hosts or hosts,
-        tune if given.tune is None else given.tune,
+        sent.matrix.encode(),
+        sent.inventory or inventory,
+        sent.hosts or hosts,
+        tune if sent.tune is None else sent.tune,
     )
 
 
@@ -161,8 +149,6 @@ def extend(name: str) -> Summary:
 
     It answers at once. `repeats` and `time` can also be the keys of a JSON body.
     """
-    request.max_content_length = MAX_BODY_BYTES
-    found, fields = find(name), {key: arguments.text(key) for key in Extension.model_fields} | _json_body()
-    more = validate(Extension, {key: value for key, value in fields.items() if value not in (None, "")})
+    found, more = find(name), arguments.fields(Extension)
     launching.extend(store(), found, offer(), more.repeats, more.time)
     return summaries.summary(store(), found)

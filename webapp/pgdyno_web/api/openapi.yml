@@ -56,6 +56,8 @@ components:
       description: Such as `max.p99_ms=50&min.tps=2000`. Any of these replaces all of the matrix's limits.
     format:
       {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
+    changes_only: {name: changes_only, in: query, schema: *truth, description: Only what the advice changes.}
+    servers: {name: servers, in: path, required: true, schema: *text, description: An inventory under `production`.}
     where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
     baseline: {name: baseline, in: query, schema: *words, description: "`KEY=VALUE`, the configuration to judge against."}
     repeats: {name: repeats, in: query, schema: *count, description: By default as many as the advice asks for.}

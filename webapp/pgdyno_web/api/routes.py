@@ -13,6 +13,7 @@ import yaml
 from flask import Blueprint
 from flask.typing import RouteCallable
 
+from pgdyno.inputs.validation import Schema
 from pgdyno.model.records import Json
 from pgdyno.model.setups import Series
 
@@ -20,6 +21,7 @@ PREFIX = "/api/v1"
 PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
 PAGING = ("page", "per_page")
 GOAL = ("objective", "min_gain_pct", "accept_risks", "stock_only", "limits", "baseline")
+Gives = type | tuple[type, ...] | str | None
 View = TypeVar("View", bound=RouteCallable)
 
 blueprint = Blueprint("api", __name__, url_prefix=PREFIX)
@@ -38,7 +40,10 @@ def _reference(kind: str, name: str) -> Json:
     return {"$ref": f"#/components/{kind}/{name}"}
 
 
-def _response(gives: type | str | None) -> Json:
+def _response(gives: Gives) -> Json:
+    if isinstance(gives, tuple):
+        either = [_response(each)["content"]["application/json"]["schema"] for each in gives]
+        return {"description": gives[0].__name__, "content": {"application/json": {"schema": {"anyOf": either}}}}
     if isinstance(gives, type):
         _documents.append(gives)
         gives = gives.__name__
@@ -49,15 +54,27 @@ def _response(gives: type | str | None) -> Json:
     return {"description": gives, "content": {"application/json": {"schema": _reference("schemas", gives)}}}
 
 
+def _request(body: str | type[Schema]) -> Json:
+    if isinstance(body, str):
+        return _reference("requestBodies", body)
+    # Each is also taken as a user types it, such as 16GB.
+    fields = {name: {"type": ["string", "number", "boolean", "array", "null"]} for name in body.model_fields}
+    required = [name for name, field in body.model_fields.items() if field.is_required()]
+    return {"content": {"application/json": {"schema": {"type": "object", "properties": fields, "required": required}}}}
+
+
 def route(
     method: str,
     rule: str,
-    gives: type | str | None,
+    gives: Gives,
     query: Sequence[str] = (),
-    body: str = "",
+    body: str | type[Schema] = "",
     statuses: Sequence[int] = (200,),
 ) -> Callable[[View], View]:
-    """`gives` is a document's type or a media type. `query` and `body` name components. The docstring describes it."""
+    """`gives` is a document's type or a media type. `query` names components, and `body` is one or a schema.
+
+    The docstring describes it.
+    """
 
     def declare(view: View) -> View:
         summary, _, description = inspect.cleandoc(view.__doc__ or "").partition("\n\n")
@@ -66,7 +83,7 @@ def route(
             "summary": summary,
             **({"description": " ".join(description.split())} if description else {}),
             "parameters": [_reference("parameters", name) for name in (*PLACEHOLDER.findall(rule), *query)],
-            **({"requestBody": _reference("requestBodies", body)} if body else {}),
+            **({"requestBody": _request(body)} if body else {}),
             "responses": {**{str(status): _response(gives) for status in statuses}, "default": _response(Error)},
             **({"security": [{"token": []}]} if method == "POST" else {}),
         }

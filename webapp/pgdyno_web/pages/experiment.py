@@ -33,6 +33,7 @@ def _frame(found: Experiment) -> Json:
         "progress": following.progress_document(store(), found),
         "tuning": cached.tuning_of(store(), found),
         "method": cached.method_of(store(), found),
+        "is_observation": not found.inventory and "observation" in (cached.history_of(store(), found) or {}),
         "is_imported": found.inventory is None,
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
@@ -91,11 +92,15 @@ def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
 
 
 @remembered
-def _exported(opened: Store, found: Experiment, form: str, where: list[str], goal_keys: Json) -> Json:
+def _exported(
+    opened: Store, found: Experiment, form: str, where: list[str], goal_keys: Json, changes_only: bool
+) -> Json:
+    """The page's lists of settings are read off the export, so that the two agree."""
     try:
-        return {"text": export.export(opened, found, form, where, goal_keys)[0]}
+        whole, _ = export.prescription_of(opened, found, where, goal_keys)
     except PgdynoError as error:
         return {"error": str(error)}
+    return {"text": export.rendered(whole, form, changes_only), "whole": whole}
 
 
 @blueprint.get("/experiments/<name>/recommendation")
@@ -111,7 +116,7 @@ def recommendation(name: str) -> ResponseReturnValue:
         return render_template("recommendation.html", problem=str(error), **shown), 400
     shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
     where = [f"{key}={value}" for key, value in shown["advice"]["condition"].items()] if shown["finding"] else []
-    form = request.args.get("format", "conf")
+    form, changes_only = request.args.get("format", "conf"), bool(arguments.flag("changes_only"))
     if form not in export.FORMATS or not export.FORMATS[form].render:
         raise BadInput(f"format: {form[:50]!r} is not one that a configuration can be shown in")
 
@@ -121,7 +126,8 @@ def recommendation(name: str) -> ResponseReturnValue:
         formats=export.FORMATS,
         form=form,
         where=where,
-        exported=_exported(store(), found, form, where, keys),
+        exported=_exported(store(), found, form, where, keys, changes_only),
+        changes_only=changes_only,
         **shown,
     )
 

@@ -8,7 +8,7 @@ from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
-from pgdyno.views import comparing, inspection, overlay
+from pgdyno.views import comparing, inspection, observations, overlay
 from pgdyno.views.cache import remembered
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.overlay import OverlaidTrial
@@ -72,6 +72,8 @@ def compare() -> ResponseReturnValue:
     # The list of experiments sends the newest first, and the oldest is the natural reference.
     picked = arguments.experiment_names()[:: -1 if arguments.flag("reversed") else 1]
     try:
+        if len(picked) == 2 and (observed := observations.compared(store(), *picked)):
+            return render_template("compare.html", recent=recent, picked=picked, observed=observed)
         return render_template("compare.html", recent=recent, picked=picked, **_compared(picked))
     except BadInput as error:
         return render_template("compare.html", recent=recent, picked=picked, problem=str(error)), 400

@@ -75,6 +75,13 @@ class VolumeFacts(_Mounted, Emulation, total=False):
     described: bool
 
 
+def disk_of(volume: VolumeFacts) -> Literal["ssd", "hdd"] | None:
+    """By what the disk says of itself. A virtual one does not say what is under it."""
+    if (rpm := volume.get("rpm")) is None or (volume.get("virtual") and not rpm):
+        return None
+    return "hdd" if rpm else "ssd"
+
+
 class _Hardware(TypedDict):
     cpu_model: str
     cpus: int

@@ -12,7 +12,8 @@ TIME_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
 UNITS: dict[str, float] = {**MEMORY_UNITS, **TIME_UNITS}
 NAME = re.compile(r"[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?")
 QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([A-Za-z]*)\s*", re.ASCII)
-SYSCTL_FILE = "/etc/sysctl.d/60-pgdyno.conf"
+# The last name wins there, and Debian links 99-sysctl.conf to /etc/sysctl.conf.
+SYSCTL_FILE = "/etc/sysctl.d/99-zz-pgdyno.conf"
 
 DEFAULT_PORT = 5432  # Without a TCP address, only a part of the socket's name.
 LAB_SETTINGS = {

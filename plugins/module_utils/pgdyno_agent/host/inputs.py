@@ -12,7 +12,7 @@ from ..formats import dumps
 from ..formats.errors import LabError, Refused
 from ..formats.files import fingerprint, read_json, write_json
 from ..system import commands
-from .lab import Lab, safe_name
+from .lab import Lab, require_space, safe_name
 
 BLOCK_BYTES = 1 << 20
 
@@ -79,9 +79,7 @@ def expect(lab: Lab, surveyed: Input) -> Path:
     """Where the parcel is to be put."""
     folder = lab.passable_folder(lab.kept) / "inputs"
     folder.mkdir(mode=0o700, exist_ok=True)
-    if (free := shutil.disk_usage(folder).free) < (needed := 2 * surveyed["size_bytes"]):
-        sizes = f"{needed / 2**30:.2f} GB under {folder}, where {free / 2**30:.2f} GB is free"
-        raise LabError(f"{surveyed['path']} needs {sizes}")
+    require_space(folder, 2 * surveyed["size_bytes"], surveyed["path"])
     return place_for(lab, surveyed).with_suffix(".parcel")
 
 

@@ -5,15 +5,22 @@ from __future__ import annotations
 import os
 import pwd
 import re
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..formats.errors import Refused
+from ..formats.errors import Interrupted, Refused
 from ..formats.files import Json
 from ..system import commands
 
 MARKER = ".pgdyno"
 ROOT_USER = "pgdyno"
+
+
+def require_space(path: Path, needed: int, purpose: str) -> None:
+    free = shutil.disk_usage(path).free
+    if free < needed:
+        raise Interrupted(f"{purpose} needs {needed / 2**30:.2f} GB under {path}, where {free / 2**30:.2f} GB is free")
 
 
 def is_root() -> bool:

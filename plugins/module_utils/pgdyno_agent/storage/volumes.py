@@ -9,21 +9,16 @@ from typing import cast
 
 from ..devices import blockdev, filesystems, loops, scratch, write_cache
 from ..formats.bundle import VolumeFacts
-from ..formats.errors import Interrupted, LabError, Refused
+from ..formats.errors import LabError, Refused
 from ..formats.files import flush, read_json, write_json
 from ..formats.spec import STAND_INS, StorageSpec, VolumeSpec
 from ..host import facts
 from ..host.job import Job
+from ..host.lab import require_space
 from . import emulated_disk
 
 # A stand-in's image is sparse, so room to grow costs nothing until it is used.
 GROWTH_FACTOR, GROWTH_BYTES = 3, 4 << 30
-
-
-def require_space(path: Path, needed: int, purpose: str) -> None:
-    free = shutil.disk_usage(path).free
-    if free < needed:
-        raise Interrupted(f"{purpose} needs {needed / 2**30:.2f} GB under {path}, where {free / 2**30:.2f} GB is free")
 
 
 class Volume:

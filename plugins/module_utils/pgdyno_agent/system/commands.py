@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,6 +42,18 @@ def attempt(command: Command, **options: Any) -> subprocess.CompletedProcess[str
         return subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace", **options)
     except OSError as error:
         raise LabError(f"cannot run {words[0]}: {error.strerror}") from error
+
+
+def outcome(command: Command, **options: Any) -> tuple[int, str]:
+    """The status and all output of a command that may leave a daemon behind, which would hold a pipe open."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
+        options = {"env": environment(), "cwd": "/", "stdin": subprocess.DEVNULL, **options}
+        try:
+            status = subprocess.call([str(word) for word in command], stdout=output, stderr=output, **options)
+        except OSError as error:
+            return 127, f"cannot run {command[0]}: {error.strerror}"
+        output.seek(0)
+        return status, output.read()
 
 
 def run(command: Command, **options: Any) -> str:

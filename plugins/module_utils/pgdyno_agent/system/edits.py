@@ -15,11 +15,11 @@ class Edit:
 
     path: Path
     before: bytes | None
-    after: bytes
+    after: bytes | None
     like: os.stat_result | None = None
 
     @classmethod
-    def of(cls, path: Path, after: bytes, like: os.stat_result | None = None) -> Edit:
+    def of(cls, path: Path, after: bytes | None, like: os.stat_result | None = None) -> Edit:
         return cls(path.resolve(), path.read_bytes() if path.exists() else None, after, like)
 
     def write(self, content: bytes | None) -> None:
@@ -37,6 +37,6 @@ class Edit:
         flush(self.path.parent)
 
     def diff(self) -> Json:
-        sides = {"before": self.before or b"", "after": self.after}
+        sides = {"before": self.before or b"", "after": self.after or b""}
         headers = {f"{side}_header": str(self.path) for side in sides}
         return {**headers, **{side: content.decode(errors="replace") for side, content in sides.items()}}

@@ -19,8 +19,7 @@ from ..formats.spec import DatasetSpec
 from ..host import inputs
 from ..host.background import Tell
 from ..host.job import Job, exclusive
-from ..host.lab import Lab
-from ..storage.volumes import require_space
+from ..host.lab import Lab, require_space
 from ..system import commands
 from ..tools.load import cpus
 from ..tools.registry import TOOLS

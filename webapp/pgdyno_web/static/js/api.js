@@ -8,9 +8,9 @@ export const token = {
 };
 
 export class Refusal extends Error {
-  constructor(status, { error, line }) {
-    super(error);
-    Object.assign(this, { status, line });
+  constructor(status, answer) {
+    super(answer.error);
+    Object.assign(this, { status, answer, line: answer.line });
   }
 }
 

@@ -9,7 +9,7 @@ const EVERY_S = 2;
 const MOST_LOG_CHARACTERS = 200_000;
 
 function showProgress(panel, { state, phase, phase_share, cancelling, finished, total, running, seconds_left, may_end_early }) {
-  const heading = `${finished} of ${plural(total, "trial")} finished`;
+  const heading = total ? `${finished} of ${plural(total, "trial")} finished` : "Observing";
   // A screen reader speaks each change.
   if (panel.querySelector("h2").textContent !== heading) panel.querySelector("h2").textContent = heading;
   // Before the first trial and after the last, that time would stand still.
@@ -38,7 +38,7 @@ async function follow(panel, api) {
       const progress = await call(`${api}/progress`);
       if (!["queued", "running"].includes(progress.state)) return location.reload();
       showProgress(panel, progress);
-      await extendLog(document.querySelector("[data-follow]"), api);
+      for (const log of document.querySelectorAll("[data-follow]")) await extendLog(log, api);
       if (progress.finished !== shown && panel.querySelector("[data-follow]") && (await refresh("#results"))) {
         shown = progress.finished;
         await drawFigures();
@@ -58,19 +58,9 @@ async function act(path, body) {
   }
 }
 
-async function copy(button) {
-  const source = document.getElementById(button.dataset.copy);
-  // The clipboard's own interface is not there over plain HTTP.
-  getSelection().selectAllChildren(source);
-  button.textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
-  await pause(2);
-  button.textContent = "Copy";
-}
-
 export function start(page) {
   page.addEventListener("click", ({ target }) => {
     if (target.dataset.action) whileBusy([target], () => act(`${page.dataset.api}/${target.dataset.action}`));
-    if (target.dataset.copy) copy(target);
   });
   page.addEventListener("submit", (event) => {
     if (!("extend" in event.target.dataset)) return;

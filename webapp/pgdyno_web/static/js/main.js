@@ -6,6 +6,8 @@ const PARTS = {
   "[data-chart]": () => import("./charts/figure.js"),
   "#experiment": () => import("./experiment.js"),
   "#list[data-refresh=yes]": () => import("./list.js"),
+  "[data-copy], #live": () => import("./copying.js"),
+  "#production": () => import("./production.js"),
   "#launch": () => import("./launch.js"),
   "#upload": () => import("./upload.js"),
 };

@@ -1,0 +1,96 @@
+"""What pgdyno has changed on a production server, as the server records it and as a run reports it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, Optional, TypedDict
+
+RECORD_FORMAT = 1
+PATCHED_SIGN = "checkpoint_write_method"  # Only the patched engine has this setting.
+Values = dict[str, Optional[str]]  # None stands for a setting that pgdyno's file does not hold.
+RunsWith = Literal["new", "old", "same"]
+WORDS = {"new": "the new settings", "old": "the old settings", "same": "the same settings as before"}
+
+
+class Change(TypedDict):
+    """Times are seconds since the epoch. `id` is the same on every server that got the change.
+
+    `before` has what the server ran with, and the last two have what the kernel ran with and what its file held.
+    """
+
+    id: str
+    at: float
+    undone: float | None
+    evidence: list[str]
+    settings: Values
+    before: Values
+    sysctls: dict[str, int]
+    sysctls_before: dict[str, int]
+    sysctl_file_before: dict[str, int]
+
+
+class MeasuredOn(TypedDict, total=False):
+    """The server that advice comes from. `settings` are those that all of its configurations had."""
+
+    version: int
+    patched: bool
+    memory_bytes: int
+    cpus: int
+    settings: dict[str, str]
+
+
+class ServerReport(TypedDict):
+    """`settings` are as read back, and `waiting` has the values that a restart would give.
+
+    `runs_with` is `new` after a change, `old` if one failed or was only checked, and `same` if there was none to make.
+    `up` is None if the host could not be reached. `summary` says all of that in a sentence.
+    """
+
+    up: bool | None
+    runs_with: RunsWith | None
+    role: Literal["primary", "standby"] | None
+    settings: Values
+    waiting: dict[str, str]
+    restarted: bool
+    diff: str
+    warnings: list[str]
+    error: str | None
+    changes: list[Change]
+    summary: str
+
+
+def blank_report(up: bool | None, summary: str, error: str | None = None) -> ServerReport:
+    return {
+        "up": up,
+        "runs_with": None,
+        "role": None,
+        "settings": {},
+        "waiting": {},
+        "restarted": False,
+        "diff": "",
+        "warnings": [],
+        "error": error,
+        "changes": [],
+        "summary": summary,
+    }
+
+
+def listed(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {value or repr('')}" for name, value in values.items() if value is not None)
+
+
+def which_settings(report: ServerReport) -> str:
+    if report["runs_with"] == "new" and report["waiting"]:
+        return (
+            WORDS["old"] if report["settings"].keys() == report["waiting"].keys() else "only some of the new settings"
+        )
+    if report["runs_with"]:
+        return WORDS[report["runs_with"]]
+    return "these settings from pgdyno" if report["settings"] else "no settings from pgdyno"
+
+
+def summed_up(report: ServerReport) -> ServerReport:
+    """For a server that is up."""
+    summary = ": ".join(filter(None, [f"The server is up, with {which_settings(report)}", listed(report["settings"])]))
+    waiting = f" A restart is needed for {listed(report['waiting'])}." if report["waiting"] else ""
+    return {**report, "summary": f"{summary}.{waiting}"}

@@ -1,0 +1,1 @@
+"""Settings for a server that was never benchmarked, each with what it rests on."""

@@ -1,0 +1,137 @@
+"""A machine's configuration, as a document and in the forms of an export."""
+
+import csv
+import io
+import json
+from collections import Counter
+from typing import NotRequired, TypedDict
+
+from pgdyno.configuring import machine as machines
+from pgdyno.configuring import proof
+from pgdyno.configuring.choices import Basis
+from pgdyno.configuring.likeness import KINDS
+from pgdyno.configuring.machine import Description, Machine
+from pgdyno.configuring.memory import Budget, MemoryUse
+from pgdyno.configuring.weighing import Weighing
+from pgdyno.model import settings
+from pgdyno.model.machines import Hardware
+from pgdyno.model.words import plural, size
+from pgdyno.production.export import format_named, rendered
+from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.store.store import Store
+
+MOST_UNUSED_NAMED = 5
+
+
+class ConfiguredSetting(TypedDict):
+    """`experiment` is the id of the experiment or observation that it rests on."""
+
+    name: str
+    value: str
+    basis: Basis
+    reason: str
+    experiment: int | None
+
+
+class ConfiguredMachine(Hardware):
+    connections: int
+    version: int
+    workload: str
+    patched: bool
+
+
+class Configured(TypedDict):
+    """`matrix` would test what is not measured. For an inventory, `hosts` are those that it is for."""
+
+    machine: ConfiguredMachine
+    summary: str
+    settings: list[ConfiguredSetting]
+    memory: MemoryUse | None
+    notes: list[str]
+    matrix: str | None
+    hosts: NotRequired[list[str]]
+
+
+def configure(store: Store, stated: Description) -> Configured:
+    machine = machines.described(store, stated)
+    weighed, total = Weighing(store, machine), machine.hardware.get("memory_bytes")
+    chosen, unused = weighed.choices, list(dict.fromkeys(weighed.unused))
+    use = Budget(total, chosen).use() if total else None
+    notes = [f"Not used: {why}" for why in unused[:MOST_UNUSED_NAMED]]
+    notes += [f"{plural(len(unused) - MOST_UNUSED_NAMED, 'more result')} did not fit either."] * (
+        len(unused) > MOST_UNUSED_NAMED
+    )
+    if use and total:
+        notes.insert(0, f"With every connection at work, this takes at most {size(use['total'])} of {size(total)}.")
+        if int(chosen["max_connections"].value) < machine.connections:
+            notes.insert(0, f"max_connections is lower than was asked for. {chosen['max_connections'].reason}")
+    else:
+        notes.insert(
+            0, "SQL does not tell a server's memory or cores. Give both to get the settings that depend on them."
+        )
+    workload = machine.runs.name if machine.runs else str(machine.kind)
+    return {
+        "machine": {
+            **machine.hardware,
+            "connections": machine.connections,
+            "version": machine.version,
+            "workload": workload,
+            "patched": machine.patched,
+        },
+        "summary": _summary(machine, Counter(each.basis for each in chosen.values())),
+        "settings": [
+            {
+                "name": name,
+                "value": each.value,
+                "basis": each.basis,
+                "reason": each.reason,
+                "experiment": each.experiment,
+            }
+            for name, each in sorted(
+                chosen.items(), key=lambda pair: ("measured", "scaled", "rule").index(pair[1].basis)
+            )
+        ],
+        "memory": use,
+        "notes": notes,
+        "matrix": proof.matrix_for(store, machine, chosen),
+    }
+
+
+def _summary(machine: Machine, counts: Counter[Basis]) -> str:
+    hardware = machine.hardware
+    facts = [
+        plural(hardware["cpus"], "core") if "cpus" in hardware else "",
+        size(hardware["memory_bytes"]) if "memory_bytes" in hardware else "",
+        hardware.get("disk"),
+        plural(machine.connections, "connection"),
+    ]
+    workload = f"the workload of {machine.runs.name}" if machine.runs else KINDS[str(machine.kind)]
+    return (
+        f"For PostgreSQL {machine.version} with {', '.join(filter(None, facts))}, and {workload}. The settings: "
+        f"{counts['measured']} measured, {counts['scaled']} scaled and {counts['rule']} by rule of thumb."
+    )
+
+
+def as_text(document: Configured, form: str) -> str:
+    if format_named(form).render:
+        advised = [
+            Setting(
+                each["name"],
+                each["value"],
+                bool(settings.NEEDS_RESTART.fullmatch(each["name"])),
+                each["name"] in settings.PATCHED_DEFAULTS,
+                reason=f"{each['basis'].capitalize()}: {each['reason']}",
+            )
+            for each in document["settings"]
+        ]
+        offer = ["`pgdyno configure --matrix` writes the matrix that would measure the rest."] * bool(
+            document["matrix"]
+        )
+        head = [f"From pgdyno configure. {document['summary']}", *document["notes"], *offer]
+        return rendered(Prescription(head, advised, {}, {}), form)
+    if form == "json":
+        return json.dumps(document, indent=1) + "\n"
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(columns := ("name", "value", "basis", "reason"))
+    writer.writerows([dict(each)[column] for column in columns] for each in document["settings"])
+    return text.getvalue()

@@ -1,0 +1,105 @@
+"""What the lab's experiments have confirmed, as far as it could bear on another server."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pgdyno.advice import advising, remarks, safety
+from pgdyno.advice.rows import Row
+from pgdyno.advice.verdicts import Advice
+from pgdyno.configuring import likeness
+from pgdyno.model.factors import DEFAULT, Factors, describe_factors, section_of, within
+from pgdyno.model.machines import Hardware
+from pgdyno.model.records import Experiment
+from pgdyno.model.settings import OF_ONE_MACHINE
+from pgdyno.model.setups import Details
+from pgdyno.model.spellings import as_the_server_takes, meaning
+from pgdyno.production.prescribing import LABS_OWN
+from pgdyno.store.store import Store
+from pgdyno.views.cache import remembered
+
+# A result about bytes or recovery may have cost speed, which is what a server is configured for.
+SPEEDS = ("tps", "notpm", "max_rate", "elapsed_s", "statements_per_s")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The settings `better` were confirmed to beat `worse`, together. `tried` has every value that each was run with.
+
+    If the better ones were the baseline's, it only `refutes` the worse, and says nothing of any other value.
+    """
+
+    experiment: Experiment
+    hardware: Hardware
+    stand_in: str | None
+    version: int | None
+    workload: Factors
+    better: dict[str, str]
+    worse: dict[str, str]
+    tried: dict[str, list[str]]
+    refutes: bool
+    in_words: str
+
+    @property
+    def title(self) -> str:
+        return f"Experiment {self.experiment.id} ({self.experiment.name})"
+
+    def speaks_against(self, name: str, value: str) -> bool:
+        return meaning(f"settings.{name}", value) == meaning(f"settings.{name}", self.worse[name])
+
+
+@remembered
+def evidence_in(store: Store, experiment: Experiment, patched: bool) -> list[Evidence]:
+    """No risk is accepted here, whatever the experiment's own matrix did."""
+    advised = advising.advice_for(store, experiment, {"accept_risks": [], "stock_only": not patched})
+    about_speed = [each for each in advised if each.metric.is_latency or each.metric.name in SPEEDS]
+    return [found for advice in about_speed for found in _in_condition(store, experiment, advice)]
+
+
+def _in_condition(store: Store, experiment: Experiment, advice: Advice) -> Iterator[Evidence]:
+    baseline, least = advice.rows[0], advice.goal.min_gain_pct
+    if baseline.objections or not baseline.configuration.measured:
+        return
+    winners = [advice.chosen] if advice.verdict == "change" and advice.chosen.wins(least) else []
+    losers = [
+        row for row in advice.rows[1:] if row.ends and row.ends[1] < 0 and row.rank <= -least and not row.objections
+    ]
+    details = store.trials.details(baseline.configuration.measured[0].id) if winners or losers else Details()
+    for row in [*winners, *losers]:
+        names = list(within("settings", row.changes))
+        is_loser = row is not advice.chosen
+        if not (row.effect and _is_portable(row, names)) or (is_loser and len(names) > 1):
+            continue
+        own = _values(row, names, store.trials.details(row.configuration.measured[0].id))
+        usual = _values(baseline, names, details)
+        better, worse = (usual, own) if is_loser else (own, usual)
+        if DEFAULT in better.values() or any(safety.risk_of_setting(name, value) for name, value in better.items()):
+            continue
+        yield Evidence(
+            experiment,
+            likeness.hardware_of(details),
+            advice.condition.stand_in,
+            baseline.configuration.major_version,
+            advice.condition.workload,
+            better,
+            worse,
+            {name: [each.configuration.settings.get(name, usual[name]) for each in advice.rows] for name in names},
+            is_loser,
+            f"with {describe_factors(own)} in place of {', '.join(usual.values())}, "
+            f"{remarks.gain(row.effect, advice.metric)}",
+        )
+
+
+def _is_portable(row: Row, names: list[str]) -> bool:
+    """A gain that also took another filesystem, sysctl or engine cannot be had from the settings."""
+    only_settings = all(section_of(key) == "settings" or key == "variant" for key in row.changes)
+    is_local = any(
+        name in LABS_OWN or OF_ONE_MACHINE.fullmatch(name) or name.endswith("_libraries") or "." in name
+        for name in names
+    )
+    return bool(names) and only_settings and not is_local
+
+
+def _values(row: Row, names: list[str], details: Details) -> dict[str, str]:
+    read_back = {name: each["value"] for name, each in details.get("settings", {}).items()}
+    asked = {name: value for name, value in row.configuration.settings.items() if value != DEFAULT}
+    return {name: as_the_server_takes(name, asked.get(name, read_back.get(name, DEFAULT))) for name in names}

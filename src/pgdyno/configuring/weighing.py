@@ -1,0 +1,160 @@
+"""Puts measurements and observed rates in the place of rules, where they hold for the machine."""
+
+from pgdyno.configuring import likeness, rules
+from pgdyno.configuring.choices import Choice, Choices, bytes_of
+from pgdyno.configuring.evidence import Evidence, evidence_in
+from pgdyno.configuring.machine import Machine
+from pgdyno.configuring.memory import MB, Budget
+from pgdyno.configuring.observed import from_observation
+from pgdyno.model.conditions import conditions_of
+from pgdyno.model.factors import describe_factors, within
+from pgdyno.model.words import size
+from pgdyno.store.store import Store
+
+SHARES_OF_MEMORY = ("shared_buffers", "effective_cache_size", "maintenance_work_mem")
+# How much of these is enough depends on the data, which another workload of the same kind does not share.
+CAPACITIES = (*SHARES_OF_MEMORY, "work_mem", "wal_buffers", "max_wal_size", "min_wal_size")
+NAMED_WORKLOAD = ("tool", "script", "database", "scale", "clients", "rate")
+
+
+class Weighing:
+    """`unused` says why each result for a like workload was not taken."""
+
+    def __init__(self, store: Store, machine: Machine) -> None:
+        self._store, self._machine = store, machine
+        self._chosen = rules.first_rules(machine)
+        self.unused: list[str] = []
+        alike, scalable = self._sorted_evidence()
+        for evidence in reversed(scalable):
+            self._take(self._scaled(evidence), evidence.title)
+        for name, choice in from_observation(*machine.observed).items() if machine.observed else ():
+            if name not in ("work_mem", "wal_buffers") or _is_more(name, choice, self.choices.get(name)):
+                self._take({name: choice}, "The observation")
+        for evidence in sorted(alike, key=lambda each: each.refutes):
+            self._take(self._measured(evidence), evidence.title)
+
+    @property
+    def choices(self) -> Choices:
+        last = rules.last_rules(self._machine, self._chosen)
+        return self._chosen | {name: rule for name, rule in last.items() if name not in self._chosen}
+
+    def _take(self, new: Choices, source: str) -> None:
+        total, trial = self._machine.hardware.get("memory_bytes"), self._chosen | new
+        wal = [bytes_of(name, each.value) for name, each in trial.items() if name.endswith("_wal_size")]
+        if total and not Budget(total, trial).adds_up:
+            why = f"would not fit in the memory with {trial['max_connections'].value} connections"
+        elif max(wal) > self._machine.hardware.get("disk_bytes", 1 << 60) / 2:
+            why = "would take over half of the disk"
+        else:
+            self._chosen = trial
+            return
+        self.unused.append(f"{source} gives {describe_factors({n: c.value for n, c in new.items()})}, which {why}.")
+
+    def _sorted_evidence(self) -> tuple[list[Evidence], list[Evidence]]:
+        """From like hardware, and from hardware near enough to scale from. The most telling comes first."""
+        machine, alike, scalable = self._machine, [], []
+        for evidence in self._for_this_workload():
+            is_vouched_for = not evidence.hardware and evidence.experiment == machine.runs
+            if why := None if is_vouched_for else self._obstacle(evidence):
+                self.unused.append(f"{evidence.title} {why}.")
+            elif is_vouched_for or likeness.is_alike(evidence.hardware, machine.hardware):
+                alike.append(evidence)
+            elif evidence.refutes or not evidence.better.keys() & set(SHARES_OF_MEMORY):
+                self.unused.append(f"{evidence.title} {_ran_on(evidence)}.")
+            else:
+                scalable.append(evidence)
+        return alike, scalable
+
+    def _obstacle(self, evidence: Evidence) -> str | None:
+        machine = self._machine
+        if evidence.stand_in:
+            return f"ran on a stand-in disk ({evidence.stand_in})"
+        if not evidence.hardware:
+            return "does not say what machine it ran on"
+        if evidence.version != machine.version:
+            return f"ran on PostgreSQL {evidence.version}"
+        if not {"cpus", "memory_bytes"} <= machine.hardware.keys():
+            return f"{_ran_on(evidence)}, and this machine's are not known"
+        return None if likeness.can_scale(evidence.hardware, machine.hardware) else _ran_on(evidence)
+
+    def _for_this_workload(self) -> list[Evidence]:
+        machine, store = self._machine, self._store
+        own = (
+            {likeness.essence(each.workload) for each in conditions_of(store.trials.of(machine.runs.id))}
+            if machine.runs
+            else set()
+        )
+
+        def fits(evidence: Evidence) -> bool:
+            if machine.runs:
+                return evidence.experiment == machine.runs or likeness.essence(evidence.workload) in own - {frozenset()}
+            return likeness.kind_of(evidence.workload) == machine.kind
+
+        def order(evidence: Evidence) -> tuple[int, float]:
+            """The newest, and in it the load that comes nearest to using the connections."""
+            return -evidence.experiment.id, abs(
+                float(evidence.workload.get("workload.clients", 1)) - machine.connections
+            )
+
+        found = (each for one in store.experiments.newest_first() for each in evidence_in(store, one, machine.patched))
+        return sorted(filter(fits, found), key=order)
+
+    def _is_outgrown(self, evidence: Evidence, name: str, value: float) -> bool:
+        """More was better there, and as much as would be given here was never tried."""
+        if self._machine.runs or name not in CAPACITIES or name not in (chosen := self.choices):
+            return False
+        times = (
+            self._machine.hardware["memory_bytes"] / evidence.hardware["memory_bytes"]
+            if name in SHARES_OF_MEMORY
+            else 1
+        )
+        most_tried = times * max(bytes_of(name, each) for each in evidence.tried[name])
+        was_raised = bytes_of(name, evidence.better[name]) > bytes_of(name, evidence.worse[name])
+        return was_raised and bytes_of(name, chosen[name].value) > 1.1 * max(value, most_tried)
+
+    def _measured(self, evidence: Evidence) -> Choices:
+        chosen, taken = self.choices, {}
+        settled = [name for name in evidence.better if name in chosen and chosen[name].basis == "measured"]
+        if evidence.refutes and not all(
+            name in chosen and evidence.speaks_against(name, chosen[name].value) for name in evidence.better
+        ):
+            return {}
+        if settled:
+            if any(chosen[name].value != evidence.better[name] for name in settled):
+                self.unused.append(
+                    f"{evidence.title} has another value for {', '.join(settled)} than a newer or nearer result."
+                )
+            return {}
+        named = {key: value for key, value in within("workload", evidence.workload).items() if key in NAMED_WORKLOAD}
+        reason = f"{evidence.title}: {evidence.in_words}.{f' It ran {describe_factors(named)}.' * bool(named)}"
+        for name, value in evidence.better.items():
+            if self._is_outgrown(evidence, name, bytes_of(name, value)):
+                further = (
+                    f" {evidence.title} found {value} better than {evidence.worse[name]}, and did not try this much."
+                )
+                taken[name] = Choice(
+                    chosen[name].value, chosen[name].basis, chosen[name].reason + further, chosen[name].experiment
+                )
+            elif name != "max_connections":
+                taken[name] = Choice(value, "measured", reason, evidence.experiment.id)
+        return taken
+
+    def _scaled(self, evidence: Evidence) -> Choices:
+        here, there = self._machine.hardware["memory_bytes"], evidence.hardware["memory_bytes"]
+        taken = {}
+        for name in evidence.better.keys() & set(SHARES_OF_MEMORY):
+            amount = bytes_of(name, evidence.better[name]) * here / there
+            if amount >= 16 * MB and amount <= 1 << 40 and not self._is_outgrown(evidence, name, amount):
+                working = f"{evidence.better[name]} x {size(here)} / {size(there)} = {rules.whole(amount)}"
+                reason = f"{evidence.title} {_ran_on(evidence)}: {evidence.in_words}. Here that is {working}."
+                taken[name] = Choice(rules.whole(amount), "scaled", reason, evidence.experiment.id)
+        return taken
+
+
+def _is_more(name: str, new: Choice, old: Choice | None) -> bool:
+    return not old or bytes_of(name, new.value) > bytes_of(name, old.value)
+
+
+def _ran_on(evidence: Evidence) -> str:
+    disk = f" and an {evidence.hardware['disk'].upper()}" if "disk" in evidence.hardware else ""
+    return f"ran on {evidence.hardware['cpus']} cores with {size(evidence.hardware['memory_bytes'])}{disk}"

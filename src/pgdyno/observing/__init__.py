@@ -1,0 +1,1 @@
+"""Watches a live server without changing it, and says what stands out."""

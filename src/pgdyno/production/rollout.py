@@ -1,0 +1,126 @@
+"""Runs a change on an inventory's servers, and finds out how each of them is afterwards, whatever has happened."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from pgdyno.execution.playbook import Event, Outcome, check_inventory, run_playbook
+from pgdyno_agent.formats.applied import ServerReport, blank_report, summed_up, which_settings
+
+LOG = "apply.log"
+
+
+class NamedServer(ServerReport):
+    host: str
+
+
+class Rollout(TypedDict):
+    """`servers` are in the order in which they were last changed. `summary` says how all of them are now."""
+
+    check: bool
+    error: str | None
+    notes: list[str]
+    servers: list[NamedServer]
+    summary: str
+
+
+@dataclass(frozen=True)
+class Servers:
+    """Which servers, and how. Without a word on `restart`, the inventory or the role decides."""
+
+    home: Path
+    inventory: Path
+    limit: str | None = None
+    check: bool = False
+    restart: bool | None = None
+    is_shown: bool = False
+    on_progress: Callable[[str], None] = lambda _: None
+    should_stop: Callable[[], bool] = lambda: False
+
+    def change(self, variables: Mapping[str, object], export: Path | None = None) -> Rollout:
+        hosts = check_inventory(self.inventory, self.limit)
+        surveys: dict[str, ServerReport] = {}
+        reports: dict[str, ServerReport] = {}
+
+        def note(event: Event) -> None:
+            if event["event"] == "report":
+                reports.pop(event["host"], None)
+                reports[event["host"]] = event["report"]["server"]
+                surveys.setdefault(event["host"], event["report"]["server"])
+                if not (event["report"]["survey"] or self.check):
+                    self.on_progress(
+                        f"{event['host']}: {'restarted' if reports[event['host']]['restarted'] else 'done'}"
+                    )
+
+        options = [f"--extra-vars=@{export.absolute()}"] if export else []
+        variables = {**variables, **({} if self.restart is None else {"pgdyno_apply_restart": self.restart})}
+        checking = ["--check"] * self.check
+        outcome = run_playbook(
+            "apply",
+            self.inventory,
+            variables,
+            self.home / LOG,
+            self.limit,
+            note,
+            self.should_stop,
+            [*options, "--diff", *checking],
+            self.is_shown,
+        )
+        silent = [host for host in outcome.failures if not (host in reports and reports[host]["error"])]
+        error = self._error(outcome)
+        if outcome.stopped or (error and (silent or not outcome.failures)):
+            self.on_progress(
+                "Finding out how the servers are. A change that has begun is finished or rolled back first."
+            )
+            for host, now in self._states(hosts, [*options, *checking]).items():
+                is_new = host in surveys and now["changes"] != surveys[host]["changes"]
+                reports[host] = summed_up({**now, "runs_with": "new" if is_new else "old"}) if now["up"] else now
+        return self._document({host: reports[host] for host in [*reports, *hosts]}, error, surveys)
+
+    def report(self) -> Rollout:
+        states = self._states(check_inventory(self.inventory, self.limit), ["--check"])
+        faults = [f"{host}: {each['error'] or each['summary']}" for host, each in states.items() if not each["up"]]
+        return self._document(states, "\n".join(faults) or None, {})
+
+    def _states(self, hosts: list[str], options: list[str]) -> dict[str, ServerReport]:
+        outcome = run_playbook("applied", self.inventory, {}, self.home / LOG, self.limit, options=options)
+
+        def state(host: str) -> ServerReport:
+            why = " ".join(outcome.failures.get(host, {}).get("message", f"see {self.home / LOG}").split())
+            unknown = blank_report(None, "It is not known whether the server is up, since it could not be asked.", why)
+            return next(iter(outcome.reported(host, "server")), unknown)
+
+        return {host: state(host) for host in hosts}
+
+    def _error(self, outcome: Outcome) -> str | None:
+        if outcome.stopped:
+            return "It was interrupted, and the servers that it had not come to are unchanged."
+
+        def cause(host: str) -> str:
+            own = [report["error"] for report in outcome.reported(host, "server") if report["error"]]
+            return f"{host}: {own[-1] if own else outcome.failures[host]['message']}"
+
+        if outcome.failures or not outcome.status:
+            return "\n".join(map(cause, outcome.failures)) or None
+        return f"ansible-playbook exited with status {outcome.status}{f'; see {self.home / LOG}' * (not self.is_shown)}"
+
+    def _document(
+        self, reports: dict[str, ServerReport], error: str | None, surveys: dict[str, ServerReport]
+    ) -> Rollout:
+        servers: list[NamedServer] = []
+        for host, report in reports.items():
+            first = surveys.get(host, report)
+            warnings = list(dict.fromkeys([*first["warnings"], *report["warnings"]]))
+            servers.append({"host": host, **report, "warnings": warnings, "diff": first["diff"]})
+        return {"check": self.check, "error": error, "notes": [], "servers": servers, "summary": _summary(servers)}
+
+
+def _summary(servers: list[NamedServer]) -> str:
+    if len(servers) == 1:
+        return f"{servers[0]['host']}: {servers[0]['summary']}"
+    groups: dict[str, list[str]] = {}
+    for each in servers:
+        state = {True: f"Up, with {which_settings(each)}", False: "DOWN", None: "Not known"}[each["up"]]
+        groups.setdefault(state + ", and waiting for a restart" * bool(each["waiting"]), []).append(each["host"])
+    return " ".join(f"{state}: {', '.join(hosts)}." for state, hosts in groups.items())
