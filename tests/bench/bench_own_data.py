@@ -69,6 +69,7 @@ def bare_restore(shop, dump):
 
 
 def bare_copy(source, target):
+    time.sleep(5)  # As before a trial. A virtual machine fills memory faster if it has only just freed it.
     seconds = timed(subprocess.check_call, ["sh", "-c", 'cp -a "$0" "$1" && sync -f "$1"', source, target])
     shutil.rmtree(target)
     return seconds

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
+import threading
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..formats import conf
 from ..formats.files import tree_size
 from ..formats.spec import StorageSpec, TrialSpec
 from ..host.job import Job
+from ..system import commands
 from ..tools.registry import TOOLS
 from .dataset import SEGMENT_NAME, Dataset
 
@@ -51,10 +55,28 @@ def cluster_in(folders: dict[str, Path]) -> Path:
     return folders["data"] / "data"
 
 
+@contextlib.contextmanager
+def _flushing(folder: Path) -> Iterator[None]:
+    """The disk would otherwise stand idle until gigabytes are dirty, or the copy is over."""
+    is_over = threading.Event()
+
+    def flush() -> None:
+        while not is_over.wait(0.05):
+            commands.attempt(["sync", "--file-system", folder])
+
+    (flusher := threading.Thread(target=flush)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        flusher.join()
+
+
 def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path) -> Path:
     """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster."""
     data = cluster_in(folders)
-    job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
+    with _flushing(folders["data"]) if dataset.size > QUICK_BYTES else contextlib.nullcontext():
+        job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
     wal = data / "pg_wal"
     parts = {"wal": wal, **{role: data / "pg_tblspc" / oid for role, oid in dataset.tablespaces.items()}}
     for role, part in parts.items():
