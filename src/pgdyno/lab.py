@@ -10,6 +10,8 @@ from pgdyno.configuring.inventories import ConfiguredHosts, configure_any
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput
 from pgdyno.execution import experiments
+from pgdyno.explaining import explanations
+from pgdyno.explaining.explanations import Why
 from pgdyno.importing import pipeline
 from pgdyno.inputs.validation import given
 from pgdyno.model.factors import Value
@@ -20,13 +22,14 @@ from pgdyno.production import applying, export
 from pgdyno.production.rollout import Rollout, Servers
 from pgdyno.store.store import Store
 from pgdyno.tuning import planning
-from pgdyno.views import comparing, recommendations, summaries
+from pgdyno.views import comparing, recommendations, summaries, trends
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.history import HistoryDocument, history_of
 from pgdyno.views.observations import BeforeAndAfter, compared
 from pgdyno.views.outlook import PlanWithOutlook, outlook_of
 from pgdyno.views.recommendations import Recommendations
 from pgdyno.views.summaries import ExperimentDocument, Summary
+from pgdyno.views.trends import Trend
 
 POLL_S = 0.5
 File = str | Path
@@ -99,6 +102,14 @@ class Lab:
             if second is None:
                 return comparing.within(store, store.experiments.find(first), goal)
             return comparing.compare_by_name(store, str(first), str(second), goal)
+
+    def why(self, name: Name, where: Mapping[str, Value] | None = None, **goal: object) -> Why:
+        with Store(self.home) as store:
+            return explanations.why(store, store.experiments.find(name), goal, _pairs(where))
+
+    def trend(self, name: Name, new_within: int = trends.USUALLY_NEW, **goal: object) -> Trend:
+        with Store(self.home) as store:
+            return trends.trend(store, str(name), goal, new_within)
 
     def export(
         self,

@@ -6,6 +6,7 @@ import os
 import sys
 
 from lab import Lab
+from pgdyno.model.spellings import meaning
 from pgdyno.tuning.rules import pgtune
 from pgdyno_agent.host.facts import memory
 
@@ -30,9 +31,11 @@ def against_pgtune(lab, name):
     cpus, total = len(os.sched_getaffinity(0)), memory()["MemTotal"]
     advised = lab.json("configure", "--cpus", cpus, "--memory", total, "--workload", name)["settings"]
     ours, theirs = {each["name"]: each["value"] for each in advised}, pgtune(total, math.inf, cpus)
-    shared = dict(ours.items() & theirs.items())
+    keys = {name: f"settings.{name}" for name in ours.keys() & theirs.keys()}
+    shared = {name: ours[name] for name, key in keys.items() if meaning(key, ours[name]) == meaning(key, theirs[name])}
     variants = {
-        key: {"settings": dict(own.items() - shared.items())} for key, own in (("pgtune", theirs), ("configure", ours))
+        key: {"settings": {each: own[each] for each in own.keys() - shared.keys()}}
+        for key, own in (("pgtune", theirs), ("configure", ours))
     }
     matrix = lab.matrix(
         name=f"{name}-proof", workload=workload, settings=shared, variants=variants, repeats=10, **USUAL

@@ -93,10 +93,12 @@ def restoring(lab, shop):
         again = timed(lambda: lab.playbook("provision", pgdyno_plan=plan))  # noqa: B023
         restores.append((first - again, bare_restore(shop, dump)))
         peaks += peak
+    (kept,) = lab.state.glob("kept/databases/*/data")
+    bare_copy(kept, lab.folder / "copy")  # So that each side finds in the cache what a copy before it has left.
+    for _ in range(REPEATS):
         lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
         began = json.loads(next(bundles.rglob("bundle.json")).read_text())["started"]
         server_starts = float(next(bundles.rglob("server.log")).read_text().split()[0])
-        (kept,) = lab.state.glob("kept/databases/*/data")
         resets.append((server_starts - began, bare_copy(kept, lab.folder / "copy")))
         size = json.loads(next(bundles.rglob("database.json")).read_text())["size_bytes"]
         shutil.rmtree(bundles)

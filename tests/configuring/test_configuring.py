@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lab import released_home
 from made_up import made_up, stored
 from pgdyno.advice.safety import risk_of_setting
 from pgdyno.configuring import configuration
@@ -183,3 +184,9 @@ def test_a_size_is_taken_as_people_write_it_and_the_matrix_can_be_planned(store,
 def test_a_slip_names_its_cause(store, machine, cause):
     with pytest.raises(BadInput, match=cause):
         configured(store, **LAB | machine)
+
+
+def test_an_imported_log_gives_the_size_of_the_wal(tmp_path):
+    with Store(released_home(tmp_path)) as released:
+        found = by_name(configured(released, like="server", **LAB))
+    assert (found["max_wal_size"][1], found["shared_buffers"]) == ("scaled", ("8GB", "rule"))

@@ -15,7 +15,7 @@ READS = {
     "/experiments/{name}": "",
     **{
         f"/experiments/{{name}}/{part}": ""
-        for part in ("trials", "progress", "recommendations", "charts", "logs/{log}")
+        for part in ("trials", "progress", "recommendations", "charts", "why", "trend", "logs/{log}")
     },
     **dict.fromkeys(
         (

@@ -11,6 +11,7 @@ from pgdyno.cli import (
     applying,
     configuring,
     engine,
+    explaining,
     exporting,
     guest,
     importing,
@@ -20,6 +21,7 @@ from pgdyno.cli import (
     reporting,
     running,
     serving,
+    trends,
 )
 from pgdyno.cli.output import complain
 from pgdyno.errors import HomeFull, PgdynoError
@@ -37,6 +39,8 @@ for group in (
     running,
     reading,
     advising,
+    explaining,
+    trends,
     exporting,
     applying,
     observing,

@@ -1,6 +1,6 @@
 """The server to configure: as described, or like one that was observed or benchmarked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -16,6 +16,7 @@ from pgdyno.observing import stand_in
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.observations import observation_of
 from pgdyno.store.store import Store
+from pgdyno.views.history import HistoryDocument, history_of
 from pgdyno_agent.formats.applied import PATCHED_SIGN
 
 USUAL_CONNECTIONS = 100
@@ -46,6 +47,10 @@ class Machine:
     patched: bool = False
     runs: Experiment | None = None
     observed: tuple[Experiment, Observed] | None = None
+    logged: HistoryDocument | None = None
+
+    def is_named(self, experiment: Experiment) -> bool:
+        return self.runs is not None and self.runs.id == experiment.id
 
 
 def described(store: Store, stated: Description) -> Machine:
@@ -61,14 +66,9 @@ def described(store: Store, stated: Description) -> Machine:
         raise BadInput(f"{why} `cpus` and `memory`")
     kind, runs = _workload(store, stated.workload) if stated.workload else (base.kind, base.runs)
     patched = base.patched if stated.patched is None else stated.patched
-    return Machine(
-        hardware,
-        stated.connections or base.connections,
-        stated.version or base.version,
-        kind,
-        patched,
-        runs,
-        base.observed,
+    connections, version = stated.connections or base.connections, stated.version or base.version
+    return replace(
+        base, hardware=hardware, connections=connections, version=version, kind=kind, patched=patched, runs=runs
     )
 
 
@@ -95,7 +95,7 @@ def _as_benchmarked(store: Store, experiment: Experiment) -> Machine:
     """With several kinds of host, like the first."""
     baselines = [each.configurations[0] for each in conditions_of(store.trials.of(experiment.id))]
     if not (baseline := next((each for each in baselines if each.measured), None)):
-        return Machine({}, USUAL_CONNECTIONS, NEWEST_VERSION, "oltp")
+        return Machine({}, USUAL_CONNECTIONS, NEWEST_VERSION, "oltp", logged=history_of(store, experiment))
     details = store.trials.details(baseline.measured[0].id)
     read_back = details.get("settings", {}).get("max_connections")
     connections = read_back["setting"] if read_back else USUAL_CONNECTIONS

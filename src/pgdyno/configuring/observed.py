@@ -1,4 +1,4 @@
-"""The values that follow from an observation."""
+"""The values that follow from an observation, or from a server's log."""
 
 from pgdyno.configuring.choices import Choice, Choices
 from pgdyno.history.checkpoint_settings import DEFAULT_SIZES, SIZE, TIMEOUT, size_text
@@ -6,6 +6,7 @@ from pgdyno.model.records import Experiment
 from pgdyno.observing import sizing
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.findings import findings_of
+from pgdyno.views.history import HistoryDocument
 
 # The rules know the machine's memory, and the first is worked out below even if it made no finding.
 LEFT_TO_OTHERS = (SIZE, "shared_buffers")
@@ -31,3 +32,12 @@ def from_observation(experiment: Experiment, seen: Observed) -> Choices:
                 finding["settings"][name], "scaled" if "arithmetic" in finding else "rule", reason, experiment.id
             )
     return found
+
+
+def from_log(history: HistoryDocument) -> Choices:
+    """The advice on checkpoints for an imported server log."""
+    advice = history["advice"]
+    reason = f"The log of {history['name']}: {' '.join(advice['arithmetic'])}"
+    values = {name: each["value"] for name, each in history["in_force"].items()} | advice["settings"]
+    is_known = advice["verdict"] != "unknown" and SIZE in values
+    return {name: Choice(values[name], "scaled", reason, history["id"]) for name in (SIZE, TIMEOUT) if is_known}

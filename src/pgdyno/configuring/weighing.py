@@ -5,7 +5,7 @@ from pgdyno.configuring.choices import Choice, Choices, bytes_of
 from pgdyno.configuring.evidence import Evidence, evidence_in
 from pgdyno.configuring.machine import Machine
 from pgdyno.configuring.memory import MB, Budget
-from pgdyno.configuring.observed import from_observation
+from pgdyno.configuring.observed import from_log, from_observation
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import describe_factors, within
 from pgdyno.model.words import size
@@ -30,6 +30,8 @@ class Weighing:
         for name, choice in from_observation(*machine.observed).items() if machine.observed else ():
             if name not in ("work_mem", "wal_buffers") or _is_more(name, choice, self.choices.get(name)):
                 self._take({name: choice}, "The observation")
+        if machine.logged:
+            self._take(from_log(machine.logged), "The log")
         for evidence in sorted(alike, key=lambda each: each.refutes):
             self._take(self._measured(evidence), evidence.title)
 
@@ -54,7 +56,7 @@ class Weighing:
         """From like hardware, and from hardware near enough to scale from. The most telling comes first."""
         machine, alike, scalable = self._machine, [], []
         for evidence in self._for_this_workload():
-            is_vouched_for = not evidence.hardware and evidence.experiment == machine.runs
+            is_vouched_for = not evidence.hardware and machine.is_named(evidence.experiment)
             if why := None if is_vouched_for else self._obstacle(evidence):
                 self.unused.append(f"{evidence.title} {why}.")
             elif is_vouched_for or likeness.is_alike(evidence.hardware, machine.hardware):
@@ -87,7 +89,9 @@ class Weighing:
 
         def fits(evidence: Evidence) -> bool:
             if machine.runs:
-                return evidence.experiment == machine.runs or likeness.essence(evidence.workload) in own - {frozenset()}
+                return machine.is_named(evidence.experiment) or likeness.essence(evidence.workload) in own - {
+                    frozenset()
+                }
             return likeness.kind_of(evidence.workload) == machine.kind
 
         def order(evidence: Evidence) -> tuple[int, float]:

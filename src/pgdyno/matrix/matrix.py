@@ -11,12 +11,13 @@ from pydantic import AfterValidator, Field
 
 from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import Schema, Seconds, lower_keys, unknown, validate
+from pgdyno.inputs.validation import CommaList, Schema, Seconds, lower_keys, one_of, unknown, validate
 from pgdyno.matrix import database, engines, goal, settings, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
 from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
 from pgdyno.model.records import Goal, Json
+from pgdyno_agent.formats.collected import COLLECTORS
 
 MAX_TRIALS = 10_000
 FIRST_AUTO_REPEATS = 2
@@ -50,6 +51,7 @@ class Header(Schema):
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
     crash_test: bool = False
     crash_wait: Seconds | None = None
+    collect: Annotated[list[Annotated[str, one_of("collector", COLLECTORS)]], CommaList] = []
 
 
 TOP_KEYS = (

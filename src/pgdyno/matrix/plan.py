@@ -136,6 +136,8 @@ class _Resolver:
             # One pgbench for all, or a difference between clients would pass for one between servers.
             "client_engine": self._baseline_engine,
         }
+        if header.collect:
+            spec["collect"] = sorted(set(header.collect))
         if self.database:
             spec["is_private"] = True
             dataset["chosen_settings"] = sorted({*dataset["chosen_settings"], *spec["settings"]})
@@ -219,6 +221,7 @@ def _tools_of(combinations: list[TrialSpec]) -> list[type[Workload]]:
 def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> list[str]:
     needs = {"build" for engine in engine_specs if engine["source"]["kind"] != "installed"}
     needs |= {need for tool in _tools_of(combinations) for need in tool.needs}
+    needs |= {"profile" for each in combinations if "profile" in each.get("collect", [])}
     for combination in combinations:
         for volume in combination["storage"]["volumes"].values():
             if volume["device"] != "directory":

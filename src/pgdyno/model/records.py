@@ -22,6 +22,7 @@ from pgdyno_agent.formats.bundle import (
     VolumeFacts,
     Window,
 )
+from pgdyno_agent.formats.collected import Collected
 from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
 
 Json = dict[str, Any]  # For what has no fixed keys, such as a user's YAML before it is checked.
@@ -65,6 +66,7 @@ class Parts(TypedDict, total=False):
     transactions: Transactions
     database: DatabaseFacts
     rates: list[RateStep]
+    collected: Collected
     crash: Crash
     probe: dict[str, int]
     driver: DriverFacts

@@ -15,7 +15,9 @@ from pgdyno_agent.formats.bundle import (
     StoredHistogram,
     VolumeFacts,
 )
+from pgdyno_agent.formats.collected import StatementTotals
 
+WAIT, BACKGROUND = "wait:", "background:"  # How the columns of processes in each wait begin.
 Series = dict[str, list[float | None]]  # Columns of equal length. Second 0 is the first that was measured.
 
 
@@ -41,6 +43,7 @@ class Setup(TypedDict, total=False):
 
     timing: Literal["turns", "apart"]
     could_take_turns: bool
+    collect: list[str]
     lab_settings: dict[str, str]
     engine: EngineBrief
     settings: dict[str, SettingInForce]
@@ -74,6 +77,27 @@ class TimedCheckpoint(TypedDict):
     longest_sync_s: float | None
 
 
+class AutovacuumRun(TypedDict):
+    """On the trial's own time axis, to the second."""
+
+    start: float
+    end: float
+    task: str
+
+
+class Work(TypedDict, total=False):
+    """What the server did in the measured window, each as an amount in one second.
+
+    `waits` has the clients' seconds, and `functions` those of the CPU. `missing` says why something is not there.
+    """
+
+    counters: dict[str, float]
+    waits: dict[str, float]
+    functions: dict[str, float]
+    statements: list[StatementTotals]
+    missing: dict[str, str]
+
+
 class Details(TypedDict, total=False):
     """The rest, which is read for one trial at a time."""
 
@@ -87,6 +111,8 @@ class Details(TypedDict, total=False):
     checkpoints: list[TimedCheckpoint]
     rates: list[RateStep]
     replay: Replayed
+    work: Work
+    autovacuum: list[AutovacuumRun]
     source: str
 
 

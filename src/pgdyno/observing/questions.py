@@ -9,8 +9,7 @@ SELECT current_setting('server_version_num')::int / 10000 AS version, current_se
 SETTINGS = """
 SELECT lower(name) AS name, current_setting(name) AS value, coalesce(setting, '') AS setting, unit, vartype, source,
        source IN ('default', 'override') OR setting = boot_val AS is_default, pending_restart
-FROM pg_settings WHERE source NOT IN ('client', 'session')
-    AND name !~ '^transaction_(read_only|isolation|deferrable)'"""
+FROM pg_settings WHERE name !~ '^(transaction_(read_only|isolation|deferrable)|application_name|client_encoding)$'"""
 OWN_SETTINGS = """
 SELECT concat_ws(' in ', 'role ' || pg_get_userbyid(nullif(setrole, 0)), 'database ' || datname) AS owner,
        lower(split_part(entry, '=', 1)) AS name, substr(entry, strpos(entry, '=') + 1) AS value

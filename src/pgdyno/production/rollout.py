@@ -80,7 +80,7 @@ class Servers:
 
     def report(self) -> Rollout:
         states = self._states(check_inventory(self.inventory, self.limit), ["--check"])
-        faults = [f"{host}: {each['error'] or each['summary']}" for host, each in states.items() if not each["up"]]
+        faults = [f"{host}: {each['error'] or 'its record cannot be read'}" for host, each in states.items() if not each["up"]]
         return self._document(states, "\n".join(faults) or None, {})
 
     def _states(self, hosts: list[str], options: list[str]) -> dict[str, ServerReport]:

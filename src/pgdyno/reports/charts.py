@@ -29,7 +29,7 @@ class Entry:
     interval_pct: tuple[float, float] | None
 
 
-def _png(figure: Figure) -> bytes:
+def png(figure: Figure) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=DPI, metadata={"Software": None})
     return stream.getvalue()
@@ -58,7 +58,7 @@ def effects(groups: dict[str, list[Entry]], metric: Metric) -> bytes:
         _trials(trials, entries, metric)
         for axes in gains:
             _gains(axes, entries)
-    return _png(figure)
+    return png(figure)
 
 
 def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
@@ -112,7 +112,7 @@ def timelines(trials: dict[str, Details]) -> bytes:
     columns[0][0].set(ylabel="throughput (tps)", ylim=(0, None))
     columns[0][1].set_ylabel("worst latency (ms)")
     _plain_numbers(columns[0][1].yaxis)
-    return _png(figure)
+    return png(figure)
 
 
 @matplotlib.rc_context(STYLE)
@@ -127,4 +127,4 @@ def against_rate(steps: dict[str, list[RateStep]], metric: Metric, limit: float)
     axes.set(xlabel="rate (tps)", ylabel=f"{metric.title} ({metric.unit})", yscale="log", xlim=(0, None))
     _plain_numbers(axes.yaxis)
     axes.legend(frameon=False)
-    return _png(figure)
+    return png(figure)

@@ -17,6 +17,7 @@ from pgdyno.production import export
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
 from pgdyno.reports.notes import Notes
+from pgdyno.reports.reasons import reasons
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
 from pgdyno.workloads.registry import METRICS
@@ -79,6 +80,7 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
         parts += [Heading(2, f"The evidence of {experiment.name}" if len(experiments) > 1 else "The evidence")]
         parts += [Paragraph(METHOD)] if experiment is experiments[0] else []
         parts += evidence.evidence(store, experiment, advice[experiment.id], notes)
+        parts += reasons(store, experiment)
         parts += _caveats(experiment, advice[experiment.id])
         parts += [Heading(3, "Hardware and settings"), _circumstances(store, advice[experiment.id])]
         parts += [Heading(3, "To repeat it"), *_repeat(store, experiment)]

@@ -13,6 +13,7 @@ from pgdyno.results.checkpoint_log import lab_messages, read_checkpoints
 from pgdyno.results.contradictions import contradictions
 from pgdyno.results.pg_test_fsync import read_test_fsync
 from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest, VolumeFacts
+from pgdyno_agent.formats.collected import Collected
 from pgdyno_agent.formats.own_clock import OwnClock
 from pgdyno_agent.formats.spec import TrialSpec
 
@@ -20,7 +21,7 @@ MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
 PARTS = (
     *("host", "engine", "storage", "settings", "samples", "window", "turns", "neighbours"),
-    *("transactions", "database", "rates", "crash", "probe"),
+    *("transactions", "database", "rates", "collected", "crash", "probe"),
 )
 T = TypeVar("T")
 
@@ -54,6 +55,10 @@ def read_bundle(folder: Path) -> Bundle:
     for problem in contradictions(bundle):
         raise DamagedBundle(folder, problem)
     return _on_its_own_clock(bundle) if "turns" in parts else bundle
+
+
+def read_collected(folder: Path) -> Collected:
+    return _checked(_read(folder / "collected.json"), Collected, folder, "collected")
 
 
 def _on_its_own_clock(bundle: Bundle) -> Bundle:

@@ -33,8 +33,14 @@ def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[fl
         *_disturbed(measurement.bundle.parts.get("neighbours")),
         *_new_segments(measurement),
         *_shared_disks(measurement.bundle.parts["storage"]),
+        *_not_collected(measurement),
         *_crash(measurement.bundle.parts.get("crash")),
     ]
+
+
+def _not_collected(measurement: Measurement) -> Iterator[Caveat]:
+    for name, why in measurement.bundle.parts.get("collected", {}).get("missing", {}).items():
+        yield Caveat("not_collected", f"{name} could not be collected: {why}")
 
 
 def _clients(measurement: Measurement, metrics: dict[str, float]) -> Iterator[Caveat]:

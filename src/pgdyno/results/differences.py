@@ -29,12 +29,15 @@ def circumstances(setup: Setup, details: Details) -> dict[str, object]:
         found["host.memory"] = f"{host['memory_bytes'] / 2**30:.1f} GB"
     engine = {**setup.get("engine", {}), **details.get("engine", {})}
     found |= {f"engine.{key}": engine.get(key) for key in ENGINE_FACTS}
+    if source := details.get("engine", {}).get("source"):
+        found["engine.commit"] = source.get("commit")
     if "patches" in setup.get("engine", {}):
         found["engine.patches"] = len(setup["engine"]["patches"])
     found |= keyed("kernel", host["sysctls"] if host else {})
     found |= keyed("workload", setup.get("workload", {}))
     found |= {f"lab_settings.{name}": value for name, value in setup.get("lab_settings", {}).items()}
     if host:
+        found["collect"] = setup.get("collect") or "nothing"
         found["paired"] = str(setup.get("timing") == "turns").lower()
     for role, volume in setup.get("storage", {}).items():
         found |= {f"storage.{role}.{key}": volume.get(key) for key in VOLUME_FACTS}

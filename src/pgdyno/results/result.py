@@ -10,6 +10,7 @@ from pgdyno.results.caveats import caveats_of
 from pgdyno.results.durability import PROOFS
 from pgdyno.results.figures import Measurement, metrics_of
 from pgdyno.results.time_series import series_of
+from pgdyno.results.work import autovacuum_runs, wait_columns, work_of
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import WorkloadSpec
 
@@ -37,7 +38,9 @@ def result_of(bundle: Bundle) -> Result:
             details["replay"], setup["statements"] = replay, replay["texts"]
             setup["workload"]["log"] = replay["fingerprint"][:8]
         details |= {
-            "series": series,
+            "series": series | wait_columns(measurement, series.get("second", [])),
+            "work": work_of(measurement),
+            "autovacuum": autovacuum_runs(measurement),
             "histogram": parts["transactions"]["histogram"],
             "checkpoints": [each.timed_from(origin) for each in bundle.checkpoints if each.start <= end],
         }
@@ -80,6 +83,8 @@ def _setup(bundle: Bundle) -> Setup:
         }
     if labs_own:
         setup["lab_settings"] = {name: value for name, value in spec["settings"].items() if name in labs_own}
+    if "collect" in spec:
+        setup["collect"] = spec["collect"]
     if "turns" in spec:
         setup["timing"] = "turns"
     if spec.get("could_take_turns"):

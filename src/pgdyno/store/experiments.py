@@ -55,6 +55,11 @@ class Experiments:
     def newest_first(self) -> list[Experiment]:
         return [_experiment(row) for row in self._sql("SELECT * FROM experiments ORDER BY id DESC")]
 
+    def named(self, name: str, most: int) -> list[Experiment]:
+        """The newest of that name, oldest first."""
+        rows = self._sql("SELECT * FROM experiments WHERE name = ? ORDER BY id DESC LIMIT ?", (name, most))
+        return sorted(map(_experiment, rows), key=lambda experiment: experiment.id)
+
     def set_state(
         self, experiment_id: int, state: ExperimentState, error: str | None = None, bad_input: bool = False
     ) -> None:

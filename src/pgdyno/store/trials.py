@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from pgdyno.errors import NotFound
 from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Caveat, Result, Trial
-from pgdyno.model.setups import Details
+from pgdyno.model.setups import Details, Work
 from pgdyno.model.states import COMPARE
 from pgdyno.store.database import transaction
 from pgdyno_agent.formats.spec import TrialSpec
@@ -105,6 +105,11 @@ class Trials:
     def spec(self, trial_id: int) -> TrialSpec:
         """An imported trial's has only the keys that a `TrialSpec` shares with an `ImportedSpec`."""
         return cast(TrialSpec, json.loads(self._document("spec", trial_id)))
+
+    def work(self, trial_id: int) -> Work:
+        """One part of its details, without the series beside it."""
+        query = "SELECT json_extract(details, '$.work') FROM trial_documents WHERE trial_id = ?"
+        return cast(Work, from_json(self._sql(query, (trial_id,)).fetchone()[0] or "{}"))
 
     def details(self, trial_id: int) -> Details:
         """pydantic's parser takes a third of the time that the standard one does over a long trial."""

@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from pgdyno.advice import advising
+from pgdyno.explaining import explanations
 from pgdyno.matrix import goal
 from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.model.setups import Setup
@@ -49,6 +50,7 @@ def findings_of(store: Store, experiment: Experiment, goal_keys: Json | None = N
 
 
 recommendations_of = remembered(recommendations.recommend)
+why_of = remembered(explanations.why)
 tuning_of = remembered(searches.progress)
 history_of = remembered(history.history_of)
 

@@ -3,7 +3,7 @@
 from typing import cast
 
 from pgdyno.model.records import Json, Trial
-from pgdyno.model.setups import DriverFacts, Series, TimedCheckpoint
+from pgdyno.model.setups import AutovacuumRun, DriverFacts, Series, TimedCheckpoint, Work
 from pgdyno.store.store import Store
 from pgdyno.views import artefacts, cached, overlay, summaries, timelines
 from pgdyno.views.artefacts import BundleFile
@@ -26,6 +26,8 @@ class TrialInFull(TrialOutcome, total=False):
     series: Series
     rates: list[RateStep]
     replay: Replayed
+    work: Work
+    autovacuum: list[AutovacuumRun]
     source: str
     baseline_trial: int | None
     differences: list[Differing]

@@ -8,7 +8,8 @@ from typing import TypedDict
 
 import numpy as np
 
-from pgdyno.model.setups import Details, Series, TimedCheckpoint
+from pgdyno.explaining import stalls
+from pgdyno.model.setups import BACKGROUND, WAIT, Details, Series, TimedCheckpoint
 from pgdyno.store.store import Store
 
 MOST_KEPT_READ = 16
@@ -29,7 +30,8 @@ class Outline(TypedDict):
     lines: dict[str, Line]
 
 
-Spike = dict[str, float | str | None]  # A row of the series, with its `checkpoint_phase`.
+# A row of the series, with the `checkpoint_phase` that it overlaps, and what the server was `doing`.
+Spike = dict[str, float | str | None]
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ class Timeline:
         stride = max(1, (last - first) // buckets)
         lines: dict[str, Line] = {}
         for name, column in self.columns.items():
+            if name.startswith((WAIT, BACKGROUND)):
+                lines[name] = _means(self.seconds[first:last], column[first:last], stride)
+                continue
             kept = first + _extremes(column[first:last], stride)
             lines[name] = {"seconds": self.seconds[kept].tolist(), "values": column[kept].tolist()}
         extent = [float(self.seconds[0]), float(self.seconds[-1]) + self.step_s] if len(self.seconds) else None
@@ -70,14 +75,32 @@ class Timeline:
         """The measured seconds with the worst responses, each with what the server and the host were doing."""
         left = np.where(self.seconds >= 0, self.columns.get("max_ms", math.nan), math.nan)
         found: list[Spike] = []
+        usually = self.median_second()
         while len(found) < MOST_SPIKES and not np.isnan(left).all():
             index = np.nanargmax(left)
             second = int(self.seconds[index])
             row = {name: None if np.isnan(each[index]) else float(each[index]) for name, each in self.columns.items()}
             phase = _phase(checkpoints, second - left[index] / 1000, second + self.step_s)
-            found.append({"second": second, **row, "checkpoint_phase": phase})
+            during = (self.seconds >= second - math.ceil(left[index] / 1000 - 0.5)) & (self.seconds <= second)
+            then = {
+                name: float(np.nanmean(each[during]))
+                for name, each in self.columns.items()
+                if not np.isnan(each[during]).all()
+            }
+            found.append({"second": second, **row, "checkpoint_phase": phase, "doing": stalls.doing(then, usually)})
             left[abs(self.seconds - second) < SECONDS_BETWEEN_SPIKES] = math.nan
         return found
+
+
+def _means(seconds: np.ndarray, values: np.ndarray, stride: int) -> Line:
+    """Lines that are stacked must share their seconds."""
+    starts = np.arange(0, len(values), stride)
+    if not len(starts):
+        return {"seconds": [], "values": []}
+    means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(
+        1, np.add.reduceat(~np.isnan(values), starts, dtype=int)
+    )
+    return {"seconds": seconds[starts].tolist(), "values": means.round(3).tolist()}
 
 
 def _extremes(values: np.ndarray, stride: int) -> np.ndarray:

@@ -6,9 +6,11 @@ from typing import TypedDict
 from flask import Response, request
 
 from pgdyno.errors import BadInput, NotFound
+from pgdyno.explaining.explanations import Why
+from pgdyno.explaining.flames import Flames, flames
 from pgdyno.matrix import goal
 from pgdyno.production import export
-from pgdyno.views import cached, comparing, observations, overlay, summaries
+from pgdyno.views import cached, comparing, observations, overlay, summaries, trends
 from pgdyno.views.charts import AgainstLoad, HeatMap, against_load, heat_map
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.history import HistoryDocument
@@ -16,6 +18,7 @@ from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.overlay import Overlay
 from pgdyno.views.recommendations import Recommendations, recommend
 from pgdyno.views.searches import Tuning
+from pgdyno.views.trends import Trend
 from pgdyno_web import arguments
 from pgdyno_web.api.routes import GOAL, route
 from pgdyno_web.context import find, store
@@ -78,6 +81,26 @@ def charts(name: str) -> Charts:
         "against_load": against_load(store(), found, finding),
         "heat_map": heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),
     }
+
+
+@route("GET", "/experiments/<name>/why", Why, ["where", *GOAL])
+def why(name: str) -> Why:
+    """What explains each difference from the baseline, as `pgdyno why` gives it."""
+    return cached.why_of(store(), find(name), arguments.goal_keys(), request.args.getlist("where"))
+
+
+@route("GET", "/experiments/<name>/flames", Flames, ["explanation", "where", *GOAL])
+def flame_graph(name: str) -> Flames:
+    """The frames of the flame graph for one of those explanations."""
+    if not (explained := why(name)["explanations"]):
+        raise NotFound("that experiment has compared no configurations")
+    return flames(store(), explained[arguments.number("explanation", 1, most=len(explained)) - 1]["trials"])
+
+
+@route("GET", "/experiments/<name>/trend", Trend, ["objective", "min_gain_pct", "new_within"])
+def trend(name: str) -> Trend:
+    """Every experiment of that name over time, and where its results changed, as `pgdyno trend` gives it."""
+    return trends.trend(store(), name, arguments.goal_keys(), arguments.number("new_within", trends.USUALLY_NEW))
 
 
 @route("GET", "/experiments/<name>/tuning", Tuning)

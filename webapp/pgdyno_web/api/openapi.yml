@@ -58,6 +58,8 @@ components:
       {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
     changes_only: {name: changes_only, in: query, schema: *truth, description: Only what the advice changes.}
     servers: {name: servers, in: path, required: true, schema: *text, description: An inventory under `production`.}
+    explanation: {name: explanation, in: query, schema: *count, description: "A place among the explanations, from 1."}
+    new_within: {name: new_within, in: query, schema: *count, description: A step is new for this many experiments.}
     where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
     baseline: {name: baseline, in: query, schema: *words, description: "`KEY=VALUE`, the configuration to judge against."}
     repeats: {name: repeats, in: query, schema: *count, description: By default as many as the advice asks for.}

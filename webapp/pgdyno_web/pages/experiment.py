@@ -9,7 +9,18 @@ from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.production import export
 from pgdyno.store.store import Store
-from pgdyno.views import artefacts, browsing, cached, charts, following, launch_form, overlay, overview, summaries
+from pgdyno.views import (
+    artefacts,
+    browsing,
+    cached,
+    charts,
+    following,
+    launch_form,
+    overlay,
+    overview,
+    summaries,
+    trends,
+)
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
@@ -34,6 +45,7 @@ def _frame(found: Experiment) -> Json:
         "tuning": cached.tuning_of(store(), found),
         "method": cached.method_of(store(), found),
         "is_observation": not found.inventory and "observation" in (cached.history_of(store(), found) or {}),
+        "has_namesakes": len(store().experiments.named(found.name, 2)) > 1,
         "is_imported": found.inventory is None,
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
@@ -130,6 +142,23 @@ def recommendation(name: str) -> ResponseReturnValue:
         changes_only=changes_only,
         **shown,
     )
+
+
+@blueprint.get("/experiments/<name>/why")
+def why(name: str) -> str:
+    found = find(name)
+    document = cached.why_of(store(), found, arguments.goal_keys(), [])
+    number = arguments.number("explanation", 1, most=max(1, len(document["explanations"])))
+    return render_template("why.html", **document, number=number, **_frame(found))
+
+
+@blueprint.get("/experiments/<name>/trend")
+def trend(name: str) -> ResponseReturnValue:
+    found = find(name)
+    try:
+        return render_template("trend.html", trend=trends.trend(store(), name, arguments.goal_keys()), **_frame(found))
+    except BadInput as error:
+        return render_template("trend.html", problem=str(error), **_frame(found)), 400
 
 
 @blueprint.get("/experiments/<name>/log")

@@ -167,7 +167,14 @@ class SettingRow(TypedDict):
     options: list[str] | None
 
 
-class ServerCounters(TypedDict):
+class _Work(TypedDict, total=False):
+    """`counters` only rise. `autovacuum` has what each of its workers is doing."""
+
+    counters: dict[str, float]
+    autovacuum: list[str]
+
+
+class ServerCounters(_Work):
     lsn: int
     reported_wal_bytes: int
     reported_write_bytes: int | None  # From version 18.

@@ -196,6 +196,7 @@ class TrialSpec(_EveryJob, total=False):
     workload: WorkloadSpec
     settings: dict[str, str]
     lab_settings: list[str]
+    collect: list[str]
     is_private: bool
     could_take_turns: bool
     dataset: str

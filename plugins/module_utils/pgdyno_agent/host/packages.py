@@ -52,6 +52,7 @@ NEEDS: dict[str, list[Package]] = {
     ],
     "dbt2": [LOCALES, Package("which", "debianutils", "which")],
     "database": [LOCALES, *map(_same, ("tar", "gzip"))],
+    "profile": [Package("perf", "linux-perf", "perf")],
     "sata": [_same("hdparm")],
     "scsi": [_same("sdparm")],
     "nvme": [_same("nvme", "nvme-cli")],

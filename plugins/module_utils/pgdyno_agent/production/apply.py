@@ -49,6 +49,8 @@ def run(server: LiveServer, check_only: bool) -> Json:
         runs_with: RunsWith = "same" if not (result["changed"] or error) else "new" if is_done else "old"
         names = step.names if step else [name.lower() for name in params.get("settings") or {}]
         report = reporting.report(server, names or None, None if is_report else runs_with)
+    if error and report["up"] is False and not step and error.startswith("psql failed"):
+        error = "nothing was changed, since the server cannot be asked."
     report["warnings"] = [*warnings, *(step.warnings if step else []), *report["warnings"]]
     report |= {"error": error, "restarted": result["restarted"], "diff": result.pop("unified", "")}
     if check_only and result["changed"]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from ..cluster.database import Session
 from ..cluster.sampler import STATISTICS_DELAY_S, Sampler
+from ..collecting.collectors import Collectors
 from ..formats.bundle import ClientUse, Window
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
 from ..formats.own_clock import OwnClock
@@ -44,7 +45,10 @@ class _Member:
         self._turns = Turns(self._server.pid)
         self._session, self._load = Session(self._server), self._trial.load(self._server)
         self._trial.get_ready(self._server, self._session)
-        self._sampler = Sampler(self._session, self._trial.engine.major, self._devices)
+        self._collectors = Collectors(
+            self._server, self._session, self._trial.spec, self._trial.dataset.login, is_paired=True
+        )
+        self._sampler = Sampler(self._session, self._trial.engine.major, self._devices, self._collectors.on_sample)
         self._turns.rest()
 
     @property
@@ -59,6 +63,9 @@ class _Member:
         if not turns.clients:
             self._sample()
             turns.clients = self._load.launch()
+        if self._trial.spec.get("collect"):
+            time.sleep(max(0, elapsed_s - turns.elapsed_s) * random.random())
+            self._collectors.within_a_turn(turns.now())
         time.sleep(max(0, elapsed_s - turns.elapsed_s))
         if turns.elapsed_s >= len(self._sampler.samples):
             self._sample()
@@ -78,6 +85,7 @@ class _Member:
         cores_used = (children_cpu_s() - cpu_before) / turns.elapsed_s
         time.sleep(STATISTICS_DELAY_S)
         self._sample()
+        self._trial.keep_collected(self._collectors)
         self._server.halt()
         start = turns.launched + workload["warmup_s"]
         end = start + (workload["duration_s"] or 0)

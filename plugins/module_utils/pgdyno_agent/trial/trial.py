@@ -10,6 +10,8 @@ from ..cluster import settings
 from ..cluster.database import Database, Session
 from ..cluster.sampler import Sampler
 from ..cluster.server import Server
+from ..collecting.collectors import Collectors
+from ..collecting.statements import preloading
 from ..databases import restoring
 from ..engines import engine
 from ..formats import conf
@@ -109,7 +111,10 @@ class Trial:
         data = reset.copy_cluster(self.job, self.dataset, folders, log)
         reset.make_segments(self.job, self.dataset, data, wal_bytes, self._spare_segments)
         server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
-        server.configure(self.spec["settings"])
+        is_counting = "statements" in self.spec.get("collect", [])
+        server.configure(
+            {**self.spec["settings"], **(preloading(self.engine, self.spec["settings"]) if is_counting else {})}
+        )
         if admission:
             server.listen(admission.address, admission.port, admission.hba())
         reset.settle(self.job, folders, self.workload["cache"], log)
@@ -140,11 +145,18 @@ class Trial:
             if not admission:
                 self.folder.announce_ready()
             devices = {role: volume["device"] for role, volume in described.items() if volume["device"]}
-            sampler = Sampler(session, self.engine.major, devices)
+            collectors = Collectors(server, session, self.spec, self.dataset.login)
+            sampler = Sampler(session, self.engine.major, devices, collectors.on_sample)
             try:
                 self._apply_load(server, session, sampler, admission)
             finally:
                 self.folder.keep("samples", sampler.samples)
+            self.keep_collected(collectors)
+
+    def keep_collected(self, collectors: Collectors) -> None:
+        if self.spec.get("collect"):
+            self.job.set_deadline(CHORE_DEADLINE_S, "reading what was collected")
+            self.folder.keep("collected", collectors.close())
 
     def get_ready(self, server: Server, session: Session) -> None:
         actual = settings.read_back(session)

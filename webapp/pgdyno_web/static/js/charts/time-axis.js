@@ -67,10 +67,10 @@ export async function drawOnTimeAxis(plots, panels, { extent, title, format, pan
     pan: { enabled: true, mode: "x", modifierKey: "shift", onPan: follow, onPanComplete: settle },
     zoom: { mode: "x", drag: { enabled: true, threshold: 5 }, wheel: { enabled: true, modifierKey: "ctrl" }, pinch: { enabled: true }, onZoom: follow, onZoomComplete: settle },
   };
-  const charts = panels.map(({ title: name, unit, datasets, isLogarithmic, hasLegend = false, height, plugins, top = 4 }, index) => {
+  const charts = panels.map(({ title: name, unit, datasets, isLogarithmic, isStacked = false, hasLegend = false, height, plugins, top = 4 }, index) => {
     const isLast = index === panels.length - 1;
     const text = [name, `(${unit}${isLogarithmic ? ", log" : ""})`];
-    const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, ticks: { maxTicksLimit: 5, callback: figure } });
+    const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, stacked: isStacked, ticks: { maxTicksLimit: 5, callback: figure } });
     const ticks = { display: isLast, callback: (value) => format(value), maxRotation: 0, autoSkip: false };
     const x = axis(isLast && title, { min: range[0], max: range[1], afterBuildTicks: (scale) => stepTicks(scale, tickWidth), ticks, grid: { drawTicks: isLast } });
     const callbacks = { title: ([{ raw }]) => format(raw.x, true), label: ({ dataset, raw }) => `${dataset.label}: ${figure(raw.y)} ${unit}` };

@@ -6,16 +6,20 @@ import { clock, drawOnTimeAxis } from "./time-axis.js";
 
 const STRIP_HEIGHT = 7;
 const LONGEST_IN_SECONDS = 900;
+const STACKED = { fill: "stack", stepped: "middle", pointRadius: 0, borderWidth: 0 };
 const DASHES = [[], [], [], [5, 3], [5, 3], [5, 3], [2, 2], [2, 2]];
 
 // When trials are overlaid, a panel shows only its first column.
 function panelsFor(names) {
   const devices = names.flatMap((name) => name.match(/^(\w+)_device_write_bytes_per_s$/)?.[1] ?? []).slice(0, 4);
   const device = (way) => devices.map((role) => [`${role}_device_${way}_bytes_per_s`, `${role === "wal" ? "WAL" : role} ${way}s`]);
+  const starting = (prefix) => names.filter((name) => name.startsWith(prefix)).map((name) => [name, name.slice(prefix.length)]);
   const titled = (name) => [name, METRICS[name].title];
   return [
     { title: METRICS.tps.title, unit: METRICS.tps.unit, height: 150, columns: [titled("tps")] },
     { title: "latency", overlaidAs: METRICS.max_ms.title, unit: METRICS.max_ms.unit, height: 200, isLogarithmic: true, columns: [titled("max_ms"), titled("mean_ms")] },
+    { title: "clients at work", unit: "in each wait", height: 190, isStacked: true, columns: starting("wait:") },
+    { title: "other processes", unit: "in each wait", height: 150, isStacked: true, columns: starting("background:") },
     { title: "WAL", unit: "MB/s", divisor: MB, height: 100, columns: [["wal_bytes_per_s", "WAL generated"]] },
     { title: "memory", overlaidAs: "dirty memory", unit: "MB", divisor: MB, height: 125, columns: [["dirty_bytes", "dirty"], ["writeback_bytes", "being written back"]] },
     { title: "device I/O", overlaidAs: "device writes", unit: "MB/s", divisor: MB, height: 125, columns: [...device("write"), ...device("read")] },
@@ -54,11 +58,13 @@ function line({ lines }, name, label, index, divisor = 1, more = {}) {
 function alone(trial, panels, end) {
   const fills = { write: faint(colour("quiet"), 0.14), sync: faint(series(4), 0.65) };
   const bands = phasesOf(trial, end).map((phase) => ({ ...phase, fill: phase.isSync ? fills.sync : fills.write }));
+  const vacuums = (trial.autovacuum ?? []).map(({ start, end: to }) => ({ from: start, to, fill: series(2) }));
   const keys = Object.entries(fills).map(([name, fill]) => ({ label: `checkpoint's ${name} phase`, data: [], backgroundColor: fill, borderWidth: 0 }));
   return panels.map((panel, position) => {
-    const lines = panel.columns.map(([name, label], index) => line(trial, name, label, { max_ms: 1, mean_ms: 0 }[name] ?? index, panel.divisor));
-    const all = [...lines, ...(position === 0 && bands.length ? keys : [])];
-    return { ...panel, datasets: all, hasLegend: all.length > 1, plugins: [shading(bands, (area) => [area.top, area.height])] };
+    const lines = panel.columns.map(([name, label], index) => line(trial, name, label, { max_ms: 1, mean_ms: 0 }[name] ?? index, panel.divisor, panel.isStacked ? STACKED : {}));
+    const all = [...lines, ...(position === 0 && bands.length ? keys : []), ...(position === 0 && vacuums.length ? [{ label: "autovacuum", data: [], backgroundColor: series(2), borderWidth: 0 }] : [])];
+    const marks = position === 0 ? [shading(vacuums, (area) => [area.bottom - STRIP_HEIGHT, STRIP_HEIGHT])] : [];
+    return { ...panel, datasets: all, hasLegend: all.length > 1 || panel.isStacked, plugins: [shading(bands, (area) => [area.top, area.height]), ...marks] };
   });
 }
 
@@ -68,7 +74,7 @@ function overlaid(trials, panels, end) {
   // The strips get a lane of their own, between the legend and the chart.
   const lane = { id: "lane", beforeLayout: ({ legend }) => (legend.fit = () => { Object.getPrototypeOf(legend).fit.call(legend); legend.height += room; }) };
   const strips = shading(bands, (area, { row }) => [area.top - room + row * STRIP_HEIGHT - 2, STRIP_HEIGHT - 2]);
-  return panels.map((panel, position) => {
+  return panels.filter(({ isStacked }) => !isStacked).map((panel, position) => {
     const [[name, title]] = panel.columns;
     const datasets = trials.flatMap((trial, index) => (name in trial.lines ? line(trial, name, trial.label, index, panel.divisor, { borderDash: DASHES[index] }) : []));
     const first = position === 0 ? { hasLegend: true, plugins: [lane, strips], height: panel.height + room + 10 * trials.length } : { hasLegend: false, top: 10 };

@@ -1,0 +1,1 @@
+"""Gathers what explains a trial's result."""

@@ -1,0 +1,123 @@
+"""pg_stat_statements over the measured window, and the plans of the heaviest statements."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from typing import cast
+
+from ..cluster.database import Login, Session
+from ..cluster.server import Server
+from ..engines.engine import Engine
+from ..formats.collected import Statements, StatementTotals
+from ..formats.errors import LabError
+from ..formats.files import Json
+from ..formats.spec import TrialSpec
+from ..system import commands
+from ..tools.replay import kinds
+from .collector import Collector
+from .waits import UNTRACKED
+
+LIBRARY, PRELOADED = "pg_stat_statements", "shared_preload_libraries"
+INSTALL = f"SET default_transaction_read_only = off; CREATE EXTENSION IF NOT EXISTS {LIBRARY} SCHEMA public"
+TOTALS = """
+SELECT coalesce(jsonb_agg(totals), '[]') FROM (
+    SELECT queryid::text AS id, query, calls, total_exec_time + total_plan_time AS total_ms, rows,
+           shared_blks_read AS read_blocks, temp_blks_written * 8192 AS temp_bytes, wal_bytes
+    FROM public.pg_stat_statements WHERE toplevel AND query IS NOT NULL ORDER BY 4 DESC LIMIT 1000) totals"""
+# A statement that takes much of the time is soon caught with its values. One that was cut short is of no use.
+EXAMPLES = """
+SELECT coalesce(jsonb_object_agg(query_id::text, query), '{}') FROM pg_stat_activity
+WHERE query_id IS NOT NULL AND backend_type = 'client backend' AND pid <> pg_backend_pid()
+    AND octet_length(query) < pg_size_bytes(current_setting('track_activity_query_size')) - 4"""
+SUMMED = ("calls", "total_ms", "rows", "read_blocks", "temp_bytes", "wal_bytes")
+PLANNABLE = re.compile(r"[\s(]*(select|insert|update|delete|merge|with|table)\b[^;]*;?\s*", re.IGNORECASE)
+MOST_KEPT, MOST_PLANNED, MOST_EXAMPLES = 100, 10, 5000
+GENERIC_PLANS_SINCE = 16
+
+
+def preloading(engine: Engine, settings: Mapping[str, str]) -> dict[str, str]:
+    """What to add to a server's settings. A library that is not there would keep it from starting."""
+    libraries = settings.get(PRELOADED, "")
+    if LIBRARY in libraries or not any(engine.program("postgres").parents[1].glob(f"lib*/**/{LIBRARY}.so")):
+        return {}
+    return {PRELOADED: ",".join(filter(None, [libraries, LIBRARY]))}
+
+
+class StatementTimes(Collector):
+    def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
+        super().__init__(server, session, spec, is_paired)
+        if LIBRARY not in session.ask(f"SELECT to_json(current_setting('{PRELOADED}'))"):
+            raise LabError(f"the engine lacks {LIBRARY}, which comes with its contrib package")
+        self._psql(server.login, INSTALL)
+        session.ask(UNTRACKED)
+        self._examples: dict[str, str] = {}
+        self._opened = self._opened_by_the_host = self._seconds = 0.0
+        self._rows: list[Json] | None = None
+
+    def _psql(self, login: Login, sql: str) -> str:
+        database = self.server.logged_in(login)
+        return commands.run(
+            [*database.psql(), "--command", sql], env=database.environment(), **self.server.job.lab.credentials()
+        )
+
+    def open_window(self, now: float) -> None:
+        self.session.ask("SELECT 1 FROM public.pg_stat_statements_reset()")
+        self._opened, self._opened_by_the_host = now, time.monotonic()
+
+    def close_window(self, now: float) -> None:
+        """A statement's time runs on while its server rests. Rests fall on statements in proportion to their time."""
+        self._seconds = now - self._opened
+        awake = min(1, self._seconds / (time.monotonic() - self._opened_by_the_host))
+        self._rows = [{**row, "total_ms": row["total_ms"] * awake} for row in self.session.ask(TOTALS)]
+
+    def each_second(self, now: float) -> None:
+        if len(self._examples) < MOST_EXAMPLES:
+            self._examples = {**self.session.ask(EXAMPLES), **self._examples}
+
+    def close(self, now: float) -> Statements:
+        by_name: dict[str, Json] = {}
+        if self._rows is None:
+            self._rows, self._seconds = self.session.ask(TOTALS), now - self._opened
+        for row in self._rows or []:
+            text = kinds.text_of(row["query"])
+            own = by_name.setdefault(kinds.name_of(text), {**row, **dict.fromkeys(SUMMED, 0), "text": text})
+            own.update({key: own[key] + row[key] for key in SUMMED})
+        totals = []
+        for place, (name, row) in enumerate(list(by_name.items())[:MOST_KEPT]):
+            plan, generic = self._plan(row) if place < MOST_PLANNED else (None, False)
+            figures = {key: row[key] for key in SUMMED}
+            totals.append(
+                cast(StatementTotals, {"name": name, "text": row["text"], **figures, "plan": plan, "generic": generic})
+            )
+        return {"seconds": self._seconds, "totals": totals}
+
+    def _plan(self, row: Json) -> tuple[list[str] | None, bool]:
+        """As the load's own role gets it. Nothing is run."""
+        example = self._examples.get(row["id"], "")
+        attempts = [(example, False)] * (kinds.text_of(example) == row["text"] and "$1" not in example)
+        attempts += [(row["query"], True)] * (self.server.engine.major >= GENERIC_PLANS_SINCE)
+        for sql, generic in attempts:
+            if PLANNABLE.fullmatch(sql):
+                options = ", ".join(["FORMAT JSON", "COSTS OFF", *["GENERIC_PLAN"] * generic])
+                with contextlib.suppress(LabError):
+                    found = self._psql(self.login, f"SET statement_timeout = '10s'; EXPLAIN ({options}) {sql}")
+                    return list(_nodes(json.loads(found)[0]["Plan"], 0)), generic
+        return None, False
+
+
+def _nodes(node: Json, depth: int) -> Iterator[str]:
+    """Conditions are left out, since they hold values."""
+    kind = node["Operation"] if node["Node Type"] == "ModifyTable" else node["Node Type"]
+    words = [
+        "Parallel" * node.get("Parallel Aware", False),
+        {"Hashed": "Hashed", "Sorted": "Sorted"}.get(node.get("Strategy", "")),
+        kind,
+    ]
+    words += [f"{word} {node[key]}" for word, key in (("using", "Index Name"), ("on", "Relation Name")) if key in node]
+    yield "  " * depth + " ".join(filter(None, words))
+    for child in node.get("Plans", []):
+        yield from _nodes(child, depth + 1)

@@ -1,0 +1,1 @@
+"""Accounts for a difference between two configurations, in time per transaction."""

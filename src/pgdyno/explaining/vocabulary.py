@@ -1,0 +1,49 @@
+"""Waits and counters in plain words."""
+
+import re
+
+from pgdyno_agent.formats.collected import ON_CPU
+
+WAITS = {
+    r"io: wal(sync|initsync)": "WAL flushes",
+    r"(io|lwlock): wal(write|initwrite)": "WAL writes",
+    r"lwlock: wal(insert|bufmapping)": "room in the WAL's buffers",
+    r"timeout: commitdelay": "commit_delay",
+    r"io: datafileread|io: aioiocompletion|ipc: bufferio": "reads of data",
+    r"io: datafile(write|flush|sync|immediatesync)": "writes of data",
+    r"io: datafileextend|lock: extend": "tables to grow",
+    r"io: buffile.*": "temporary files",
+    r"lock: (transactionid|tuple)": "other transactions' row locks",
+    r"lock: .*": "locks",
+    r"lwlock: buffer(content|mapping)": "shared buffers that others hold",
+    r"timeout: pgsleep": "pg_sleep",
+    r"client: .*": "the client",
+    r"ipc: (parallel|bgworker|messagequeue|executegather|hash).*": "parallel workers",
+}
+# Each counter's verb and noun. A noun in bytes gets a size.
+COUNTERS = {
+    "temp_bytes": ("writes", "bytes to temporary files"),
+    "wal_bytes": ("writes", "bytes of WAL"),
+    "full_pages": ("logs", "full pages"),
+    "wal_buffers_full": ("finds the WAL's buffers full", "times"),
+    "wal_flushes": ("takes", "WAL flushes"),
+    "deadlocks": ("meets", "deadlocks"),
+    "buffer_reads": ("takes", "pages from outside shared buffers"),
+    "client_writes": ("has to write", "pages itself"),
+    "client_extends": ("extends tables", "times"),
+    "client_fsyncs": ("has to sync data files", "times"),
+    "checkpointer_writes": ("comes with", "pages written by the checkpointer"),
+    "bgwriter_writes": ("comes with", "pages written by the background writer"),
+    "autovacuum_pages": ("comes with", "pages visited by autovacuum"),
+    "autovacuum_s": ("comes with", "seconds of autovacuum"),
+}
+
+
+def wait_in_words(wait: str) -> str:
+    """It keeps the server's own name for the wait, which its manual explains."""
+    words = next((words for pattern, words in WAITS.items() if re.fullmatch(pattern, wait.lower())), None)
+    return "the CPU" if wait == ON_CPU else f"{words} ({wait})" if words else wait
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}"

@@ -1,0 +1,103 @@
+"""A report's account of why the configurations differ."""
+
+from collections.abc import Iterator
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from pgdyno.explaining.explanations import ELSEWHERE, Explanation, why
+from pgdyno.explaining.flames import Frame, flames
+from pgdyno.explaining.vocabulary import figure as in_figures
+from pgdyno.model.factors import describe_factors
+from pgdyno.model.records import Experiment
+from pgdyno.model.setups import WAIT, Series
+from pgdyno.reports import charts
+from pgdyno.reports.document import Chart, Heading, Paragraph, Part, Points, Table
+from pgdyno.store.store import Store
+
+MOST_EXPLAINED, MOST_FINDINGS, MOST_WAITS, MOST_STATEMENTS = 6, 6, 7, 8
+LETTERS_ACROSS = 210
+
+
+def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
+    """The charts are of the first explanation."""
+    if not (explained := [each for each in why(store, experiment)["explanations"] if each["findings"]]):
+        return
+    yield Heading(3, "Why")
+    for each in explained[:MOST_EXPLAINED]:
+        yield Paragraph(f"Given {describe_factors(each['condition'])}. " * bool(each["condition"]) + each["summary"])
+        if others := each["findings"][1:MOST_FINDINGS]:
+            yield Points([finding["summary"] for finding in others])
+    first = explained[0]
+    if timed := [each for each in explained if each["time"] and each["condition"] == first["condition"]]:
+        yield Chart("Where a transaction's time went", _spent(timed[:MOST_EXPLAINED]))
+        series = [store.trials.details(ids[0]).get("series", {}) for ids in first["trials"]]
+        yield Chart(
+            "The clients' waits, second by second", _waits(dict(zip(("baseline", first["label"]), series, strict=True)))
+        )
+    if statements := first["statements"][:MOST_STATEMENTS]:
+        rows = [
+            [each["text"][:200], *map(in_figures, each["ms"]), "changed" * each["plan_changed"]] for each in statements
+        ]
+        yield Table(["Statement", "Baseline (ms a transaction)", first["label"], "Plan"], rows)
+    if first["has_profile"] and (frames := flames(store, first["trials"])["frames"]):
+        yield Chart(
+            f"The CPU's time with {first['label']}: orange is more than in the baseline, and blue less", _flames(frames)
+        )
+
+
+@matplotlib.rc_context(charts.STYLE)
+def _spent(explained: list[Explanation]) -> bytes:
+    bars = [
+        {wait: ms[0] for wait, ms in explained[0]["time"].items()},
+        *({wait: ms[1] for wait, ms in each["time"].items()} for each in explained),
+    ]
+    waits = sorted(
+        {wait for bar in bars for wait in bar} - {ELSEWHERE}, key=lambda wait: -max(bar.get(wait, 0) for bar in bars)
+    )
+    parts = {wait: [wait] for wait in waits[:MOST_WAITS]} | {"other waits": waits[MOST_WAITS:], ELSEWHERE: [ELSEWHERE]}
+    figure = Figure((charts.WIDTH_IN, 1.6 + 0.35 * len(bars)), layout="constrained")
+    axes, left = figure.subplots(), [0.0] * len(bars)
+    for label, own in parts.items():
+        if any(widths := [sum(bar.get(wait, 0) for wait in own) for bar in bars]):
+            axes.barh(
+                range(len(bars)), widths, left=left, label=label, color="lightgrey" if label == ELSEWHERE else None
+            )
+            left = [start + width for start, width in zip(left, widths, strict=True)]
+    axes.set_yticks(range(len(bars)), ["baseline", *(each["label"][:50] for each in explained)])
+    axes.set(xlabel="ms for one transaction", ylim=(len(bars) - 0.5, -0.5))
+    figure.legend(loc="outside right upper", frameon=False)
+    return charts.png(figure)
+
+
+@matplotlib.rc_context(charts.STYLE)
+def _waits(trials: dict[str, Series]) -> bytes:
+    names = list(dict.fromkeys(name for series in trials.values() for name in series if name.startswith(WAIT)))
+    figure = Figure((charts.WIDTH_IN, 3.6), layout="constrained")
+    for axes, (label, series) in zip(figure.subplots(2, sharex=True, sharey=True), trials.items(), strict=False):
+        seconds = [second or 0 for second in series.get("second", [])]
+        counts = [[count or 0 for count in series.get(name, [0] * len(seconds))] for name in names]
+        areas = axes.stackplot(seconds, counts, step="post", colors=matplotlib.color_sequences["tab20"][::2] * 2)
+        axes.set_title(label[:80], loc="left", fontweight="bold")
+        axes.set_ylabel("clients")
+    axes.set_xlabel("second of one trial")
+    figure.legend(areas, [name.removeprefix(WAIT) for name in names], loc="outside right upper", frameon=False)
+    return charts.png(figure)
+
+
+@matplotlib.rc_context(charts.STYLE)
+def _flames(frames: list[Frame]) -> bytes:
+    depth, whole = max(frame["depth"] for frame in frames) + 1, sum(frames[0]["ms"])
+    figure = Figure((charts.WIDTH_IN, 0.13 * depth + 0.2), layout="constrained")
+    axes = figure.subplots()
+    for frame in frames:
+        (before, after), width = frame["ms"], sum(frame["ms"])
+        tone = (charts.ORANGE if after > before else charts.BLUE, 0.08 + 0.7 * abs(after - before) / width)
+        axes.barh(frame["depth"], width, 0.92, frame["start"], color=tone)
+        if (room := int(LETTERS_ACROSS * width / whole)) >= 5:
+            axes.text(
+                frame["start"], frame["depth"], f" {frame['name'][: room - 2]}", va="center", size=5.5, in_layout=False
+            )
+    axes.set(xlim=(0, whole), ylim=(depth - 0.5, -0.5))
+    axes.set_axis_off()
+    return charts.png(figure)

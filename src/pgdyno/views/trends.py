@@ -1,0 +1,203 @@
+"""Every experiment of one name over time, and where its results changed."""
+
+import itertools
+from dataclasses import dataclass
+from typing import TypedDict
+
+from pgdyno.advice import remarks
+from pgdyno.advice.effects import Scale
+from pgdyno.advice.steps import LEAST_NIGHTS, Step, levels_of
+from pgdyno.errors import BadInput
+from pgdyno.matrix import goal
+from pgdyno.model.conditions import conditions_of
+from pgdyno.model.factors import Factors, describe_factors
+from pgdyno.model.records import Experiment, Json, StatedGain
+from pgdyno.model.setups import Details, Setup
+from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.words import plural
+from pgdyno.results.differences import Difference, differences
+from pgdyno.store.store import Store
+from pgdyno.views.cache import remembered
+from pgdyno.workloads.registry import METRICS
+
+USUALLY_NEW = 7
+MOST_EXPERIMENTS = 2000
+# A step's place is known only to a night or two.
+NEARBY = 2
+
+
+class Line(TypedDict):
+    """One configuration under one condition. `label` has what tells it from the other lines."""
+
+    label: str
+    condition: Factors
+    choices: Factors
+
+
+class Point(TypedDict):
+    """The average of an experiment's trials. `line` is a place in `lines`. A `wild` one counts in no `level`."""
+
+    experiment: int
+    created: float
+    line: int
+    value: float
+    level: float | None
+    trials: int
+    wild: bool
+
+
+class Change(StatedGain):
+    """`experiment` is the first after it. One that `is_new` is a line's last, and lies among its newest experiments."""
+
+    experiment: int
+    line: int
+    condition: Factors
+    choices: Factors
+    before: float
+    after: float
+    is_regression: bool
+    is_new: bool
+    differences: list[Difference]
+    summary: str
+
+
+class Trend(TypedDict):
+    name: str
+    objective: str
+    lines: list[Line]
+    points: list[Point]
+    changes: list[Change]
+    new_regression: bool
+    notes: list[str]
+    summary: str
+
+
+@dataclass(frozen=True)
+class _Night:
+    experiment: Experiment
+    condition: Factors
+    choices: Factors
+    value: float
+    trials: list[int]
+
+
+@remembered
+def _nights(store: Store, experiment: Experiment, metric: str) -> list[_Night]:
+    found = []
+    for condition in conditions_of(store.trials.of(experiment.id)):
+        place = {"host": condition.host_kind, "disk": condition.stand_in, "paired": condition.identity[2] and "true"}
+        given = condition.workload | {key: str(value) for key, value in place.items() if value}
+        for each in condition.configurations:
+            if values := each.values(metric):
+                typical = Scale(True, None if min(values) > 0 else 1).typical(values)
+                found.append(_Night(experiment, given, each.choices, typical, [trial.id for trial in each.measured]))
+    return found
+
+
+def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: int = USUALLY_NEW) -> Trend:
+    """An id stands for its experiment's name. The goal is the newest experiment's."""
+    named = store.experiments.find(name).name
+    experiments = store.experiments.named(named, MOST_EXPERIMENTS)
+    wanted = goal.override(experiments[-1].goal, goal_keys)
+    metric, ended = METRICS[wanted.objective], [each for each in experiments if each.state not in ACTIVE_STATES]
+    by_line: dict[object, list[_Night]] = {}
+    for night in (night for each in ended for night in _nights(store, each, metric.name)):
+        by_line.setdefault((frozenset(night.condition.items()), frozenset(night.choices.items())), []).append(night)
+    if not by_line:
+        raise BadInput(f"no finished experiment called {named} has measured {metric.name}")
+    lines, points, changes, notes = _lines(list(by_line.values())), list[Point](), list[Change](), []
+    for number, nights in enumerate(by_line.values()):
+        found, which = levels_of([each.value for each in nights], metric.higher_is_better), lines[number]["label"]
+        for place, night in enumerate(nights):
+            passed = [step.after for step in found.steps if step.first <= place]
+            level = passed[-1] if passed else next((step.before for step in found.steps), None)
+            points.append(
+                Point(
+                    experiment=night.experiment.id,
+                    created=night.experiment.created,
+                    line=number,
+                    value=night.value,
+                    level=level,
+                    trials=len(night.trials),
+                    wild=place in found.wild,
+                )
+            )
+        for step in found.steps:
+            first, recent = nights[step.first], {each.id for each in ended[-new_within:]}
+            also, what = (
+                _what_changed(store, nights, step),
+                f"From experiment {first.experiment.id} on{f', with {which}' * bool(which)}",
+            )
+            changes.append(
+                {
+                    **remarks.stated(step.effect, metric),
+                    "experiment": first.experiment.id,
+                    "line": number,
+                    "condition": first.condition,
+                    "choices": first.choices,
+                    "before": step.before,
+                    "after": step.after,
+                    "is_regression": step.effect.gain_pct <= -wanted.min_gain_pct,
+                    "is_new": step is found.steps[-1] and first.experiment.id in recent,
+                    "differences": also,
+                    "summary": f"{what}, {remarks.gain(step.effect, metric)}.",
+                }
+            )
+        if len(nights) - 1 in found.wild:
+            notes.append(
+                f"The newest result{f' of {which}' * bool(which)} is far from the others. "
+                "One more will tell a step from a wild night."
+            )
+    if short := sum(len(nights) < LEAST_NIGHTS for nights in by_line.values()):
+        notes.append(
+            f"A step shows only among {LEAST_NIGHTS} experiments of one condition and configuration, and {short} "
+            f"of {len(lines)} have fewer."
+        )
+    changes.sort(key=lambda change: change["experiment"])
+    new = [change for change in changes if change["is_regression"] and change["is_new"]]
+    counted = f"{plural(len(ended), 'experiment')} called {named}"
+    summary = f"No step is shown in {metric.title} over {counted}."
+    if changes:
+        opening = (
+            "There is a new regression."
+            if new
+            else f"{metric.title.capitalize()} has {plural(len(changes), 'step')} over {counted}."
+        )
+        summary = f"{opening} {(new or changes)[-1]['summary']}"
+    return {
+        "name": named,
+        "objective": metric.name,
+        "lines": lines,
+        "points": points,
+        "changes": changes,
+        "new_regression": bool(new),
+        "notes": notes,
+        "summary": summary,
+    }
+
+
+def _lines(groups: list[list[_Night]]) -> list[Line]:
+    factors = [nights[0].condition | nights[0].choices for nights in groups]
+    shared = set.intersection(*(set(each.items()) for each in factors))
+    return [
+        {
+            "label": describe_factors({key: value for key, value in own.items() if (key, value) not in shared}),
+            "condition": nights[0].condition,
+            "choices": nights[0].choices,
+        }
+        for nights, own in zip(groups, factors, strict=True)
+    ]
+
+
+def _what_changed(store: Store, nights: list[_Night], step: Step) -> list[Difference]:
+    """What differed at the step itself, and then anything else that did within a night or two."""
+
+    def facts(night: _Night) -> tuple[Setup, Details]:
+        return store.trials.get(night.trials[0]).setup, store.trials.details(night.trials[0])
+
+    around = nights[max(0, step.first - 1 - NEARBY)], nights[min(len(nights) - 1, step.first + NEARBY)]
+    pairs = [(nights[step.first - 1], nights[step.first]), around]
+    found: dict[str, Difference] = {}
+    for each in itertools.chain.from_iterable(differences(facts(one), facts(other)) for one, other in pairs):
+        found.setdefault(each["key"], each)
+    return list(found.values())

@@ -1,0 +1,56 @@
+"""What is named, and what is not, in results with a known truth."""
+
+import random
+
+from pgdyno.explaining import stalls
+from pgdyno.explaining.amounts import Move, Side
+from pgdyno.explaining.findings import Accounting
+from pgdyno.model.records import Trial
+from pgdyno_agent.collecting.profile import fold
+
+
+def side(generator, waits_ms, **counters):
+    """At 1,000 transactions a second, a millisecond of each is one second of each second."""
+
+    def noisy(amounts):
+        return {name: amount * generator.lognormvariate(0, 0.03) for name, amount in amounts.items()}
+
+    trials = [Trial(number, number, 0, {}, "done", metrics={"tps": 1000}) for number in range(5)]
+    return Side([(trial, {"waits": noisy(waits_ms), "counters": noisy(counters)}) for trial in trials])
+
+
+def test_a_wait_is_named_with_its_share_and_one_that_stayed_is_not():
+    generator = random.Random(1)
+    old, new = (side(generator, {"CPU": 0.5, "IO: WalWrite": ms}, wal_bytes=9000) for ms in (0.51, 0.1))
+    (found,) = Accounting(old, new, Move("", 1.1, 0.575, 0.01, 4)).findings()
+    assert found["summary"].startswith("Each transaction waits 0.42 ms less for WAL writes (IO: WalWrite), which is 7")
+
+
+def test_time_on_the_cpu_gives_way_to_a_counter_that_appeared():
+    generator = random.Random(1)
+    old, new = side(generator, {"CPU": 1}, temp_bytes=0), side(generator, {"CPU": 2}, temp_bytes=2**30)
+    assert [each["name"] for each in Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()] == ["temp_bytes", "CPU"]
+
+
+def test_a_worst_second_is_put_down_only_to_a_wait_that_stood_out():
+    usually = {"wait:CPU": 1, "wait:IO: WalSync": 0.25, "background:checkpointer in IO: DataFileSync": 0}
+    assert stalls.doing(usually, usually) == "No wait stood out."
+    assert stalls.doing({"tps": 1}, {}) is None
+    assert stalls.doing(dict(zip(usually, (0, 4, 1), strict=True)), usually) == (
+        "100% of the clients' time went on WAL flushes (IO: WalSync), against 20% as a rule. "
+        "Also unusually busy: checkpointer in IO: DataFileSync."
+    )
+
+
+def test_only_the_servers_own_samples_of_the_window_are_folded():
+    def sample(pid, time, *frames):
+        return [f"  {pid}  {time:.6f}: cpu-clock:pppH: ", *(f"\t    55d0c0 {frame}" for frame in frames), ""]
+
+    lines = [
+        "   10   1.000000: PERF_RECORD_FORK(11:11):(10:10)",
+        *sample(11, 1.5, "too_early"),
+        *sample(11, 2.5, "heap_getnext.isra.0", "main"),
+        *sample(99, 2.6, "somebody_else"),
+        *sample(11, 2.7, "heap_getnext", "main"),
+    ]
+    assert fold(lines, {10}, (2, 3)) == ({"main;heap_getnext": 2}, "cpu-clock")

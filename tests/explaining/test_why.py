@@ -1,0 +1,50 @@
+"""`why`, on a real run with a planted cause."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from dashboard import chromium, drawn, served, tab
+from planted import CAUSES
+
+
+@pytest.mark.root
+def test_a_lost_index_is_named_in_the_terminal_on_the_pages_and_in_a_report(lab):
+    matrix, pattern = CAUSES["a lost index"]
+    ran = lab.json("run", lab.matrix(**matrix | {"collect": "waits, statements, profile", "repeats": 4}))
+    assert [trial["warnings"] for trial in ran["trials"] if "not_collected" in trial["warning_codes"]] == []
+    (explained,) = lab.json("why", 1)["explanations"]
+    first = explained["findings"][0]
+    assert (first["kind"], bool(re.search(pattern, first["summary"]))) == ("statement", True)
+    assert first["value"] == pytest.approx(explained["ms"][1], rel=0.3)
+    assert sum(after for _, after in explained["time"].values()) == pytest.approx(explained["ms"][1], rel=0.2)
+    assert "1. Each transaction spends" in lab.run("why", 1).stdout
+    lab.run("report", 1, "--output", "report.html")
+    assert (lab.folder / "report.html").read_text().count("Its plan changed") == 1
+    with served(lab) as address, chromium() as browser, tab(browser, address) as page:
+        page.goto("/experiments/1/why")
+        expect(page.locator("#statements")).to_contain_text("the plan changed")
+        assert len(drawn(page, "spent")[0][0]) == 2
+        assert {"PostgresMain", "ExecSeqScanWithQualProject"} <= {
+            bar["frame"]["name"] for bar in drawn(page, "flames")[0][0]
+        }
+        page.goto("/trials/1")
+        assert len(drawn(page, "timeline")) >= 6
+        expect(page.locator("#spikes")).to_contain_text("What the server was doing")
+
+
+def test_one_after_another_an_older_engine_names_what_it_lacks_and_the_trial_stands(lab):
+    matrix, _ = CAUSES["a sleep"]
+    lab.env["PATH"] = f"{lab.folder}:{lab.env['PATH']}"
+    lab.write("perf", "#!/bin/sh\necho no events; exit 1").chmod(0o755)  # The fault.
+    keys = {"engine": "system", "paired": False, "repeats": 2, "collect": ["waits", "statements", "profile"]}
+    trials = lab.json("run", lab.matrix(**matrix | keys))["trials"]
+    assert {(trial["state"], "not_collected" in trial["warning_codes"]) for trial in trials} == {("done", True)}
+    document = lab.json("why", 1)
+    (explained,) = document["explanations"]
+    assert "It lacks profile: perf failed: no events." in document["notes"]
+    assert explained["time"]["Timeout: PgSleep"] == pytest.approx(explained["ms"], rel=0.35)
+    assert [(each["text"], each["plans"][0]) for each in explained["statements"]] == [
+        ("SELECT pg_sleep(current_setting(?)::int / ?)", ["Result"])
+    ]

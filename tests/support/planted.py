@@ -1,0 +1,66 @@
+"""Matrices whose second configuration is slower for a known reason, each with what `why` must name first."""
+
+KNOB = "gin_fuzzy_search_limit"  # Nothing here has a GIN index, so only a script that reads it is changed.
+READ = f"current_setting('{KNOB}')::int"
+LOCKING = f"""
+\\set row random(0, 99999)
+BEGIN;
+UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = 1 + :row % {READ};
+SELECT pg_sleep(0.002);
+COMMIT;"""
+SORT = "SELECT count(*) FROM (SELECT * FROM pgbench_accounts WHERE aid < 20000 ORDER BY abalance, -aid OFFSET 0) s;"
+SMALL_WAL = {"max_wal_size": "64MB", "min_wal_size": "64MB"}
+VACUUMING = {"autovacuum_naptime": 1, "autovacuum_vacuum_cost_delay": 0, "autovacuum_vacuum_scale_factor": 0}
+
+
+def _matrix(script, before, after, workload=(), **keys):
+    variants = {"usual": {"settings": before}, "planted": {"settings": after}}
+    load = {"script": script, "scale": 1, "clients": 2, "duration": "2s", **dict(workload)}
+    return {"workload": load, "variants": variants, "repeats": 5, "collect": ["waits", "statements"], **keys}
+
+
+def _in_turns(*arguments, **keys):
+    return _matrix(*arguments, paired=True, lab_settings=SMALL_WAL, **keys)
+
+
+# Each has a pattern for the summary of the first finding.
+CAUSES = {
+    "a sleep": (_in_turns({"sql": f"SELECT pg_sleep({READ} / 1000.0)"}, {KNOB: 1}, {KNOB: 3}), "pg_sleep"),
+    "a spill": (_in_turns({"sql": SORT}, {"work_mem": "64MB"}, {"work_mem": "64kB"}), "temporary files"),
+    "a lock": (_in_turns({"sql": LOCKING}, {KNOB: 100_000}, {KNOB: 1}, {"clients": 4}), "row locks"),
+    "a lost index": (
+        _in_turns("select-only", {}, {"enable_indexscan": "off", "enable_bitmapscan": "off"}),
+        "plan changed from Index Scan.* to .*Seq Scan",
+    ),
+    "a slow flush": (
+        _matrix(
+            "simple-update",
+            {"fsync": "off"},
+            {},
+            storage={"device": "emulated", "write_latency": "2ms"},
+            lab_settings=SMALL_WAL,
+        ),
+        "WAL (flushes|writes)",
+    ),
+    "a checkpoint's stall": (
+        _matrix(
+            "simple-update",
+            {"max_wal_size": "256MB"},
+            {"max_wal_size": "32MB", "min_wal_size": "32MB", "checkpoint_flush_after": 0},
+            {"scale": 10, "clients": 8, "duration": "12s"},
+            storage={"device": "emulated", "profile": "hdd"},
+        ),
+        "WAL (flushes|writes)|checkpointer",
+    ),
+    "autovacuum": (
+        _matrix(
+            "simple-update",
+            {"autovacuum": "off"},
+            VACUUMING,
+            {"scale": 20, "duration": "6s"},
+            lab_settings={"fsync": "off"},
+        ),
+        "autovacuum",
+    ),
+}
+NO_CAUSE = _in_turns("tpcb-like", {KNOB: 1000}, {KNOB: 1001})
