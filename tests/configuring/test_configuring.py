@@ -138,11 +138,11 @@ def test_nothing_doubtful_is_called_measured(store, doubtful):
 
 
 def test_a_rule_that_was_measured_to_lose_gives_way_and_the_newest_result_wins(store):
-    measured(store, "compression", {"wal_compression": ("off", "lz4")}, (100, 80))
+    measured(store, "compiling", {"jit": ("on", "off")}, (100, 80))
     measured(store, "older", {"commit_delay": (0, 100)})
     measured(store, "newer", {"commit_delay": (0, 10)})
     found = by_name(configured(store, **LAB))
-    assert (found["wal_compression"], found["commit_delay"]) == (("off", "measured"), ("10", "measured"))
+    assert (found["jit"], found["commit_delay"]) == (("on", "measured"), ("10", "measured"))
 
 
 def test_memory_is_scaled_to_another_size_of_machine_with_its_arithmetic(store):

@@ -56,10 +56,11 @@ def test_a_standby_rises_before_its_primary_and_falls_after_it(lab, servers):
     )
     advised(lab, "both ways", before, after)
     hosts = ["-i", inventory_of(primary, standby), "--restart"]
-    for command, wanted in ((["apply", "both ways"], after), (["undo"], before)):
+    steps = (["apply", "both ways"], after, "new settings"), (["undo"], before, "settings from before the change")
+    for command, wanted, words in steps:
         ran = lab.run(*command, *hosts)
         assert ran.stderr.split("\n")[:3] == ["standby: restarted", "primary: restarted", "standby: restarted"]
-        assert last_line(ran) == "Up, with the new settings: primary, standby."
+        assert last_line(ran) == f"Up, with the {words}: primary, standby."
         assert (primary.values(*wanted), standby.values(*wanted), "Warning" in ran.stdout) == (wanted, wanted, False)
     eventually(lambda: primary.sql(STREAMS) == "1")
     assert "insufficient parameter" not in (standby.folder / "log").read_text()

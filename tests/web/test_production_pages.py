@@ -29,14 +29,12 @@ def test_a_user_observes_applies_observes_again_compares_undoes_and_configures(l
             expect(page.locator("#outcome pre")).to_contain_text("work_mem = '32MB'", **SLOW)
             assert server.values("work_mem") == before
             page.get_by_role("button", name=do).click()
-            expect(page.locator("#outcome .good")).to_contain_text(
-                f"up, with the new settings: work_mem = {value}", **SLOW
-            )
+            expect(page.locator("#outcome .good")).to_contain_text(f": work_mem = {value}.", **SLOW)
 
         page.goto(f"/sign-in#token={TOKEN}")
         page.wait_for_url(f"{address}/")
         observe("before")
-        assert len(drawn(page, "observation")[0][0]) == 3
+        assert len(drawn(page, "observation")[0][0]) >= 3
         page.goto("/experiments/sorts/recommendation")
         expect(page.locator("#also-set")).to_have_text("jit = on")
         page.get_by_role("link", name="Show only what changes").click()

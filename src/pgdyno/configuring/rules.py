@@ -31,7 +31,7 @@ def _memory(machine: Machine) -> Choices:
         return {}
     most, wanted = memory.most_connections(total), max(machine.connections, memory.LEAST_CONNECTIONS)
     why = (
-        "As many as were asked for."
+        "The connections that the server is to take."
         if wanted == machine.connections
         else "The least that leaves room beside the reserved ones."
     )
@@ -57,6 +57,7 @@ def _memory(machine: Machine) -> Choices:
 
 
 def _wal(machine: Machine) -> Choices:
+    """wal_compression has no rule, since a server that was built without lz4 would not start with it."""
     room = machine.hardware.get("disk_bytes", math.inf) / 4
     most = min(8 * GB, max(GB, 2 * machine.hardware.get("memory_bytes", 4 * GB)), room)
     why = (
@@ -64,17 +65,12 @@ def _wal(machine: Machine) -> Choices:
         if most == room
         else "Twice the memory, from 1GB to 8GB. The WAL's disk needs room for more than this."
     )
-    rules = {
+    return {
         "max_wal_size": _rule(
             whole(most, SEGMENT), f"{why} An observation gives the size that a server's own rate needs."
         ),
         "checkpoint_completion_target": _rule("0.9", "It spreads a checkpoint's writes over most of the interval."),
     }
-    if machine.version >= 15:
-        rules["wal_compression"] = _rule(
-            "lz4", "Full pages take less WAL, for little CPU. The server must be built with lz4, as packages are."
-        )
-    return rules
 
 
 def _planner(machine: Machine) -> Choices:

@@ -17,6 +17,7 @@ from pgdyno_agent.formats.collected import COLLECTORS
 MOST_EXPLAINED, MOST_TRIALS, MOST_STATEMENTS = 24, 50, 15
 # Beside the objective's own test, so that the two together are wrong less than one time in twenty.
 ALPHA_FOR_THE_TIME = 0.02
+LEAST_SHOWN = 0.001
 ELSEWHERE = "elsewhere"
 TIMED: tuple[Kind, ...] = ("wait", "statement", "function")
 
@@ -167,4 +168,5 @@ def _statements(first: Side, second: Side) -> list[StatementPair]:
             "plan_changed": bool(plan_change(first, second, move.name)),
         }
         for move in heaviest[:MOST_STATEMENTS]
+        if max(move.before, move.after) >= LEAST_SHOWN * max(heaviest[0].before, heaviest[0].after)
     ]

@@ -19,8 +19,8 @@ DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # Each lasts only for its transaction, so that nothing stays behind on a pooler's connection.
-BEGIN = f"{MARK} BEGIN READ ONLY"
-LIMITS = f"""{MARK} SELECT set_config('statement_timeout', '20s', true), set_config('lock_timeout', '1s', true),
+BEGIN = f"BEGIN {MARK} READ ONLY"
+LIMITS = f"""SELECT {MARK} set_config('statement_timeout', '20s', true), set_config('lock_timeout', '1s', true),
     set_config('search_path', 'pg_catalog', true)"""
 
 
@@ -63,10 +63,10 @@ class Connection:
                 self.address = f"{self._open.info.host}:{self._open.info.port}/{self._open.info.dbname}"
             self._open.execute(f"{BEGIN}; {LIMITS}" if is_limited else BEGIN)
             try:
-                return self._open.execute(f"{MARK} {query}").fetchall()
+                return self._open.execute(query.replace("SELECT", f"SELECT {MARK}", 1)).fetchall()
             finally:
                 with contextlib.suppress(psycopg.Error):
-                    self._open.execute(f"{MARK} ROLLBACK")
+                    self._open.execute(f"ROLLBACK {MARK} WORK")
         except psycopg.Error as error:
             why = " ".join(str(error).partition("\n")[0].split())
             why = (

@@ -7,6 +7,7 @@ from pgdyno.model.words import size
 from pgdyno.observing.records import Observation
 from pgdyno_agent.formats import conf
 
+LEAST_SIGHTINGS = 10
 WRITERS = ("checkpointer", "bgwriter", "backends")
 # Each figure's title and unit.
 FIGURES = {
@@ -83,8 +84,9 @@ class Observed:
         return conf.in_unit(self.value(name), unit) or 0
 
     def wait_shares(self) -> dict[str, float]:
-        """In percent of the sessions that were seen at work, largest first."""
-        waits = self.observation["activity"]["waits"]
+        """In percent of the sessions that were seen at work, largest first. A few sightings give none."""
+        if sum((waits := self.observation["activity"]["waits"]).values()) < LEAST_SIGHTINGS:
+            return {}
         return {wait: 100 * waits[wait] / sum(waits.values()) for wait in sorted(waits, key=lambda wait: -waits[wait])}
 
     def figures(self) -> dict[str, float]:

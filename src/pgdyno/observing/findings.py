@@ -19,7 +19,6 @@ RISK_WEIGHTS = {
 }
 OLD_XIDS = 1_000_000_000  # Half-way to where the server stops.
 LONG_TRANSACTION_S, LONG_IDLE_S = 3600, 60
-LEAST_LOOKS_AT_WORK = 10
 
 
 def findings_of(seen: Observed) -> list[Finding]:
@@ -99,8 +98,6 @@ def _sessions(seen: Observed) -> Iterator[Finding]:
         yield _finding(
             "deadlocks", 40, f"The server broke {plural(deadlocks, 'deadlock')}. Its log names the statements."
         )
-    if sum(activity["waits"].values()) < LEAST_LOOKS_AT_WORK:
-        return
     shares = seen.wait_shares()
     if (locks := sum(share for wait, share in shares.items() if wait.startswith("Lock:"))) >= 20:
         yield _finding(

@@ -1,5 +1,6 @@
 """What an observation asks a server, for each version. A member of pg_monitor may ask all of it."""
 
+# Tells these from the server's own statements. It goes inside one, since 18 drops a comment in front.
 MARK = "/* pgdyno */"
 
 IDENTITY = """

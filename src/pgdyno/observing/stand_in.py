@@ -18,7 +18,7 @@ from pgdyno.workloads.pgbench import BYTES_PER_SCALE
 SPARE_CONNECTIONS = 8
 BYTES_PER_SORTED_ROW = 100
 SPILL = (
-    "SELECT count(*) FROM (SELECT * FROM (TABLE pgbench_accounts LIMIT {rows}) a ORDER BY abalance, aid "
+    "SELECT count(*) FROM (SELECT * FROM (TABLE pgbench_accounts LIMIT {rows}) a ORDER BY abalance, filler, aid "
     "DESC OFFSET 0) s;"
 )
 

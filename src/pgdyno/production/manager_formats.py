@@ -34,8 +34,7 @@ def _entries(settings: list[Setting]) -> list[tuple[str, str, str]]:
 
 
 def _head(prescription: Prescription, usage: str) -> list[str]:
-    reasons = [f"{each.name}: {each.reason}" for each in prescription.in_force if each.reason]
-    return [*prose([*prescription.preamble(), *reasons, usage]), *host_files.comments(prescription), "---"]
+    return [*prose([*prescription.preamble(), *prescription.reasons, usage]), *host_files.comments(prescription), "---"]
 
 
 def as_ansible(prescription: Prescription) -> list[str]:
@@ -46,7 +45,7 @@ def as_ansible(prescription: Prescription) -> list[str]:
         *_mapping("pgdyno_apply_settings", settings),
         *_mapping("pgdyno_apply_sysctls", sysctls),
         "pgdyno_apply_evidence:",
-        *(f"  - {_for_ansible(paragraph)}" for paragraph in prescription.evidence),
+        *(f"  - {_for_ansible(paragraph)}" for paragraph in [*prescription.evidence, *prescription.reasons]),
         _measured_on(prescription),
     ]
 

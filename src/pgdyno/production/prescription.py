@@ -51,6 +51,10 @@ class Prescription:
     def in_force(self) -> list[Setting]:
         return [setting for setting in self.settings if not setting.withheld]
 
+    @property
+    def reasons(self) -> list[str]:
+        return [f"{each.name}: {each.reason}" for each in self.in_force if each.reason]
+
     def changes_only(self) -> "Prescription":
         volumes = {
             role: cast(ChosenVolume, {k: v for k, v in volume.items() if k == "bus" or self._changes(role, k)})

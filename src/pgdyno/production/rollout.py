@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from pgdyno.execution.playbook import Event, Outcome, check_inventory, run_playbook
-from pgdyno_agent.formats.applied import ServerReport, blank_report, summed_up, which_settings
+from pgdyno_agent.formats.applied import RunsWith, ServerReport, blank_report, summed_up, which_settings
 
 LOG = "apply.log"
 
@@ -73,14 +73,17 @@ class Servers:
             self.on_progress(
                 "Finding out how the servers are. A change that has begun is finished or rolled back first."
             )
+            made: RunsWith = "undone" if variables.get("pgdyno_apply_action") == "undo" else "new"
             for host, now in self._states(hosts, [*options, *checking]).items():
                 is_new = host in surveys and now["changes"] != surveys[host]["changes"]
-                reports[host] = summed_up({**now, "runs_with": "new" if is_new else "old"}) if now["up"] else now
+                reports[host] = summed_up({**now, "runs_with": made if is_new else "old"}) if now["up"] else now
         return self._document({host: reports[host] for host in [*reports, *hosts]}, error, surveys)
 
     def report(self) -> Rollout:
         states = self._states(check_inventory(self.inventory, self.limit), ["--check"])
-        faults = [f"{host}: {each['error'] or 'its record cannot be read'}" for host, each in states.items() if not each["up"]]
+        faults = [
+            f"{host}: {each['error'] or 'its record cannot be read'}" for host, each in states.items() if not each["up"]
+        ]
         return self._document(states, "\n".join(faults) or None, {})
 
     def _states(self, hosts: list[str], options: list[str]) -> dict[str, ServerReport]:

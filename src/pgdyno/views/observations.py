@@ -142,6 +142,7 @@ def before_and_after(first: Experiment, before: Observation, second: Experiment,
     waits = [
         (wait, old.wait_shares().get(wait, 0), new.wait_shares().get(wait, 0))
         for wait in old.wait_shares() | new.wait_shares()
+        if old.wait_shares() and new.wait_shares()
     ]
     means = [
         {each["id"]: each["total_ms"] / each["calls"] for each in one["statements"] if each["calls"]}

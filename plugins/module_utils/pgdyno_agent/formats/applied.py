@@ -8,8 +8,13 @@ from typing import Literal, Optional, TypedDict
 RECORD_FORMAT = 1
 PATCHED_SIGN = "checkpoint_write_method"  # Only the patched engine has this setting.
 Values = dict[str, Optional[str]]  # None stands for a setting that pgdyno's file does not hold.
-RunsWith = Literal["new", "old", "same"]
-WORDS = {"new": "the new settings", "old": "the old settings", "same": "the same settings as before"}
+RunsWith = Literal["new", "undone", "old", "same"]
+WORDS = {
+    "new": "the new settings",
+    "undone": "the settings from before the change",
+    "old": "the old settings",
+    "same": "the same settings as before",
+}
 
 
 class Change(TypedDict):
@@ -42,8 +47,8 @@ class MeasuredOn(TypedDict, total=False):
 class ServerReport(TypedDict):
     """`settings` are as read back, and `waiting` has the values that a restart would give.
 
-    `runs_with` is `new` after a change, `old` if one failed or was only checked, and `same` if there was none to make.
-    `up` is None if the host could not be reached. `summary` says all of that in a sentence.
+    `runs_with` is `new` after a change, `undone` after an undo, `old` if either failed or was only checked, and `same`
+    if there was nothing to do. `up` is None if the host could not be reached. `summary` says all of that.
     """
 
     up: bool | None
@@ -84,6 +89,8 @@ def which_settings(report: ServerReport) -> str:
         return (
             WORDS["old"] if report["settings"].keys() == report["waiting"].keys() else "only some of the new settings"
         )
+    if report["runs_with"] == "undone" and report["waiting"]:
+        return "the change not yet wholly taken back"
     if report["runs_with"]:
         return WORDS[report["runs_with"]]
     return "these settings from pgdyno" if report["settings"] else "no settings from pgdyno"

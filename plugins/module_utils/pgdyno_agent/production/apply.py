@@ -46,7 +46,8 @@ def run(server: LiveServer, check_only: bool) -> Json:
             error = str(problem)
             result |= {"failed": True, "changed": False, "refused": isinstance(problem, Refused)}
         is_done = not (error or check_only or is_survey)
-        runs_with: RunsWith = "same" if not (result["changed"] or error) else "new" if is_done else "old"
+        made: RunsWith = "undone" if params.get("action") == "undo" else "new"
+        runs_with: RunsWith = "same" if not (result["changed"] or error) else made if is_done else "old"
         names = step.names if step else [name.lower() for name in params.get("settings") or {}]
         report = reporting.report(server, names or None, None if is_report else runs_with)
     if error and report["up"] is False and not step and error.startswith("psql failed"):

@@ -12,7 +12,7 @@ export async function draw(plots, { source }) {
     temporary_mb_per_s: rate(each, "temp_bytes", MB), connections: each.connections, at_work: each.active,
   }));
   const line = (label, key, index = 0) => ({
-    label, data: rows.map((row) => ({ x: row.second, y: row[key] })), showLine: true, pointRadius: 0, stepped: "after", borderColor: series(index), backgroundColor: series(index),
+    label, data: [{ ...rows[0], second: 0 }, ...rows].map((row) => ({ x: row.second, y: row[key] })), showLine: true, pointRadius: 0, stepped: "after", borderColor: series(index), backgroundColor: series(index),
   });
   const panels = [
     { title: "commits", unit: "a second", height: 140, datasets: [line("commits", "commits_per_s")] },

@@ -6,7 +6,7 @@ import { clock, drawOnTimeAxis } from "./time-axis.js";
 
 const STRIP_HEIGHT = 7;
 const LONGEST_IN_SECONDS = 900;
-const STACKED = { fill: "stack", stepped: "middle", pointRadius: 0, borderWidth: 0 };
+const STACKED = { fill: "stack", pointRadius: 0, borderWidth: 0 };
 const DASHES = [[], [], [], [5, 3], [5, 3], [5, 3], [2, 2], [2, 2]];
 
 // When trials are overlaid, a panel shows only its first column.
