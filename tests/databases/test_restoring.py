@@ -13,8 +13,9 @@ import yaml
 from pgdyno.errors import BadInput
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
+from pgdyno_agent.databases.roles import from_globals
 from pgdyno_agent.engines import engine
-from pgdyno_agent.formats.errors import LabError
+from pgdyno_agent.formats.errors import LabError, Refused
 from pgdyno_agent.host import inputs
 from pgdyno_agent.host.lab import Lab as HostLab
 from pgdyno_agent.trial import dataset, loading
@@ -131,3 +132,11 @@ def test_what_cannot_work_is_named_without_a_row(restore, shop, lab, edit, keys,
     with pytest.raises(LabError, match=message) as caught:
         restore(dump=lab.write("edited.sql", edit(text)), **keys)
     assert (SECRET in str(caught.value), list(lab.state.glob("kept/databases/.*")), lab.processes()) == (False, [], {})
+
+
+def test_a_role_that_cannot_be_read_is_named_and_not_passed_over(tmp_path):
+    (file := tmp_path / "globals.sql").write_bytes(b"CREATE ROLE app;\rCREATE ROLE other;\r")
+    assert from_globals(file)[1] == {"app", "other"}
+    file.write_text("CREATE ROLE app;\nCREATE\N{NO-BREAK SPACE}ROLE other;\n")
+    with pytest.raises(Refused, match="line 2"):
+        from_globals(file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from .outline import NAME, unquoted
 
 # Not the tablespaces, which are folders of another machine.
 WANTED = re.compile(rf"(?:(?P<new>CREATE)|ALTER) ROLE (?P<role>{NAME}).*;|GRANT {NAME} TO {NAME}.*;")
+ABOUT_A_ROLE = re.compile(r"\s*(CREATE|ALTER)\s+(ROLE|USER)\b", re.IGNORECASE)
 # The lab's superuser is not the source's, so the grantor would have no right to grant.
 UNWANTED = re.compile(rf" PASSWORD E?'(?:[^']|'')*'| GRANTED BY {NAME}")
 
@@ -20,9 +22,10 @@ UNWANTED = re.compile(rf" PASSWORD E?'(?:[^']|'')*'| GRANTED BY {NAME}")
 def from_globals(file: Path) -> tuple[list[str], set[str]]:
     """The statements, and the roles that they make."""
     statements, made = [], set()
-    with dumps.opened(file) as lines:
-        for line in lines:
-            found = WANTED.fullmatch(line.decode("utf-8-sig", "surrogateescape").strip())
+    with io.TextIOWrapper(dumps.opened(file), "utf-8-sig", "surrogateescape") as lines:
+        for number, line in enumerate(lines, 1):
+            if not (found := WANTED.fullmatch(line.strip())) and ABOUT_A_ROLE.match(line):
+                raise Refused(f"database.globals: line {number} is about a role, but not as `pg_dumpall -g` writes it")
             if found and not (found["role"] and unquoted(found["role"]) == SUPERUSER):
                 statements.append(UNWANTED.sub("", found[0]))
                 made |= {unquoted(found["role"])} if found["new"] else set()

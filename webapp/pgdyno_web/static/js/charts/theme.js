@@ -52,12 +52,14 @@ export function measure(name, values, options = {}) {
   const isLogarithmic = least > 0 && most / least > RATIO_FOR_LOGARITHMS;
   const remarks = [unit, isLogarithmic && "log scale"].filter(Boolean).join(", ");
   const text = remarks ? `${title} (${remarks})` : title;
+  // Around a single value, the axis would otherwise span only its rounding error.
+  const around = most - least < 1e-6 * most ? { suggestedMin: (0.95 * least) / divisor, suggestedMax: (1.05 * most) / divisor } : {};
   return {
     isLogarithmic,
     unit,
     of: (value) => value / divisor,
     words: (shown) => `${figure(shown)} ${unit}`.trim(),
-    axis: isLogarithmic ? logarithmicAxis(text) : axis(text, options),
+    axis: isLogarithmic ? logarithmicAxis(text) : axis(text, { ...around, ...options }),
   };
 }
 
