@@ -27,6 +27,7 @@ MOVED = {
     "pgdyno.analysis.remarks": "pgdyno.advice.remarks",
     "pgdyno.analysis.result": "pgdyno.results.result",
     "pgdyno.analysis.safety": "pgdyno.advice.safety",
+    "pgdyno.analysis.safety:RISKY_WHEN_OFF": "pgdyno.model.risks:RISKY_WHEN_OFF",
     "pgdyno.analysis.scores": "pgdyno.tuning.scores",
     "pgdyno.analysis.series": "pgdyno.results.time_series",
     "pgdyno.analysis.side_effects": "pgdyno.advice.side_effects",

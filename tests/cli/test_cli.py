@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import typer
 
@@ -41,3 +44,8 @@ def test_bad_input_exits_2_before_touching_a_host(lab, arguments, message):
     lab.write("bad.yml", "name: m\nworkload: {duration: 1s}\nrepeat: 2\n")
     result = lab.run(*arguments, status=2)
     assert (message in result.stderr, result.stdout, lab.state.exists()) == (True, "", False)
+
+
+def test_a_command_starts_without_the_slow_libraries():
+    program = "import sys, pgdyno.cli; print(*{'matplotlib', 'psycopg', 'ruptures', 'scipy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from lab import released_home
 from made_up import made_up, stored
-from pgdyno.advice.safety import risk_of_setting
 from pgdyno.configuring import configuration
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput
 from pgdyno.execution.experiments import read_matrix
 from pgdyno.inputs.validation import given as validated
+from pgdyno.model.risks import risk_of_setting
 from pgdyno.store.store import Store
 from pgdyno_agent.formats import conf
 from pgdyno_agent.host.facts import memory

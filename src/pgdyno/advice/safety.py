@@ -10,28 +10,10 @@ from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import VOLUME_PREFIXES, V, name_of
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Goal, Trial
-from pgdyno.model.risks import RISKS
+from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.durability import survived
 from pgdyno_agent.formats.bundle import VolumeFacts
-
-RISKY_WHEN_OFF = {
-    "fsync": "fsync",
-    "full_page_writes": "full_page_writes",
-    "synchronous_commit": "synchronous_commit",
-    "autovacuum": "autovacuum",
-    "track_counts": "autovacuum",  # Without it, autovacuum does not start.
-}
-
-
-def risk_of_setting(name: str, value: object, read_back: Mapping[str, object] | None = None) -> str | None:
-    if name in RISKY_WHEN_OFF and settings.is_off(value):
-        return RISKY_WHEN_OFF[name]
-    if name == "wal_level" and settings.is_minimal(value):
-        return "wal_level"
-    if read_back and read_back.get("category") == "Developer Options":
-        return "developer_options" if read_back["setting"] != read_back["default"] else None
-    return "developer_options" if settings.DEVELOPER_OPTIONS.fullmatch(name) and not settings.is_unset(value) else None
 
 
 def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]:

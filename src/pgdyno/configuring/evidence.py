@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pgdyno.advice import advising, remarks, safety
+from pgdyno.advice import advising, remarks
 from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
 from pgdyno.configuring import likeness
 from pgdyno.model.factors import DEFAULT, Factors, describe_factors, section_of, within
 from pgdyno.model.machines import Hardware
 from pgdyno.model.records import Experiment
+from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.settings import OF_ONE_MACHINE
 from pgdyno.model.setups import Details
 from pgdyno.model.spellings import as_the_server_takes, meaning
@@ -72,7 +73,7 @@ def _in_condition(store: Store, experiment: Experiment, advice: Advice) -> Itera
         own = _values(row, names, store.trials.details(row.configuration.measured[0].id))
         usual = _values(baseline, names, details)
         better, worse = (usual, own) if is_loser else (own, usual)
-        if DEFAULT in better.values() or any(safety.risk_of_setting(name, value) for name, value in better.items()):
+        if DEFAULT in better.values() or any(risk_of_setting(name, value) for name, value in better.items()):
             continue
         yield Evidence(
             experiment,

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgdyno.advice.safety import risk_of_setting
-from pgdyno.model.risks import RISKS
+from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.words import duration, plural, size
 from pgdyno.observing import sizing
 from pgdyno.observing.figures import Observed

@@ -2,11 +2,11 @@
 
 import math
 
-from pgdyno.advice.safety import risk_of_setting
 from pgdyno.history.checkpoint_settings import time_text
 from pgdyno.history.history_matrix import matrix_text
 from pgdyno.model.machines import NEWEST_VERSION
 from pgdyno.model.records import Json
+from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.settings import CHECKPOINT_SETTINGS, PATCHED_DEFAULTS
 from pgdyno.model.words import size
 from pgdyno.observing.figures import Observed

@@ -11,7 +11,7 @@ from pgdyno.model import settings
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, within
 from pgdyno.model.records import Experiment, Goal
-from pgdyno.model.risks import RISKS
+from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.setups import Details
 from pgdyno.model.spellings import as_the_server_takes, unit_of
 from pgdyno.model.volumes import NO_BARRIERS
@@ -72,7 +72,7 @@ def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) ->
     """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
     value = as_the_server_takes(name, value)
     restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
-    patched, risk = name in settings.PATCHED_DEFAULTS, safety.risk_of_setting(name, value, read_back)
+    patched, risk = name in settings.PATCHED_DEFAULTS, risk_of_setting(name, value, read_back)
     reasons = {
         "that is not the name of a setting": not conf.NAME.fullmatch(name),
         "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,

@@ -14,7 +14,7 @@ from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
 from pgdyno.model.factors import keyed, name_of, section_of, within
 from pgdyno.model.plans import Plan, SearchPlan
 from pgdyno.model.records import Json
-from pgdyno.model.risks import RISKS
+from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.states import SEARCH
 from pgdyno.model.turns import against_choice
 from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
@@ -123,7 +123,6 @@ def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str
 
 
 def _refuse_the_hopeless(matrix: Matrix, pinned: list[str]) -> None:
-    from pgdyno.advice.safety import risk_of_setting
 
     goal = matrix.goal
     if matrix.header.repeats < 2:

@@ -4,13 +4,14 @@ import math
 import random
 import statistics
 
-from pgdyno.advice import gates, safety
+from pgdyno.advice import gates
 from pgdyno.advice.verdicts import advise
 from pgdyno.matrix import pairing
 from pgdyno.matrix.plan import repeat_of
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import keyed
 from pgdyno.model.records import Trial
+from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.settings import needs_patch
 from pgdyno.model.setups import Details
 from pgdyno.model.spellings import meaning
@@ -62,7 +63,7 @@ class _Run:
         self.space = space.build(names, own, self.base, self.bounds)
 
     def _allowed(self, name: str, value: str) -> bool:
-        risk = safety.risk_of_setting(name, value)
+        risk = risk_of_setting(name, value)
         return risk in (None, *self.goal.accept_risks) and not (self.goal.stock_only and needs_patch(name, value))
 
     def _bounds(self, baseline: Trial, details: Details) -> space.Bounds:
