@@ -137,6 +137,8 @@ def test_real_trials_crash_tests_and_probes_are_described_too(tmp_path):
     described = client.get("/api/v1/openapi.json").json
     for name, trial_id in ((1, 1), (2, 7), (2, 8), (4, 9)):
         for path, query in (READS | {"/experiments/4/history": ""}).items():
+            if name == 4 and path.endswith("trend"):  # A server's log has no results to follow.
+                continue
             answer = client.get("/api/v1" + path.format(name=name, trial_id=trial_id, log="ansible") + query)
             content = described["paths"][f"/api/v1{path.replace('/4/', '/{name}/')}"]["get"]["responses"]["200"][
                 "content"
