@@ -1,8 +1,7 @@
-"""Measures what the lab costs, and whether it disturbs what it measures. It needs an otherwise idle machine."""
+"""Measures the time that the lab takes around a load. It needs an otherwise idle machine."""
 
 import contextlib
 import json
-import re
 import shutil
 import statistics
 import subprocess
@@ -12,10 +11,6 @@ from pathlib import Path
 from bench_lab import timed
 
 from lab import Lab
-from pgdyno.advice.blocks import Blocked
-from pgdyno.advice.effects import Scale
-from pgdyno.results.bundle import read_bundle
-from pgdyno.results.result import result_of
 from pgdyno.store.store import Store
 from pgdyno_agent.cluster.database import DATABASE, SUPERUSER
 from pgdyno_agent.formats import conf
@@ -24,9 +19,6 @@ from pgdyno_agent.host.lab import Lab as HostLab
 
 SERVER_USER = HostLab.from_options({}).credentials()
 READS = {"script": "select-only", "scale": 10, "clients": 4}
-BLOCKS = 9
-SIDES = ("bare", "--log", "pgdyno")
-COMPARISONS = (("pgdyno", "bare"), ("--log", "bare"), ("pgdyno", "--log"))
 
 
 def outside_the_load(lab, **workload):
@@ -58,26 +50,21 @@ class Bare:
         subprocess.run(["cp", "--archive", "--reflink=never", self.loaded, self.copy], check=True)
         subprocess.run(["sync", "--file-system", self.copy], check=True)
 
-    def tps(self, *options):
+    @contextlib.contextmanager
+    def serving(self):
         self.reset()
         private = {"listen_addresses": "", "unix_socket_directories": self.copy}
         (self.copy / "postgresql.conf").write_text(conf.render(self.spec["settings"] | private))
         self.run("pg_ctl", "start", "-D", ".", "-l", "log")
         try:
-            workload = self.spec["workload"]
-            load = [
-                "-n",
-                "-b",
-                workload["scripts"][0]["builtin"],
-                "-c",
-                workload["clients"],
-                "-T",
-                workload["duration_s"],
-            ]
-            output = self.run("pgbench", "-h", self.copy, "-U", SUPERUSER, *load, *options, DATABASE)
+            yield
         finally:
             self.run("pg_ctl", "stop", "-D", ".", "-m", "immediate")
-        return float(re.search(r"^tps = ([\d.]+)", output, re.MULTILINE)[1])
+
+    def load(self, *options):
+        workload = self.spec["workload"]
+        load = ["-n", "-b", workload["scripts"][0]["builtin"], "-c", workload["clients"], "-T", workload["duration_s"]]
+        return ["-h", self.copy, "-U", SUPERUSER, *load, *options, DATABASE]
 
 
 def overhead(lab):
@@ -88,7 +75,8 @@ def overhead(lab):
 def more_transactions(lab):
     (short, few), (long, many) = (outside_the_load(lab, **READS, duration=seconds) for seconds in (6, 60))
     bare = Bare(lab, workload=READS | {"duration": 60})
-    bare.tps("--log")
+    with bare.serving():
+        bare.run("pgbench", *bare.load("--log"))
     with next(bare.copy.glob("pgbench_log.*")).open("rb") as log:
         reading = timed(TransactionLog(0).read, log)
     yield f"{few:,} transactions cost {short:.1f} s, and {many:,} cost {long:.1f} s"
@@ -104,30 +92,6 @@ def more_data(lab):
     yield f"replacing a flushed copy of the larger takes {copying:.1f} s"
 
 
-def against_bare_pgbench(lab):
-    for script in ("select-only", "tpcb-like"):
-        # Without recycled segments the bare server would be the slower for another reason.
-        settings = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
-        bare = Bare(lab, workload=READS | {"script": script, "duration": 6}, settings=settings, repeats=BLOCKS)
-
-        def in_the_lab(number, bare=bare, bundles=lab.folder / script):
-            lab.playbook("trial", pgdyno_plan=bare.plan, pgdyno_trial=number, pgdyno_bundles=bundles)
-            return result_of(read_bundle(bundles / "local" / f"{number:05d}")).metrics["tps"]
-
-        # The log of each transaction is pgbench's own work, and the percentiles need it.
-        sides = (lambda _, bare=bare: bare.tps(), lambda _, bare=bare: bare.tps("--log"), in_the_lab)
-        observed = [
-            (block, side, sides[side](block))
-            for block in range(1, BLOCKS + 1)
-            for side in ((block + turn) % len(sides) for turn in range(len(sides)))
-        ]
-        model = Blocked(observed, 0, Scale(higher_is_better=True))
-        for side, against in COMPARISONS:
-            effect = model.effect(SIDES.index(side), SIDES.index(against), 1)
-            low, high = effect.plain_interval_pct()
-            yield f"{script}, {side} against {against}: {effect.gain_pct:+.1f}% ({low:+.1f} to {high:+.1f})"
-
-
 def identical_configurations(lab):
     variants = {name: {"engine": "patched"} for name in "abcd"}
     matrix = lab.matrix(workload={"scale": 10, "clients": 4, "warmup": 1, "duration": 5}, variants=variants, repeats=5)
@@ -135,7 +99,7 @@ def identical_configurations(lab):
 
 
 if __name__ == "__main__":
-    for benchmark in (overhead, more_transactions, more_data, against_bare_pgbench, identical_configurations):
+    for benchmark in (overhead, more_transactions, more_data, identical_configurations):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with contextlib.closing(Lab()) as made:
                 print(*benchmark(made), sep="\n", flush=True)

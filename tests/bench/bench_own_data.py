@@ -1,6 +1,6 @@
 """Measures restores, resets and replays beside the bare tools. It needs root, pgreplay and an otherwise idle machine.
 
-`GIGABYTES` sets the size of the database, and `LOG_MEGABYTES` that of the long log.
+`GIGABYTES` sets the size of the database, `RESTORES` how often it is restored, and `LOG_MEGABYTES` the log's size.
 """
 
 import contextlib
@@ -23,6 +23,7 @@ from shop import Shop
 
 REPEATS = 5
 GIGABYTES, LOG_MEGABYTES = int(os.environ.get("GIGABYTES", 1)), int(os.environ.get("LOG_MEGABYTES", 2048))
+RESTORES = int(os.environ.get("RESTORES", REPEATS))
 SMALL = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
 GROWING = """
 CREATE TABLE events_{n} AS
@@ -84,7 +85,7 @@ def restoring(lab, shop):
     workload = {"script": {"sql": BROWSE}, "duration": 1}
     matrix = lab.matrix(engine="system", database={"dump": str(dump)}, workload=workload, settings=SMALL)
     restores, resets, peaks = [], [], []
-    for _ in range(REPEATS):
+    for _ in range(RESTORES):
         shutil.rmtree(lab.state / "kept", ignore_errors=True)
         dump.touch()  # So that it is fingerprinted again.
         plan = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout)

@@ -20,6 +20,7 @@ TAP_TESTS = [
     "007_checkpoint_smooth",
     "008_checkpointer_fsync_delay",
     "009_checkpoint_steady",
+    "010_pgbench_histogram",
 ]
 
 
@@ -37,8 +38,8 @@ def prove(name: str, tree: Path, build, workspace: Path):
 def test_every_patch_brings_docs_a_sample_line_and_a_tap_test(series_patches):
     for patch, test in zip(series_patches, TAP_TESTS, strict=True):
         files = re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.MULTILINE)
-        assert "doc/src/sgml/config.sgml" in files
-        assert "src/backend/utils/misc/postgresql.conf.sample" in files
+        settings = {"doc/src/sgml/config.sgml", "src/backend/utils/misc/postgresql.conf.sample"}
+        assert ({"doc/src/sgml/ref/pgbench.sgml"} if "pgbench" in test else settings) <= set(files)
         assert f"src/test/write_path/t/{test}.pl" in files
 
 
@@ -55,7 +56,7 @@ def test_tap_test_fails_without_the_patches(name, patched_build, stock_build, wo
     result = prove(name, patched_build.tree, stock_build, workspace)
     assert "Result: FAIL" in result.stdout, result.stdout
     logs = "".join(log.read_text(errors="replace") for log in (workspace / "log").iterdir())
-    assert re.search(r'unrecognized configuration parameter "(checkpoint|wal_write)', logs)
+    assert re.search(r'unrecognized configuration parameter "(checkpoint|wal_write)|option .--log-histogram', logs)
 
 
 @pytest.mark.slow

@@ -38,6 +38,7 @@ def circumstances(setup: Setup, details: Details) -> dict[str, object]:
     found |= {f"lab_settings.{name}": value for name, value in setup.get("lab_settings", {}).items()}
     if host:
         found["collect"] = setup.get("collect") or "nothing"
+        found["logged_as"] = setup.get("logged_as", "lines")
         found["paired"] = str(setup.get("timing") == "turns").lower()
     for role, volume in setup.get("storage", {}).items():
         found |= {f"storage.{role}.{key}": volume.get(key) for key in VOLUME_FACTS}

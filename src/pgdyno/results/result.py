@@ -85,6 +85,8 @@ def _setup(bundle: Bundle) -> Setup:
         setup["lab_settings"] = {name: value for name, value in spec["settings"].items() if name in labs_own}
     if "collect" in spec:
         setup["collect"] = spec["collect"]
+    if "transactions" in parts and "logged_as" in parts["transactions"]:
+        setup["logged_as"] = parts["transactions"]["logged_as"]
     if "turns" in spec:
         setup["timing"] = "turns"
     if spec.get("could_take_turns"):

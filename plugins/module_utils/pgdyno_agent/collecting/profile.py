@@ -29,6 +29,11 @@ HEAD = re.compile(r"\s*(\d+)\s+(\d+\.\d+):\s+(?:PERF_RECORD_FORK\((\d+):\d+\):\(
 COMPILERS_SUFFIX = re.compile(r"\.(isra|part|constprop|cold|lto_priv)\b.*|@.*")
 
 
+def recording(hertz: int, output: Path) -> list[str]:
+    options = [f"--freq={hertz}", f"--call-graph=dwarf,{STACK_BYTES}", "--clockid=monotonic", "--max-size=512M"]
+    return ["perf", "record", *options, "--no-buildid", "--no-buildid-cache", "--no-bpf-event", f"--output={output}"]
+
+
 class Stacks(Collector):
     def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
         super().__init__(server, session, spec, is_paired)
@@ -40,14 +45,7 @@ class Stacks(Collector):
         self._hertz = max(1, min(MOST_HERTZ, int(MOST_SAMPLES / cpus() / spec["expected_s"])))
         # Following processes costs something at each of their switches. Watching the CPUs does not, and needs root.
         whom = "--all-cpus" if is_root() else f"--pid={','.join(map(str, self._family))}"
-        options = [
-            f"--freq={self._hertz}",
-            f"--call-graph=dwarf,{STACK_BYTES}",
-            "--clockid=monotonic",
-            "--max-size=512M",
-        ]
-        quiet = ["--no-buildid", "--no-buildid-cache", "--no-bpf-event", f"--output={self._data}"]
-        self._perf = server.job.spawn(["perf", "record", whom, *options, *quiet], self._log, privileged=True)
+        self._perf = server.job.spawn([*recording(self._hertz, self._data), whom], self._log, privileged=True)
         processes.wait_until(lambda: self._perf.poll() is not None or self._is_recording(), START_PATIENCE_S, 0.05)
         if self._perf.poll() is not None:
             server.job.end(self._perf)

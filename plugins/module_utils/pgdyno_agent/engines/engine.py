@@ -42,6 +42,10 @@ def load(lab: Lab, experiment: str, name: str) -> Engine:
     return Engine(read_json(record))
 
 
+def all_of(lab: Lab, experiment: str) -> list[Engine]:
+    return [Engine(read_json(record)) for record in sorted((lab.experiment(experiment) / "engines").glob("*.json"))]
+
+
 def register(
     lab: Lab, experiment: str, spec: EngineSpec, bindir: Path, check_only: bool = False
 ) -> tuple[Engine, bool]:

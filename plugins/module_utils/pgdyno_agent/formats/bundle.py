@@ -275,6 +275,7 @@ class Transactions(_Log, total=False):
     """The last three are DBT-2's."""
 
     scripts: dict[str, ScriptLog]
+    logged_as: str
     replay: Replayed
     notpm: float
     types: dict[str, dict[str, float]]

@@ -1,7 +1,8 @@
 """Reduces pgbench's per-transaction logs to a histogram and a per-second series.
 
 A line is: client, transaction, latency in microseconds (or why there is none), script, and the second
-and microsecond when it ended. Any further columns are not needed.
+and microsecond when it ended. Any further columns are not needed. The patched pgbench can write a line for many:
+`histogram`, the script, the second and microsecond when their interval began, and each latency with its count.
 """
 
 from __future__ import annotations
@@ -19,12 +20,18 @@ from .histogram import Histogram
 from .own_clock import OwnClock
 
 FAILURES = (b"failed", b"serialization", b"deadlock")
+HISTOGRAM = b"histogram "
 LINES_AT_ONCE = 50_000
 OUTCOME = re.compile(rb"\n\d+ \d+ (\w+) \d+ \d+ \d")
 OUTCOME_AND_SCRIPT = re.compile(rb"\n\d+ \d+ (\w+ \d+) \d+ \d")
 END = re.compile(rb"\d+ \d+ \w+ \d+ (\d+) (\d+)")
 # A rest lasts over 10 ms, so no quicker transaction can have waited through one.
 SLOW = re.compile(rb"(\n\d+ \d+ )(\d{5,})( \d+ (\d+) (\d+))")
+
+
+def counted_outcomes(line: bytes) -> Counter[bytes]:
+    """Of a histogram's line. Raises ValueError for one that was cut short."""
+    return Counter({latency: int(times) for latency, times in (pair.split(b":") for pair in line.split()[4:])})
 
 
 @dataclass
@@ -54,6 +61,16 @@ class TransactionLog:
                 outcomes = [] if second is None else pattern.findall(b"".join([b"\n", *own]))
                 self.unreadable += len(own) - own.count(b"\n") - len(outcomes)
                 (self._add_by_script if self.scripts else self._add)(second or 0, Counter(outcomes))
+
+    def without_histograms(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """Adds the histograms, and passes on the other lines, which are failed and skipped transactions."""
+        for line in lines:
+            if not (line.startswith(HISTOGRAM) and line.endswith(b"\n")):
+                yield line
+                continue
+            _, script, second, microsecond, _ = line.split(maxsplit=4)
+            own = {b"%s %s" % (latency, script): times for latency, times in counted_outcomes(line).items()}
+            self._add_by_script((int(second) * 1_000_000 + int(microsecond) - self.start_us) // 1_000_000, Counter(own))
 
     def _add_by_script(self, second: int, pairs: Counter[bytes]) -> None:
         together: Counter[bytes] = Counter()

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ def cpus() -> int:
 
 class Load(abc.ABC):
     """One trial's load, on the host that generates it. `work` is thrown away; `bundle` is kept."""
+
+    logs_histograms = False
 
     def __init__(self, database: Database, spec: TrialSpec, work: Path, bundle: Path) -> None:
         self.database = database
@@ -78,6 +81,10 @@ class Load(abc.ABC):
         """Raises ValueError or IndexError for a line that has none. By default the logs have pgbench's format."""
         return int(line.split()[2]) / 1000
 
+    def latencies_ms(self, line: bytes) -> Mapping[float, int]:
+        """Each with how often it occurred."""
+        return {self.latency_ms(line): 1}
+
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""
 
@@ -101,7 +108,7 @@ class Load(abc.ABC):
             log.length_s = round(window["end"] - window["count_from"])
         for file in files or self.logs():
             with file.open("rb") as lines:
-                log.read(lines)
+                log.read(log.without_histograms(lines) if self.logs_histograms else lines)
         return log
 
     def keep_raw_logs(self, logs: list[Path]) -> None:

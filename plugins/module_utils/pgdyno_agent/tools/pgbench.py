@@ -7,19 +7,24 @@ import re
 import signal
 import subprocess
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
 from ..cluster.database import Database
 from ..cluster.sampler import STATISTICS_DELAY_S
+from ..engines import engine as engines
 from ..formats.bundle import Span, Transactions
 from ..formats.errors import Interrupted, LabError
 from ..formats.files import last_lines
+from ..formats.pgbench_log import HISTOGRAM, counted_outcomes
 from ..formats.spec import DatasetSpec, WorkloadSpec
+from ..system import commands
 from .load import MOST_WAL_PER_CPU_SECOND, Load, cpus
 
 # A built-in transaction that has to log a whole image of every page that it touches.
 MOST_WAL_PER_TRANSACTION = 32 << 10
+HISTOGRAM_OPTION = "--log-histogram"
 IMBALANCE = """
 SELECT (SELECT sum(abalance) FROM pgbench_accounts) - (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
 
@@ -94,12 +99,29 @@ class Pgbench(Load):
             if self.launch_unmeasured(self.workload["warmup_s"], log)[0].wait() != 0:
                 raise LabError(f"pgbench aborted in the warm-up: {_complaint(log)}")
             time.sleep(STATISTICS_DELAY_S)
+        self.logs_histograms = self._may_log_histograms()
         return super().get_ready(notice_s)
+
+    def _may_log_histograms(self) -> bool:
+        """Only if every engine's pgbench can, so that none is favoured. Turns need each transaction's own time."""
+        if "turns" in self.spec or self.workload["keep_log"]:
+            return False
+        lab = self.database.job.lab
+        return all(
+            HISTOGRAM_OPTION in commands.run([each.program("pgbench"), "--help"], **lab.credentials())
+            for each in [self.database.engine, *engines.all_of(lab, self.spec["experiment"]["uid"])]
+        )
 
     def launch(self) -> list[subprocess.Popen[Any]]:
         count = self.workload["transactions"]
         length = f"--transactions={count}" if count else f"--time={self.seconds}"
-        return self._spawn([length, "--log", "--log-prefix=transactions"], self.spec["seed"], self.log)
+        counting = [f"{HISTOGRAM_OPTION}={time.time_ns() // 1000}"] * self.logs_histograms
+        return self._spawn([length, "--log", "--log-prefix=transactions", *counting], self.spec["seed"], self.log)
+
+    def latencies_ms(self, line: bytes) -> Mapping[float, int]:
+        if not line.startswith(HISTOGRAM):
+            return super().latencies_ms(line)
+        return {int(latency) / 1000: times for latency, times in counted_outcomes(line).items()}
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         # With the same seed, the measured run would touch the very rows that the warm-up did.
@@ -137,7 +159,12 @@ class Pgbench(Load):
         if logged < done - self.workload["clients"]:
             raise Interrupted(f"pgbench logged {logged} of {done:.0f} transactions; the disk was probably full")
         self.keep_raw_logs(self.logs())
-        return {**log.to_json(), "scripts": log.by_script(names)} if names else log.to_json()
+        reduced = log.to_json()
+        if names:
+            reduced["scripts"] = log.by_script(names)
+        if self.logs_histograms:
+            reduced["logged_as"] = "histograms"
+        return reduced
 
 
 def _complaint(log: Path) -> str:

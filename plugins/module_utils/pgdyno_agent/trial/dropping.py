@@ -46,10 +46,14 @@ class Referee:
         before, size = self._positions.get(file, 0), file.stat().st_size
         self._positions[file] = size
         with file.open("rb") as log:
-            log.seek(max(before, size - GLANCE_BYTES))
-            lines = log.read(size - log.tell()).splitlines(keepends=True)[1:-1] if measured else []
+            # Histograms are few and of unequal weight, so all are read.
+            is_whole = self._load.logs_histograms
+            log.seek(before if is_whole else max(before, size - GLANCE_BYTES))
+            lines = log.read(size - log.tell()).splitlines(keepends=True) if measured else []
+        lines = lines if is_whole else lines[1:-1]
         weight = (size - before) / max(1, sum(map(len, lines)))
         for line in lines:
             with contextlib.suppress(ValueError, IndexError):
-                self._late += weight * (self._load.latency_ms(line) > late_ms)
-                self._count += weight
+                for latency_ms, times in self._load.latencies_ms(line).items():
+                    self._late += weight * times * (latency_ms > late_ms)
+                    self._count += weight * times
