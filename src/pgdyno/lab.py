@@ -12,6 +12,9 @@ from pgdyno.errors import BadInput
 from pgdyno.execution import experiments
 from pgdyno.explaining import explanations
 from pgdyno.explaining.explanations import Why
+from pgdyno.housekeeping import deleting
+from pgdyno.housekeeping.deleting import Deletion
+from pgdyno.housekeeping.describing import describe
 from pgdyno.importing import pipeline
 from pgdyno.inputs.validation import given
 from pgdyno.model.factors import Value
@@ -79,6 +82,23 @@ class Lab:
     def import_files(self, *files: File, name: str | None = None, labels: Mapping[str, str] | None = None) -> Json:
         with Store(self.home) as store:
             return pipeline.import_paths(store, list(map(Path, files)), pipeline.Options(name, dict(labels or {})))
+
+    def rename(self, name: Name, new: str) -> Summary:
+        with Store(self.home) as store:
+            return summaries.summary(store, describe(store, store.experiments.find(name), name=new))
+
+    def note(self, name: Name, text: str) -> Summary:
+        with Store(self.home) as store:
+            return summaries.summary(store, describe(store, store.experiments.find(name), note=text))
+
+    def delete(self, *names: Name, dry_run: bool = False) -> Deletion:
+        with Store(self.home) as store:
+            return deleting.delete(store, list(map(store.experiments.find, names)), dry_run)
+
+    def prune(self, older_than: str | None = None, max_size: str | None = None, dry_run: bool = False) -> Deletion:
+        asked = given(deleting.Pruning, {"older_than": older_than, "max_size": max_size, "dry_run": dry_run})
+        with Store(self.home) as store:
+            return deleting.prune(store, asked)
 
     def experiments(self) -> list[Summary]:
         with Store(self.home) as store:

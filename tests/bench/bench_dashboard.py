@@ -104,6 +104,24 @@ def many_experiments(seed):
     yield from page_times(seed, [(25, 40), (250, 40)])
 
 
+def first_list(seed):
+    """Before the first start, no headline has ever been worked out."""
+    with contextlib.closing(Lab()) as lab:
+        fill(lab, seed, 250, 40)
+        for case in ("the first start", "a later start"):
+            times = []
+            for _ in range(REPEATS):
+                for file in lab.home.glob("experiments/*/.headline.json") if "first" in case else ():
+                    file.unlink()
+                began = time.perf_counter()
+                with served(lab) as address:
+                    times.append(
+                        (time.perf_counter() - began, timed(f"{address}/api/v1/experiments?per_page=250") / 1000)
+                    )
+            starting, listing = map(statistics.median, zip(*times, strict=True))
+            yield f"{case} takes {starting:.1f} s, and the first list of 250 experiments {listing:.2f} s (target: 1)"
+
+
 def one_experiment(seed):
     yield "1,000 and 10,000 trials, all in one experiment (the same targets)"
     yield from page_times(seed, [(1, 1000), (1, 10_000)])
@@ -174,6 +192,6 @@ def real_trial():
 
 if __name__ == "__main__":
     measured = real_trial()
-    for benchmark in (many_experiments, one_experiment, long_trial, readers):
+    for benchmark in (many_experiments, first_list, one_experiment, long_trial, readers):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             print(*benchmark(measured), sep="\n", flush=True)

@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from printouts import EPOCH, server_log, stamp
+
 LINES, CLIENTS, TPS = 10_000_000, 32, 2500
 AWK = ["awk", "{ total += $3 } END { print total / NR }"]
 ROUNDS = 5
@@ -49,13 +51,30 @@ def importing(file, home, lines):
     return seconds, megabytes
 
 
+def server_logs(folder):
+    """Statements, with a checkpoint among every 50,000."""
+    line = "{} UTC [4711] app@shop LOG:  duration: 0.{:03d} ms  statement: SELECT total FROM orders WHERE id = {}\n"
+    noise = "".join(line.format(stamp(EPOCH), n % 1000, n * 7919) for n in range(50_000))
+    for lines in (LINES // 10, LINES):
+        with (file := folder / "server.log").open("w") as log:
+            for number in range(lines // 50_000):
+                log.write(server_log(1, 300, 100, "time", EPOCH + 300 * number) + noise)
+        importing = [sys.executable, "-m", "pgdyno", "import", file]
+        awk = ["awk", "/checkpoint complete/ { total += $9 } END { print total }", file]
+        rounds = [(measured(awk, folder)[0], *measured(importing, folder / f"{lines}-{n}")[:2]) for n in range(ROUNDS)]
+        found = list(map(statistics.median, zip(*rounds, strict=True)))
+        print(f"a server log of {lines:,} lines: awk {found[0]:.2f} s, import {found[1]:.2f} s in {found[2]:.0f} MB")
+    file.unlink()
+
+
 def main(folder):
+    server_logs(folder)
     file = folder / "pgbench_log.1"
     write_log(file, LINES)
     rounds = [(measured([*AWK, file], folder)[0], *importing(file, folder / f"{n}", LINES)) for n in range(ROUNDS)]
     awk_s, import_s, megabytes = map(statistics.median, zip(*rounds, strict=True))
     print(f"{LINES:,} lines, {file.stat().st_size >> 20} MB: awk {awk_s:.2f} s, import {import_s:.2f} s")
-    print(f"  {import_s / awk_s:.2f} times awk (target: at most 3), in {megabytes:.1f} MB (target: under 300)")
+    print(f"  {import_s / awk_s:.2f} times awk (target: at most 1.2), in {megabytes:.1f} MB (target: under 300)")
     write_log(file, 10 * LINES)
     seconds, larger = importing(file, folder / "large", 10 * LINES)
     print(f"{10 * LINES:,} lines: {seconds:.1f} s in {larger:.1f} MB, {larger / megabytes:.2f} times (target: 1)")

@@ -1,4 +1,4 @@
-"""Measures how much the lab's logs and collectors slow a read-only load. It needs root and an otherwise idle machine."""
+"""Measures how much the lab's logs and collectors slow a read-only load. It needs root and an idle machine."""
 
 import contextlib
 import json
@@ -18,7 +18,9 @@ from pgdyno.advice.effects import Scale
 from pgdyno.matrix.pairing import TURN_S
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
+from pgdyno_agent.cluster.database import DATABASE, SUPERUSER
 from pgdyno_agent.collecting.profile import MOST_HERTZ, recording
+from pgdyno_agent.collecting.waits import EVERY_S, LOOK
 
 REPEATS, SECONDS = int(os.environ.get("REPEATS", 16)), 5
 LOGS = {
@@ -26,8 +28,9 @@ LOGS = {
     "--log": ["--log"],
     "histograms": ["--log", "--log-histogram=0"],
     "profile": [],
+    "waits": [],
 }
-COLLECTORS = ("nothing", "waits", "statements")
+COLLECTORS = ("nothing", "statements")
 
 
 def against_the_first(sides, observed):
@@ -57,7 +60,7 @@ def switchable_perf(lab):
     os.unlink(output)
 
 
-def rates_in_turns(bare, switch_perf):
+def rates_in_turns(bare, switch_perf, look):
     """One pgbench for each side, against one server. All but one are stopped at any moment."""
     clients, awake_s = {}, dict.fromkeys(LOGS, 0.0)
     for side in random.sample(list(LOGS), len(LOGS)):
@@ -67,12 +70,15 @@ def rates_in_turns(bare, switch_perf):
         time.sleep(TURN_S)
         clients[side].send_signal(signal.SIGSTOP)
         awake_s[side] += time.monotonic() - began
-    for _ in range(round(SECONDS / TURN_S)):
+    for turn in range(round(SECONDS / TURN_S)):
         for side in random.sample(list(LOGS), len(LOGS)):
             switch_perf("enable" if side == "profile" else "disable")
             began = time.monotonic()
             clients[side].send_signal(signal.SIGCONT)
-            time.sleep(TURN_S)
+            if side == "waits" and turn % round(EVERY_S / TURN_S) == 0:
+                time.sleep(random.random() * TURN_S / 2)
+                look()
+            time.sleep(max(0, began + TURN_S - time.monotonic()))
             clients[side].send_signal(signal.SIGSTOP)
             awake_s[side] += time.monotonic() - began
     for side in LOGS:
@@ -81,26 +87,34 @@ def rates_in_turns(bare, switch_perf):
         yield int(re.search(r"processed: (\d+)", clients[side].communicate()[0])[1]) / awake_s[side]
 
 
-def logs_and_profile(lab):
+def on_one_server(lab):
     bare, observed = Bare(lab, workload=READS | {"duration": 1000}), []
-    with bare.serving():
+    psql = [bare.bindir / "psql", "-qAt", "-h", bare.copy, "-U", SUPERUSER, DATABASE]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with bare.serving(), subprocess.Popen(psql, **pipes, **SERVER_USER) as session:
+
+        def ask(sql="EXECUTE look"):
+            print(f"{sql};", file=session.stdin, flush=True)
+            return json.loads(session.stdout.readline())
+
+        ask(LOOK.format(lab=0))
         for repeat in range(REPEATS):
             with switchable_perf(lab) as switch:
-                observed += [(repeat, side, rate) for side, rate in enumerate(rates_in_turns(bare, switch))]
+                observed += [(repeat, side, rate) for side, rate in enumerate(rates_in_turns(bare, switch, ask))]
     yield f"bare pgbench: {observed[0][2]:,.0f} tps"
     yield from against_the_first(list(LOGS), observed)
 
 
-def collectors(lab):
-    """A matrix gives all its configurations the same collectors, so the plan is edited."""
+def statements(lab):
+    """This takes two servers. A matrix gives all its configurations the same collectors, so the plan is edited."""
     workload = READS | {"scale": 2, "duration": SECONDS}
-    vary = {"settings.gin_fuzzy_search_limit": [1, 2, 3]}  # Nothing reads it.
+    vary = {"settings.gin_fuzzy_search_limit": [1, 2]}  # Nothing reads it.
     matrix = lab.matrix(workload=workload, vary=vary, paired=True, repeats=REPEATS)
     plan = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout)
     lab.playbook("provision", pgdyno_plan=plan)
     specs, observed = json.loads(plan.read_text())["trials"], []
     for repeat in range(REPEATS):
-        sides = zip(specs[3 * repeat : 3 * repeat + 3], random.sample(COLLECTORS, 3), strict=True)
+        sides = zip(specs[2 * repeat : 2 * repeat + 2], random.sample(COLLECTORS, 2), strict=True)
         group = {side: spec | {"collect": [side] * (side != "nothing")} for spec, side in sides}
         lead, *partners = group.values()
         bundles = lab.folder / "bundles"
@@ -114,7 +128,7 @@ def collectors(lab):
 
 
 if __name__ == "__main__":
-    for benchmark in (logs_and_profile, collectors):
+    for benchmark in (on_one_server, statements):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with contextlib.closing(Lab()) as made:
                 print(*benchmark(made), sep="\n", flush=True)

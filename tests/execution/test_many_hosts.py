@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from dashboard import BEARER, client_of
 from hosts import Network, missing_tools
 from lab import eventually
+from pgdyno.execution.allowlist import make_allowlist
 
 pytestmark = pytest.mark.root
 LIGHT = {"scale": 1, "clients": 2, "rate": 100, "duration": "3s"}
@@ -157,3 +159,26 @@ def test_unlike_hosts_are_separate_conditions_and_each_gets_every_repeat(lab, ne
     conditions = [each["condition"]["host"] for each in lab.json("recommend", "test")["recommendations"]]
     assert len(conditions) == 2
     assert "the old rack" in conditions
+
+
+def test_the_api_launches_cancels_and_resumes_on_several_hosts(lab, network, monkeypatch):
+    for name in ("db1", "db2", "db3"):
+        network.add(name)
+    for name, value in lab.env.items():
+        monkeypatch.setenv(name, value)
+    client = client_of(lab.home, make_allowlist([network.inventory()], []))
+
+    def post(path, **body):
+        return client.post(f"/api/v1/experiments{path}", json=body, headers=BEARER).json
+
+    def progress():
+        return client.get("/api/v1/experiments/1/progress").json
+
+    post("", matrix=lab.matrix(workload=LIGHT, vary=VARY, repeats=3).read_text(), hosts=["db1", "db2"])
+    eventually(lambda: progress()["finished"] and len(progress()["running"]) == 2, 300)
+    assert (post("/1/cancel")["state"], lab.load_is_running()) == ("cancelled", {})
+    post("/1/resume")
+    eventually(lambda: progress()["state"] == "done", 300)
+    trials = client.get("/api/v1/experiments/1").json["trials"]
+    assert_each_counted_once(trials, 3)
+    assert {trial["host"] for trial in trials} == {"db1", "db2"}

@@ -27,6 +27,7 @@ SECURITY_HEADERS = {
 }
 STATIC = Path(__file__).with_name("static")
 MAX_FORM_FIELDS = 200
+READING_AHEAD_S = 5  # After that it goes on beside the readers.
 
 
 class IdConverter(IntegerConverter):
@@ -64,9 +65,10 @@ def warm_up(app: Flask) -> None:
             browsing.read_ahead(store)
 
     Store(app.config["PGDYNO_HOME"]).close()
-    threading.Thread(target=read_ahead, daemon=True).start()
+    (reader := threading.Thread(target=read_ahead, daemon=True)).start()
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
+    reader.join(READING_AHEAD_S)
     # Requests that wait a moment for a thread are no cause for a warning each.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
 

@@ -90,10 +90,14 @@ def json_body() -> dict[str, JsonValue]:
         ) from None
 
 
-def fields(schema: type[SchemaT]) -> SchemaT:
+def sent(schema: type[SchemaT]) -> Json:
     """From the query, a form or a JSON body. `for` is a word of Python's, so its field is `period`."""
     request.max_content_length = MAX_FIELDS_BYTES
-    if request.method == "POST" and not request.is_json and request.get_data(cache=True).lstrip().startswith(b"{"):
+    if not request.is_json and request.get_data(cache=True).lstrip().startswith(b"{"):
         raise BadInput("the body looks like JSON, so send it with the header `Content-Type: application/json`")
-    sent = {key: value.strip() for key, value in request.values.items() if key in (*schema.model_fields, "for")}
-    return given(schema, {"period" if key == "for" else key: value for key, value in (sent | json_body()).items()})
+    typed = {key: value.strip() for key, value in request.values.items() if key in (*schema.model_fields, "for")}
+    return {"period" if key == "for" else key: value for key, value in (typed | json_body()).items()}
+
+
+def fields(schema: type[SchemaT]) -> SchemaT:
+    return given(schema, sent(schema))

@@ -10,6 +10,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
+from pgdyno.inputs.validation import in_a_forms_words
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ACTIVE_STATES
@@ -29,6 +30,12 @@ def address(endpoint: str | None = None, anchor: str = "", **changes: object) ->
     return path + (f"?{pairs}" if pairs else "") + (f"#{anchor}" if anchor else "")
 
 
+def goal_query() -> dict[str, list[str]]:
+    """What of this address says how results are judged, for the pages and files that must judge alike."""
+    kept = ("objective", "min_gain_pct", "accept_risks", "stock_only", "baseline")
+    return {key: own for key, own in request.args.lists() if key in kept or key.startswith(("min.", "max."))}
+
+
 def _or_nothing(show: Callable[..., str]) -> Callable[..., str]:
     return lambda value, *more: show(value, *more) if value or value == 0 else NOTHING
 
@@ -44,6 +51,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "titled": lambda names, also: [(name, METRICS[name].title) for name in dict.fromkeys([*names, also])],
     "sentence": lambda text: text[:1].upper() + text[1:],
     "first_sentence": lambda text: re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0],
+    "for_forms": in_a_forms_words,
     "words": lambda code: code.replace("_", " "),
     "metric_title": lambda name: METRICS[name].title,
     "metric": _or_nothing(lambda value, name: METRICS[name].format(value)),
@@ -64,5 +72,10 @@ def install(environment: Environment) -> None:
     environment.filters.update(FILTERS)
     described = {name: vars(metric) for name, metric in METRICS.items()}
     environment.globals.update(
-        address=address, METRICS=METRICS, DESCRIBED_METRICS=described, RISKS=RISKS, ACTIVE_STATES=ACTIVE_STATES
+        address=address,
+        goal_query=goal_query,
+        METRICS=METRICS,
+        DESCRIBED_METRICS=described,
+        RISKS=RISKS,
+        ACTIVE_STATES=ACTIVE_STATES,
     )

@@ -9,6 +9,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from pgdyno.errors import BadInput, HomeFull, NotFound, PgdynoError
 from pgdyno.execution.launching import BadMatrix, Busy
 from pgdyno.importing.unpacking import TooLarge
+from pgdyno.inputs.validation import in_a_forms_words
 
 STATUSES = ((HomeFull, 503), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
 PLAIN_WORDS = {
@@ -22,7 +23,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.code or 500, PLAIN_WORDS.get(error.code or 0, str(error.description))
     if isinstance(error, PgdynoError):
-        return next(status for kind, status in STATUSES if isinstance(error, kind)), str(error)
+        return next(status for kind, status in STATUSES if isinstance(error, kind)), in_a_forms_words(str(error))
     current_app.logger.error("%s %r failed", request.method, request.path, exc_info=error)
     if isinstance(error, OSError | sqlite3.OperationalError):
         return 503, f"the results cannot be read or written: {getattr(error, 'strerror', None) or error}"
@@ -35,7 +36,8 @@ def explain(error: Exception) -> ResponseReturnValue:
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(error.valid_methods or [])
     # Under a foreign host name no address can be made, so no page can.
-    if request.path.startswith("/api/") or (isinstance(error, HTTPException) and status == 400):
+    is_a_link = request.accept_mimetypes.best == "text/html"  # Such as a download that has nothing to give.
+    if (request.path.startswith("/api/") and not is_a_link) or (isinstance(error, HTTPException) and status == 400):
         place = {"line": error.line} if isinstance(error, BadMatrix) else {}
         return jsonify(error=message, **place), status, headers
     page = "sign_in.html" if status == 401 else "error.html"

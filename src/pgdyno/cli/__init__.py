@@ -2,6 +2,8 @@
 
 import sqlite3
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -10,10 +12,12 @@ from pgdyno.cli import (
     advising,
     applying,
     configuring,
+    drafting,
     engine,
     explaining,
     exporting,
     guest,
+    housekeeping,
     importing,
     observing,
     probing,
@@ -23,7 +27,7 @@ from pgdyno.cli import (
     serving,
     trends,
 )
-from pgdyno.cli.output import complain
+from pgdyno.cli.output import complain, say
 from pgdyno.errors import HomeFull, PgdynoError
 from pgdyno.store.database import is_full
 from pgdyno_agent.formats.errors import LabError
@@ -31,11 +35,11 @@ from pgdyno_agent.formats.errors import LabError
 app = typer.Typer(
     help="A PostgreSQL benchmark lab that recommends settings from what it measured.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 for group in (
+    drafting,
     running,
     reading,
     advising,
@@ -48,11 +52,27 @@ for group in (
     reporting,
     importing,
     probing,
+    housekeeping,
     serving,
 ):
     app.add_typer(group.app)
 app.add_typer(engine.app, name="engine")
 app.add_typer(guest.app, name="guest")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"pgdyno {metadata.version('pgdyno')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

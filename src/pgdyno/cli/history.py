@@ -50,6 +50,8 @@ def print_history(document: HistoryDocument) -> None:
     advice = document["advice"]
     if document["checkpoints"]:
         _print_checkpoints(document["checkpoints"], document["summary"])
+    elif document["summary"]["completed"]:
+        _print_counts(document["summary"])
     else:
         print_table(["setting", "value"], document["settings"].items())
     say(f"\n{advice['summary']}")
@@ -66,14 +68,20 @@ def _print_checkpoints(rows: list[DatedCheckpoint], summary: HistorySummary) -> 
         say(f"The last {ROWS_SHOWN} checkpoints; --json has all.")
     headings = ["started (UTC)", "cause", "after", "buffers", "WAL MB", "MB/s", "write s", "sync s", ""]
     print_table(headings, map(_row, rows[-ROWS_SHOWN:]))
+    _print_counts(summary)
+
+
+def _print_counts(summary: HistorySummary) -> None:
     rarer = {
         "requested": summary["requested"],
         "at a shutdown or start": summary["shutdown"],
         "of unknown cause": summary["unknown"],
     }
-    counts = [f"{summary['timed']:,} timed", f"{summary['forced']:,} forced by WAL"]
-    counts += [f"{count:,} {cause}" for cause, count in rarer.items() if count]
-    say(f"\nCheckpoints: {', '.join(counts)}. Sync stalls: {summary['sync_stalls']:,}.")
+    usual = {"timed": summary["timed"], "forced by WAL": summary["forced"]}
+    is_logged = summary["longest_sync_s"] is not None  # Otherwise a count of 0 is only not known.
+    counts = [f"{n:,} {cause}" for cause, n in (usual | rarer).items() if n or (is_logged and cause in usual)]
+    stalls = f" Sync stalls: {summary['sync_stalls']:,}." * is_logged
+    say(f"\nCheckpoints: {', '.join(counts)}.{stalls}")
     if summary["wal_bytes_per_s"] is not None:
         mean, peak = ((summary[key] or 0) / MB for key in ("wal_bytes_per_s", "peak_wal_bytes_per_s"))
         say(f"WAL: {mean:,.3f} MB/s on average, and {peak:,.3f} MB/s at most between two checkpoints.")

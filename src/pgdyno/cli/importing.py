@@ -12,7 +12,7 @@ import typer
 from pgdyno import paths
 from pgdyno.cli import history
 from pgdyno.cli.history import print_history
-from pgdyno.cli.output import AsJson, complain, print_json, print_table, say
+from pgdyno.cli.output import AsJson, Name, complain, print_json, print_table, say
 from pgdyno.cli.probing import print_probes
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.source import PIPED_FOLDER
@@ -23,7 +23,7 @@ app = typer.Typer()
 app.add_typer(history.app)
 MAX_PIPED_BYTES = 16 << 30
 LISTS = {
-    "runs": ("tps", "clients", "scale", "transactions", "latency_avg_ms", "failed", "aborted"),
+    "runs": ("tps", "notpm", "clients", "scale", "transactions", "latency_avg_ms", "failed", "aborted"),
     "logs": ("format", "tps", "transactions", "mean_ms", "p99_ms", "max_ms", "failed", "skipped"),
     "dbt2_runs": ("notpm", "transactions", "duration_s", "aborted"),
     "fsync_runs": ("verdict", "wal_sync_method", "reason"),
@@ -46,8 +46,12 @@ def import_results(
     decimal: Annotated[str | None, typer.Option(help="A CSV's decimal mark, if unclear: point or comma.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Read the files, and store nothing.")] = False,
     as_json: AsJson = False,
+    into: Annotated[str | None, typer.Option(metavar="ID", help="The imported experiment to add to.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="These settings, logs and labels take the place of the stored ones.")
+    ] = False,
 ) -> None:
-    """Take in the output of pgbench, DBT-2 or pg_test_fsync, server logs, postgresql.conf, a results CSV or bundles.
+    """Take in a benchmark's or pg_test_fsync's output, a server's logs or settings, a table of results, or bundles.
 
     An import is all or nothing, and importing twice stores once.
     """
@@ -55,7 +59,7 @@ def import_results(
     from pgdyno.importing import pipeline
 
     labels = pipeline.labels_from(label or [])
-    options = pipeline.Options(name, labels, None, objective, extra_column, sampling_rate, decimal)
+    options = pipeline.Options(name, labels, None, objective, extra_column, sampling_rate, decimal, into, replace)
     with _as_files(sources) as files:
         if dry_run:
             outcome = pipeline.inspect(files, options)
@@ -68,6 +72,26 @@ def import_results(
     (_print_inspection if dry_run else _print_outcome)(outcome)
     for warning in outcome["warnings"]:
         complain(f"Warning: {warning}")
+
+
+@app.command()
+def relabel(
+    name: Name,
+    key: Annotated[str, typer.Argument(help="A label's key, such as settings.max_wal_sise.")],
+    new: Annotated[
+        str | None, typer.Argument(metavar="[NEW]", help="The right key. Without it, the label goes.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Correct or remove the key of a label that an import was given."""
+    from pgdyno.importing import labelling
+
+    with Store(paths.home()) as store:
+        keys = labelling.relabel(store, store.experiments.find(name), key, new)
+    if as_json:
+        print_json({"labels": keys})
+    else:
+        say(f"Its labels are now: {', '.join(keys) or 'none'}.")
 
 
 @contextlib.contextmanager
@@ -99,12 +123,16 @@ def _print_inspection(found: Json) -> None:
     say(f"Read as {', '.join(found['kinds'])}. Nothing was stored.")
     for key, columns in LISTS.items():
         if key in found:
-            print_table(columns, ([_cell(row.get(column)) for column in columns] for row in found[key]))
+            shown = [column for column in columns if any(column in row for row in found[key])]
+            print_table(shown, ([_cell(row.get(column)) for column in shown] for row in found[key]))
     counts = {
         name: found.get(key) for name, key in (("Trials", "trials"), ("Probes", "probes"), ("Checkpoints", "completed"))
     }
     counts |= {"Settings": len(found.get("settings", {}))}
-    counts |= {key.title(): ", ".join(found.get(key, [])) for key in ("factors", "metrics")}
+    counts |= {f"Checkpoints {cause}": found.get(f"checkpoints_{cause}") for cause in ("timed", "requested")}
+    counts |= {"Checkpoints that came too frequently": len(found.get("too_frequent_s", []))}
+    listed = {"Factors": "factors", "Metrics": "metrics", "Columns read under other names": "read_as"}
+    counts |= {title: ", ".join(found.get(key, [])) for title, key in listed.items()}
     for title, count in counts.items():
         if count:
             say(f"{title}: {count}")
@@ -115,7 +143,7 @@ def _cell(value: object) -> object:
 
 
 def _print_outcome(outcome: Json) -> None:
-    from pgdyno.importing.readers.kinds import SERVER_LOG
+    from pgdyno.importing.readers.kinds import CONF, COUNTS, SERVER_LOG
     from pgdyno.views.history import history_of
 
     say(
@@ -125,8 +153,11 @@ def _print_outcome(outcome: Json) -> None:
     for each in outcome["experiments"]:
         say(f"Experiment {each['id']}, {each['name']}")
         with Store(paths.home()) as store:
-            document = history_of(store, store.experiments.find(each["id"])) if SERVER_LOG in outcome["kinds"] else None
-        if document:
+            is_of_a_server = {SERVER_LOG, COUNTS, CONF} & set(outcome["kinds"])
+            document = history_of(store, store.experiments.find(each["id"])) if is_of_a_server else None
+        if document and document["summary"]["completed"]:
             print_history(document)
+        for other in outcome["comparable"][-1:]:
+            say(f"Experiment {other['id']} has the same workload. Try: pgdyno compare {other['id']} {each['id']}")
     if outcome["probes"]:
         print_probes(outcome["probes"])

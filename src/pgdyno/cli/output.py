@@ -12,8 +12,25 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from pgdyno import paths
+from pgdyno.store.store import DATABASE, Store
+
+
+def experiment_names(incomplete: str) -> list[str]:
+    """For the shell to complete."""
+    if not (paths.home() / DATABASE).exists():
+        return []
+    with Store(paths.home()) as store:
+        return list({name: None for _, name in store.catalogue.newest(1000) if name.startswith(incomplete)})
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Name = Annotated[str, typer.Argument(metavar="NAME", help="An experiment's id, or a name (its newest experiment).")]
+Name = Annotated[
+    str,
+    typer.Argument(
+        metavar="NAME", help="An experiment's id, or a name (its newest experiment).", autocompletion=experiment_names
+    ),
+]
 Inventory = Annotated[
     Path | None, typer.Option("--inventory", "-i", help="An Ansible inventory. Default: this machine.")
 ]

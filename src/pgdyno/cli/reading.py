@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from typing import Annotated
 
 import typer
 
@@ -23,14 +24,22 @@ SCRIPT_COLUMNS = ("tps", "mean_ms", "p50_ms", "p99_ms", "max_ms", "failed")
 
 
 @app.command("list")
-def list_experiments(as_json: AsJson = False) -> None:
+def list_experiments(
+    as_json: AsJson = False,
+    search: Annotated[str, typer.Option(metavar="WORDS", help="Such as a name, #4, 8GB, jit=off or a verdict.")] = "",
+) -> None:
     """List the experiments, newest first."""
     with Store(paths.home()) as store:
         listing = summaries.listing(store)
+        if search:
+            from pgdyno.views.browsing import find_experiments  # SciPy is slow to import.
+
+            found = set(find_experiments(store, search, "", ""))
+            listing["experiments"] = [each for each in listing["experiments"] if each["id"] in found]
     if as_json:
         print_json(listing)
     elif not listing["experiments"]:
-        say("There are no experiments yet. Try `pgdyno run demo`.")
+        say("No experiment matches." if search else "There are no experiments yet. Try `pgdyno run demo`.")
     else:
         print_table(["id", "name", "state", "trials", "created", "stand-in"], map(_listed, listing["experiments"]))
 
@@ -58,6 +67,8 @@ def show(name: Name, as_json: AsJson = False) -> None:
         print_json(shown)
         return
     trials = shown["trials"]
+    if shown["note"]:
+        say(f"Note: {shown['note']}\n")
     say(f"Experiment {shown['id']}, {shown['name']}: {shown['state']}. {shown['error'] or ''}".strip())
     for note in shown["notes"]:
         say(note)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.goal_options import Baseline
+from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Stock, goal_keys
 from pgdyno.cli.output import AsJson, print_json, say
 from pgdyno.matrix import goal
 from pgdyno.store.store import Store
@@ -23,6 +23,11 @@ def report(
     notes: Annotated[Path | None, typer.Option(help="YAML with a question, findings and published figures.")] = None,
     as_json: AsJson = False,
     baseline: Baseline = None,
+    objective: Objective = None,
+    limit: Limit = None,
+    min_gain_pct: MinGain = None,
+    accept_risk: AcceptRisk = None,
+    stock: Stock = False,
 ) -> None:
     """Write a standalone HTML report, the same as Markdown with images, and the trials as CSV."""
     from pgdyno.reports import reporting
@@ -30,7 +35,8 @@ def report(
 
     with Store(paths.home()) as store:
         experiments = [
-            goal.asked_of(store.experiments.find(name), {"baseline": baseline}) for name in dict.fromkeys(names)
+            goal.asked_of(found, goal_keys(found, objective, limit, min_gain_pct, accept_risk, stock, baseline))
+            for found in map(store.experiments.find, dict.fromkeys(names))
         ]
         place = output or Path(f"{reporting.file_stem(experiments[0].name)}-report")
         files = reporting.write_report(store, experiments, place, read_notes(notes) if notes else Notes())

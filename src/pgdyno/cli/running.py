@@ -33,6 +33,9 @@ MOST_TRIALS_LISTED = 200
 def plan(matrix: MatrixFile, as_json: AsJson = False, inventory: Inventory = None) -> None:
     """Check a matrix, list its trials, and say how long they take and what gain they can show. Changes nothing."""
     _, planned = experiments.read_matrix(matrix, planning.plan_either)
+    outlook = outlook_of(paths.home(), planned, experiments.usable_inventory(inventory))
+    for doubt in outlook["doubts"]:
+        complain(f"Warning: {doubt}")
     if "tuning" in planned and not as_json:
         for note in planned["tuning"]["notes"]:
             say(note)
@@ -41,7 +44,6 @@ def plan(matrix: MatrixFile, as_json: AsJson = False, inventory: Inventory = Non
         say(f"The search varies {', '.join([*search['own'], *search['names']])}, as far as the host allows.")
         say(f"{planned['name']}: with `pgdyno tune`, up to {count:,} trials, about {length} on one host.")
         return
-    outlook = outlook_of(paths.home(), planned, experiments.usable_inventory(inventory))
     if as_json:
         print_json({**planned, "outlook": outlook})
         return

@@ -55,11 +55,11 @@ def serve(
         server = create_server(dashboard, host=host, port=port, asyncore_use_poll=True, ident="pgdyno", **limits)
     except OSError as error:
         raise PgdynoError(f"cannot listen on {host}, port {port}: {error.strerror}. See --port and --host") from None
+    warm_up(dashboard)
     address = f"http://{access.own_name(host)}:{getattr(server, 'effective_port', port)}/"
     complain(f"The dashboard is at {address}")
     if rules.token_file:
         complain(f"The token is kept in {rules.token_file}. Sign in at {address}sign-in#token={rules.token}")
     if rules.is_shared:
         complain("Reading needs the token too. It travels unencrypted, unless a proxy in front adds TLS.")
-    warm_up(dashboard)
     server.run()

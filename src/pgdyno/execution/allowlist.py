@@ -3,6 +3,7 @@
 A refusal reads the same whether or not the file exists, and comes before anything is opened or run.
 """
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -62,6 +63,12 @@ class Allowlist:
                 f"inventory: {name[:100]!r} is not offered. `pgdyno serve --production` offers an inventory of servers"
             )
         return Allowlist(self.production).inventory(name, hosts)
+
+    def files(self, most: int) -> list[str]:
+        """Some of what is offered, as a matrix would name it."""
+        inside = (sorted(place.glob("[!.]*")) if place.is_dir() else [place] for place in self.places)
+        found = (each for each in itertools.chain.from_iterable(inside) if each.exists() and self.holds(each))
+        return [each.name if each.parent == self.folder else str(each) for each in itertools.islice(found, most)]
 
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(place) for place in self.places)

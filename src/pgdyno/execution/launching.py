@@ -1,15 +1,15 @@
 """Planning, launching and resuming for a request, which may name only what was offered."""
 
-import re
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
-
-import yaml
 
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution import experiments
 from pgdyno.execution.allowlist import Allowlist
 from pgdyno.execution.experiments import in_states
 from pgdyno.inputs import yaml_text
+from pgdyno.matrix.fault_lines import line_at_fault
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.model.plans import Plan
@@ -28,19 +28,25 @@ class Busy(PgdynoError):
 class BadMatrix(BadInput):
     def __init__(self, message: str, content: bytes) -> None:
         super().__init__(message)
-        self.line = _line_at_fault(message, content)
+        self.line = line_at_fault(message, content)
+
+
+@contextlib.contextmanager
+def marking_faults(content: bytes) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadMatrix(str(error), content) from None
 
 
 def plan(content: bytes, offer: Allowlist, tune: bool | None = None) -> Plan:
     """Unless `tune` says otherwise, a matrix with a `tune` section is a tuning run."""
-    try:
+    with marking_faults(content):
         if tune is None:
             tune = "tune" in map(str.lower, yaml_text.parse(content))
         matrix = parse(content, offer.folder, searching=tune)
         offer.check(matrix)
         return planning.plan_tuning(content, offer.folder) if tune else make_plan(matrix)
-    except BadInput as error:
-        raise BadMatrix(str(error), content) from None
 
 
 def launch(
@@ -49,7 +55,8 @@ def launch(
     """With no `hosts`, on all of the inventory's."""
     path = offer.inventory(inventory, hosts)
     _require_room(store)
-    return experiments.submit(store, content, plan(content, offer, tune) | {"hosts": hosts}, path)
+    with marking_faults(content):
+        return experiments.submit(store, content, plan(content, offer, tune) | {"hosts": hosts}, path)
 
 
 def resume(store: Store, experiment: Experiment, offer: Allowlist) -> None:
@@ -76,28 +83,3 @@ def _require_its_hosts(store: Store, experiment: Experiment, offer: Allowlist, c
 def _require_room(store: Store) -> None:
     if len(in_states(store, store.catalogue.matching(), ACTIVE_STATES)) >= MAX_WAITING:
         raise Busy(f"{MAX_WAITING} experiments are already queued or running; wait for one, or cancel one")
-
-
-def _line_at_fault(message: str, content: bytes) -> int | None:
-    """A message names a line, or else a key: the line is that of the most of that key which the matrix has."""
-    if numbered := re.match(r"line (\d+)", message):
-        return int(numbered[1])
-    named = re.search(r"(?:unknown|duplicate) key '?([\w.-]+)", message) or re.match(r"([\w.+-]+):", message)
-    if not named:
-        return None
-    try:
-        yaml_text.parse(content)  # Within its limits, or composing could be costly.
-    except BadInput:
-        return None
-    wanted, lines = f".{named[1].lower()}.", _key_lines(yaml.compose(content, yaml.CSafeLoader), ".")
-    whole = [line for key, line in lines.items() if key.endswith(wanted)]
-    partial = [line for key, line in lines.items() if wanted.startswith(key)]
-    return lines.get(wanted) or next(iter(whole + partial[::-1]), None)
-
-
-def _key_lines(node: yaml.Node | None, prefix: str) -> dict[str, int]:
-    lines: dict[str, int] = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
-        path = f"{prefix}{key.value.lower()}."
-        lines |= {path: key.start_mark.line + 1, **_key_lines(value, path)}
-    return lines

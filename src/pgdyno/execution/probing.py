@@ -20,13 +20,14 @@ def run_probes(
     inventory: Path,
     on_event: Callable[[Event], None],
     interrupted: Callable[[], bool],
+    limit: str | None = None,
 ) -> list[Probe]:
     """Probes that finished are stored even if a later one could not."""
     folder = store.home / "probes" / plan["experiment"]["uid"]
     folder.mkdir(parents=True)
     (folder / "plan.json").write_text(json.dumps(plan))
     variables = {"pgdyno_plan": folder / "plan.json", "pgdyno_bundles": folder}
-    outcome = run_playbook("probe", inventory, variables, folder / "ansible.log", None, on_event, interrupted)
+    outcome = run_playbook("probe", inventory, variables, folder / "ansible.log", limit, on_event, interrupted)
     ids = [add_probe(store, read_bundle(bundle), bundle) for bundle in find_bundles(folder)]
     if outcome.status != 0:
         try:

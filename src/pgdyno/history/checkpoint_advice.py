@@ -27,6 +27,7 @@ BEST_TARGET, LEAST_TIMEOUT_S, LONGER_TIMEOUT_S = 0.9, 300, 900
 IDLE_BYTES = 2 * SEGMENT_BYTES
 SHARE_OF_DISK = 0.5
 FEW_CHECKPOINTS = 10
+FEW_REQUESTED = 0.1
 UNMEASURED = "Unmeasured: this is arithmetic on the log, and no benchmark has tested it."
 
 
@@ -47,6 +48,8 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> U
     advice = UnmeasuredAdvice(
         measured=False, verdict="unknown", summary="", settings={}, longer={}, arithmetic=[], notes=notes
     )
+    if history.counted and not history.growth.stretches:
+        return _from_counts(advice, history.counted, now)
     if obstacle := _obstacle(history):
         return advice | {"summary": f"No advice: {obstacle}."}
     steps, values = advice["arithmetic"], dict(now.values)
@@ -83,6 +86,21 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> U
     }
 
 
+def _from_counts(advice: UnmeasuredAdvice, counted: dict[str, int], now: InForce) -> UnmeasuredAdvice:
+    """They have no WAL rate, so they cannot give a size."""
+    if (total := sum(counted.values())) < FEW_CHECKPOINTS:
+        return advice | {"summary": f"No advice: only {total} checkpoints have been counted."}
+    share = counted["requested"] / total
+    found = f"{counted['requested']:,} of {total:,} checkpoints ({share:.1%}) were requested, and not timed"
+    if share <= FEW_REQUESTED:
+        summary = f"Keep {now.size_setting}: only {found}. Timed ones that an idle server skipped count too."
+        return advice | {"verdict": "keep", "summary": f"{summary} {UNMEASURED}"}
+    return advice | {
+        "summary": f"{now.size_setting} is probably too small: {found}. Backups and CHECKPOINT request some too, and "
+        "the counts do not tell them from those that WAL forced. For a size, import the server's log, or observe it."
+    }
+
+
 def _changes(values: dict[str, float], now: InForce) -> dict[str, str]:
     order = (now.size_setting, TIMEOUT, TARGET)
     return {name: text_of(name, values[name]) for name in order if values[name] != now.values[name]}
@@ -90,7 +108,7 @@ def _changes(values: dict[str, float], now: InForce) -> dict[str, str]:
 
 def _obstacle(history: History) -> str | None:
     if not history.rows:
-        return "import the server's log under the same name, with log_checkpoints on"
+        return None if history.hurried_s else "import the server's log under the same name, with log_checkpoints on"
     if history.overlaps:
         return "checkpoints overlap in time, so the log is of several servers; import each one's lines alone"
     if all(row["start"] is None for row in history.rows):
@@ -150,6 +168,12 @@ def size_for(
 
 def _notes(history: History) -> Iterator[str]:
     rows, counts = history.rows, history.counts
+    if history.hurried_s and not rows:
+        yield (
+            f"The log tells only that {len(history.hurried_s):,} checkpoints came too frequently, at least "
+            f"{min(history.hurried_s):g} s apart. The WAL rate is that of those bursts, worked out from the size in "
+            "force. With log_checkpoints = on it would be measured."
+        )
     if 0 < len(rows) < FEW_CHECKPOINTS:
         yield f"The log has few checkpoints ({len(rows)}). One that covers the busiest day would be a better guide."
     if any(row["wal_estimated"] for row in rows):
@@ -158,7 +182,7 @@ def _notes(history: History) -> Iterator[str]:
         yield "These are a standby's restartpoints, which follow its primary's checkpoints: change the primary too."
     if counts["forced"]:
         yield "Frequent checkpoints themselves add WAL, so the rate should fall once they are rarer."
-    if counts["requested"] > len(rows) / 2:
+    if rows and counts["requested"] > len(rows) / 2:
         yield "Most checkpoints were requested, by CHECKPOINT, backups or CREATE DATABASE. No setting prevents those."
     if stalls := [row["sync_s"] for row in rows if row["stall"]]:
         yield (

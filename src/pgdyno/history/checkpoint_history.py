@@ -5,7 +5,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final, TypedDict
 
 from pgdyno.history.wal_growth import WalGrowth
@@ -18,6 +18,7 @@ CAUSES = ("timed", "forced", "requested", "shutdown", "unknown")
 # A silence this much longer than the usual interval is an idle server or a hole in the log.
 HOLE, HOLE_S = 20, 3600
 OVERLAP_S = 2
+LEAST_TIMEOUT_S, SHARE_THAT_MUST_FIT = 30, 0.8
 AS_LOGGED: Final = ("restartpoint", "buffers", "write_s", "sync_s", "total_s", "longest_sync_s")
 
 
@@ -67,15 +68,27 @@ def percentile(values: Sequence[float], percent: float) -> float:
     return sorted(values)[max(1, math.ceil(len(values) * percent / 100)) - 1]
 
 
+def _are_multiples(intervals: Sequence[float], unit: float) -> bool:
+    fitting = sum(each > unit / 2 and abs(math.remainder(each, unit)) <= OVERLAP_S + each / 2000 for each in intervals)
+    return fitting >= SHARE_THAT_MUST_FIT * len(intervals)
+
+
 @dataclass(frozen=True)
 class History:
-    """A row for each checkpoint that ended, oldest first."""
+    """A row for each checkpoint that ended, oldest first. The rest counts only if there is no row.
+
+    `hurried_s` are the gaps that the server complained of, and `forcing_bytes` is the WAL that forces a checkpoint.
+    `counted` has a statistics view's counts, by cause.
+    """
 
     rows: list[Json]
+    hurried_s: list[float] = field(default_factory=list)
+    counted: dict[str, int] = field(default_factory=dict)
+    forcing_bytes: float = 0
 
     @property
     def counts(self) -> dict[str, int]:
-        counted = Counter(row["cause"] for row in self.rows)
+        counted = Counter(row["cause"] for row in self.rows) or Counter(self.counted or {"forced": len(self.hurried_s)})
         return {cause: counted[cause] for cause in CAUSES}
 
     @property
@@ -88,7 +101,10 @@ class History:
 
     @property
     def growth(self) -> WalGrowth:
-        return WalGrowth([(row["interval_s"], row["wal_bytes"]) for row in self.rated], "a log")
+        stretches = [(row["interval_s"], row["wal_bytes"]) for row in self.rated]
+        # The server rounds a gap down to whole seconds.
+        implied = [(gap + 0.5, self.forcing_bytes) for gap in self.hurried_s if self.forcing_bytes]
+        return WalGrowth(stretches if self.rows else implied, "a log")
 
     @property
     def overlaps(self) -> bool:
@@ -97,26 +113,40 @@ class History:
         clashes = sum(b["start"] + OVERLAP_S < a["start"] + a["total_s"] for a, b in itertools.pairwise(timed))
         return clashes > len(timed) / 10
 
+    @property
+    def timed_intervals_s(self) -> list[float]:
+        return [row["interval_s"] for row in self.rows if row["cause"] == "timed" and row["interval_s"]]
+
     def timed_interval_s(self) -> float | None:
-        """checkpoint_timeout, as the log shows it. An idle server skips checkpoints, so some intervals are longer."""
-        intervals = [row["interval_s"] for row in self.rows if row["cause"] == "timed" and row["interval_s"]]
-        return round(percentile(intervals, 25)) if len(intervals) > 1 else None
+        """checkpoint_timeout, as the log shows it. An idle server skips checkpoints, which leaves multiples of it."""
+        if len(intervals := self.timed_intervals_s) < 2:
+            return None
+        usual = round(percentile(intervals, 25))
+        round_ones = range(min(usual + OVERLAP_S, 86400) // LEAST_TIMEOUT_S * LEAST_TIMEOUT_S, 0, -LEAST_TIMEOUT_S)
+        near = [each for each in round_ones[:1] if abs(each - usual) <= OVERLAP_S]
+        sample = intervals[:: len(intervals) // 200 + 1]
+        return next((each for each in (*near, usual, *round_ones) if each and _are_multiples(sample, each)), usual)
+
+    def skipped(self) -> int:
+        """The timed checkpoints that an idle server left out."""
+        timeout_s = self.timed_interval_s() or math.inf
+        return sum(round(each / timeout_s) - 1 for each in self.timed_intervals_s if _are_multiples([each], timeout_s))
 
     def wal_within(self, seconds: float) -> list[float]:
         return self.growth.within(seconds)
 
     def summary(self) -> HistorySummary:
         rated, counts = self.rated, self.counts
-        intervals = [row["interval_s"] for row in self.rows if row["interval_s"]]
+        intervals = [row["interval_s"] for row in self.rows if row["interval_s"]] if self.rows else self.hurried_s
         automatic = counts["timed"] + counts["forced"]
         return {
-            "completed": len(self.rows),
+            "completed": sum(counts.values()),
             "timed": counts["timed"],
             "forced": counts["forced"],
             "requested": counts["requested"],
             "shutdown": counts["shutdown"],
             "unknown": counts["unknown"],
-            "forced_pct": 100 * counts["forced"] / automatic if automatic else None,
+            "forced_pct": 100 * counts["forced"] / automatic if automatic and self.rows else None,
             "median_interval_s": statistics.median(intervals) if intervals else None,
             "wal_bytes_per_s": sum(row["wal_bytes"] for row in rated) / self.covered_s if rated else None,
             "peak_wal_bytes_per_s": max((row["wal_bytes_per_s"] for row in rated), default=None),

@@ -60,6 +60,17 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
     timed_s = history.timed_interval_s()
     if timed_s and not BOUNDS[TIMEOUT][1] <= timed_s <= BOUNDS[TIMEOUT][2]:
         timed_s = None
+    if timed_s and (skipped := history.skipped()):
+        found.notes.append(
+            f"The gaps between timed checkpoints are multiples of {time_text(timed_s)}: the server skipped "
+            f"{skipped:,} while it was idle."
+        )
+    if timed_s and _may_hide_a_shorter_one(history, timed_s, stated.get(TIMEOUT)):
+        found.notes.append(
+            f"The server was nearly idle, and may have skipped checkpoints, so the log does not show {TIMEOUT}: "
+            f"it is {time_text(timed_s)} or a part of that."
+        )
+        timed_s = None
     found.settle(TIMEOUT, stated.get(TIMEOUT), reloaded.get(TIMEOUT, timed_s), 300)
     found.settle(TARGET, stated.get(TARGET), reloaded.get(TARGET), 0.5 if versions[1] < 14 else 0.9)
     if found.origins[TARGET] == DEFAULT and versions[0] < 14 <= versions[1]:
@@ -77,9 +88,16 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
     return found
 
 
+def _may_hide_a_shorter_one(history: History, seen_s: float, stated_s: float | None) -> bool:
+    """A job that runs every hour on an idle server gives it a checkpoint every hour."""
+    shorter_s, distances = stated_s or 300, [row["wal_bytes"] for row in history.rows if row["cause"] == "timed"]
+    is_idle = None not in distances and statistics.median(distances) < MB
+    return seen_s > shorter_s and seen_s % shorter_s == 0 and (is_idle or bool(stated_s and history.skipped()))
+
+
 def _size_seen(history: History, found: InForce, supposed: float) -> float | None:
     """A checkpoint is forced when its distance reaches the server's share of the size. A timed one stayed under it."""
-    per_unit = SEGMENT_BYTES if found.size_setting == SEGMENTS else MB / (found.cycles + found.values[TARGET])
+    per_unit = _bytes_in_a_unit(found)
     forced, timed = (
         [row["wal_bytes"] / per_unit for row in history.rows if row["cause"] == cause and row["wal_bytes"]]
         for cause in ("forced", "timed")
@@ -87,6 +105,14 @@ def _size_seen(history: History, found: InForce, supposed: float) -> float | Non
     if forced:
         return float(max(BOUNDS[found.size_setting][1], round(statistics.median(forced))))
     return round(max(timed)) if timed and max(timed) > supposed else None
+
+
+def forcing_bytes(found: InForce) -> float:
+    return found.values[found.size_setting] * _bytes_in_a_unit(found)
+
+
+def _bytes_in_a_unit(found: InForce) -> float:
+    return SEGMENT_BYTES if found.size_setting == SEGMENTS else MB / (found.cycles + found.values[TARGET])
 
 
 def _numbers(settings: dict[str, str], notes: list[str]) -> dict[str, float]:

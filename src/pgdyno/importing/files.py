@@ -42,6 +42,7 @@ def list_files(paths: list[Path], root: Path | None) -> Listing:
             listing.sources.append(source)
             listing.named.add(source)
     listing.sources = list(dict.fromkeys(listing.sources))
+    _check_count(listing)
     return listing
 
 
@@ -71,5 +72,9 @@ def _walk(folder: Path, root: Path | None, listing: Listing, depth: int, is_the_
             listing.sources += [] if is_the_labs else [source_at(path, root)]
         elif os.path.isdir(path) and not path.is_symlink():
             _walk(path, root, listing, depth + 1, is_the_labs)
-        if len(listing.sources) > MAX_FILES:
-            raise BadInput(f"an import may have at most {MAX_FILES:,} files")
+        _check_count(listing)
+
+
+def _check_count(listing: Listing) -> None:
+    if len(listing.sources) > MAX_FILES and len(set(listing.sources)) > MAX_FILES:
+        raise BadInput(f"an import may have at most {MAX_FILES:,} files")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgdyno.importing.readers.conf import WHOLE
 from pgdyno.importing.readers.runs import Findings, Run
 from pgdyno.importing.readers.server_log import LoggedHistory
 from pgdyno.importing.readers.source import Source
@@ -18,6 +19,7 @@ class Gathered(Findings):
     title: str = ""
     bundles: list[Path] = field(default_factory=list)
     confs: dict[Path, dict[str, str]] = field(default_factory=dict)
+    conf_layer: str = WHOLE
     server_log: LoggedHistory | None = None
     probes: list[Tables] = field(default_factory=list)
     goal: Json = field(default_factory=dict)

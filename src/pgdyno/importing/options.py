@@ -24,7 +24,10 @@ CAPTION = re.compile(r"\{line:(.+)\}")
 
 @dataclass(frozen=True)
 class Options:
-    """With `root`, no file outside that folder is opened, and messages name files as they are within it."""
+    """With `root`, no file outside that folder is opened, and messages name files as they are within it.
+
+    `into` is the experiment to add to. With `replace`, its configuration and the runs' labels give way to these.
+    """
 
     name: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
@@ -33,16 +36,20 @@ class Options:
     extra_column: str | None = None
     sampling_rate: float | None = None
     decimal: str | None = None
+    into: str | None = None
+    replace: bool = False
 
     def checked(self) -> "Options":
         if self.sampling_rate is not None and not 1e-9 <= self.sampling_rate <= 1:
             raise BadInput("--sampling-rate: give the share that pgbench logged, above 0 and at most 1")
         if len(self.labels) > MAX_LABELS:
             raise BadInput(f"there may be at most {MAX_LABELS} labels")
+        if self.into and self.name:
+            raise BadInput("name: that is for finding or making an experiment, and one has been picked already")
         return dataclasses.replace(
             self,
             name=None if self.name is None else checked_name(self.name),
-            labels=dict(_label(key, str(value)) for key, value in self.labels.items()),
+            labels=dict(checked_label(key, str(value)) for key, value in self.labels.items()),
             objective=self.objective and goal.resolve({"objective": self.objective}).objective,
             extra_column=_one_of("--extra-column", self.extra_column, EXTRA_COLUMNS),
             decimal=_one_of("--decimal", self.decimal, tuple(MARKS)),
@@ -55,14 +62,17 @@ class Options:
     def labels_of(self, run: Run) -> Factors:
         """A value may stand for the run's file, its folder, or the rest of a line above it."""
         path = run.source.path.absolute()
-        found = {"{file}": re.sub(r"\.[a-z]{1,4}$", "", run.source.plain_name), "{folder}": path.parent.name}
+        found = {
+            "{file}": run.source.sheet or re.sub(r"\.[a-z]{1,4}$", "", run.source.plain_name),
+            "{folder}": path.parent.name,
+        }
         found |= {f"{{line:{marker}}}": run.captions.get(marker, "") for marker in self.markers}
         labels: Factors = {}
         for key, value in self.labels.items():
             if not (text := found.get(value, value)):
                 raise BadInput(f"label {key}: {run.source.name} has a run with no {value} above it")
             if key not in DISK_KEYS:
-                text = _label(key, text)[1]
+                text = checked_label(key, text)[1]
                 labels[key] = text if key in PLACE_KEYS else exact_factor(key, text)
         return labels
 
@@ -100,7 +110,7 @@ def _one_of(flag: str, value: str | None, choices: tuple[str, ...]) -> str | Non
     return value.lower() if value else None
 
 
-def _label(key: str, value: str) -> tuple[str, str]:
+def checked_label(key: str, value: str) -> tuple[str, str]:
     name = key.strip().lower() if key.strip().lower() in DISK_KEYS else column_name(key[:200])
     value = value.strip()
     section, within = section_of(name), name_of(name)

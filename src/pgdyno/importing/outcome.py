@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgdyno.model.probes import Probe
-from pgdyno.model.records import Json
+from pgdyno.model.records import Json, Named
 
 
 @dataclass
@@ -17,6 +17,7 @@ class Outcome:
     experiments: dict[int, str] = field(default_factory=dict)
     probes: list[Probe] = field(default_factory=list)
     copies: list[Path] = field(default_factory=list)
+    comparable: list[Named] = field(default_factory=list)
 
     def count(self, is_new: bool) -> bool:
         self.imported += is_new
@@ -30,4 +31,5 @@ class Outcome:
             "already_stored": self.already_stored,
             "experiments": [{"id": number, "name": name} for number, name in self.experiments.items()],
             "probes": self.probes,
+            "comparable": self.comparable,
         }

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from pgdyno.errors import HomeFull
+from pgdyno.errors import BadInput, HomeFull
 from pgdyno.importing.bundles import inspect_bundles, store_bundles
 from pgdyno.importing.gathering import gather
 from pgdyno.importing.options import Options, labels_from
@@ -31,6 +31,8 @@ def import_paths(store: Store, sources: list[Path], options: Options | None = No
     options = (options or Options()).checked()
     store.require_room()
     gathered = gather(sources, options)
+    if options.into and gathered.bundles:
+        raise BadInput("--into: bundles go to the experiment that they came from")
     outcome = Outcome(gathered.warnings)
     try:
         with store.transaction():

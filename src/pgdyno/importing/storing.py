@@ -3,21 +3,22 @@
 import dataclasses
 import re
 import uuid
-from typing import cast
 
 from pgdyno.errors import BadInput
-from pgdyno.importing import trial_specs
+from pgdyno.importing.configurations import is_a_correction, laid_over, with_confs
 from pgdyno.importing.gathered import Gathered
-from pgdyno.importing.missing_labels import signs_of_missing_labels
+from pgdyno.importing.labelling import comparable_with, doubtful_keys, place_runs, relabelled
 from pgdyno.importing.options import Options
 from pgdyno.importing.outcome import Outcome
+from pgdyno.importing.readers.conf import WHOLE
 from pgdyno.importing.readers.runs import Run
+from pgdyno.importing.readers.server_log import LoggedHistory
 from pgdyno.importing.trial_specs import RunDocument
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import HEADLINES
 from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Experiment, Json, Trial
-from pgdyno.store.imports import CONF, RUN, SERVER_LOG, Entry
+from pgdyno.store.imports import CONF, RUN, SERVER_LOG
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import ExperimentSpec
@@ -28,52 +29,109 @@ UNPAIRED = "Imported runs: unless they were run in random order, drift between t
 def store_results(store: Store, gathered: Gathered, options: Options, outcome: Outcome) -> None:
     if len(gathered.confs) > 1 and not gathered.runs:
         raise BadInput("the folders hold separate configurations; import each under a name of its own")
-    server = _server_documents(gathered, options)
-    keys = [*(run.key for run in gathered.runs), *(key for _, key, _ in server)]
-    if not keys:
+    keys = [run.key for run in gathered.runs] + [_log_key(log) for log in filter(None, [gathered.server_log])]
+    if not keys and gathered.only_conf is None:
         return
-    holders = {key: store.imports.holder(key, options.name) for key in keys}
-    experiment = _experiment(store, gathered, options, holders)
+    chosen = _picked(store, options.into) if options.into else None
+    holders = {} if chosen else {key: store.imports.holder(key, options.name) for key in keys}
+    experiment = chosen or _experiment(store, gathered, options, holders)
     outcome.experiments[experiment.id] = experiment.name
     entries = {entry.key: entry for entry in store.imports.of(experiment.id)}
-    fresh = [run for run in gathered.runs if outcome.count(is_new=holders[run.key] is None)]
-    for run in fresh:
-        _add_run(store, experiment, run, _document(run, gathered, options))
+    fresh = [run for run in gathered.runs if outcome.count(is_new=not (holders.get(run.key) or run.key in entries))]
+    _store_conf(store, experiment, gathered, options, outcome, fresh)
     # With new runs among them, the labels are for those: the file has grown since it was last imported.
-    for run in (run for run in gathered.runs if run.key in entries and not fresh):
-        stored, now = entries[run.key].document, _document(run, gathered, options)
-        revised = stored | {"labels": stored["labels"] | now["labels"], "conf": now["conf"] or stored["conf"]}
-        if revised != stored:
+    for run in (run for run in gathered.runs if run.key in entries and (options.replace or not fresh)):
+        stored, now = store.imports.get(entries[run.key].id).document, _document(run, gathered, options)
+        labels = relabelled(stored["labels"], now["labels"], options.replace)
+        if (revised := stored | {"labels": labels, "conf": now["conf"] or stored["conf"]}) != stored:
             store.imports.revise(entries[run.key].id, revised)
             outcome.warnings.append("the runs were stored already, and now have the new labels")
-    for kind, key, document in server:
-        if outcome.count(is_new=key not in entries):
-            store.imports.add(experiment.id, kind, key, document)
-        elif "labels" in document:
-            labels = entries[key].document["labels"] | document["labels"]
-            store.imports.revise(entries[key].id, document | {"labels": labels})
+    if gathered.server_log:
+        _store_log(store, experiment, gathered.server_log, options, outcome)
     if options.objective:
         store.imports.set_goal(experiment.id, dataclasses.replace(experiment.goal, objective=options.objective))
     if UNPAIRED not in experiment.notes and any(run.repeat is None for run in fresh):
         store.experiments.add_note(experiment.id, UNPAIRED)
-    _place_runs(store, experiment, outcome)
+    outcome.warnings += [*doubtful_keys(options.labels), *place_runs(store, experiment)]
+    if fresh and not entries and not (options.name or chosen):
+        outcome.comparable = comparable_with(store, experiment)
 
 
-def _server_documents(gathered: Gathered, options: Options) -> list[tuple[str, str, Json]]:
-    documents: list[tuple[str, str, Json]] = []
-    if (log := gathered.server_log) is not None:
-        documents.append((SERVER_LOG, fingerprint(log["checkpoints"]), {**log, "labels": options.labels}))
+def _store_conf(
+    store: Store, experiment: Experiment, gathered: Gathered, options: Options, outcome: Outcome, fresh: list[Run]
+) -> None:
+    """It also adds the runs, which come first: a configuration that came with them is not one from before them."""
+    confs, runs = store.imports.of(experiment.id, CONF), store.imports.of(experiment.id, RUN)
+    document: Json | None = None
     if (settings := gathered.only_conf) is not None:
-        documents.append((CONF, fingerprint(["conf", settings]), {"settings": settings, "alone": not gathered.runs}))
-    return documents
+        is_anew = not confs or (options.replace and gathered.conf_layer == WHOLE)
+        document = laid_over(None if is_anew else confs[-1].document, settings, gathered.conf_layer, not gathered.runs)
+        gathered.confs = dict.fromkeys(gathered.confs, dict(document["settings"]))
+    if fresh and is_a_correction(runs, confs) and len(confs) > 1 and not document:
+        outcome.warnings.append(
+            "these runs have the last configuration, and the earlier ones the one before it. If the last was a "
+            "correction, import it again with --replace"
+        )
+    for run in fresh:
+        _add_run(store, experiment, run, _document(run, gathered, options))
+    if document is None:
+        return
+    is_new = outcome.count(is_new=not confs or confs[-1].document["settings"] != document["settings"])
+    if options.replace:
+        store.imports.remove(experiment.id, CONF)
+        for entry in runs if not gathered.runs else ():
+            store.imports.revise(entry.id, entry.document | {"conf": document["settings"]})
+    if is_new or options.replace:
+        key = fingerprint(["conf", document["settings"]])
+        is_taken = not options.replace and key in {each.key for each in confs}
+        store.imports.add(experiment.id, CONF, f"{key}-{confs[-1].id}" if is_taken else key, document)
+    if is_new and confs and not gathered.runs:
+        outcome.warnings.append(_what_became_of(gathered.conf_layer, store, experiment))
+
+
+def _what_became_of(layer: str, store: Store, experiment: Experiment) -> str:
+    documents = with_confs(store.imports.of(experiment.id, RUN), store.imports.of(experiment.id, CONF))
+    if len({repr(each["conf"]) for each in documents}) > 1:
+        return "the runs have configurations of their own, and keep them; --replace gives this one to all"
+    return f"these settings {'replace' if layer == WHOLE else 'were laid over'} the earlier configuration"
+
+
+def _log_key(log: LoggedHistory) -> str:
+    return fingerprint(log["checkpoints"] or [log.get("hurried"), log.get("counted")])
+
+
+def _store_log(store: Store, experiment: Experiment, log: LoggedHistory, options: Options, outcome: Outcome) -> None:
+    stored = {entry.key: entry for entry in store.imports.of(experiment.id, SERVER_LOG)}
+    servers = {entry.document.get("server") or "" for entry in stored.values()} - {"", log.get("server")}
+    if servers and log.get("server") and not options.replace:
+        raise BadInput(
+            f"this log is of the server {log['server']}, and {experiment.name} has that of {min(servers)}. Import it "
+            "under a name of its own, or give --replace"
+        )
+    key = _log_key(log)
+    outcome.count(is_new=key not in stored)
+    if options.replace:
+        store.imports.remove(experiment.id, SERVER_LOG)
+    if options.replace or key not in stored:
+        store.imports.add(experiment.id, SERVER_LOG, key, {**log, "labels": options.labels})
+    else:
+        labels = relabelled(stored[key].document["labels"], options.labels, False)
+        store.imports.revise(stored[key].id, {**stored[key].document, **log, "labels": labels})
+
+
+def _picked(store: Store, name: str) -> Experiment:
+    found = store.experiments.find(name)
+    if not store.imports.of(found.id, RUN, CONF, SERVER_LOG):
+        raise BadInput(f"--into: experiment {found.id} was not imported from other tools' files, so it takes no more")
+    return found
 
 
 def _experiment(store: Store, gathered: Gathered, options: Options, holders: dict[str, int | None]) -> Experiment:
     """Where some of it is stored already, or else the imported experiment that the user names, or else a new one."""
-    keys = list(holders)
-    # Many servers share a configuration, so it picks the experiment only when it comes alone.
-    telling = keys[:-1] if gathered.only_conf is not None and len(keys) > 1 else keys
-    found = next(filter(None, (holders[key] for key in telling)), None)
+    found = next(filter(None, holders.values()), None)
+    # Many servers share a configuration, so it picks the experiment only when it comes alone and without a name.
+    if not holders and not options.name:
+        found = store.imports.holder(fingerprint(["conf", gathered.only_conf]))
     # A table is a whole experiment, unless labels make it a part of one.
     is_whole = any(run.repeat is not None for run in gathered.runs) and not options.labels
     if not found and options.name and not is_whole:
@@ -92,7 +150,7 @@ def _experiment(store: Store, gathered: Gathered, options: Options, holders: dic
 
 
 def _default_name(title: str) -> str:
-    stem = re.sub(r"\.(txt|log|out|csv|tsv|json|rst|md|eml)$", "", title, flags=re.IGNORECASE)
+    stem = re.sub(r"\.(txt|log|out|csv|tsv|json|rst|md|eml|xlsx|ods|ya?ml|sql)$", "", title, flags=re.IGNORECASE)
     name = "".join(filter(str.isprintable, stem))[:80].strip(". ")
     return f"import-{name}" if name.isdigit() else name or "import"
 
@@ -124,23 +182,3 @@ def _add_run(store: Store, experiment: Experiment, run: Run, document: RunDocume
     outcome = {key: getattr(run, key) for key in ("error", "started", "finished", "metrics", "warnings")}
     store.imports.record(Trial(trial_id, 0, 0, {}, run.state, **outcome), {**run.details, "source": run.source.name})
     store.imports.add(experiment.id, RUN, run.key, dict(document), trial_id)
-
-
-def _place_runs(store: Store, experiment: Experiment, outcome: Outcome) -> None:
-    if not (entries := store.imports.of(experiment.id, RUN)):
-        return
-    confs = store.imports.of(experiment.id, CONF)
-    documents = [_with_conf(entry, confs) for entry in entries]
-    specs = trial_specs.specs_for(documents)
-    for entry, spec in zip(entries, specs, strict=True):
-        assert entry.trial_id
-        store.imports.place(entry.trial_id, spec)
-    outcome.warnings += signs_of_missing_labels(specs, documents)
-
-
-def _with_conf(run: Entry, confs: list[Entry]) -> RunDocument:
-    """A run that came without a configuration has the last before it, or else the first that came without runs."""
-    earlier = [conf for conf in confs if conf.id < run.id]
-    shared = [*earlier[-1:], *(conf for conf in confs if conf.document["alone"])]
-    document = cast(RunDocument, run.document)
-    return document | {"conf": shared[0].document["settings"]} if document["conf"] is None and shared else document

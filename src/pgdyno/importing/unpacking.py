@@ -1,17 +1,16 @@
 """Puts uploaded files, and what their archives hold, in one folder: within limits, and never outside it."""
 
-import gzip
 import io
 import re
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from pgdyno.errors import BadInput
+from pgdyno.importing.readers.source import MAX_EXPANSION, decompressing, most_unpacked
 
 MAX_UPLOAD_BYTES = 1 << 30
 MAX_FILES_SENT = 500  # Each may hold a file descriptor. An archive counts as one.
@@ -21,10 +20,7 @@ MAX_DEPTH = 20
 MAX_NAME_BYTES = 255
 MAX_INDEX_BYTES = 16 << 20
 CHUNK_BYTES = 1 << 20
-ARCHIVE = re.compile(r"(?P<stem>[^.].*)\.(?P<ending>zip|tar|tar\.gz|tgz)", re.IGNORECASE)
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
-# A zip that is encrypted or of an unknown kind; names that are not text; tar headers chained without end.
-UNUSABLE = (RuntimeError, ValueError)
+ARCHIVE = re.compile(r"(?P<stem>[^.].*)\.(?P<ending>zip|tar|tar\.(gz|zst|xz|bz2)|tgz|tzst|txz|tbz2?)", re.IGNORECASE)
 
 
 class TooLarge(BadInput):
@@ -34,7 +30,7 @@ class TooLarge(BadInput):
 class _Metered:
     """An archive's readers take its headers and index whole, at whatever size it claims for them."""
 
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
+    def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._bytes_read = stream, 0
         self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
 
@@ -50,31 +46,36 @@ class Unpacker:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._entries = self._bytes = 0
+        self._bytes_sent = 0
 
     def add(self, name: str, stream: IO[bytes]) -> Path:
         """Returns the file, or the outermost folder that it is in. An archive becomes a folder of its name."""
         place = self._place(self._folder, name)
         if place == self._folder:
             raise BadInput(f"{name!r} cannot be a file's name")
+        size = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        self._bytes_sent += size
         if archive := ARCHIVE.fullmatch(place.name):
+            self._entries -= 1  # Only what it holds counts.
             place = place.with_name(archive["stem"])
             self._unpack(name, archive["ending"].lower(), stream, place)
         else:
-            size = stream.seek(0, io.SEEK_END)
-            stream.seek(0)
             self._write(place, size, stream)
         return self._folder / place.relative_to(self._folder).parts[0]
 
     def _unpack(self, name: str, ending: str, stream: IO[bytes], folder: Path) -> None:
         """Archives within it stay packed."""
-        plain = gzip.GzipFile(fileobj=stream, mode="rb") if ending.endswith("gz") else stream
-        metered = cast(IO[bytes], _Metered(plain))
         try:
+            plain = stream if ending == "zip" else decompressing(io.BufferedReader(cast(io.RawIOBase, stream)))
+            metered = cast(IO[bytes], _Metered(plain))
             for inner, size, content in _zip_members(metered) if ending == "zip" else _tar_members(metered):
                 target = self._place(folder, inner)
                 if content:
                     self._write(target, size, content)
-        except (*DAMAGE, *UNUSABLE) as error:
+        except Exception as error:  # Each decompressor has errors of its own.
+            if isinstance(error, BadInput) or getattr(error, "errno", None):  # The latter is the disk's fault.
+                raise
             raise BadInput(f"{name} cannot be unpacked: {error}") from None
 
     def _place(self, folder: Path, name: str) -> Path:
@@ -84,7 +85,7 @@ class Unpacker:
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not name.isprintable():
             raise BadInput(f"{name[:200]!r} cannot be a file's name: it must be printable and stay within the upload")
-        if len(path.parts) > MAX_DEPTH or len(name.encode()) > 4 * MAX_NAME_BYTES:
+        if len(path.parts) - 1 > MAX_DEPTH or len(name.encode()) > 4 * MAX_NAME_BYTES:
             raise BadInput(f"{name[:200]!r} is too long, or more than {MAX_DEPTH} folders deep")
         if any(len(part.encode()) > MAX_NAME_BYTES for part in path.parts):
             raise BadInput(f"{name[:200]!r} is too long for a file's name")
@@ -95,6 +96,8 @@ class Unpacker:
         self._bytes += size
         if self._bytes > MAX_UNPACKED_BYTES:
             raise TooLarge(f"an upload may unpack to at most {MAX_UNPACKED_BYTES >> 30} GB")
+        if self._bytes > most_unpacked(self._bytes_sent):
+            raise TooLarge(f"an upload may unpack to at most {MAX_EXPANSION} times its size")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("xb") as file:

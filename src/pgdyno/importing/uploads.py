@@ -8,8 +8,8 @@ from typing import IO
 
 from pgdyno.errors import BadInput
 from pgdyno.importing import pipeline
-from pgdyno.importing.unpacking import Unpacker
-from pgdyno.inputs.validation import Schema, validate
+from pgdyno.importing.unpacking import MAX_FILES_SENT, TooLarge, Unpacker
+from pgdyno.inputs.validation import Schema, in_a_forms_words, validate
 from pgdyno.model.records import Json
 from pgdyno.store.store import Store
 
@@ -24,6 +24,8 @@ class Fields(Schema):
     sampling_rate: float | None = None
     decimal: str | None = None
     dry_run: bool = False
+    into: str | None = None
+    replace: bool = False
 
 
 def receive(store: Store, files: Sequence[tuple[str, IO[bytes]]], given: dict[str, list[str]]) -> Json:
@@ -31,10 +33,17 @@ def receive(store: Store, files: Sequence[tuple[str, IO[bytes]]], given: dict[st
     filled = {key: values if key == "label" else values[-1].strip() for key, values in given.items() if any(values)}
     if not files:
         raise BadInput("there is no file in the request; send each as a form's field, as `curl -F file=@NAME` does")
+    if len(files) > MAX_FILES_SENT:
+        raise TooLarge(f"an upload may have at most {MAX_FILES_SENT} files; pack them in an archive")
     fields = validate(Fields, filled)
     labels = pipeline.labels_from(line for text in fields.label for line in text.splitlines() if line.strip())
     options = pipeline.Options(labels=labels, **fields.model_dump(exclude={"label", "dry_run"}))
     options.checked()  # Before the unpacking, which can be long.
+    outcome = _read(store, files, options, fields.dry_run)
+    return outcome | {"warnings": list(map(in_a_forms_words, outcome["warnings"]))}
+
+
+def _read(store: Store, files: Sequence[tuple[str, IO[bytes]]], options: pipeline.Options, dry_run: bool) -> Json:
     # In the home, since /tmp is often memory.
     with tempfile.TemporaryDirectory(prefix=".upload-", dir=store.home) as folder:
         root = Path(folder).resolve()
@@ -42,7 +51,7 @@ def receive(store: Store, files: Sequence[tuple[str, IO[bytes]]], given: dict[st
         tops = dict.fromkeys(unpacker.add(name, stream) for name, stream in files)
         options = dataclasses.replace(options, root=root)
         try:
-            if fields.dry_run:
+            if dry_run:
                 return pipeline.inspect(list(tops), options)
             return pipeline.import_paths(store, list(tops), options)
         except BadInput as error:

@@ -54,14 +54,15 @@ def find_header(text: str, score: Callable[[list[str]], int]) -> Header | None:
 def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line. Empty rows, ruled lines and repeats of the header are left out."""
     width, titles = len(header.cells), [cell.lower() for cell in header.cells]
+    count = itertools.count(1)
     try:
-        for count, (line, cells) in enumerate(row for row in _rows(text + LAST_RULE, header.separator) if any(row[1])):
+        for line, cells in (row for row in _rows(text + LAST_RULE, header.separator) if any(row[1])):
             if cells[-1].endswith(LAST_RULE):
                 raise BadInput("it has an unclosed quote, which swallows the rows after it")
-            if count > MAX_ROWS + header.line:  # The header, any titles and the last rule are counted too.
-                raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
             if line <= header.line or [c.lower() for c in cells] == titles or not "".join(cells).strip("-:=+"):
                 continue
+            if next(count) > MAX_ROWS:
+                raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
             if any(cells[width:]):
                 raise BadInput(
                     f"line {line} has {len(cells)} cells and the header has {width}; "

@@ -13,6 +13,10 @@ from pgdyno_agent.formats import conf
 
 SECONDS = {**conf.TIME_UNITS, "sec": 1, "m": 60}
 BYTES = {**conf.MEMORY_UNITS, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
+FORMS_FLAGS = (
+    *("label", "name", "decimal", "extra-column", "sampling-rate", "replace", "into", "where", "objective"),
+    *("memory", "cpus", "like", "disk", "repeats", "time", "older-than", "max-size"),
+)
 
 
 class Schema(BaseModel):
@@ -25,6 +29,20 @@ SchemaT = TypeVar("SchemaT", bound=Schema)
 def nearest(word: str, valid: Iterable[str]) -> str:
     by_lower_case = {option.lower(): option for option in valid}
     return by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, 0)[0]]
+
+
+def likely_unit(word: str, units: Iterable[str]) -> str:
+    """By its first letter. `m` and `M` are minutes or megabytes, and hardly ever milliseconds."""
+    known, lower = list(units), word.lower()
+    small = "ms" if re.match("ms|milli", lower) else "us" if re.match("us|micro", lower) else None
+    alike = [each for each in known if each.lower()[0] == lower[0] and each not in ("ms", "us")]
+    alike.sort(key=lambda each: each[0].isupper() != (word[0].isupper() or "b" in lower))
+    return small if small and small in known else next(iter(alike), None) or nearest(word, known)
+
+
+def likely(word: str, valid: Iterable[str]) -> str | None:
+    """Only one that is near enough to have been meant."""
+    return next(iter(difflib.get_close_matches(word.lower(), list(valid), 1, 0.85)), None)
 
 
 def unknown(what: str, word: str, valid: Iterable[str]) -> str:
@@ -61,6 +79,19 @@ def given(schema: type[SchemaT], fields: Mapping[str, Any]) -> SchemaT:
     return validate(schema, {key: value for key, value in fields.items() if value not in (None, "")})
 
 
+def in_a_forms_words(message: str) -> str:
+    """A form's fields are named as the flags are. A command that the message quotes stays as it is."""
+
+    def field(found: re.Match[str]) -> str:
+        if not found["flag"]:
+            return found[0]
+        has_value = bool(re.match(r" (\S+=|\d|(point|comma|lag|retries)\b)", message[found.end() :]))
+        name = found["flag"].replace("-", "_")
+        return name if message[found.end() :].startswith(":") else f"the field {name}{' set to' * has_value}"
+
+    return re.sub(rf"`[^`]*`|(?<![\w-])--(?P<flag>{'|'.join(FORMS_FLAGS)})(?![\w-])", field, message)
+
+
 def _explain(problem: Mapping[str, Any], prefix: str) -> str:
     key = prefix + ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "missing":
@@ -79,7 +110,9 @@ def in_units(value: object, units: Mapping[str, float], bare: str | None, result
         raise ValueError(f"expected a number with a unit, such as {example}, not {str(value)[:60]!r}")
     unit = match[2] or str(bare)
     if nearest(unit, units).lower() != unit.lower():
-        raise ValueError(f"{unknown('unit', unit, units)} (of {', '.join(units)})")
+        raise ValueError(
+            f"unknown unit {unit!r}; the nearest valid one is {likely_unit(unit, units)} (of {', '.join(units)})"
+        )
     return round(float(match[1]) * units[nearest(unit, units)] / units[result], 9)
 
 

@@ -25,28 +25,34 @@ NULL, MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
 def parse(content: bytes) -> dict[str, Any]:
+    found = documents(content, "a matrix", MAX_DEPTH)
+    if len(found) != 1 or not isinstance(found[0], dict):
+        raise BadInput("a matrix is a YAML mapping with at least the keys name and workload")
+    return found[0]
+
+
+def documents(content: bytes, what: str, most_depth: int = 40) -> list[Any]:
+    """`what` is what a message calls the text."""
     if len(content) > MAX_BYTES:
-        raise BadInput(f"a matrix may be at most {MAX_BYTES >> 20} MB")
+        raise BadInput(f"{what} may be at most {MAX_BYTES >> 20} MB")
     try:
-        _check_depth(content)
-        root = yaml.compose(content, yaml.CSafeLoader)
+        _check_depth(content, what, most_depth)
+        roots = list(yaml.compose_all(content, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         raise BadInput(_syntax_message(error, content)) from None
     except yaml.YAMLError as error:
         raise BadInput(f"this is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
-    if not isinstance(root, yaml.MappingNode):
-        raise BadInput("a matrix is a YAML mapping with at least the keys name and workload")
-    document: dict[str, Any] = _Converter().convert(root, "", 0)
-    return document
+    converter = _Converter(most_depth)
+    return [converter.convert(root, "", 0) for root in roots if root.tag != NULL]
 
 
-def _check_depth(content: bytes) -> None:
+def _check_depth(content: bytes, what: str, most_depth: int) -> None:
     """Composing recurses, so the depth is checked on the flat stream of events first."""
     depth = 0
     for event in yaml.parse(content, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise BadInput(f"a matrix may nest at most {MAX_DEPTH} levels deep")
+        if depth > most_depth:
+            raise BadInput(f"{what} may nest at most {most_depth} levels deep")
 
 
 def _syntax_message(error: yaml.MarkedYAMLError, content: bytes) -> str:
@@ -59,13 +65,13 @@ def _syntax_message(error: yaml.MarkedYAMLError, content: bytes) -> str:
 
 
 class _Converter:
-    def __init__(self) -> None:
-        self.values = 0
+    def __init__(self, most_depth: int) -> None:
+        self.values, self.most_depth = 0, most_depth
 
     def convert(self, node: yaml.Node, path: str, depth: int) -> Any:
         self.values += 1
-        if self.values > MAX_VALUES or depth > MAX_DEPTH:
-            raise BadInput(f"the aliases expand to more than {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        if self.values > MAX_VALUES or depth > self.most_depth:
+            raise BadInput(f"the aliases expand to more than {MAX_VALUES:,} values or {self.most_depth} levels")
         if isinstance(node, yaml.SequenceNode):
             return [self.convert(item, path, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):

@@ -1,22 +1,54 @@
 """The keys that say what a recommendation should aim for."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pgdyno.errors import BadInput
+from pgdyno.inputs.spreadsheet import number
 from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import METRICS
 
+# What people call a metric, and the ones that they may mean.
+LOOSE_NAMES = {
+    r"latenc(y|ies)|response([ _]?times?)?|lat": ("p99_ms", "mean_ms", "max_ms"),
+    r"throughput|speed|performance|qps": ("tps",),
+    r"capacity": ("max_rate",),
+    r"(run|elapsed)?[ _]?time|duration": ("elapsed_s",),
+}
+
+
+def _unknown_metric(word: str) -> str:
+    titled = [name for name, metric in METRICS.items() if word in (name.partition("_")[0], metric.title.lower())]
+    if meant := next((names for loose, names in LOOSE_NAMES.items() if re.fullmatch(loose, word)), titled[:3]):
+        described = [f"{name} (the {METRICS[name].title})" for name in meant]
+        others = f", or else {' or '.join(described[1:])}" * (len(meant) > 1)
+        return f"unknown metric {word!r}; the nearest valid one is {described[0]}{others}"
+    return f"{unknown('metric', word, METRICS)} (of {', '.join(METRICS)})"
+
+
+def _metric(value: object) -> str:
+    if (name := str(value).strip().lower()) not in METRICS:
+        raise ValueError(_unknown_metric(name[:100]))
+    return name
+
+
+def _as_typed(value: object, unit: str = "%") -> object:
+    """2,000 is two thousand and 2,5 is two and a half, with or without the figure's own unit."""
+    typed = re.fullmatch(r"\s*([\d.,' \u00a0\u202f]*\d)\s*(.*?)\s*", value) if isinstance(value, str) else None
+    readings = [figure for mark in ".," if typed and (figure := number(typed[1], mark)) is not None]
+    return f"{readings[0]}{'' if typed[2].lower() == unit else typed[2]}" if typed and readings else value
+
 
 class GoalKeys(Schema):
-    objective: Annotated[str, one_of("metric", METRICS)] = "tps"
-    min_gain_pct: float = Field(3, ge=0, le=10_000)
+    objective: Annotated[str, BeforeValidator(_metric)] = "tps"
+    min_gain_pct: Annotated[float, BeforeValidator(lambda value: _as_typed(value))] = Field(3, ge=0, le=10_000)
     accept_risks: Annotated[list[Annotated[str, one_of("risk", RISKS)]], CommaList] = []
     stock_only: bool = False
 
@@ -30,7 +62,7 @@ def resolve(fields: Json) -> Goal:
     limits = {}
     for name, limit in _by_metric(lower_keys(fields.get("limits"), "limits")).items():
         if name not in METRICS:
-            raise BadInput(f"limits: {unknown('metric', name, METRICS)}")
+            raise BadInput(f"limits: {_unknown_metric(name)}")
         limits[name] = _bounds(METRICS[name], limit)
     return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks, keys.stock_only)
 
@@ -84,7 +116,8 @@ def _bounds(metric: Metric, limit: object) -> dict[str, float]:
         if side not in ("min", "max"):
             raise BadInput(unknown("key", f"{key}.{side}", (f"{key}.min", f"{key}.max")))
         try:
-            resolved[side] = in_units(value, units, unit, unit) if units else float(str(value))
+            typed = _as_typed(value, metric.unit)
+            resolved[side] = in_units(typed, units, unit, unit) if units else float(str(typed))
         except ValueError as error:
             raise BadInput(f"{key}: {error if units else f'expected a number, not {value!r}'}") from None
     if not resolved or not 0 <= resolved.get("min", 0) <= resolved.get("max", 1e300) <= 1e300:

@@ -1,9 +1,9 @@
 """The `settings` section, as far as it can be checked without an engine."""
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import nearest
+from pgdyno.inputs.validation import likely_unit
 from pgdyno.model.records import Json
-from pgdyno.model.spellings import FREE_TEXT, UNITS_BY_LOWER_CASE, as_the_server_takes
+from pgdyno.model.spellings import FREE_TEXT, UNITS_BY_LOWER_CASE, as_the_server_takes, unit_of
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.conf import LAB_SETTINGS
 
@@ -43,8 +43,10 @@ def checked_value(name: str, value: object) -> str:
     if not match or not match[2] or FREE_TEXT.fullmatch(name) or text.lower().startswith("0x"):
         return text
     if match[2].lower() not in UNITS_BY_LOWER_CASE:
+        own = (unit_of(name) or "").lstrip("8")
+        units = next((kind for kind in (conf.MEMORY_UNITS, conf.TIME_UNITS) if own in kind), conf.UNITS)
         raise BadInput(
             f"settings.{name}: unknown unit {match[2]!r} in {text}; "
-            f"the nearest valid one is {nearest(match[2], conf.UNITS)} (of {', '.join(conf.UNITS)})"
+            f"the nearest valid one is {likely_unit(match[2], units)} (of {', '.join(units)})"
         )
     return as_the_server_takes(name, text)

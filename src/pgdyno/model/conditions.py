@@ -91,6 +91,7 @@ class Configuration:
         known: Factors = {
             **keyed("settings", asked_settings(self.setup)),
             **keyed("kernel", self.setup.get("kernel", {})),
+            **keyed("storage", self.setup.get("stated_storage", {})),
         }
         if "data_checksums" in self.setup:
             known["storage.data_checksums"] = "on" if self.setup["data_checksums"] else "off"

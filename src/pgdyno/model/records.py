@@ -81,6 +81,7 @@ class Bundle:
     spec: TrialSpec
     parts: Parts
     checkpoints: list[Checkpoint]
+    unread_checkpoint_lines: int = 0
 
 
 @dataclass(frozen=True)
@@ -187,3 +188,4 @@ class Experiment:
     cancel_requested: bool = False
     notes: list[str] = field(default_factory=list)
     phase_share: float | None = None
+    note: str | None = None  # The user's own. `notes` are the lab's.

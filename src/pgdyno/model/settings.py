@@ -1,9 +1,19 @@
 """What is known of PostgreSQL's settings without a server to ask, as for imported results."""
 
 import re
+from pathlib import Path
 
 from pgdyno_agent.formats import conf
 
+# All that could be set in some version from 8.4 to 18, with the patch series' own.
+KNOWN_NAMES = frozenset(Path(__file__).with_name("setting_names.txt").read_text().split())
+# A server shows these, and takes none of them from a file.
+ONLY_SHOWN = re.compile(
+    r"(wal_)?(block|segment)_size|data_(checksums|directory_mode)|debug_(assertions|exec_backend)|huge_pages_status"
+    r"|in_hot_standby|integer_datetimes|is_superuser|lc_(collate|ctype)|num_os_semaphores|server_(encoding|version.*)"
+    r"|max_(function_args|identifier_length|index_keys)|shared_memory_size.*|ssl_library|effective_wal_level"
+    r"|transaction_(deferrable|isolation|read_only)|application_name|client_encoding|role|seed|session_authorization"
+)
 # The patch series' settings, each with the value at which the engine behaves as stock does.
 PATCHED_DEFAULTS = {
     "wal_write_chunk_size": "8192",

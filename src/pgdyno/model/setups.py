@@ -44,6 +44,7 @@ class Setup(TypedDict, total=False):
     timing: Literal["turns", "apart"]
     could_take_turns: bool
     logged_as: str
+    stated_storage: dict[str, str]
     collect: list[str]
     lab_settings: dict[str, str]
     engine: EngineBrief

@@ -1,6 +1,7 @@
 """One value in its many spellings: 1GB, 1024MB and 131072 pages, or on and true."""
 
 import re
+from collections.abc import Mapping
 
 from pgdyno.model.factors import name_of, section_of
 from pgdyno_agent.formats import conf
@@ -30,6 +31,17 @@ def as_the_server_takes(name: str, value: str) -> str:
     match = None if FREE_TEXT.fullmatch(name) else conf.QUANTITY.fullmatch(value)
     unit = match and UNITS_BY_LOWER_CASE.get(match[2].lower())
     return match[1] + unit if match and unit else value
+
+
+def in_largest_unit(value: str, unit: str) -> str:
+    """16384 of 8kB is 128MB. A negative number or 0 is a switch, and has none."""
+    counted = re.fullmatch(r"(\d*)([a-zA-Z]+)", unit)
+    if not counted or counted[2] not in conf.UNITS or not re.fullmatch(r"\d{1,15}(\.\d+)?", value) or not float(value):
+        return value
+    units: Mapping[str, float] = conf.MEMORY_UNITS if counted[2] in conf.MEMORY_UNITS else conf.TIME_UNITS
+    amount = float(value) * int(counted[1] or 1) * units[counted[2]]
+    whole = [name for name in units if round(amount / units[name], 9).is_integer() and amount / units[name] > 0.5]
+    return f"{round(amount / units[whole[-1]])}{whole[-1]}" if whole else f"{value}{unit}"
 
 
 def meaning(key: str, value: object) -> float | str:

@@ -126,7 +126,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         ),
         "Needs the patched engine, for": ", ".join(needed),
         "Workload": describe_factors(condition.workload) or "not stated",
-        "Limits that it kept": "" if advice.chosen.objections else _limits(advice.goal),
+        "Limits that it kept": "" if advice.chosen.objections else limits_in_words(advice.goal),
         "Trials of this configuration": len(chosen.measured),
     }
     return [
@@ -139,7 +139,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
     ]
 
 
-def _limits(goal: Goal) -> str:
+def limits_in_words(goal: Goal) -> str:
     return ", ".join(
         f"{name} {'at least' if side == 'min' else 'at most'} {METRICS[name].format(bound)}"
         for name, bounds in goal.limits.items()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from pgdyno.execution.playbook import Event, Outcome, check_inventory, run_playbook
+from pgdyno.production.citations import note_citations
 from pgdyno_agent.formats.applied import RunsWith, ServerReport, blank_report, summed_up, which_settings
 
 LOG = "apply.log"
@@ -116,6 +117,7 @@ class Servers:
             first = surveys.get(host, report)
             warnings = list(dict.fromkeys([*first["warnings"], *report["warnings"]]))
             servers.append({"host": host, **report, "warnings": warnings, "diff": first["diff"]})
+        note_citations(self.home, self.inventory, {each["host"]: each["changes"] for each in servers})
         return {"check": self.check, "error": error, "notes": [], "servers": servers, "summary": _summary(servers)}
 
 

@@ -14,6 +14,7 @@ from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details, Setup
 from pgdyno.model.words import describe_database
 from pgdyno.production import export
+from pgdyno.production.prescribing import limits_in_words
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
 from pgdyno.reports.notes import Notes
@@ -22,7 +23,13 @@ from pgdyno.store.store import Store
 from pgdyno.views import summaries
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import HostFacts
+from pgdyno_agent.formats.files import fingerprint
 
+MOST_STEM_LETTERS = 60  # Each may take four bytes.
+METHOD_APART = (
+    "Each point is one run. The runs were made apart, so drift between them cannot be told from an effect. A chart's "
+    "gain is positive when the metric got better."
+)
 METHOD = (
     "Each point is one trial. The configurations of a repeat are compared with each other, so drift between repeats "
     "cancels. A chart's gain is positive when the metric got better. Its interval allows for the number of "
@@ -31,7 +38,10 @@ METHOD = (
 
 
 def file_stem(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-.") or "report"
+    """Names that lose more than spaces and punctuation stay apart by a fingerprint."""
+    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:MOST_STEM_LETTERS]
+    is_lossy = not stem or re.search(r"[^\w\x00-\x7f]", name) or (len(stem) == MOST_STEM_LETTERS and stem != name)
+    return f"{stem or 'report'}-{fingerprint(name)[:6]}" if is_lossy else stem
 
 
 def html_report(store: Store, experiment: Experiment) -> str:
@@ -51,7 +61,7 @@ def write_report(store: Store, experiments: list[Experiment], output: Path, note
         markdown, images = as_markdown(title, parts, file_stem(stem))
         files |= {output.name if alone else "report.md": markdown.encode(), **images}
     for experiment in () if alone else experiments:
-        twin = sum(other.name == experiment.name for other in experiments) > 1
+        twin = sum(file_stem(other.name) == file_stem(experiment.name) for other in experiments) > 1
         name = f"{file_stem(experiment.name)}{f'-{experiment.id}' * twin}.csv"
         files[name] = export.export(store, experiment, "csv", [])[0].encode()
     try:
@@ -78,7 +88,10 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
         parts += [Heading(2, "Beside the published figures"), evidence.published(store, experiments, notes)]
     for experiment in experiments:
         parts += [Heading(2, f"The evidence of {experiment.name}" if len(experiments) > 1 else "The evidence")]
-        parts += [Paragraph(METHOD)] if experiment is experiments[0] else []
+        is_apart = any(
+            row.configuration.setup.get("timing") == "apart" for each in advice[experiment.id] for row in each.rows
+        )
+        parts += [Paragraph(METHOD_APART if is_apart else METHOD)] if experiment is experiments[0] else []
         parts += evidence.evidence(store, experiment, advice[experiment.id], notes)
         parts += reasons(store, experiment)
         parts += _caveats(experiment, advice[experiment.id])
@@ -89,7 +102,10 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
 
 def _question(store: Store, experiment: Experiment) -> str:
     description = summaries.description(store, experiment)
-    return f"Which configuration gives the best {METRICS[experiment.goal.objective].title}? {description}".strip()
+    limits = f" It must keep these limits: {kept}." if (kept := limits_in_words(experiment.goal)) else ""
+    return (
+        f"Which configuration gives the best {METRICS[experiment.goal.objective].title}?{limits} {description}".strip()
+    )
 
 
 def _answer(advice: Advice) -> str:
@@ -99,6 +115,7 @@ def _answer(advice: Advice) -> str:
 
 def _caveats(experiment: Experiment, advice: list[Advice]) -> list[Part]:
     items = [] if experiment.state == "done" else [f"The experiment is {experiment.state}, so trials may be missing."]
+    items += experiment.notes
     for each in advice:
         given = describe_factors(each.condition.given)
         own = [
@@ -113,6 +130,7 @@ def _caveats(experiment: Experiment, advice: list[Advice]) -> list[Part]:
 
 def _circumstances(store: Store, advice: list[Advice]) -> Table:
     rows: dict[str, dict[str, None]] = {}
+    is_read_back = False
     for each in advice:
         measured = [row.configuration for row in each.rows if row.configuration.measured]
         details = store.trials.details(measured[0].measured[0].id) if measured else Details()
@@ -129,7 +147,12 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
         facts += [("Data", describe_database(own.setup["database"])) for own in measured[:1] if "database" in own.setup]
         facts += [fact for configuration in measured for fact in _platform(configuration.setup)]
         fixed = {name: value for first in measured[:1] for name, value in first.settings.items()}
-        facts += [("Baseline's settings", describe_factors(dict(fixed)) or "PostgreSQL's defaults")]
+        facts += [
+            (
+                "Baseline's settings",
+                describe_factors(dict(fixed)) or ("PostgreSQL's defaults" if "settings" in details else "not stated"),
+            )
+        ]
         facts += [
             ("The lab's own settings", describe_factors(own.setup.get("lab_settings", {}))) for own in measured[:1]
         ]
@@ -138,10 +161,12 @@ def _circumstances(store: Store, advice: list[Advice]) -> Table:
             for row in each.rows[1:]
             if list(row.choices) == ["variant"]
         ]
+        is_read_back |= "host" in details
         for title, text in facts:
             rows.setdefault(title, {})[text] = None
     return Table(
-        ["", "As read back from the host"], [[title, "; ".join(own)] for title, own in rows.items() if any(own)]
+        ["", "As read back from the host" if is_read_back else "As the imported files state it"],
+        [[title, "; ".join(filter(None, own))] for title, own in rows.items() if any(own)],
     )
 
 
@@ -152,10 +177,9 @@ def _system(host: HostFacts) -> str:
 
 def _platform(setup: Setup) -> Iterator[tuple[str, str]]:
     if (engine := setup.get("engine", {})).get("version"):
-        yield (
-            "Engine",
-            f"{engine.get('name')}: PostgreSQL {engine['version']} with {len(engine.get('patches', []))} patches",
-        )
+        name = f"{engine['name']}: " if engine.get("name") else ""
+        patches = f" with {len(engine['patches'])} patches" if "patches" in engine else ""
+        yield "Engine", f"{name}PostgreSQL {engine['version']}{patches}"
     for role, volume in setup.get("storage", {}).items():
         disk = volume.get("model") or volume["kind"]
         yield f"Storage for {role}", f"{disk}, {volume['filesystem']} ({','.join(volume['mount_options'])})"

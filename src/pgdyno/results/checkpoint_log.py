@@ -1,4 +1,4 @@
-"""Finds checkpoints among a server's messages, from 9.x to 18.
+"""Finds checkpoints among a server's messages, from 9.x to 19.
 
 Translations keep the figures in order and the causes in English, so a message is read by its shape.
 """
@@ -12,19 +12,41 @@ from pgdyno.model.records import Checkpoint, Json
 
 LAB_LINE = re.compile(r"(\d+\.\d+) \[\d+\] LOG:  (.*)")
 RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გადატვირთვის"
-# The last stands for any of them in a log that is not UTF-8.
-POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|საკონტროლო|\ufffd)"
+# Letters as they come out of a log whose encoding is not known.
+GARBLED = "[\xa1-\xff\ufffd]"
+POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|საკონტროლო|{GARBLED}{{3}})"
 OPENING = rf"[^\d:=\"']{{0,24}}?{POINT}[^\d:=\"']{{0,30}}[:\uff1a]"
 FLAGS = "shutdown|end-of-recovery|immediate|fast|force|wait|wal|xlog|time|flush-all|flush-unlogged"
-STARTING = re.compile(rf"{OPENING}((?: ++(?:{FLAGS})\b)++)")
+CAUSE = rf"(?P<cause>(?: ++(?:{FLAGS})\b)++)"
+STARTING = re.compile(rf"{OPENING}{CAUSE}(?! ?:)")
 SECONDS = r"= ?(\d{1,9}[.,]\d{3})(?!\d)"
-COMPLETE = re.compile(
-    rf"{OPENING}\D{{0,80}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)[^=]{{0,250}}"
-    rf"{SECONDS}[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
+FIGURES = (
+    rf"[^=]{{0,250}}{SECONDS}[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
     rf"(?:[^=]{{1,60}}= ?\d+\D[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
-    rf"(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?[kK\u043a\u041a\ufffd])?)?"
+    rf"(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?(?:[kK\u043a\u041a]|{GARBLED}))?)?"
 )
+WROTE = rf"{OPENING}\D{{0,160}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)"
+# Korean puts a colon before each figure.
+COMPLETE, COMPLETE_WITH_COLONS = (re.compile(WROTE + FIGURES.replace("=", sign)) for sign in "=:")
+# From 19 on, the end repeats the start's flags.
+REPEATED_CAUSE = re.compile(rf"{OPENING}{CAUSE} ?:")
 ENGLISH = re.compile(r"(?:checkpoint|restartpoint) (?:starting|complete)\b")
+TRANSLATED = re.compile(rf"(?!execute )(?=[^:]*[^\xa1-\xff\ufffd: ]){OPENING}")
+TOO_OFTEN = (
+    *("too frequently", "zu oft", "demasiada frecuencia", "trop fréquemment", "terlalu sering", "frequentemente"),
+    *(
+        "短すぎます",
+        "ხშირად",
+        "너무 자주",
+        "zbyt często",
+        "слишком часто",
+        "för ofta",
+        "çok s\u0131k",
+        "занадто часто",
+        "过于频繁",
+    ),
+)
+HURRIED = re.compile(rf"[^\d:=\"]{{0,70}}(?:{'|'.join(TOO_OFTEN)})[^\d:=(]{{0,20}}\(\D{{0,20}}(\d{{1,6}})\D{{1,30}}\)")
 SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
 # A start is logged a moment after the clock starts, and some prefixes have only minutes.
 START_TOLERANCE_S = 120
@@ -54,12 +76,14 @@ def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
 
 
 def event_of(time: float | None, message: str) -> Logged | None:
-    """A checkpoint's start, which has a `cause`, or its end, which has figures."""
+    """A checkpoint's start, which has only a `cause`, or its end, which has figures."""
     event: Logged = {"time": time, "restartpoint": bool(re.search(RESTARTPOINT, message[:50], re.IGNORECASE))}
     if starting := STARTING.match(message):
-        return event | {"cause": " ".join(starting[1].split())}
-    if not (complete := COMPLETE.match(message)):
+        return event | {"cause": " ".join(starting["cause"].split())}
+    if not (complete := COMPLETE.match(message) or COMPLETE_WITH_COLONS.match(message)):
         return event | {"cause": "unknown"} if re.match(r"(checkpoint|restartpoint) starting:", message) else None
+    if repeated := REPEATED_CAUSE.match(message):
+        event["cause"] = " ".join(repeated["cause"].split())
     write_s, sync_s, total_s, *longest_s = (float(text.replace(",", ".")) for text in complete.groups()[1:5] if text)
     segments = SEGMENTS.search(message)
     return event | {
@@ -73,13 +97,21 @@ def event_of(time: float | None, message: str) -> Logged | None:
     }
 
 
+def looks_like_a_checkpoint(message: str) -> bool:
+    return bool(ENGLISH.match(message) or TRANSLATED.match(message))
+
+
+def not_understood(messages: Iterable[tuple[float, str]]) -> int:
+    return sum(looks_like_a_checkpoint(message) and not event_of(time, message) for time, message in messages)
+
+
 def paired(events: Iterable[Logged]) -> list[Logged]:
     """Checkpoints with `start` and `cause`. One that never ended has no figures."""
     checkpoints: list[Logged] = []
     for event in events:
         figures = event.copy()
         time = figures.pop("time")
-        if "cause" in event:
+        if "total_s" not in event:
             checkpoints.append({"start": time, **figures})
             continue
         start = None if time is None else time - event["total_s"]

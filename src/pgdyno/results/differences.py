@@ -3,8 +3,10 @@
 import re
 from typing import TypedDict
 
-from pgdyno.model.factors import given_in, keyed
+from pgdyno.model.factors import given_in, keyed, section_of
+from pgdyno.model.records import Trial
 from pgdyno.model.setups import Details, Setup, asked_settings
+from pgdyno.model.spellings import meaning
 
 HOST_FACTS = ("os", "kernel", "cpu_model", "cpus", "cpu_governor", "libc")
 ENGINE_FACTS = ("name", "version", "id", "configure", "compiler")
@@ -50,6 +52,11 @@ def circumstances(setup: Setup, details: Details) -> dict[str, object]:
     return {key: ",".join(v) if isinstance(v, list) else v for key, v in found.items() if v is not None}
 
 
+def are_alike(key: str, *values: object) -> bool:
+    """8192 and 8kB may be one value."""
+    return len({meaning(key, each) if section_of(key) and each is not None else each for each in values}) <= 1
+
+
 def differences(first: tuple[Setup, Details], second: tuple[Setup, Details]) -> list[Difference]:
     """Each trial is its setup and its details. What only one of them states counts if it was asked for."""
     before, after = circumstances(*first), circumstances(*second)
@@ -59,5 +66,9 @@ def differences(first: tuple[Setup, Details], second: tuple[Setup, Details]) -> 
     return [
         {"key": key, "first": before.get(key), "second": after.get(key)}
         for key in {**before, **after}
-        if before.get(key) != after.get(key) and (key in asked or (key in before and key in after))
+        if not are_alike(key, before.get(key), after.get(key)) and (key in asked or (key in before and key in after))
     ]
+
+
+def disk_of(trial: Trial) -> str:
+    return trial.stand_in or ("real" if "storage" in trial.setup else "not stated")

@@ -6,6 +6,7 @@ from pgdyno.model import rates
 from pgdyno.model.factors import Factors, Value
 from pgdyno.model.records import Bundle, Caveat, Result
 from pgdyno.model.setups import Details, SettingInForce, Setup
+from pgdyno.model.words import plural
 from pgdyno.results.caveats import caveats_of
 from pgdyno.results.durability import PROOFS
 from pgdyno.results.figures import Measurement, metrics_of
@@ -32,6 +33,11 @@ def result_of(bundle: Bundle) -> Result:
         metrics, series = metrics_of(measurement), series_of(measurement)
         rates = zip(series.get("second", []), series.get("tps", []), strict=True)
         warnings = caveats_of(measurement, metrics, [tps or 0 for second, tps in rates if (second or 0) >= 0])
+        if unread := bundle.unread_checkpoint_lines:
+            problem = (
+                f"{plural(unread, 'line')} of server.log on checkpoints could not be read, so some are not counted"
+            )
+            warnings.append(Caveat("unread_checkpoints", problem))
         origin, end = measurement.window["count_from"], measurement.window["end"]
         setup["device_use"] = measurement.device_use()
         if replay := parts["transactions"].get("replay"):

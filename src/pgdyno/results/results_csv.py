@@ -5,6 +5,7 @@ import io
 import json
 import re
 
+from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import within
 from pgdyno.model.records import Goal, Json, Trial
 from pgdyno.model.setups import asked_settings
@@ -64,10 +65,12 @@ def _row(trial: Trial) -> Json:
 def _in_force(trial: Trial) -> str:
     """What the factors do not show: a variant's choices, and the choices and workload that every trial shares."""
     varied, engine = within("settings", trial.factors), trial.setup.get("engine", {})
+    storage = within("storage", Configuration(0, {}, [trial]).in_force)
     parts = {
         "settings": {name: value for name, value in asked_settings(trial.setup).items() if name not in varied},
         "engine": {key: engine[key] for key in ("name", "version", "patches") if engine.get(key)},
         "kernel": {name: value for name, value in trial.setup.get("kernel", {}).items() if value is not None},
+        "storage": {name: value for name, value in storage.items() if f"storage.{name}" not in trial.factors},
         "workload": trial.setup.get("workload"),
         "timing": trial.setup.get("timing"),
     }

@@ -4,8 +4,9 @@ import math
 
 from pgdyno.model.setups import Series
 from pgdyno.results.figures import Measurement
-from pgdyno_agent.formats.bundle import Sample
+from pgdyno_agent.formats.bundle import Sample, StoredHistogram
 
+SLIVER_S = 0.05
 IDLE_STATES = ("idle", "iowait", "steal")
 
 
@@ -18,13 +19,20 @@ def cpu_shares(before: dict[str, int], after: dict[str, int]) -> dict[str, float
 
 
 def series_of(measurement: Measurement) -> Series:
-    """A second in which nothing finished has a rate of 0 and no latency. A last, partial second is left out."""
+    """A second in which nothing finished has a rate of 0 and no latency.
+
+    A last, partial second has its rate over its own length. A mere sliver would make that rate wild, so it has no row.
+    """
     origin = measurement.window["count_from"]
     finished = {row[0]: row[1:] for row in measurement.bundle.parts["transactions"]["seconds"]}
     rows = []
-    for second in range(round(measurement.window["launched"] - origin), math.floor(measurement.seconds + 0.05)):
+    length = measurement.window["end"] - origin
+    for second in range(round(measurement.window["launched"] - origin), max(1, math.ceil(length - SLIVER_S))):
         count, total_us, worst_us = finished.get(second, (0, 0, 0))
-        row: dict[str, float] = {"second": second, "tps": count}
+        row: dict[str, float] = {
+            "second": second,
+            "tps": count / (left if 0 < (left := length - second) < 1 - SLIVER_S else 1),
+        }
         if count:
             row |= {"mean_ms": total_us / count / 1000, "max_ms": worst_us / 1000}
         before, after = measurement.sample_at(origin + second), measurement.sample_at(origin + second + 1)
@@ -32,7 +40,17 @@ def series_of(measurement: Measurement) -> Series:
             row |= _host_use(before, after)
         rows.append(row)
     columns = dict.fromkeys(name for row in rows for name in row)
-    return {name: [round(row[name], 3) if name in row else None for row in rows] for name in columns}
+    series: Series = {name: [round(row[name], 3) if name in row else None for row in rows] for name in columns}
+    return with_the_worst(series, measurement.bundle.parts["transactions"]["histogram"])
+
+
+def with_the_worst(series: Series, histogram: StoredHistogram | None) -> Series:
+    """A worst response that no row has ended after the last one, and counts there."""
+    if not (histogram and histogram["worst"] and series.get("second")):
+        return series
+    worst_ms, column = histogram["worst"][0] / 1000, series.get("max_ms") or [None] * len(series["second"])
+    measured = [value or 0 for second, value in zip(series["second"], column, strict=True) if (second or 0) >= 0]
+    return series if max(measured, default=0) >= worst_ms else series | {"max_ms": [*column[:-1], worst_ms]}
 
 
 def _host_use(before: Sample, after: Sample) -> dict[str, float]:

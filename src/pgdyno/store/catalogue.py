@@ -2,14 +2,17 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from typing import TypedDict, cast
 
 from pgdyno.errors import NotFound
+from pgdyno.model.factors import Factors
 from pgdyno.model.records import Json, Named
 from pgdyno.model.states import ExperimentState
+from pgdyno_agent.formats.spec import EngineSpec
 
 MATCHES = """(
-    name LIKE :pattern ESCAPE '!' OR id = :text
+    name LIKE :pattern ESCAPE '!' OR note LIKE :pattern ESCAPE '!' OR id = :text
     OR (SELECT CAST(matrix AS TEXT) FROM plans WHERE experiment_id = experiments.id) LIKE :pattern ESCAPE '!'
     OR (SELECT factors FROM trials WHERE experiment_id = experiments.id LIMIT 1) LIKE :pattern ESCAPE '!')"""
 RAN_ON = "id IN (SELECT experiment_id FROM hosts WHERE hosts.name = :host)"
@@ -29,7 +32,7 @@ class Catalogue:
         self._sql = connection.execute
 
     def matching(self, text: str = "", host: str = "") -> dict[int, ExperimentState]:
-        """Each experiment's stored state, newest first. `text` is sought in its name, matrix and factors."""
+        """Each experiment's stored state, newest first. `text` is sought in its name, note and matrix."""
         pattern = "%" + "".join(f"!{letter}" if letter in "!%_" else letter for letter in text) + "%"
         where = " AND ".join(["true", *(clause for clause, given in ((MATCHES, text), (RAN_ON, host)) if given)])
         query = f"SELECT id, state FROM experiments WHERE {where} ORDER BY id DESC"
@@ -39,6 +42,29 @@ class Catalogue:
         """Rises with every change to the experiment's trials or imports, and to any probe."""
         query = "SELECT total(number) FROM revisions WHERE experiment_id IN (0, ?)"
         return int(self._sql(query, (experiment_id,)).fetchone()[0])
+
+    def whole_revision(self) -> int:
+        """Rises with every change to any experiment."""
+        return int(self._sql("SELECT total(number) FROM revisions").fetchone()[0])
+
+    def factors_of(self, experiment_id: int) -> list[Factors]:
+        rows = self._sql("SELECT DISTINCT factors FROM trials WHERE experiment_id = ?", (experiment_id,))
+        return [json.loads(factors) for (factors,) in rows]
+
+    def engines_tried(self, inventory: str, most: int) -> Iterator[tuple[int, list[EngineSpec]]]:
+        """The newest experiments on an inventory, each with the engines of its plan."""
+        query = (
+            "SELECT id, json_extract(plan, '$.engines') FROM experiments JOIN plans ON experiment_id = id"
+            " WHERE inventory = ? ORDER BY id DESC LIMIT ?"
+        )
+        return ((number, json.loads(engines)) for number, engines in self._sql(query, (inventory, most)).fetchall())
+
+    def trial_on(self, experiment_id: int, engine: str) -> int | None:
+        query = (
+            "SELECT id FROM trials WHERE experiment_id = ? AND state = 'done'"
+            " AND json_extract(setup, '$.engine.name') = ? LIMIT 1"
+        )
+        return next((int(number) for (number,) in self._sql(query, (experiment_id, engine)).fetchall()), None)
 
     def experiment_of(self, trial_id: int) -> int:
         row = self._sql("SELECT experiment_id FROM trials WHERE id = ?", (trial_id,)).fetchone()

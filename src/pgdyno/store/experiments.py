@@ -77,6 +77,31 @@ class Experiments:
     def add_note(self, experiment_id: int, note: str) -> None:
         self._sql("UPDATE experiments SET notes = json_insert(notes, '$[#]', ?) WHERE id = ?", (note, experiment_id))
 
+    def describe(self, experiment_id: int, name: str, note: str | None) -> None:
+        self._sql("UPDATE experiments SET name = ?, note = ? WHERE id = ?", (name, note, experiment_id))
+
+    def last_id(self) -> int:
+        return int(self._sql("SELECT total(seq) FROM sqlite_sequence WHERE name = 'experiments'").fetchone()[0])
+
+    def stored_bytes(self, experiment_id: int) -> int:
+        """Of its large values in the database."""
+        query = (
+            "SELECT (SELECT total(length(details) + length(spec) + length(setup)) FROM trials JOIN trial_documents"
+            " ON trial_id = id WHERE experiment_id = ?1)"
+            " + (SELECT total(length(document)) FROM imports WHERE experiment_id = ?1)"
+        )
+        return int(self._sql(query, (experiment_id,)).fetchone()[0])
+
+    def delete(self, experiment_id: int) -> None:
+        """Within a transaction. Its power cuts may have settled a probe, so all advice is worked out anew."""
+        self._sql("DELETE FROM imports WHERE experiment_id = ?", (experiment_id,))
+        own = "SELECT id FROM trials WHERE experiment_id = ?"
+        self._sql(f"DELETE FROM trial_documents WHERE trial_id IN ({own})", (experiment_id,))
+        for table in ("trials", "hosts", "plans", "citations"):
+            self._sql(f"DELETE FROM {table} WHERE experiment_id = ?", (experiment_id,))
+        self._sql("DELETE FROM experiments WHERE id = ?", (experiment_id,))
+        self._sql("INSERT INTO revisions (experiment_id) VALUES (0) ON CONFLICT DO UPDATE SET number = number + 1")
+
     def set_inventory(self, experiment_id: int, inventory: str) -> None:
         self._sql("UPDATE experiments SET inventory = ? WHERE id = ?", (inventory, experiment_id))
 

@@ -32,6 +32,13 @@ class Imports:
     def revise(self, entry_id: int, document: Json) -> None:
         self._sql("UPDATE imports SET document = ? WHERE id = ?", (json.dumps(document), entry_id))
 
+    def remove(self, experiment_id: int, kind: str) -> None:
+        self._sql("DELETE FROM imports WHERE experiment_id = ? AND kind = ?", (experiment_id, kind))
+
+    def get(self, entry_id: int) -> Entry:
+        row = self._sql("SELECT id, kind, key, trial_id, document FROM imports WHERE id = ?", (entry_id,)).fetchone()
+        return Entry(**{**row, "document": json.loads(row["document"])})
+
     def of(self, experiment_id: int, *kinds: str) -> list[Entry]:
         query = "SELECT id, kind, key, trial_id, document FROM imports WHERE experiment_id = ?"
         query += f" AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""

@@ -1,10 +1,12 @@
 """Finding experiments and trials, a page at a time."""
 
 import math
+import re
+import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Generic, NotRequired, TypedDict, TypeVar, cast
+from typing import Generic, NotRequired, TypedDict, TypeVar, cast, get_args
 
 from pgdyno.errors import BadInput
 from pgdyno.execution.experiments import in_states
@@ -15,7 +17,7 @@ from pgdyno.model.settings import natural
 from pgdyno.model.states import EXPERIMENT_STATES, AdviceVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
-from pgdyno.views.cache import remembered
+from pgdyno.views.cache import outlasting_a_restart, remembered
 from pgdyno.views.summaries import Summary
 from pgdyno.workloads.registry import METRICS
 
@@ -67,8 +69,38 @@ def find_experiments(store: Store, text: str, state: str, host: str) -> list[int
         raise BadInput(f"state: {unknown('state', state[:50], EXPERIMENT_STATES)}")
     if len(text) > MAX_SEARCH_LENGTH:
         raise BadInput(f"q: search for at most {MAX_SEARCH_LENGTH} characters")
-    stored = store.catalogue.matching(text.strip(), host)
+    stored = store.catalogue.matching("", host)
+    for word in dict.fromkeys(re.sub(r"\s*=\s*", "=", text).split()):
+        plain = store.catalogue.matching(word)
+        stored = {number: own for number, own in stored.items() if _matches(store, number, word, number in plain)}
     return in_states(store, stored, [state]) if state else list(stored)
+
+
+def _matches(store: Store, experiment_id: int, word: str, is_in_its_text: bool) -> bool:
+    """Whatever the list prints can be searched for. A bare number or a verdict would be in nearly every headline."""
+    if numbered := re.fullmatch(r"#([0-9]+)", word):
+        return int(numbered[1]) == experiment_id
+    if is_in_its_text or word.isdigit():
+        return is_in_its_text
+    word, listed = word.casefold().strip(",."), with_headline(store, experiment_id)
+    headline = listed["headline"]
+    if word in (*get_args(AdviceVerdict), *EXPERIMENT_STATES):
+        return word in (
+            listed["state"],
+            *(headline["verdicts"] if headline else ()),
+            *{"failed"} & {*listed["trial_counts"]},
+        )
+    printed = [listed["name"], listed["note"], listed["error"], headline and headline["summary"], *listed["stand_ins"]]
+    printed += [time.strftime("%Y-%m-%d %H:%M", time.localtime(listed["created"])), listed.get("unmeasured_advice")]
+    printed += ["alarm"] * bool(headline and headline["alarms"]) + [
+        _factors(store, store.experiments.find(experiment_id))
+    ]
+    return any(word in each.casefold().replace(" = ", "=") for each in printed if isinstance(each, str))
+
+
+@remembered
+def _factors(store: Store, experiment: Experiment) -> str:
+    return " ".join({f"{k}={v}" for own in store.catalogue.factors_of(experiment.id) for k, v in own.items()})
 
 
 def with_headline(store: Store, experiment_id: int) -> Listed:
@@ -81,6 +113,7 @@ def with_headline(store: Store, experiment_id: int) -> Listed:
 
 
 @remembered
+@outlasting_a_restart
 def _headline(store: Store, experiment: Experiment) -> Headline | None:
     """The verdict of the condition that gains most, or else of the first."""
     advice = [finding.advice for finding in cached.findings_of(store, experiment)]
@@ -95,7 +128,7 @@ def _headline(store: Store, experiment: Experiment) -> Headline | None:
         "condition": best["condition"],
         "gain_pct": best["gain_pct"],
         "interval_pct": best["interval_pct"],
-        "verdicts": Counter(each["verdict"] for each in advice),
+        "verdicts": dict(Counter(each["verdict"] for each in advice)),
     }
 
 

@@ -21,10 +21,11 @@ class Finding:
     advice: Recommendation
     trials: list[list[int]]
     wanted: Goal
+    pooled_from: list[int] = dataclasses.field(default_factory=list)
 
     def __repr__(self) -> str:
         """Tells it from the experiment's other findings, in the key of what is worked out from it."""
-        return f"Finding({self.trials[0][0]}, {self.wanted})"
+        return f"Finding({self.trials[0][0]}, {self.wanted}, {self.pooled_from and self.trials})"
 
 
 @remembered
@@ -34,19 +35,26 @@ def trials_of(store: Store, experiment: Experiment) -> dict[int, Trial]:
 
 
 @remembered
-def _findings(store: Store, experiment: Experiment, wanted: Goal) -> list[Finding]:
+def _findings(store: Store, experiment: Experiment, wanted: Goal, pooled_at: int | None) -> list[Finding]:
     return [
         Finding(
             recommendations.advice_document(advice),
             [[t.id for t in row.configuration.trials] for row in advice.rows],
             wanted,
+            sources if pooled_at is not None else [],
         )
-        for advice in advising.advice_for(store, dataclasses.replace(experiment, goal=wanted))
+        for sources, advice in advising.sourced_advice(
+            store, dataclasses.replace(experiment, goal=wanted), None, pooled_at is not None
+        )
     ]
 
 
-def findings_of(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> list[Finding]:
-    return _findings(store, experiment, goal.override(experiment.goal, goal_keys))
+def findings_of(
+    store: Store, experiment: Experiment, goal_keys: Json | None = None, pooled: bool = False
+) -> list[Finding]:
+    """Pooled advice rests on other experiments too, so it is remembered only until any of them changes."""
+    pooled_at = store.catalogue.whole_revision() if pooled else None
+    return _findings(store, experiment, goal.override(experiment.goal, goal_keys), pooled_at)
 
 
 recommendations_of = remembered(recommendations.recommend)

@@ -15,7 +15,7 @@ from pgdyno.model.records import Experiment, Goal, Json, Named, StatedGain
 from pgdyno.model.spellings import meaning
 from pgdyno.model.states import PairVerdict
 from pgdyno.model.words import plural
-from pgdyno.results.differences import Difference, differences
+from pgdyno.results.differences import Difference, are_alike, differences, disk_of
 from pgdyno.store.store import Store
 from pgdyno.views import recommendations
 from pgdyno.views.recommendations import Recommendation, ScriptRow, script_rows
@@ -139,12 +139,12 @@ def _compared(store: Store, first: Experiment, second: Experiment, pairs: list[P
 def _differences(store: Store, first: Configuration, second: Configuration) -> list[Difference]:
     one, other = ((each.measured or each.trials)[0] for each in (first, second))
     found = differences(*((trial.setup, store.trials.details(trial.id)) for trial in (one, other)))
-    labels = [{**trial.factors, "host": trial.host_kind, "disk": trial.stand_in} for trial in (one, other)]
+    labels = [{**trial.factors, "host": trial.host_kind, "disk": disk_of(trial)} for trial in (one, other)]
     listed = {"variant", "engine", *(each["key"] for each in found)}
     return found + [
         {"key": key, "first": labels[0][key], "second": labels[1][key]}
         for key in labels[0]
-        if key not in listed and labels[0][key] != labels[1].get(key, labels[0][key])
+        if key not in listed and not are_alike(key, labels[0][key], labels[1].get(key, labels[0][key]))
     ]
 
 

@@ -1,15 +1,17 @@
 """A server's history, from its log or an observation, and the advice from it."""
 
+import dataclasses
 from typing import NotRequired, cast
 
 from pgdyno.history import checkpoint_advice
 from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
-from pgdyno.history.checkpoint_history import HistorySummary, LoggedCheckpoint, history_from
-from pgdyno.history.checkpoint_settings import in_force, text_of
+from pgdyno.history.checkpoint_history import History, HistorySummary, LoggedCheckpoint, history_from
+from pgdyno.history.checkpoint_settings import forcing_bytes, in_force, text_of
 from pgdyno.history.history_matrix import matrix_to_test
-from pgdyno.importing.readers.log_times import FIRST_REAL_TIME
+from pgdyno.importing.readers.log_times import FIRST_REAL_TIME, doubts_about, undatable
 from pgdyno.model.factors import within
 from pgdyno.model.records import Experiment, Json, Named
+from pgdyno.model.words import plural
 from pgdyno.observing import sizing
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.findings import findings_of
@@ -58,16 +60,21 @@ def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
     labels = {key: value for log in logs for key, value in log["labels"].items()}
     settings = confs[-1] if confs else {}
     settings |= within("settings", labels)
-    history = history_from(_merged(logs))
+    history = _history(logs)
     changes = {change["name"]: change["value"] for log in logs for change in log["changes"]}
     now = in_force(history, settings, changes, max((log["versions"] for log in logs), default=[9.0, 99]))
+    history = dataclasses.replace(history, forcing_bytes=forcing_bytes(now))
     advice = checkpoint_advice.advise(history, now, disk_bytes(labels))
+    zones = {zone for log in logs for zone in log.get("zones", [])}
+    advice["notes"] += doubts_about(zones)
+    if unread := sum(log.get("unreadable", 0) for log in logs):
+        advice["notes"].append(f"{plural(unread, 'line')} on checkpoints could not be read, so some are missing here.")
     origin = min((row["start"] for row in history.rows if row["start"] is not None), default=0)
     return {
         "id": experiment.id,
         "name": experiment.name,
         "summary": history.summary(),
-        "checkpoints": [_dated(row, origin) for row in history.rows],
+        "checkpoints": [_dated(row, origin, not undatable(zones)) for row in history.rows],
         "in_force": {name: {"value": text_of(name, v), "from": now.origins[name]} for name, v in now.values.items()},
         "settings": settings,
         "advice": advice,
@@ -111,6 +118,13 @@ def _observed(experiment: Experiment, observation: Observation) -> HistoryDocume
     }
 
 
+def _history(logs: list[Json]) -> History:
+    timed = {tuple(each): None for log in logs for each in log.get("hurried", []) if each[0] is not None}
+    hurried = [*timed, *(each for log in logs for each in log.get("hurried", []) if each[0] is None)]
+    counted = [{cause: log["counted"][cause] for cause in ("timed", "requested")} for log in logs if "counted" in log]
+    return History(history_from(_merged(logs)).rows, [gap for _, gap in hurried], counted[-1] if counted else {})
+
+
 def _merged(logs: list[Json]) -> list[Logged]:
     """A log that has grown since it was first imported repeats its earlier checkpoints."""
     checkpoints = [each for log in logs for each in log["checkpoints"]]
@@ -130,8 +144,11 @@ def _merged(logs: list[Json]) -> list[Logged]:
     return merged
 
 
-def _dated(row: Json, origin: float) -> DatedCheckpoint:
+def _dated(row: Json, origin: float, has_dates: bool) -> DatedCheckpoint:
     """Syslog's times have no year: they order checkpoints, and date none."""
     start = row["start"]
     at_s = None if start is None else round(start - origin, 3)
-    return cast(DatedCheckpoint, row | {"start": start if start and start >= FIRST_REAL_TIME else None, "at_s": at_s})
+    return cast(
+        DatedCheckpoint,
+        row | {"start": start if has_dates and start and start >= FIRST_REAL_TIME else None, "at_s": at_s},
+    )

@@ -30,6 +30,7 @@ class PlanDocument(TypedDict):
     needs: list[str]
     budget_s: int | None
     outlook: NotRequired[Outlook]
+    doubtful_line: NotRequired[int | None]
 
 
 class Matrices(TypedDict):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TypedDict
 
+from pgdyno.execution import catalogues
 from pgdyno.matrix import goal
 from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, conditions_of
@@ -18,12 +19,16 @@ HOPELESS_PCT = 1000
 
 
 class Outlook(TypedDict):
-    """`smallest_gain_pct` is shown in four experiments of five. It goes by the noise of those `experiments`."""
+    """`smallest_gain_pct` is shown in four experiments of five. It goes by the noise of those `experiments`.
+
+    `doubts` are settings that the engine will probably refuse.
+    """
 
     smallest_gain_pct: float | None
     experiments: list[int]
     turns_would_help: bool
     notes: list[str]
+    doubts: list[str]
 
 
 class PlanWithOutlook(Plan):
@@ -32,10 +37,11 @@ class PlanWithOutlook(Plan):
 
 def outlook_of(home: Path, plan: Plan, inventory: Path) -> Outlook:
     """For the plan's first condition. A home that is not there yet is not made."""
+    doubts = catalogues.check(home, inventory, plan)
     compared = [trial for trial in plan["trials"] if trial["block"] == plan["trials"][0]["block"]]
     wanted, repeats = goal.resolve(dict(plan["experiment"]["goal"])), max(trial["repeat"] for trial in plan["trials"])
     would_help = bool(compared[0].get("could_take_turns")) and not turns.against_goal(wanted)
-    found = Outlook(smallest_gain_pct=None, experiments=[], turns_would_help=would_help, notes=[])
+    found = Outlook(smallest_gain_pct=None, experiments=[], turns_would_help=would_help, notes=[], doubts=doubts)
     if len(compared) < 2:
         return found
     if budget_s := plan.get("budget_s"):

@@ -8,7 +8,7 @@ from typing import TypedDict
 from pgdyno.errors import BadInput
 from pgdyno.model.records import Experiment, Named, Trial
 from pgdyno.model.setups import Details, TimedCheckpoint
-from pgdyno.results.differences import circumstances
+from pgdyno.results.differences import are_alike, circumstances, disk_of
 from pgdyno.results.differences import differences as differences_of_two
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries, timelines
@@ -37,6 +37,7 @@ class OverlaidTrial(TrialDocument):
     experiment: Named
     checkpoints: list[TimedCheckpoint]
     percentiles: list[Percentile]
+    has_series: bool
 
 
 class Overlay(TypedDict):
@@ -65,6 +66,7 @@ def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experi
                 "experiment": {"id": owner.id, "name": owner.name},
                 "checkpoints": details.get("checkpoints") or [],
                 "percentiles": percentiles(details.get("histogram")),
+                "has_series": bool(len(timelines.read(store, trial.id)[1].seconds)),
             }
             for owner, (trial, details) in zip(owners, pairs, strict=True)
         ],
@@ -90,8 +92,8 @@ def typical_trials(store: Store, experiment: Experiment, finding: cached.Finding
 
 def differences(pairs: Sequence[tuple[Trial, Details]]) -> list[Differing]:
     sides = [(trial.setup, details) for trial, details in pairs]
-    labels = [{**trial.factors, "host": trial.host, "disk": trial.stand_in} for trial, _ in pairs]
-    keys = [key for own in labels for key in own if len({each.get(key) for each in labels} - {None}) > 1]
+    labels = [{**trial.factors, "host": trial.host, "disk": disk_of(trial)} for trial, _ in pairs]
+    keys = [key for own in labels for key in own if not are_alike(key, *{each.get(key) for each in labels} - {None})]
     keys += [found["key"] for both in itertools.combinations(sides, 2) for found in differences_of_two(*both)]
     facts = [own | circumstances(*side) for own, side in zip(labels, sides, strict=True)]
     return [{"key": key, "values": [own.get(key) for own in facts]} for key in dict.fromkeys(keys)]

@@ -16,12 +16,13 @@ from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, VolumeFacts
 
 
 class Summary(Named):
-    """`created` is in seconds since the epoch, and `trial_counts` is by state."""
+    """`created` is in seconds since the epoch, and `trial_counts` is by state. `note` is the user's own."""
 
     state: ExperimentState
     created: float
     error: str | None
     notes: list[str]
+    note: str | None
     objective: str
     trial_counts: dict[str, int]
     stand_ins: list[str]
@@ -87,6 +88,7 @@ def summary(store: Store, experiment: Experiment) -> Summary:
         "created": now.created,
         "error": now.error,
         "notes": now.notes,
+        "note": now.note,
         "objective": now.goal.objective,
         "trial_counts": store.trials.counts(now.id),
         "stand_ins": store.trials.stand_ins(now.id),

@@ -10,6 +10,7 @@ import numpy as np
 
 from pgdyno.explaining import stalls
 from pgdyno.model.setups import BACKGROUND, WAIT, Details, Series, TimedCheckpoint
+from pgdyno.results.time_series import with_the_worst
 from pgdyno.store.store import Store
 
 MOST_KEPT_READ = 16
@@ -133,4 +134,4 @@ def read(store: Store, trial_id: int) -> tuple[Details, Timeline]:
 def _read(home: Path, experiment_uid: str, trial_id: int, state: str) -> tuple[Details, Timeline]:
     with Store(home) as store:
         details = store.trials.details(trial_id)
-    return details, Timeline.of(details.pop("series", {}))
+    return details, Timeline.of(with_the_worst(details.pop("series", {}), details.get("histogram")))

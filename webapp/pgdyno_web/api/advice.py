@@ -1,9 +1,10 @@
 """What the results mean: recommendations, exports and comparisons."""
 
+import io
 import threading
 from typing import TypedDict
 
-from flask import Response, request
+from flask import Response, request, send_file
 
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.explaining.explanations import Why
@@ -57,16 +58,15 @@ def as_download(text: str, form: str) -> Response:
     return response
 
 
-@route("GET", "/experiments/<name>/report", "text/html", ["baseline"])
+@route("GET", "/experiments/<name>/report", "text/html", GOAL)
 def report(name: str) -> Response:
     """A report that stands alone, as `pgdyno report` writes it."""
     from pgdyno.reports import reporting  # Matplotlib is slow to import.
 
-    found = goal.asked_of(find(name), {"baseline": arguments.goal_keys().get("baseline")})
+    found = goal.asked_of(find(name), arguments.goal_keys())
     with _drawing:
-        response = Response(reporting.html_report(store(), found), mimetype="text/html")
-    response.headers.set("Content-Disposition", "attachment", filename=f"{reporting.file_stem(found.name)}.html")
-    return response
+        content = io.BytesIO(reporting.html_report(store(), found).encode())
+    return send_file(content, "text/html", as_attachment=True, download_name=f"{reporting.file_stem(found.name)}.html")
 
 
 @route("GET", "/experiments/<name>/charts", Charts, ["condition", "objective", "x", "y"])

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from pgdyno.execution import experiments, launching
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, validate
+from pgdyno.matrix.fault_lines import line_at_fault
 from pgdyno.views import artefacts, browsing, following, launch_form, summaries
 from pgdyno.views.artefacts import Log
 from pgdyno.views.browsing import Listed, Paging
@@ -84,7 +85,10 @@ def plan() -> PlanDocument:
     """Check a matrix, count its trials and their time, and say how small a gain it can show. Changes nothing."""
     content, inventory, hosts, tune = _launch()
     path, planned = offer().inventory(inventory, hosts), launching.plan(content, offer(), tune)
-    return launch_form.outline(planned) | {"outlook": outlook_of(store().home, planned, path)}
+    with launching.marking_faults(content):
+        outlook = outlook_of(store().home, planned, path)
+    doubtful = line_at_fault(outlook["doubts"][0], content) if outlook["doubts"] else None
+    return launch_form.outline(planned) | {"outlook": outlook, "doubtful_line": doubtful}
 
 
 @route("GET", "/experiments/<name>", ExperimentDocument)

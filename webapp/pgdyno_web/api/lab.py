@@ -5,13 +5,17 @@ from typing import NotRequired, TypedDict
 from flask import Response, request
 from flask.typing import ResponseReturnValue
 
+from pgdyno.execution import probe_worker
+from pgdyno.execution.probe_worker import Probing
 from pgdyno.importing import uploads
+from pgdyno.matrix.questions import Question
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Named
-from pgdyno.views import hosts, launch_form
+from pgdyno.views import drafts, hosts, launch_form
+from pgdyno.views.drafts import Settings
 from pgdyno.views.hosts import KnownHost
 from pgdyno.views.launch_form import Matrices, OfferedInventory
-from pgdyno_web import access
+from pgdyno_web import access, arguments
 from pgdyno_web.api.routes import route
 from pgdyno_web.context import offer, store
 
@@ -37,12 +41,51 @@ class Import(TypedDict):
     already_stored: NotRequired[int]
     experiments: NotRequired[list[Named]]
     probes: NotRequired[list[Probe] | int]
+    comparable: NotRequired[list[Named]]
+
+
+class Draft(TypedDict):
+    matrix: str
 
 
 @route("GET", "/hosts", Hosts)
 def list_hosts() -> Hosts:
     """Each host's facts, probes with their verdicts, and crash tests."""
     return {"hosts": hosts.known_hosts(store())}
+
+
+@route("POST", "/probes", Probing, body=probe_worker.Request, statuses=[202])
+def start_probe() -> ResponseReturnValue:
+    """Time flushes on hosts, as `pgdyno probe` does. It answers at once, and the results join the hosts' own."""
+    probe_worker.start(store(), offer(), arguments.fields(probe_worker.Request))
+    return probing(), 202
+
+
+@route("GET", "/probes", Probing)
+def probing() -> Probing:
+    """Whether that probe is still running, or why it failed."""
+    return probe_worker.status(store().home)
+
+
+@route("POST", "/probes/cancel", Probing)
+def cancel_probe() -> Probing:
+    """Stop it."""
+    probe_worker.cancel(store().home)
+    return probing()
+
+
+@route("GET", "/settings", Settings, ["engine", "inventory"])
+def settings() -> Settings:
+    """An engine's settings, with their units, ranges and defaults."""
+    inventory = offer().inventory(arguments.text("inventory"))
+    return drafts.settings_of(store().home, inventory, arguments.text("engine") or "patched")
+
+
+@route("POST", "/drafts", Draft, ["inventory"], Question)
+def draft() -> Draft:
+    """Write a matrix from a question, as `pgdyno draft` does. Changes nothing."""
+    inventory = offer().inventory(arguments.text("inventory"))
+    return {"matrix": drafts.draft(store().home, inventory, arguments.fields(Question))}
 
 
 @route("GET", "/inventories", Inventories)

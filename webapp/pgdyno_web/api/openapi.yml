@@ -18,7 +18,7 @@ components:
     file: {name: file, in: path, required: true, schema: *text, description: One of the trial's `files`.}
     log: {name: log, in: path, required: true, schema: {enum: [ansible, worker]}}
     matrix: {name: matrix, in: path, required: true, schema: *text}
-    q: {name: q, in: query, schema: *text, description: "An id, or text in the name, the matrix or the factors."}
+    q: {name: q, in: query, schema: *text, description: "Words, such as a name, `#4`, `jit=off` or a verdict."}
     state: {name: state, in: query, schema: {enum: [queued, running, done, failed, cancelled, interrupted]}}
     host: {name: host, in: query, schema: *text, description: A host's name in its inventory.}
     page: {name: page, in: query, schema: *count}
@@ -64,6 +64,8 @@ components:
     baseline: {name: baseline, in: query, schema: *words, description: "`KEY=VALUE`, the configuration to judge against."}
     repeats: {name: repeats, in: query, schema: *count, description: By default as many as the advice asks for.}
     time: {name: time, in: query, schema: *text, description: "In place of `repeats`: as many as fit, such as in `20m`."}
+    dry_run: {name: dry_run, in: query, schema: *truth, description: "Say what would happen, and change nothing."}
+    engine: {name: engine, in: query, schema: {enum: [patched, stock, system], default: patched}}
     pooled: {name: pooled, in: query, schema: *truth, description: Draw on every like experiment too.}
     condition: {name: condition, in: query, schema: *count, description: "A place among the recommendations, from 1."}
     x: {name: x, in: query, schema: *text, description: The heat map's factor across.}
@@ -109,7 +111,7 @@ components:
               file:
                 type: array
                 items: {type: string, contentMediaType: application/octet-stream}
-                description: A .tar, .tar.gz, .tgz or .zip is unpacked. A name may have folders.
+                description: A .zip or a tar archive is unpacked. A name may have folders.
               name: {type: string, description: For the experiment.}
               label: {type: array, items: *text, description: "`KEY=VALUE`, for what the files do not state."}
               objective: *text
@@ -117,3 +119,5 @@ components:
               sampling_rate: {type: number, description: The one that pgbench logged with.}
               decimal: {enum: [point, comma], description: "A CSV's decimal mark, if it is unclear."}
               dry_run: *truth
+              into: {type: string, description: The id of an imported experiment to add to.}
+              replace: {type: boolean, description: "These settings, logs and labels replace the stored ones."}

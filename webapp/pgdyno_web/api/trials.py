@@ -6,6 +6,7 @@ from flask import Response, send_file
 
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Series
+from pgdyno.results.time_series import with_the_worst
 from pgdyno.views import artefacts, inspection, timelines
 from pgdyno.views.inspection import TrialInFull
 from pgdyno.views.timelines import Outline
@@ -30,7 +31,8 @@ def trial(trial_id: int) -> TrialInFull:
 @route("GET", "/trials/<id:trial_id>/series", "Series")
 def series(trial_id: int) -> Series:
     """A trial second by second, as columns."""
-    return store().trials.details(trial_id).get("series") or {}
+    details = store().trials.details(trial_id)
+    return with_the_worst(details.get("series") or {}, details.get("histogram"))
 
 
 @route("GET", "/trials/<id:trial_id>/outline", Outline, ["from", "to", "buckets"])

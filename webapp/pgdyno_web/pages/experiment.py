@@ -4,10 +4,13 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.importing import labelling
+from pgdyno.inputs.validation import in_a_forms_words
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.production import export
+from pgdyno.store.imports import CONF, RUN, SERVER_LOG
 from pgdyno.store.store import Store
 from pgdyno.views import (
     artefacts,
@@ -32,6 +35,14 @@ MOST_CHARTED = 16
 MOST_CHARTED_ON_REQUEST = 200
 
 
+_label_keys = remembered(labelling.keys_of)
+
+
+@remembered
+def _takes_imports(opened: Store, found: Experiment) -> bool:
+    return bool(opened.imports.of(found.id, RUN, CONF, SERVER_LOG))
+
+
 def _frame(found: Experiment) -> Json:
     """What the head of each of these pages shows."""
     summary, seen = summaries.summary(store(), found), overview.overview_of(store(), found)
@@ -47,12 +58,15 @@ def _frame(found: Experiment) -> Json:
         "is_observation": not found.inventory and "observation" in (cached.history_of(store(), found) or {}),
         "has_namesakes": len(store().experiments.named(found.name, 2)) > 1,
         "is_imported": found.inventory is None,
+        "labels": [] if found.inventory else _label_keys(store(), found),
+        "takes_imports": not found.inventory and _takes_imports(store(), found),
         "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
 
 
-def _evidence(found: Experiment, goal_keys: Json) -> Json:
-    findings = cached.findings_of(store(), found, goal_keys)
+def _evidence(found: Experiment, goal_keys: Json, pooled: bool = False) -> Json:
+    findings = cached.findings_of(store(), found, goal_keys, pooled)
+    findings = [each for each in findings if found.id in each.pooled_from] if pooled else findings
     if not findings:
         return {"findings": [], "finding": None, "objective": goal.override(found.goal, goal_keys).objective}
     number = arguments.number("condition", 1, most=len(findings))
@@ -103,13 +117,27 @@ def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
     return {"usual": usual, "others": [field for field in possible if field not in usual]}
 
 
+def _in_the_forms_words(problem: str) -> str:
+    titles = {"min_gain_pct": "Smallest gain worth a change", "objective": "Objective", "accept_risks": "Risks"}
+    key, _, rest = problem.partition(": ")
+    if (metric := key.removeprefix("limits.")) != key and metric in METRICS:
+        return f"The limit on {METRICS[metric].title}: {rest}"
+    return f"{titles[key]}: {rest}" if key in titles else in_a_forms_words(problem)
+
+
 @remembered
 def _exported(
-    opened: Store, found: Experiment, form: str, where: list[str], goal_keys: Json, changes_only: bool
+    opened: Store,
+    found: Experiment,
+    form: str,
+    where: list[str],
+    goal_keys: Json,
+    changes_only: bool,
+    pooled_at: int | None,
 ) -> Json:
     """The page's lists of settings are read off the export, so that the two agree."""
     try:
-        whole, _ = export.prescription_of(opened, found, where, goal_keys)
+        whole, _ = export.prescription_of(opened, found, where, goal_keys, pooled_at is not None)
     except PgdynoError as error:
         return {"error": str(error)}
     return {"text": export.rendered(whole, form, changes_only), "whole": whole}
@@ -120,12 +148,12 @@ def recommendation(name: str) -> ResponseReturnValue:
     found = find(name)
     shown = _frame(found)
     try:
-        keys = arguments.goal_keys()
-        wanted, evidence = goal.override(found.goal, keys), _evidence(found, keys)
+        keys, pooled = arguments.goal_keys(), bool(arguments.flag("pooled"))
+        wanted, evidence = goal.override(found.goal, keys), _evidence(found, keys, pooled)
     except BadInput as error:
         # The form shows what was typed, from the query.
         shown |= {"goal": found.goal, "limits": _limit_fields(found.goal, shown["overview"].metrics)}
-        return render_template("recommendation.html", problem=str(error), **shown), 400
+        return render_template("recommendation.html", problem=_in_the_forms_words(str(error)), **shown), 400
     shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
     where = [f"{key}={value}" for key, value in shown["advice"]["condition"].items()] if shown["finding"] else []
     form, changes_only = request.args.get("format", "conf"), bool(arguments.flag("changes_only"))
@@ -138,7 +166,10 @@ def recommendation(name: str) -> ResponseReturnValue:
         formats=export.FORMATS,
         form=form,
         where=where,
-        exported=_exported(store(), found, form, where, keys, changes_only),
+        exported=_exported(
+            store(), found, form, where, keys, changes_only, store().catalogue.whole_revision() if pooled else None
+        ),
+        pooled=pooled,
         changes_only=changes_only,
         **shown,
     )

@@ -1,13 +1,20 @@
 """The list of experiments, the hosts, and the forms that add work."""
 
 from flask import render_template
+from flask.typing import ResponseReturnValue
 
+from pgdyno.errors import BadInput
+from pgdyno.execution import probe_worker
 from pgdyno.importing import unpacking
+from pgdyno.matrix.questions import QUESTIONS, Question
 from pgdyno.model.states import EXPERIMENT_STATES
-from pgdyno.views import browsing, hosts, launch_form
+from pgdyno.views import browsing, drafts, hosts, launch_form
+from pgdyno.workloads.pgbench import BUILTINS, shipped
 from pgdyno_web import arguments
 from pgdyno_web.context import find, offer, store
 from pgdyno_web.pages.routes import blueprint
+
+MOST_FILES_LISTED = 200
 
 
 @blueprint.get("/")
@@ -23,11 +30,34 @@ def experiments() -> str:
     )
 
 
+@blueprint.get("/ask")
+def ask(problem: str | None = None) -> str:
+    question = arguments.text("question").lower()
+    return render_template(
+        "ask.html",
+        questions=QUESTIONS,
+        question=question if question in QUESTIONS else "compare",
+        files=offer().files(MOST_FILES_LISTED),
+        scripts=[*BUILTINS, *shipped()],
+        problem=problem,
+    )
+
+
 @blueprint.get("/launch")
-def launch() -> str:
-    """`from` is a shipped matrix's name, or an experiment's id."""
-    source = arguments.text("from") or "demo"
-    text = launch_form.earlier_matrix(store(), find(source)) if source.isdigit() else launch_form.shipped_matrix(source)
+def launch() -> ResponseReturnValue:
+    """`from` is a shipped matrix's name, or an experiment's id. With a `question`, the matrix is a draft."""
+    source = "" if arguments.text("question") else arguments.text("from") or "demo"
+    if source:
+        text = (
+            launch_form.earlier_matrix(store(), find(source))
+            if source.isdigit()
+            else launch_form.shipped_matrix(source)
+        )
+    else:
+        try:
+            text = drafts.draft(store().home, offer().inventory(None), arguments.fields(Question))
+        except BadInput as error:
+            return ask(str(error)), 400
     return render_template(
         "launch.html",
         source=source,
@@ -40,12 +70,22 @@ def launch() -> str:
 
 @blueprint.get("/hosts")
 def host_list() -> str:
-    return render_template("hosts.html", hosts=hosts.known_hosts(store()))
+    return render_template(
+        "hosts.html",
+        hosts=hosts.known_hosts(store()),
+        inventories=launch_form.inventories(offer()),
+        probing=probe_worker.status(store().home),
+    )
 
 
 @blueprint.get("/upload")
 def upload() -> str:
-    return render_template("upload.html", most_bytes=unpacking.MAX_UPLOAD_BYTES, most_files=unpacking.MAX_FILES_SENT)
+    return render_template(
+        "upload.html",
+        most_bytes=unpacking.MAX_UPLOAD_BYTES,
+        most_files=unpacking.MAX_FILES_SENT,
+        into=find(arguments.text("into")) if arguments.text("into") else None,
+    )
 
 
 @blueprint.get("/sign-in")

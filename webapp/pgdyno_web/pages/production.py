@@ -7,6 +7,7 @@ from pgdyno.configuring import configuration
 from pgdyno.configuring.likeness import KINDS
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import in_a_forms_words
 from pgdyno.model.machines import DISKS, NEWEST_VERSION, OLDEST_VERSION
 from pgdyno.model.records import Json
 from pgdyno.production import export
@@ -45,7 +46,7 @@ def configure() -> ResponseReturnValue:
         form = request.args.get("format", "conf")
         text = configuration.as_text(document, form)
     except BadInput as error:
-        return render_template("configure.html", problem=str(error).replace("`", ""), **shown), 400
+        return render_template("configure.html", problem=in_a_forms_words(str(error)).replace("`", ""), **shown), 400
     if arguments.text("take") == "matrix" and document["matrix"]:
         starts = launch_form.starting_points(store())
         return render_template(

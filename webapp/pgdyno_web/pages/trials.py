@@ -8,7 +8,7 @@ from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
-from pgdyno.views import comparing, inspection, observations, overlay
+from pgdyno.views import comparing, inspection, observations, overlay, overview
 from pgdyno.views.cache import remembered
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.overlay import OverlaidTrial
@@ -18,7 +18,7 @@ from pgdyno_web.context import find, store
 from pgdyno_web.pages.routes import blueprint
 
 MOST_EXPERIMENTS_LISTED = 100
-LONGEST_LABEL = 60
+LONGEST_LABEL = 120
 
 
 @blueprint.get("/trials/<id:trial_id>")
@@ -36,12 +36,15 @@ def _drawn(trials: list[OverlaidTrial]) -> list[Json]:
     drawn = []
     for trial in trials:
         own = {k: v for k, v in trial["factors"].items() if any(other["factors"].get(k) != v for other in trials)}
-        words = [trial["experiment"]["name"] if several else "", " · ".join(map(str, own.values()))]
-        if len(own) == 1 and "variant" not in own:
+        words = [
+            trial["experiment"]["name"][: LONGEST_LABEL // 2] if several else "",
+            " · ".join(map(str, own.values())),
+        ]
+        if "variant" not in own:
             words[1] = describe_factors(own)
         label = ", ".join(filter(None, words))[:LONGEST_LABEL]
         label = f"{label} (trial {trial['id']})" if label else f"trial {trial['id']}"
-        drawn.append({key: trial[key] for key in ("id", "checkpoints", "percentiles")} | {"label": label})
+        drawn.append({key: trial[key] for key in ("id", "checkpoints", "percentiles", "has_series")} | {"label": label})
     return drawn
 
 
@@ -50,12 +53,21 @@ def _verdict(opened: Store, second: Experiment, first: Experiment, first_revisio
     return comparing.compare(opened, first, second, goal_keys)
 
 
+def _objectives(named: list[Experiment]) -> list[str]:
+    """The metrics that all have. The first is the newest one's objective if it can be, in whatever order they come."""
+    measured = [overview.overview_of(store(), each).metrics for each in named]
+    own = [each.goal.objective for each in sorted(named, key=lambda each: -each.id)]
+    return [name for name in dict.fromkeys([*own, *METRICS]) if named and all(name in each for each in measured)]
+
+
 def _compared(names: list[str]) -> Json:
     named = [find(name) for name in names[: overlay.MOST_OVERLAID + 1]]
     shown: Json = dict(overlay.overlay(store(), arguments.trial_ids(), named))
     shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
     shown["drawn"] = _drawn(shown["trials"])
-    first, keys = next(iter(named), None), arguments.goal_keys()
+    first, shown["objectives"] = next(iter(named), None), _objectives(named)
+    keys = {"objective": next(iter(shown["objectives"]), None)} | arguments.goal_keys()
+    shown["objective"] = keys["objective"]
     shown["verdicts"] = [
         _verdict(store(), other, first, store().catalogue.revision(first.id), keys)
         for other in named[1:]

@@ -19,7 +19,7 @@ from .bundle import ScriptLog, Transactions
 from .histogram import Histogram
 from .own_clock import OwnClock
 
-FAILURES = (b"failed", b"serialization", b"deadlock")
+FAILURES = (b"failed", b"serialization", b"deadlock", b"other")
 HISTOGRAM = b"histogram "
 LINES_AT_ONCE = 50_000
 OUTCOME = re.compile(rb"\n\d+ \d+ (\w+) \d+ \d+ \d")

@@ -9,6 +9,9 @@ from pgdyno.errors import BadInput
 from pgdyno.importing.readers.source import is_within, source_at, unreadable_lines
 
 AUTO_CONF = "postgresql.auto.conf"
+# What a configuration is: the whole, ALTER SYSTEM's file, more for that file, or some settings as they were shown.
+WHOLE, AUTO, ALTERED, SHOWN = "whole", "auto", "altered", "shown"
+AUTO_HEADING = "overwritten by the ALTER SYSTEM command"
 MAX_DEPTH = 10  # The server's own limit.
 MAX_FILES = 500
 MAX_FILE_BYTES = 1 << 20
@@ -30,6 +33,7 @@ class Conf:
     warnings: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     unreadable: int = 0
+    layer: str = WHOLE
 
 
 def read_conf(path: Path, root: Path | None = None) -> Conf:
@@ -68,8 +72,10 @@ class _Reader:
         if len(within) > MAX_DEPTH or len(self.conf.files) >= MAX_FILES:
             raise BadInput(f"{source.name}: includes may nest {MAX_DEPTH} deep and name {MAX_FILES} files in all")
         self.conf.files.append(real)
-        unreadable = []
-        for number, line in enumerate(source.text(MAX_FILE_BYTES).split("\n"), 1):
+        unreadable, text = [], source.text(MAX_FILE_BYTES)
+        if len(self.conf.files) == 1 and AUTO_HEADING in text[:500].replace("by ALTER", "by the ALTER"):
+            self.conf.layer = AUTO
+        for number, line in enumerate(text.split("\n"), 1):
             if setting := SETTING.fullmatch(line):
                 name, value = setting[1].lower(), _unquoted(setting[2])
                 if name in INCLUDES:

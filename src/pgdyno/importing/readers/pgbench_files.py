@@ -14,8 +14,8 @@ TRANSACTIONS, AGGREGATE = "transactions", "aggregate"
 HEAD_BYTES = 64 << 10
 # An aggregate row opens with the epoch, and a transaction's with its client.
 ROWS = {
-    TRANSACTIONS: re.compile(rb"\d{1,5} \d{1,12} (\d{1,12}|[a-z]{6,13}) \d{1,5} (\d{10}|0) \d{1,6}( \d{1,12}){0,2}"),
-    AGGREGATE: re.compile(rb"\d{10}( \d{1,30}){5}(( \d{1,30}){4,5}|( \d{1,30}){9,10})?"),
+    TRANSACTIONS: re.compile(rb"\d{1,5} \d{1,12} (\d{1,12}|[a-z]{5,13}) \d{1,5} (\d{10}|0) \d{1,6}( \d{1,12}){0,2}"),
+    AGGREGATE: re.compile(rb"\d{10}( \d{1,30}){5}(( \d{1,30}){4,5}|( \d{1,30}){9,11})?"),
 }
 LAG_TOTAL, SKIPPED, RETRIES, FAILURES = 6, 10, 12, 13
 COLUMNS_BEFORE_15 = 11

@@ -5,7 +5,7 @@ import math
 import re
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.readers.pgbench_text import Printed, Splitter
+from pgdyno.importing.readers.pgbench_text import Printed, Splitter, refuse_too_many
 from pgdyno.importing.readers.reduction import MAX_POINTS
 from pgdyno.importing.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
@@ -35,9 +35,10 @@ class NoSummary(NothingToImport):
 
 
 def read_summaries(source: Source, markers: list[str] | None = None) -> Findings:
-    text = unpasted(source.text())
+    text = source.text()
     try:
-        split = Splitter(text)
+        refuse_too_many(max(map(text.count, ("actually processed", "(without initial", "(including conn"))))
+        split = Splitter(text := unpasted(text))
     except BadInput as error:
         raise BadInput(f"{source.name}: {error}") from None
     found = Findings(unreadable=split.unreadable)

@@ -1,4 +1,4 @@
-"""Splits pgbench's printed output, from 8.x to 18, into runs. It goes by the labels, since a paste may lose lines."""
+"""Splits pgbench's printed output, from 8.x to 19, into runs. It goes by the labels, since a paste may lose lines."""
 
 import re
 from dataclasses import dataclass, field
@@ -18,11 +18,11 @@ FIELDS = {
     "protocol": (r"query mode:", r"(simple|extended|prepared)"),
     "clients": (r"number of clients:", COUNT),
     "threads": (r"number of threads:", COUNT),
-    "max_tries": (r"maximum number of tries:", COUNT),
+    "max_tries": (r"(?:maximum number of tries|transaction maximum tries number):", COUNT),
     "per_client": (r"number of transactions per client:", COUNT),
     "duration": (r"duration:(?= \d+ s\b)", COUNT),
     "transactions": (r"number of transactions actually processed:", rf"{COUNT}(?! \d{{3}}\b)(?:/(\d{{1,15}}))?"),
-    "failed": (r"number of failed transactions:", COUNT),
+    "failed": (r"number of (?:failed transactions|transactions failed|errors|failures):", COUNT),
     "skipped": (r"number of transactions skipped:", COUNT),
     "latency_limit": (r"number of transactions above the", FIGURE),
     "mean_ms": (r"latency average(?: =|=|:)", rf"{FIGURE}\s?ms"),
@@ -75,6 +75,11 @@ class Printed:
         return bool(self.fields or self.tps)
 
 
+def refuse_too_many(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise BadInput(f"it has more than the limit of {MAX_RUNS:,} runs")
+
+
 class Splitter:
     """`printed` ends with the run being read. Those that never came to a tps are among them."""
 
@@ -92,10 +97,10 @@ class Splitter:
             previous = token
             (self._field if name in FIELDS else self._event)(name, token)
         self._hand_back_abort()
+        refuse_too_many(sum(each.has_summary for each in self.printed))
 
     def _next(self) -> Printed:
-        if len(self.printed) > MAX_RUNS:
-            raise BadInput(f"it has more than the limit of {MAX_RUNS:,} runs")
+        refuse_too_many(len(self.printed) - 1)
         self._hand_back_abort()
         # A shell loop prints its command once.
         self.printed.append(Printed(self.printed[-1].command))

@@ -32,6 +32,7 @@ class _Engine(BaseModel):
 class _InForce(BaseModel):
     settings: dict[Annotated[str, Field(pattern=f"^{conf.NAME.pattern}$")], Text | int | float] = {}
     kernel: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], Text | int] = {}
+    storage: dict[Annotated[str, Field(pattern=r"^\w+$")], Text] = {}
     engine: _Engine = _Engine()
     workload: dict[Annotated[str, Field(pattern=r"^\w+$")], Text | int | FiniteFloat] = {}
     timing: Literal["turns", "apart"] | None = None
@@ -129,6 +130,7 @@ def setup(row: dict[str, str]) -> Setup:
         raise BadInput(f"in_force is damaged: {error.errors()[0]['msg']}") from None
     parts = {
         "kernel": in_force.kernel,
+        "stated_storage": in_force.storage,
         "settings": {name: {"asked": str(value)} for name, value in in_force.settings.items()},
         "engine": in_force.engine.model_dump(exclude_none=True),
         "workload": in_force.workload,

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers import results_cells as cells
 from pgdyno.importing.readers import typed_tables
+from pgdyno.importing.readers.results_columns import is_known, names_of
 from pgdyno.importing.readers.runs import Findings, Run, known
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.spreadsheet import Header, find_header, number, rows_under
 from pgdyno.model.factors import name_of, section_of
 from pgdyno.model.records import Caveat, Json
 from pgdyno.model.states import TrialState
-from pgdyno.results.results_csv import EXPORT_MARKS, GOAL_COLUMNS, TRIAL_COLUMNS, from_cell
+from pgdyno.results.results_csv import EXPORT_MARKS, GOAL_COLUMNS, from_cell
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.files import fingerprint
@@ -38,13 +39,9 @@ class Table(Findings):
     goal: Json = field(default_factory=dict)
 
 
-def _is_known(name: str) -> bool:
-    return name in METRICS or name in ("repeat", "host", *TRIAL_COLUMNS, *GOAL_COLUMNS) or cells.is_factor(name)
-
-
 def header_of(text: str) -> Header | None:
     def score(titles: list[str]) -> int:
-        names = [name for title in titles if _is_known(name := cells.column_name(title))]
+        names = list(filter(is_known, names_of(titles)))
         return len(names) if len(titles) > 1 and ("repeat" in names or len(names) > 1) else 0
 
     return find_header(text, score)
@@ -61,14 +58,15 @@ def read_results(source: Source, decimal: str | None = None) -> Table:
 
 
 def _names(header: Header) -> list[str]:
-    names = [cells.column_name(title) for title in header.cells]
+    names = names_of(header.cells)
     if "repeat" not in names:
         raise NothingToImport("it has no repeat column. Add one that numbers the runs of each configuration")
     if not METRICS.keys() & names:
         raise NothingToImport("it has no metric column, such as tps or p99_ms")
-    for name, count in Counter(filter(_is_known, names)).items():
+    for name, count in Counter(filter(is_known, names)).items():
         if count > 1:
-            raise BadInput(f"it has {count} columns named {name}")
+            titles = [title for title, own in zip(header.cells, names, strict=True) if own == name]
+            raise BadInput(f"it has {count} columns named {name}, or that mean it: {', '.join(titles)[:200]}")
         if "." in name and not re.fullmatch(
             conf.NAME.pattern if section_of(name) == "settings" else r"[\w.-]+", name_of(name)
         ):
@@ -80,8 +78,8 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
     names, table = _names(header), Table()
     rows: dict[int, Row] = {}
     passed_over = []
-    for line, values in rows_under(header, text):
-        row = {name: from_cell(value) for name, value in zip(names, values, strict=False) if _is_known(name)}
+    for line, values in list(rows_under(header, text)):
+        row = {name: from_cell(value) for name, value in zip(names, values, strict=False) if is_known(name)}
         # A total or a remark has words or nothing for its repeat. A trial that lost its repeat still has its factors.
         is_trial = re.search(r"\d", row["repeat"]) if row.get("repeat") else _has_factors_and_figures(row)
         if is_trial and any(value for name, value in row.items() if name != "repeat"):
@@ -96,12 +94,18 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
             table.runs.append(_run(source, row, numbers, exported and header.separator == ","))
         except BadInput as error:
             raise BadInput(f"line {line}: {error}") from None
-    ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not _is_known(name)]
+    ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not is_known(name)]
     if not exported:
         merged = typed_tables.unify_spellings(table.runs)
         typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored, merged)
         table.warnings += merged
-        table.warnings += typed_tables.gaps(rows, list(filter(_is_known, names)))
+        table.warnings += typed_tables.gaps(rows, list(filter(is_known, names)))
+    if others := [
+        f"{title} as {name}"
+        for title, name in zip(header.cells, names, strict=True)
+        if cells.column_name(title) != name
+    ]:
+        table.facts["read_as"] = others
     if ignored:
         table.warnings.append(f"these columns are neither factors nor metrics, and were left out: {', '.join(ignored)}")
     if passed_over:
@@ -122,13 +126,15 @@ def _has_factors_and_figures(row: Row) -> bool:
 
 def _run(source: Source, row: Row, numbers: cells.Numbers, exact: bool) -> Run:
     cell, state = row.get("repeat", ""), row.get("state", "").lower()
-    repeat = number(cell.replace(",", "."), ".")
+    repeat = number(
+        re.sub(r"(?i)^(run|iter\w*|rep\w*|round|trial)?[ _#-]*(?=\d)(?<!^-)", "", cell).replace(",", "."), "."
+    )
     if repeat is None or repeat != int(repeat) or not 0 <= repeat < 2**31:
         raise BadInput(f"repeat is {cell[:40]!r}, and must be a whole number")
     if state not in STATES:
         raise BadInput(f"state is {state[:40]!r}, and must be done, failed or aborted")
     if any("\ufffd" in value for name, value in row.items() if name == "host" or cells.is_factor(name)):
-        raise BadInput("it is not UTF-8 text; save the file as CSV UTF-8")
+        raise BadInput("its text is not in UTF-8, UTF-16 or Windows-1252; save the file as CSV UTF-8")
     read_factor = cells.exact_factor if exact else numbers.factor
     run = Run("", source, known({name: numbers.metric(name, row[name]) for name in row if name in METRICS}))
     run.factors = {name: read_factor(name, value) for name, value in row.items() if value and cells.is_factor(name)}

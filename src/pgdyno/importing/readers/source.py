@@ -1,11 +1,17 @@
-"""A user's file, plain or gzipped, read within limits."""
+"""A user's file, in any of the usual compressions and encodings, read within limits."""
 
-import gzip
+import codecs
+import functools
+import io
 import os
-import zlib
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, cast
+
+import charset_normalizer
+from xopen import xopen
 
 from pgdyno.errors import BadInput
 from pgdyno.model.words import plural
@@ -17,6 +23,8 @@ MAX_TEXT_BYTES = 32 << 20
 MAX_EXPANSION, FREE_EXPANSION_BYTES = 100, 32 << 20
 PIPED_FOLDER = "pgdyno-piped-"
 GZIP_MAGIC, BYTE_ORDER_MARK = b"\x1f\x8b", b"\xef\xbb\xbf"
+COMPRESSED = re.compile(r"\.(gz|zst|zstd|xz|bz2)$", re.IGNORECASE)
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class NothingToImport(BadInput):
@@ -25,28 +33,51 @@ class NothingToImport(BadInput):
 
 @dataclass(frozen=True)
 class Source:
-    """`name` is what messages call it."""
+    """`name` is what messages call it. A workbook's `sheet` brings its `content`, as CSV."""
 
     path: Path
     name: str
+    sheet: str | None = None
+    content: bytes | None = field(default=None, compare=False, repr=False)
 
     @property
     def plain_name(self) -> str:
-        return self.path.name.removesuffix(".gz")
+        return self.sheet or COMPRESSED.sub("", self.path.name)
+
+    def unpacked(self) -> Iterator[bytes]:
+        if self.content is not None:
+            yield from iter(functools.partial(io.BytesIO(self.content).read, BLOCK_BYTES), b"")
+            return
+        try:
+            # Without its name, since a browser may have unpacked a file and left it its ending.
+            with open(os.open(self.path, os.O_RDONLY), "rb") as raw, decompressing(raw) as stream:
+                done = 0
+                while chunk := stream.read(BLOCK_BYTES):
+                    if (done := done + len(chunk)) > most_unpacked(raw.tell()):
+                        raise BadInput(f"{self.name} expands over {MAX_EXPANSION} times; if it is real, unpack it")
+                    yield chunk
+        except BadInput:
+            raise
+        except Exception as error:  # Each decompressor has errors of its own.
+            if reason := getattr(error, "strerror", None):
+                raise BadInput(f"cannot read {self.name}: {reason}") from None
+            raise BadInput(f"{self.name} is a damaged compressed file: {error}") from None
+
+    @functools.cached_property
+    def encoding(self) -> str:
+        sample = next(self.unpacked(), b"")
+        if len(sample) == BLOCK_BYTES:  # It must end between two characters.
+            sample = sample[: (end := sample.rfind(b"\n")) + end % 2]
+        best = charset_normalizer.from_bytes(
+            sample, threshold=2, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
+        return best.encoding if best else ENCODINGS[0]
 
     def chunks(self) -> Iterator[bytes]:
-        try:
-            with self.path.open("rb") as raw:
-                packed = raw.peek(2).startswith(GZIP_MAGIC)
-                stream = gzip.GzipFile(fileobj=raw) if packed else raw
-                while chunk := stream.read(BLOCK_BYTES):
-                    if stream.tell() > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * raw.tell()):
-                        raise BadInput(f"{self.name} expands over {MAX_EXPANSION} times; if it is real, gunzip it")
-                    yield chunk
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise BadInput(f"{self.name} is a damaged gzip file: {error}") from None
-        except OSError as error:
-            raise BadInput(f"cannot read {self.name}: {error.strerror}") from None
+        """In UTF-8."""
+        if self.encoding == ENCODINGS[0]:
+            return self.unpacked()
+        return (text.encode() for text in codecs.iterdecode(self.unpacked(), self.encoding, "replace"))
 
     def blocks(self) -> Iterator[bytes]:
         """Whole lines, each ended by a line feed but perhaps the last. An overlong line loses its middle."""
@@ -79,6 +110,14 @@ class Source:
         if len(content := self.head(limit + 1)) > limit:
             raise BadInput(f"{self.name} is larger than the limit of {limit >> 20} MB for its kind")
         return as_text(content)
+
+
+def decompressing(stream: IO[bytes]) -> IO[bytes]:
+    return cast(IO[bytes], xopen(stream, "rb", threads=0))
+
+
+def most_unpacked(packed_bytes: int) -> int:
+    return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes)
 
 
 def as_text(content: bytes) -> str:

@@ -14,7 +14,7 @@ export class Refusal extends Error {
   }
 }
 
-export async function call(path, { method = "GET", body, bearer = method === "POST" && token.get() } = {}) {
+export async function call(path, { method = "GET", body, bearer = method !== "GET" && token.get() } = {}) {
   const isJson = body && !(body instanceof FormData);
   const headers = { ...(bearer && { Authorization: `Bearer ${bearer}` }), ...(isJson && { "Content-Type": "application/json" }) };
   const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {

@@ -2,13 +2,14 @@
 
 import { call } from "./api.js";
 import { start as drawFigures } from "./charts/figure.js";
-import { describe, duration, element, pause, plural, refresh, whileBusy } from "./page.js";
+import { describe, duration, element, leave, pause, plural, refresh, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
 const EVERY_S = 2;
 const MOST_LOG_CHARACTERS = 200_000;
 
 function showProgress(panel, { state, phase, phase_share, cancelling, finished, total, running, seconds_left, may_end_early }) {
+  Object.assign(document.querySelector("#state .tag"), { className: `tag ${state}`, textContent: state });
   const heading = total ? `${finished} of ${plural(total, "trial")} finished` : "Observing";
   // A screen reader speaks each change.
   if (panel.querySelector("h2").textContent !== heading) panel.querySelector("h2").textContent = heading;
@@ -52,7 +53,7 @@ async function follow(panel, api) {
 async function act(path, body) {
   try {
     await change(path, body);
-    location.reload();
+    await leave();
   } catch (refusal) {
     document.querySelector("#action-problem").textContent = refusal.message;
   }

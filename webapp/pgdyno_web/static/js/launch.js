@@ -1,7 +1,8 @@
 // The matrix editor: checks the text as it is typed, marks the line at fault, and launches it.
 
 import { call, token } from "./api.js";
-import { duration, plural, whileBusy } from "./page.js";
+import { forget } from "./drafts.js";
+import { duration, isEdited, leave, plural, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
 const AFTER_TYPING_MS = 400;
@@ -11,6 +12,7 @@ const TUNE_SECTION = /^tune\s*:/im;
 const form = document.querySelector("#launch");
 const { matrix, tune, inventory } = form.elements;
 const editor = form.querySelector(".editor");
+const discard = form.querySelector("#discard");
 let newestCheck = 0;
 
 function request() {
@@ -54,7 +56,7 @@ async function check() {
   const outcome = await plan().catch((refusal) => refusal);
   if (own !== newestCheck) return;
   if (outcome.status === 401) return needsToken();
-  showFault(outcome instanceof Error ? outcome : {});
+  showFault(outcome instanceof Error ? outcome : { message: outcome.outlook.doubts.join("\n"), line: outcome.doubtful_line });
   if (outcome instanceof Error) showOutline("Not ready", "Mend what is shown under the matrix.");
   else showPlan(outcome);
 }
@@ -62,7 +64,9 @@ async function check() {
 async function launch() {
   newestCheck += 1;
   try {
-    location.assign(`/experiments/${(await change("/api/v1/experiments", request())).id}`);
+    const { id } = await change("/api/v1/experiments", request());
+    forget(form);
+    await leave(`/experiments/${id}`);
   } catch (refusal) {
     showFault(refusal);
     matrix.focus();
@@ -74,6 +78,7 @@ export function start() {
   let hadSection = false;
   const follow = () => {
     numberLines();
+    discard.hidden = !isEdited(matrix);
     if (hadSection !== TUNE_SECTION.test(matrix.value)) tune.value = hadSection = !hadSection;
   };
   form.addEventListener("input", () => {
@@ -84,7 +89,15 @@ export function start() {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     clearTimeout(timer);
-    whileBusy([event.submitter], launch);
+    whileBusy([form.querySelector("button.primary")], launch);
+  });
+  discard.addEventListener("click", () => {
+    if (!confirm("Discard your edits of this matrix?")) return;
+    matrix.value = matrix.defaultValue;
+    matrix.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  document.querySelector("#starting-point").addEventListener("submit", (event) => {
+    if (isEdited(matrix) && !confirm("Load that matrix in place of the one that you have edited? Going back brings yours again.")) event.preventDefault();
   });
   document.addEventListener("signed-in", check);
   follow();

@@ -1,5 +1,6 @@
 // Starts what the page has a use for.
 
+import { startDrafts } from "./drafts.js";
 import { startSession } from "./session.js";
 
 const PARTS = {
@@ -8,11 +9,15 @@ const PARTS = {
   "#list[data-refresh=yes]": () => import("./list.js"),
   "[data-copy], #live": () => import("./copying.js"),
   "#production": () => import("./production.js"),
+  "#housekeeping, #prune": () => import("./housekeeping.js"),
+  "#probe": () => import("./probe.js"),
+  "#ask": () => import("./ask.js"),
   "#launch": () => import("./launch.js"),
   "#upload": () => import("./upload.js"),
 };
 
 startSession();
+startDrafts();
 for (const [selector, load] of Object.entries(PARTS)) {
   const element = document.querySelector(selector);
   if (element) load().then((part) => part.start(element));

@@ -1,6 +1,6 @@
 // Starts an observation, and changes servers. Only what has just been checked can be carried out.
 
-import { element, whileBusy } from "./page.js";
+import { element, inFormsWords, leave, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
 const DOING = { apply: "Apply it", undo: "Take it back" };
@@ -46,9 +46,9 @@ async function run(form, action, check) {
 async function observe(form) {
   try {
     const { id } = await change("/api/v1/observations", Object.fromEntries(new FormData(form)));
-    location.assign(`/experiments/${id}`);
+    await leave(`/experiments/${id}`);
   } catch (refusal) {
-    document.querySelector("#observe .problem").textContent = refusal.message.replace("period:", "For:");
+    document.querySelector("#observe .problem").textContent = inFormsWords(form, refusal.message.replace("period:", "For:"));
   }
 }
 

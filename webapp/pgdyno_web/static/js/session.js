@@ -14,12 +14,14 @@ function showState() {
 function acceptTokens(form, then) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const bearer = form.elements.token.value.trim();
+    // The whole link that `pgdyno serve` printed will do, and so will the header's value.
+    const bearer = form.elements.token.value.trim().replace(/^\S*#token=|^Bearer +/, "");
     try {
-      // A header can hold nothing else.
-      await call(SESSION, { method: "POST", bearer: /^[ -~]+$/.test(bearer) && bearer });
+      if (!/^[ -~]+$/.test(bearer)) throw new Error(bearer ? "That is not the token: it has a character that no token has, such as a curly quote." : "The token is empty.");
+      await call(SESSION, { method: "POST", bearer });
     } catch (refusal) {
       form.querySelector(".problem").textContent = refusal.status === 401 ? "That is not the token." : refusal.message;
+      form.elements.token.select();
       return;
     }
     token.set(bearer);
@@ -30,21 +32,26 @@ function acceptTokens(form, then) {
   });
 }
 
-async function askForToken() {
+function openDialog(problem = "") {
+  dialog.querySelector(".problem").textContent = problem;
   dialog.showModal();
+}
+
+async function askForToken(problem) {
+  openDialog(problem);
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
   if (!token.get()) throw new Error("Nothing was done: that needs the token.");
 }
 
-export async function change(path, body) {
-  if (!token.get()) await askForToken();
+export async function change(path, body, method = "POST", problem = "") {
+  if (!token.get()) await askForToken(problem);
   try {
-    return await call(path, { method: "POST", body });
+    return await call(path, { method, body });
   } catch (refusal) {
     if (refusal.status !== 401) throw refusal;
     token.forget();
     showState();
-    return change(path, body);
+    return change(path, body, method, "The token that this browser had is no longer the right one. Give the present one, and your action goes on.");
   }
 }
 
@@ -64,7 +71,7 @@ export function startSession() {
   acceptTokens(dialog.querySelector("form"), () => dialog.close());
   document.querySelectorAll("#sign-in").forEach(startSignInPage);
   button.addEventListener("click", async () => {
-    if (!token.get()) return dialog.showModal();
+    if (!token.get()) return openDialog();
     token.forget();
     showState();
     await call(SESSION, { method: "DELETE" });

@@ -1,9 +1,9 @@
 // Sends files to be imported, and says what became of them. The form stays as it was filled.
 
-import { element, plural, whileBusy } from "./page.js";
+import { element, inFormsWords, plural, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
-const COUNTED = { runs: "run", logs: "transaction log", dbt2_runs: "DBT-2 run", fsync_runs: "pg_test_fsync run", trials: "trial", probes: "probe", completed: "checkpoint", settings: "setting" };
+const COUNTED = { runs: "run", logs: "transaction log", dbt2_runs: "DBT-2 run", fsync_runs: "pg_test_fsync run", trials: "trial", probes: "probe", completed: "checkpoint", settings: "setting", checkpoints_timed: "timed checkpoint", checkpoints_requested: "requested checkpoint", too_frequent_s: "hurried checkpoint" };
 
 const form = document.querySelector("#upload");
 const show = (...parts) => form.querySelector("#outcome").replaceChildren(...parts);
@@ -32,8 +32,9 @@ function whatWasFound(outcome) {
   return Object.entries(COUNTED).flatMap(([key, noun]) => (count(outcome[key]) ? plural(count(outcome[key]), noun) : []));
 }
 
-const whereItWent = ({ experiments, probes }) => [
+const whereItWent = ({ experiments, probes, comparable }) => [
   ...experiments.map(({ id, name }) => element("a", `${name} (#${id})`, { href: `/experiments/${id}` })),
+  ...comparable.toReversed().map(({ id, name }) => element("a", `Compare it with ${name} (#${id}), which has the same workload`, { href: `/compare?experiment=${id}&experiment=${experiments[0].id}` })),
   ...probes.map(({ id, verdict }) => element("a", `Probe ${id}: ${verdict}`, { href: "/hosts" })),
 ];
 
@@ -47,10 +48,10 @@ async function send(submitter) {
       body.has("dry_run")
         ? box("alert", `${kinds} Nothing was stored.`, whatWasFound(outcome))
         : box("alert good", `${kinds} Imported ${outcome.imported}; ${outcome.already_stored} stored already.`, whereItWent(outcome)),
-      ...(outcome.warnings.length ? [box("alert warn", "Warnings", outcome.warnings)] : []),
+      ...(outcome.warnings.length ? [box("alert warn", "Warnings", outcome.warnings.map((text) => inFormsWords(form, text)))] : []),
     );
   } catch (refusal) {
-    show(box("alert bad", "Nothing was stored.", refusal.message.split("\n")));
+    show(box("alert bad", "Nothing was stored.", inFormsWords(form, refusal.message).split("\n")));
   }
 }
 

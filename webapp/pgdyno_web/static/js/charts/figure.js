@@ -9,16 +9,27 @@ const AFTER_RESIZING_S = 0.3;
 let drawing = Promise.resolve();
 let wasWide;
 
+async function attempt(figure, saving) {
+  const problem = figure.querySelector(".problem");
+  problem.textContent = "";
+  try {
+    await saving();
+  } catch ({ message }) {
+    problem.textContent = `Nothing was saved. ${message}`;
+  }
+}
+
 async function drawFigure(figure) {
   const plots = figure.querySelector(".plots");
   try {
     const { draw } = await import(`./${figure.dataset.chart}.js`);
     const rows = await draw(plots, JSON.parse(figure.dataset.spec));
-    figure.querySelector("[data-save=csv]").onclick = async () => saveTable(figure, await rows());
-    figure.querySelector("[data-save=png]").onclick = () => savePicture(figure);
+    figure.querySelector("[data-save=csv]").onclick = () => attempt(figure, async () => saveTable(figure, await rows()));
+    figure.querySelector("[data-save=png]").onclick = () => attempt(figure, () => savePicture(figure));
     figure.dataset.drawn = Math.round(performance.now());
   } catch (problem) {
     plots.append(element("p", `This chart could not be drawn: ${problem.message}`, { className: "problem" }));
+    for (const button of figure.querySelectorAll("[data-save]")) button.hidden = true;
     console.error(problem);
   }
 }

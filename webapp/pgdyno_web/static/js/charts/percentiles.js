@@ -1,5 +1,6 @@
 // Latency by percentile. Each step across adds a nine, and each curve ends at its worst response.
 
+import { addLegend } from "./legend.js";
 import { POINT_STYLES, axis, figure, isWide, logarithmicAxis, plot, series } from "./theme.js";
 
 const HEIGHT = 320;
@@ -22,12 +23,15 @@ export function draw(plots, { trials }) {
   const x = axis("percentile; the mark is the worst response", { min: 0, max, afterBuildTicks: (scale) => (scale.ticks = marks.map((value) => ({ value }))), ticks: { callback: percentAt } });
   const place = ({ percentile, x: at }) => (percentile < 100 ? `${percentile.toFixed(Math.max(0, Math.ceil(at) - 1))}%` : "the worst");
   const callbacks = { title: ([{ raw }]) => place(raw), label: ({ dataset: { label }, raw }) => `${label}: ${figure(raw.y)} ms` };
+  if (trials.length > 1) addLegend(plots, datasets);
+  const missing = trials.filter(({ percentiles }) => !percentiles.length).map(({ label }) => label);
+  if (missing.length) addLegend(plots, [{ label: `Without percentiles: ${missing.join("; ")}`, isKey: true, backgroundColor: "transparent" }]);
   plot(plots, "Latency by percentile", HEIGHT, {
     type: "scatter",
     data: { datasets },
     options: {
       interaction: { mode: "nearest", axis: "x", intersect: false },
-      plugins: { legend: { display: trials.length > 1, labels: { usePointStyle: true } }, tooltip: { callbacks } },
+      plugins: { legend: false, tooltip: { callbacks } },
       scales: { x, y: logarithmicAxis("latency (ms, log scale)", 10) },
     },
   });

@@ -8,7 +8,7 @@ const MARGIN = 16;
 const LINE_HEIGHT = 18;
 
 function save(figure, blob, ending) {
-  const name = `${figure.dataset.about.split(" · ")[0]} ${figure.id}`.replace(/[^\p{L}\p{N}]+/gu, "-");
+  const name = `${figure.dataset.about.split(" · ")[0]} ${figure.id}`.replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
   const link = element("a", "", { href: URL.createObjectURL(blob), download: `${name}.${ending}` });
   link.click();
   URL.revokeObjectURL(link.href);
@@ -21,6 +21,7 @@ function cell(value) {
 }
 
 export function saveTable(figure, rows) {
+  if (!rows.length) throw new Error("This chart has no data.");
   const columns = new Set();
   for (const row of rows) for (const name in row) columns.add(name);
   const lines = [[...columns], ...rows.map((row) => [...columns].map((name) => row[name]))];
@@ -62,6 +63,13 @@ export function savePicture(figure) {
     chart.options.devicePixelRatio = SHARPNESS;
     chart.resize();
     pen.drawImage(canvas, MARGIN + x - area.x, top + y - area.y, width, height);
+  }
+  for (const entry of figure.querySelectorAll(".legend > :not([aria-pressed=false])")) {
+    const [swatch, words] = [...entry.children].map((part) => part.getBoundingClientRect());
+    const { backgroundColor } = entry.firstChild.style;
+    Object.assign(pen, { fillStyle: backgroundColor }).fillRect(MARGIN + swatch.x - area.x, top + swatch.y - area.y, swatch.width, swatch.height);
+    Object.assign(pen, { font: `12px ${family}`, fillStyle: colour("text") });
+    wrapped(pen, entry.textContent, words.width + 2).forEach((line, index) => pen.fillText(line, MARGIN + words.x - area.x, top + words.y - area.y + 3 + index * LINE_HEIGHT));
   }
   picture.toBlob((blob) => save(figure, blob, "png"));
 }

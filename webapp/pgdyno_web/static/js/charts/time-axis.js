@@ -1,5 +1,6 @@
 // Charts stacked on one zoomable time axis. The range that is shown is kept in the page's address.
 
+import { addLegend } from "./legend.js";
 import { axis, figure, logarithmicAxis, plot } from "./theme.js";
 
 const Y_AXIS_WIDTH = 86; // The same for all, so that their seconds line up.
@@ -67,13 +68,14 @@ export async function drawOnTimeAxis(plots, panels, { extent, title, format, pan
     pan: { enabled: true, mode: "x", modifierKey: "shift", onPan: follow, onPanComplete: settle },
     zoom: { mode: "x", drag: { enabled: true, threshold: 5 }, wheel: { enabled: true, modifierKey: "ctrl" }, pinch: { enabled: true }, onZoom: follow, onZoomComplete: settle },
   };
-  const charts = panels.map(({ title: name, unit, datasets, isLogarithmic, isStacked = false, hasLegend = false, height, plugins, top = 4 }, index) => {
+  const charts = panels.map(({ title: name, unit, datasets, isLogarithmic, isStacked = false, hasLegend = false, legend = datasets, height, plugins, top = 4 }, index) => {
     const isLast = index === panels.length - 1;
     const text = [name, `(${unit}${isLogarithmic ? ", log" : ""})`];
     const y = isLogarithmic ? logarithmicAxis(text, 6) : axis(text, { beginAtZero: true, stacked: isStacked, ticks: { maxTicksLimit: 5, callback: figure } });
     const ticks = { display: isLast, callback: (value) => format(value), maxRotation: 0, autoSkip: false };
     const x = axis(isLast && title, { min: range[0], max: range[1], afterBuildTicks: (scale) => stepTicks(scale, tickWidth), ticks, grid: { drawTicks: isLast } });
     const callbacks = { title: ([{ raw }]) => format(raw.x, true), label: ({ dataset, raw }) => `${dataset.label}: ${figure(raw.y)} ${unit}` };
+    if (hasLegend) addLegend(plots, legend);
     return plot(plots, `${name} over time`, height + (isLast ? X_AXIS_HEIGHT : 0), {
       type: "line",
       data: { datasets: datasets.map((dataset) => ({ borderWidth: 1.4, pointRadius: 0, borderJoinStyle: "bevel", ...dataset })) },
@@ -82,7 +84,7 @@ export async function drawOnTimeAxis(plots, panels, { extent, title, format, pan
         parsing: false,
         layout: { autoPadding: false, padding: { top, right: tickWidth / 3 } },
         interaction: { mode: "nearest", axis: "x", intersect: false },
-        plugins: { legend: { display: hasLegend }, tooltip: { callbacks }, zoom, decimation },
+        plugins: { legend: false, tooltip: { callbacks }, zoom, decimation },
         scales: {
           x: { ...x, afterFit: (scale) => Object.assign(scale, { paddingLeft: 0, paddingRight: 0 }) },
           y: { ...y, afterFit: (scale) => (scale.width = Y_AXIS_WIDTH) },

@@ -59,33 +59,32 @@ function alone(trial, panels, end) {
   const fills = { write: faint(colour("quiet"), 0.14), sync: faint(series(4), 0.65) };
   const bands = phasesOf(trial, end).map((phase) => ({ ...phase, fill: phase.isSync ? fills.sync : fills.write }));
   const vacuums = (trial.autovacuum ?? []).map(({ start, end: to }) => ({ from: start, to, fill: series(2) }));
-  const keys = Object.entries(fills).map(([name, fill]) => ({ label: `checkpoint's ${name} phase`, data: [], backgroundColor: fill, borderWidth: 0 }));
+  const keys = Object.entries(fills).map(([name, fill]) => ({ label: `checkpoint's ${name} phase`, isKey: true, backgroundColor: fill }));
   return panels.map((panel, position) => {
     const lines = panel.columns.map(([name, label], index) => line(trial, name, label, { max_ms: 1, mean_ms: 0 }[name] ?? index, panel.divisor, panel.isStacked ? STACKED : {}));
-    const all = [...lines, ...(position === 0 && bands.length ? keys : []), ...(position === 0 && vacuums.length ? [{ label: "autovacuum", data: [], backgroundColor: series(2), borderWidth: 0 }] : [])];
+    const all = [...lines, ...(position === 0 && bands.length ? keys : []), ...(position === 0 && vacuums.length ? [{ label: "autovacuum", isKey: true, backgroundColor: series(2) }] : [])];
     const marks = position === 0 ? [shading(vacuums, (area) => [area.bottom - STRIP_HEIGHT, STRIP_HEIGHT])] : [];
-    return { ...panel, datasets: all, hasLegend: all.length > 1 || panel.isStacked, plugins: [shading(bands, (area) => [area.top, area.height]), ...marks] };
+    return { ...panel, datasets: lines, legend: all, hasLegend: all.length > 1 || panel.isStacked, plugins: [shading(bands, (area) => [area.top, area.height]), ...marks] };
   });
 }
 
 function overlaid(trials, panels, end) {
   const bands = trials.flatMap((trial, row) => phasesOf(trial, end).map((phase) => ({ ...phase, row, fill: faint(series(row), phase.isSync ? 1 : 0.35) })));
   const room = bands.length ? trials.length * STRIP_HEIGHT : 0;
-  // The strips get a lane of their own, between the legend and the chart.
-  const lane = { id: "lane", beforeLayout: ({ legend }) => (legend.fit = () => { Object.getPrototypeOf(legend).fit.call(legend); legend.height += room; }) };
   const strips = shading(bands, (area, { row }) => [area.top - room + row * STRIP_HEIGHT - 2, STRIP_HEIGHT - 2]);
+  const legend = trials.flatMap(({ label, lines }, index) => (Object.keys(lines).length ? { label, backgroundColor: series(index), borderDash: DASHES[index] } : []));
   return panels.filter(({ isStacked }) => !isStacked).map((panel, position) => {
     const [[name, title]] = panel.columns;
     const datasets = trials.flatMap((trial, index) => (name in trial.lines ? line(trial, name, trial.label, index, panel.divisor, { borderDash: DASHES[index] }) : []));
-    const first = position === 0 ? { hasLegend: true, plugins: [lane, strips], height: panel.height + room + 10 * trials.length } : { hasLegend: false, top: 10 };
+    const first = position === 0 ? { hasLegend: true, legend, plugins: [strips], top: room + 6, height: panel.height + room } : { hasLegend: false, top: 10 };
     return { ...panel, title: name === "mean_ms" ? title : panel.overlaidAs ?? panel.title, datasets, ...first };
   });
 }
 
-async function rowsOf({ id }) {
+async function rowsOf({ id, label }) {
   const columns = await call(`/api/v1/trials/${id}/series`);
   const names = Object.keys(columns);
-  return (columns.second ?? []).map((_, index) => Object.fromEntries([["trial", id], ...names.map((name) => [name, columns[name][index]])]));
+  return (columns.second ?? []).map((_, index) => Object.fromEntries([["trial", id], ["label", label], ...names.map((name) => [name, columns[name][index]])]));
 }
 
 export async function draw(plots, spec) {
@@ -97,7 +96,7 @@ export async function draw(plots, spec) {
   const panels = panelsFor(names).map((panel) => ({ ...panel, columns: panel.columns.filter(([name]) => names.includes(name)) })).filter(({ columns }) => columns.length);
   const filled = (own) => (own.length > 1 ? overlaid(own, panels, extent[1]) : alone(own[0], panels, extent[1]));
   const isLong = extent[1] > LONGEST_IN_SECONDS;
-  plots.parentElement.hidden = !panels.length;
+  if (!panels.length) throw new Error("none of its figures can be drawn over time.");
   await drawOnTimeAxis(plots, filled(trials), {
     extent,
     title: isLong ? "time (h:mm:ss)" : "time (s)",

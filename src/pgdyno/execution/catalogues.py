@@ -1,0 +1,58 @@
+"""Checks a plan's settings against what earlier trials read from its engines."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pgdyno.errors import BadInput
+from pgdyno.matrix import catalogue, engines
+from pgdyno.matrix.catalogue import Catalogue
+from pgdyno.model.plans import Plan
+from pgdyno.store.store import DATABASE, Store
+from pgdyno_agent.formats.spec import EngineSpec
+
+MOST_EXPERIMENTS = 100
+BUILT = ("patched", "stock")
+
+
+class Known(NamedTuple):
+    """Without a `version`, it is the shipped one, and no trial on these hosts has confirmed it."""
+
+    settings: Catalogue
+    version: str | None
+
+
+def known(home: Path, inventory: Path, engine: EngineSpec) -> Known | None:
+    """A home that is not there yet is not made."""
+    if (home / DATABASE).exists():
+        with Store(home) as store:
+            for number, tried in store.catalogue.engines_tried(str(inventory), MOST_EXPERIMENTS):
+                for each in (each for each in tried if _is_the_same(each, engine)):
+                    details = store.trials.details(n) if (n := store.catalogue.trial_on(number, each["name"])) else {}
+                    if details.get("settings") and "engine" in details:
+                        return Known(catalogue.from_trial(details["settings"]), details["engine"].get("version"))
+    return Known(catalogue.shipped(engine["name"]), None) if engine["name"] in BUILT else None
+
+
+def of_built_in(home: Path, inventory: Path, name: str) -> Known | None:
+    defined = engines.definitions(None)
+    name = engines.known_name(name, defined)
+    return known(home, inventory, engines.resolve(name, defined[name], home))
+
+
+def _is_the_same(one: EngineSpec, other: EngineSpec) -> bool:
+    return all(one.get(key) == other.get(key) for key in ("source", "patches", "configure"))
+
+
+def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
+    """Raises what a known engine would refuse. Returns what it probably would, if it could have changed or is new."""
+    doubts: list[str] = []
+    faults: list[str] = []
+    for engine in (engine for engine in plan["engines"] if engine["settings"]):
+        if found := known(home, inventory, engine):
+            title = f"engine {engine['name']}" + f" ({found.version})" * bool(found.version)
+            can_change = engine["source"]["kind"] in ("folder", "tarball")
+            own = catalogue.objections(found.settings, title, engine["settings"])
+            (faults if found.version and not can_change else doubts).extend(own)
+    if faults:
+        raise BadInput("\n".join(faults))
+    return doubts

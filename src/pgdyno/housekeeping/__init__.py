@@ -1,0 +1,1 @@
+"""Renames, annotates, deletes and prunes experiments."""
