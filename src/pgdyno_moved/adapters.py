@@ -1,5 +1,10 @@
-"""Released functions, and classes with the methods that their successors no longer have."""
+"""Released functions and constants, and classes with the methods that their successors no longer have."""
 
+import gzip
+import re
+import tarfile
+import zipfile
+import zlib
 from pathlib import Path
 
 from pgdyno import paths
@@ -10,6 +15,16 @@ from pgdyno_agent.formats.errors import LabError
 from pgdyno_agent.production import launch, live_server
 from pgdyno_agent.production.step import Step
 from pgdyno_agent.tools import dbt2, load, pgbench
+
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+UNUSABLE = (RuntimeError, ValueError)
+SETTING_NAME = re.compile(
+    r"(?:shared|max|min|wal|checkpoint|log|autovacuum|effective|bgwriter|synchronous|maintenance|archive|default|lc|ssl"
+    r"|enable|track|vacuum|commit|hot|huge|temp|jit|cpu|io|unix|primary|recovery|password|idle|statement|lock|data)_\w+"
+    r"|include(?:_dir|_if_exists)?|port|fsync|work_mem|listen_addresses|full_page_writes|\w+_page_cost|autovacuum|ssl"
+    r"|jit|timezone|datestyle|search_path|logging_collector|cluster_name|(?:pg_\w+|auto_explain)\.\w+",
+    re.IGNORECASE,
+)
 
 
 class Load(load.Load):

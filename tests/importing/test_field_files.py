@@ -115,7 +115,7 @@ def test_what_unpacks_to_far_more_than_its_size_is_refused(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(sparse := io.BytesIO())
-    for content, cause in ((bomb, "unpacks to more"), (sparse, "too many cells")):
+    for content, cause in ((bomb, "unpacks to more"), (sparse, "too many cells|Cell limit")):
         with pytest.raises(BadInput, match=cause):
             read(tmp_path, content.getvalue(), "runs.xlsx")
     with pytest.raises(BadInput, match="expands over 100 times"):

@@ -150,9 +150,8 @@ def test_a_probe_gets_its_verdict_once_the_disk_is_named(store, take):
     [
         (b" \n", "is empty"),
         (random.Random(1).randbytes(5000), "binary"),
-        (BEFORE.encode("utf-16"), "UTF-16"),
         (b"hello world\n", "unknown kind"),
-        (gzip.compress(BEFORE.encode())[:-20], "damaged gzip"),
+        (gzip.compress(BEFORE.encode())[:-20], "damaged compressed file"),
         (gzip.compress(b"0 1 5 0 1750000000 5\n" * 200_000), "expands over 100 times"),
         (b"2025-01-01 10:00:00 UTC [1] LOG:  database system is ready\n", "log_checkpoints"),
         (b"repeat,tps,limits\n1,5,[1]\n", "limits"),

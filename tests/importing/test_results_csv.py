@@ -61,7 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         ("repeat,engine,tps\n1,#REF!,5\n", "no value for it"),
         ("repeat,tps\n1.5,5\n", "whole number"),
         ("repeat,tps,TPS\n1,5,6\n", "2 columns named tps"),
-        ("repeat,work_mem,tps\n1,1MB,5\n1,2MB,6\n", "If one of work_mem was varied"),
+        ("repeat,colour,tps\n1,red,5\n1,blue,6\n", "If one of colour was varied"),
         ("engine,tps\nstock,5\n", "no repeat column"),
         ("repeat,engine,speed\n1,stock,5\n", "no metric column"),
         ("repeat,tps\n", "no trials"),

@@ -89,7 +89,7 @@ def test_other_spellings_give_the_same_plan(text):
         (BASE + "vary: {settings.jit: []}", "vary.settings.jit: the list is empty"),
         (BASE + "vary: {settings.jit: on}", "expected a list"),
         (BASE + "vary: {settings.jit: [on, on]}", "listed twice"),
-        ("name: m\nworkload: {duration: 10sek}", "workload.duration: unknown unit 'sek'; the nearest valid one is sec"),
+        ("name: m\nworkload: {duration: 10sek}", "workload.duration: unknown unit 'sek'; the nearest valid one is s "),
         ("name: m\nworkload: {duration: 1500ms}", "workload.duration"),
         ("name: m\nworkload: {duration: 1e999}", "workload.duration"),
         ("name: m\nworkload: {duration: 1s, transactions: 5}", "either workload.duration or workload.transactions"),

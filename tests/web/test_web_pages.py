@@ -76,7 +76,7 @@ def test_an_import_cannot_be_resumed_or_run_again(client):
 
 def test_an_empty_home_says_what_to_do(tmp_path):
     client = client_of(tmp_path)
-    assert "pgdyno run demo" in client.get("/").text
+    assert "Launch the demo" in client.get("/").text
     assert ["/launch" in client.get(path).text.partition("<main")[2] for path in ("/hosts", "/compare")] == [True, True]
 
 

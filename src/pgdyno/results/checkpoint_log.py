@@ -46,7 +46,10 @@ TOO_OFTEN = (
         "过于频繁",
     ),
 )
-HURRIED = re.compile(rf"[^\d:=\"]{{0,70}}(?:{'|'.join(TOO_OFTEN)})[^\d:=(]{{0,20}}\(\D{{0,20}}(\d{{1,6}})\D{{1,30}}\)")
+# Swedish forms the plural with a colon.
+HURRIED = re.compile(
+    rf"(?:checkpoint:s)?[^\d:=\"]{{0,70}}(?:{'|'.join(TOO_OFTEN)})[^\d:=(]{{0,20}}\(\D{{0,20}}(\d{{1,6}})\D{{1,30}}\)"
+)
 SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
 # A start is logged a moment after the clock starts, and some prefixes have only minutes.
 START_TOLERANCE_S = 120

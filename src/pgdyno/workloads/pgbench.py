@@ -30,7 +30,7 @@ from pgdyno_agent.formats.spec import ScriptSpec, WorkloadSpec
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 BYTES_PER_SCALE = 16 << 20
 MAX_SCRIPTS = 128  # pgbench's own limit.
-SLEEP = re.compile(r"^\s*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
+SLEEP = re.compile(r"^[ \t]*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
 
 
 def _script_name(name: str) -> str:

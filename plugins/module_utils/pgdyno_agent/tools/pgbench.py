@@ -152,6 +152,7 @@ class Pgbench(Load):
 
     def reduce(self, window: Span) -> Transactions:
         names = [script["name"] for script in self.workload["scripts"] if "name" in script]
+        self.logs_histograms = self._may_log_histograms()  # Another object may have launched the load.
         log = self.read_logs(window, len(names))
         # pgbench does not notice when it cannot write its log. It logs nothing that ends after its time is up.
         logged = sum(count for count, _, _ in log.seconds.values())

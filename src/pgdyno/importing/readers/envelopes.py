@@ -84,8 +84,10 @@ def unwrap(value: object, depth: int = 0) -> Iterator[Entry]:
         yield from unwrap(each, depth + 1)
     if text := _first(fields, MESSAGE_KEYS):
         severity = _first(fields, SEVERITY_KEYS)
-        # Azure names the severity whether or not the message has a prefix with it.
-        text = f"{severity}:  {text}" if severity and f"{severity}: " not in text[:300] else text
+        # Azure names the severity whether or not the message has a prefix with it. A statement may quote one.
+        opening = re.split(r"\n|statement: |execute ", text[:300])[0]
+        has_prefix = "error_severity" not in fields and f"{severity}: " in opening
+        text = f"{severity}:  {text}" if severity and not has_prefix else text
         server = _first(fields, SERVER_KEYS).rpartition("/")[2].lower()
         yield Entry(_stamp(_first(fields, TIME_KEYS)), server, text, _first(fields, PROCESS_KEYS))
 

@@ -23,7 +23,7 @@ STATEMENT = re.compile(
     rf'(?:RE)?SET\s+"?(?P<name>{NAME})"?(?:\s*(?:=|\sTO\b)\s*(?P<value>{ITEM}(?:\s*,\s*{ITEM})*+))?[ \t]*(?:;|$|")',
     re.IGNORECASE | re.MULTILINE,
 )
-IN_YAML = re.compile(r'^[\s{-]*"?(postgresql|parameters)"?: *(\{.*|#.*)?$|"parameters": *\{', re.MULTILINE)
+IN_YAML = re.compile(r'^[ \t{-]*+"?(postgresql|parameters)"?: *(\{.*|#.*)?$|"parameters": *\{', re.MULTILINE)
 # Patroni takes these from its shared configuration alone.
 NEVER_LOCAL = re.compile(
     r"max_(connections|locks_per_transaction|worker_processes|prepared_transactions|wal_senders|replication_slots)"

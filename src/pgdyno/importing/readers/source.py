@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from pgdyno.errors import BadInput
@@ -24,7 +24,8 @@ MAX_EXPANSION, FREE_EXPANSION_BYTES = 100, 32 << 20
 PIPED_FOLDER = "pgdyno-piped-"
 GZIP_MAGIC, BYTE_ORDER_MARK = b"\x1f\x8b", b"\xef\xbb\xbf"
 COMPRESSED = re.compile(r"\.(gz|zst|zstd|xz|bz2)$", re.IGNORECASE)
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The first that fits counts, unless a byte order mark says UTF-16.
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
 class NothingToImport(BadInput):
@@ -68,10 +69,7 @@ class Source:
         sample = next(self.unpacked(), b"")
         if len(sample) == BLOCK_BYTES:  # It must end between two characters.
             sample = sample[: (end := sample.rfind(b"\n")) + end % 2]
-        best = charset_normalizer.from_bytes(
-            sample, threshold=2, cp_isolation=ENCODINGS, preemptive_behaviour=False
-        ).best()
-        return best.encoding if best else ENCODINGS[0]
+        return UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding or ENCODINGS[0]
 
     def chunks(self) -> Iterator[bytes]:
         """In UTF-8."""

@@ -43,4 +43,4 @@ if __name__ == "__main__":
     try:
         json.dump(sheets(sys.argv[1], *limits), sys.stdout)
     except CalamineError as error:
-        json.dump(f"is a damaged or locked workbook: {error}", sys.stdout)
+        json.dump(f"is a damaged, locked or oversized workbook: {error}", sys.stdout)
