@@ -81,6 +81,7 @@ ENVELOPES = {
         [["TimeGenerated [UTC]", "ErrorLevel", "Message"], *([portal(t), "LOG", text] for t, text in events[::-1])]
     ),
     "RDS": lambda events: json.dumps({"LogFileData": "\n".join(rds(*each) for each in events)}, indent=4),
+    "RDS in a chat": lambda events: f"```json\n// saved\n{ENVELOPES['RDS'](events)}\n```\n",
     "RDS in portions": lambda events: "".join(
         json.dumps({"LogFileData": "\n".join(rds(*each) for each in part)}) + "\n" for part in (events[:3], events[3:])
     ),

@@ -66,7 +66,7 @@ def test_no_parameter_makes_the_server_fail(client, value):
 def test_a_bad_limit_stays_in_the_form_beside_its_error(client):
     page = client.get("/experiments/1/recommendation?max.p99_ms=soon&min_gain_pct=7")
     assert (page.status_code, 'value="soon"' in page.text, 'value="7"' in page.text) == (400, True, True)
-    assert "limits.p99_ms: expected a number" in page.text
+    assert "The limit on 99th percentile latency: expected a number" in page.text
 
 
 def test_an_import_cannot_be_resumed_or_run_again(client):

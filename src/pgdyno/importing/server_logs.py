@@ -45,6 +45,7 @@ class ServerLogs:
         unreadable = sum(log.unreadable for log in logs)
         if not ends and not hurried:
             problem = f"{next(iter(self._logs)).name}: a checkpoint starts in it, but no completion could be read"
+            problem += "; its JSON is damaged or cut short" * any(log.is_cut for log in logs)
             gathered.kinds = [kind for kind in gathered.kinds if kind != SERVER_LOG]
             if not gathered.kinds:
                 raise BadInput(problem + (f"; {unreadable_lines(unreadable)}" if unreadable else ""))

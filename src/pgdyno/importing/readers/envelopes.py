@@ -32,6 +32,7 @@ NESTS = ("resource", "labels", "kubernetes", "properties", "jsonpayload", "recor
 LISTS = ("records", "events", "logevents", "entries", "value", "hits")
 MAX_VALUE_BYTES, MAX_DEPTH = 256 << 20, 4
 OPENS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+FENCE_OR_COMMENT = re.compile(rb"^(?:```|//|#).*\n?", re.MULTILINE)  # No line of JSON opens so.
 OPENS_AS_YAML = re.compile(r"---\n(?:.*\n){0,60}?textPayload: ")
 PORTAL_TIME = "%m/%d/%Y, %I:%M:%S.%f %p"  # Azure's, in a CSV.
 
@@ -102,8 +103,9 @@ def in_line(text: str) -> list[Entry]:
 
 def in_document(source: Source, head: str) -> Iterator[Entry] | None:
     """None for a file that has an entry on each line, which is searched far faster than it could be parsed."""
-    first, has_more, _ = head.lstrip().partition("\n")
-    if OPENS_AS_JSON.match(head):
+    opening = FENCE_OR_COMMENT.sub(b"", head.encode()).decode()
+    first, has_more, _ = opening.lstrip().partition("\n")
+    if OPENS_AS_JSON.match(opening):
         is_on_a_line = has_more and first.startswith("{") and first.rstrip().endswith("}") and len(first) < 2000
         values = None if is_on_a_line else _json_values(source, first.startswith("["))
     elif OPENS_AS_YAML.match(head):
@@ -119,10 +121,11 @@ def _json_values(source: Source, is_list: bool) -> Iterator[object]:
 
     def chunks() -> Iterator[bytes]:
         nonlocal held
-        for chunk in source.chunks():
+        for number, chunk in enumerate(source.chunks()):
             if (held := held + len(chunk)) > MAX_VALUE_BYTES:
                 raise BadInput(f"{source.name} has a JSON value past the limit of {MAX_VALUE_BYTES >> 20} MB")
-            yield chunk.removeprefix(BYTE_ORDER_MARK)
+            opening = b" " * bool(number)  # A later chunk may start within a line.
+            yield FENCE_OR_COMMENT.sub(b"", opening + chunk.removeprefix(BYTE_ORDER_MARK))[len(opening) :]
 
     try:
         for value in ijson.items(ijson.from_iter(chunks()), "item" * is_list, multiple_values=True, use_float=True):

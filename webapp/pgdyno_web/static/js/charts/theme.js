@@ -37,7 +37,7 @@ export function logarithmicAxis(text, most = 8) {
   const afterBuildTicks = (scale) => {
     const decades = Array.from({ length: 24 }, (_, power) => 10 ** (power - 6));
     const within = (steps) => decades.flatMap((decade) => steps.map((step) => step * decade)).filter((value) => value >= scale.min * 0.999 && value <= scale.max * 1.001);
-    const values = [[1, 2, 3, 4, 5, 6, 7, 8, 9], [1, 2, 5], [1, 3]].map(within).find((each) => each.length <= most) ?? within([1]);
+    const values = [[1, 2, 3, 4, 5, 6, 7, 8, 9], [1, 2, 3, 4, 6, 8], [1, 2, 5], [1, 3]].map(within).find((each) => each.length <= most) ?? within([1]);
     if (values.length > 1) scale.ticks = values.map((value) => ({ value }));
   };
   const afterDataLimits = (scale) => Object.assign(scale, { min: scale.min / LOGARITHMIC_MARGIN, max: scale.max * LOGARITHMIC_MARGIN });
