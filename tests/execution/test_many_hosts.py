@@ -166,16 +166,20 @@ def test_the_api_launches_cancels_and_resumes_on_several_hosts(lab, network, mon
         network.add(name)
     for name, value in lab.env.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.chdir(lab.folder)  # For its ansible.cfg.
     client = client_of(lab.home, make_allowlist([network.inventory()], []))
 
     def post(path, **body):
-        return client.post(f"/api/v1/experiments{path}", json=body, headers=BEARER).json
+        answer = client.post(f"/api/v1/experiments{path}", json=body, headers=BEARER)
+        assert answer.status_code < 300, answer.text
+        return answer.json
 
     def progress():
         return client.get("/api/v1/experiments/1/progress").json
 
     post("", matrix=lab.matrix(workload=LIGHT, vary=VARY, repeats=3).read_text(), hosts=["db1", "db2"])
-    eventually(lambda: progress()["finished"] and len(progress()["running"]) == 2, 300)
+    eventually(lambda: (now := progress())["error"] or (now["finished"] and now["running"]), 300)
+    assert progress()["error"] is None
     assert (post("/1/cancel")["state"], lab.load_is_running()) == ("cancelled", {})
     post("/1/resume")
     eventually(lambda: progress()["state"] == "done", 300)

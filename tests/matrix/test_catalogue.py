@@ -10,7 +10,7 @@ import pytest
 
 from dashboard import BEARER, client_of
 from pgdyno.errors import BadInput
-from pgdyno.execution.allowlist import Allowlist
+from pgdyno.execution.allowlist import Allowlist, make_allowlist
 from pgdyno.matrix import catalogue, goal, settings
 from pgdyno.model.settings import KNOWN_NAMES
 from pgdyno.store.store import Store
@@ -106,11 +106,12 @@ def test_goals_as_people_type_them():
 
 
 def test_all_that_the_launch_page_offers_is_accepted(tmp_path):
-    client = client_of(tmp_path)
+    client = client_of(tmp_path, make_allowlist([], ["/opt"]))  # One study names the example lab's engine.
     samples = map(html.unescape, re.findall(r'class="sample">(.*?)</pre>', client.get("/launch").text, re.DOTALL))
     shipped = [client.get(f"/api/v1/matrices/{name}").text for name in client.get("/api/v1/matrices").json["shipped"]]
-    capitals = "name: a\nworkload: {Scale: 1}\nsettings: {TimeZone: UTC}\nvary: {Settings.Work_Mem: [1MB, 2MB]}\n"
-    for text in (*samples, *shipped, capitals, f"{capitals}tune: {{space: [Shared_Buffers]}}"):
+    capitals = "name: a\nworkload: {Duration: 1s}\nsettings: {TimeZone: UTC}\n"
+    varied = (capitals + each for each in ("vary: {Settings.Work_Mem: [1MB, 2MB]}", "tune: {space: [Shared_Buffers]}"))
+    for text in (*samples, *shipped, *varied):
         answer = planned(client, text).json
         assert answer.get("outlook", answer).get("doubts") == [], (text, answer)
 

@@ -56,7 +56,7 @@ def tab(browser, address, expected=(), **options):
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
         yield page
-    assert [problem for problem in problems if not any(part in problem for part in expected)] == []
+    assert not (left := [problem for problem in problems if not any(part in problem for part in expected)]), left
 
 
 def drawn(page, figure):

@@ -71,5 +71,7 @@ def test_a_real_trial_has_percentiles_and_series_that_follow_from_its_log(name, 
     with Store(lab.home) as store:
         series = store.trials.details(trial["id"])["series"]
     rates = [tps for second, tps in zip(series["second"], series["tps"], strict=True) if second >= 0]
-    assert (min(series["second"]) < 0, sum(rates)) == (True, pytest.approx(metrics["transactions"], rel=0.05))
+    last_s = min(1, metrics["transactions"] / metrics["tps"] - len(rates) + 1)
+    counted = sum(rates[:-1]) + last_s * rates[-1]
+    assert (min(series["second"]) < 0, counted) == (True, pytest.approx(metrics["transactions"], rel=0.05))
     assert lab.leftovers() == []

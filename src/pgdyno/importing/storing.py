@@ -66,7 +66,8 @@ def _store_conf(
     if (settings := gathered.only_conf) is not None:
         is_anew = not confs or (options.replace and gathered.conf_layer == WHOLE)
         document = laid_over(None if is_anew else confs[-1].document, settings, gathered.conf_layer, not gathered.runs)
-        gathered.confs = dict.fromkeys(gathered.confs, dict(document["settings"]))
+        together: dict[str, str] = document["settings"]
+        gathered.confs = dict.fromkeys(gathered.confs, together)
     if fresh and is_a_correction(runs, confs) and len(confs) > 1 and not document:
         outcome.warnings.append(
             "these runs have the last configuration, and the earlier ones the one before it. If the last was a "

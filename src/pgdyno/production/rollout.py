@@ -128,4 +128,4 @@ def _summary(servers: list[NamedServer]) -> str:
     for each in servers:
         state = {True: f"Up, with {which_settings(each)}", False: "DOWN", None: "Not known"}[each["up"]]
         groups.setdefault(state + ", and waiting for a restart" * bool(each["waiting"]), []).append(each["host"])
-    return " ".join(f"{state}: {', '.join(hosts)}." for state, hosts in groups.items())
+    return " ".join(f"{state}: {', '.join(sorted(hosts))}." for state, hosts in groups.items())

@@ -11,10 +11,11 @@ from typing import TypedDict, cast
 from pgdyno.model.records import Checkpoint, Json
 
 LAB_LINE = re.compile(r"(\d+\.\d+) \[\d+\] LOG:  (.*)")
-RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გადატვირთვის"
+RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გადატვირთვის|重启点|重啟點"
 # Letters as they come out of a log whose encoding is not known.
 GARBLED = "[\xa1-\xff\ufffd]"
-POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|საკონტროლო|{GARBLED}{{3}})"
+POINT = f"(?i:checkpoint|{RESTARTPOINT}|контрольн|チェックポイント|체크포인트|检查点|檢查點|საკონტროლო|{GARBLED}{{3}})"
+OPEN, CLOSE = "[(\uff08]", "[)\uff09]"  # Chinese has wide ones.
 OPENING = rf"[^\d:=\"']{{0,24}}?{POINT}[^\d:=\"']{{0,30}}[:\uff1a]"
 FLAGS = "shutdown|end-of-recovery|immediate|fast|force|wait|wal|xlog|time|flush-all|flush-unlogged"
 CAUSE = rf"(?P<cause>(?: ++(?:{FLAGS})\b)++)"
@@ -25,7 +26,7 @@ FIGURES = (
     rf"(?:[^=]{{1,60}}= ?\d+\D[^=]{{1,60}}{SECONDS}[^=]{{1,60}}{SECONDS}"
     rf"(?:[^=]{{1,60}}= ?(\d{{1,12}}) ?(?:[kK\u043a\u041a]|{GARBLED}))?)?"
 )
-WROTE = rf"{OPENING}\D{{0,160}}(\d{{1,12}})\D{{0,30}}\(\d+[.,]\d%\)"
+WROTE = rf"{OPENING}\D{{0,160}}(\d{{1,12}})\D{{0,30}}{OPEN}\d+[.,]\d%{CLOSE}"
 # Korean puts a colon before each figure.
 COMPLETE, COMPLETE_WITH_COLONS = (re.compile(WROTE + FIGURES.replace("=", sign)) for sign in "=:")
 # From 19 on, the end repeats the start's flags.
@@ -44,11 +45,13 @@ TOO_OFTEN = (
         "çok s\u0131k",
         "занадто часто",
         "过于频繁",
+        "頻率太高",
     ),
 )
 # Swedish forms the plural with a colon.
 HURRIED = re.compile(
-    rf"(?:checkpoint:s)?[^\d:=\"]{{0,70}}(?:{'|'.join(TOO_OFTEN)})[^\d:=(]{{0,20}}\(\D{{0,20}}(\d{{1,6}})\D{{1,30}}\)"
+    rf"(?:checkpoint:s)?[^\d:=\"]{{0,70}}(?:{'|'.join(TOO_OFTEN)})"
+    rf"[^\d:=(]{{0,20}}{OPEN}\D{{0,20}}(\d{{1,6}})\D{{1,30}}{CLOSE}"
 )
 SEGMENTS = re.compile(r"(\d{1,9}) removed, (\d{1,9}) recycled")
 # A start is logged a moment after the clock starts, and some prefixes have only minutes.

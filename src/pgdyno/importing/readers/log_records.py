@@ -15,7 +15,7 @@ from pgdyno.results.checkpoint_log import ENGLISH, GARBLED, POINT, TOO_OFTEN
 
 HEAD_BYTES, MAX_MESSAGE, MAX_WRAPPED_LINES = 256 << 10, 2000, 12
 NOT_LOG = r"ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG\d?|DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LOCATION"
-LOG = f"LOG|LOGG|DZIENNIK|СООБЩЕНИЕ|ЗАПИСУВАННЯ|ჟურნალი|로그|日志|{GARBLED}++"
+LOG = f"LOG|LOGG|DZIENNIK|СООБЩЕНИЕ|ЗАПИСУВАННЯ|ჟურნალი|로그|日志|日誌|{GARBLED}++"
 STATE = "[0-9A-Z]{5}"
 # As stderr has it, or csvlog. The server puts two spaces after a severity; a carrier's own `INFO:` has one.
 SEVERITY = re.compile(
@@ -31,6 +31,7 @@ SIGNS = (
         "%);",
         "%),",
         "%) ",
+        "%\uff09",
         "%)\n",
         ": time",
         ":  time",
