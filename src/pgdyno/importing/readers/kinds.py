@@ -38,6 +38,7 @@ COMMON_NAMES = re.compile(
     r"port|timezone|ssl(_.*)?|max_connections|role|seed|log_(directory|filename)|data_directory|cluster_name"
 )
 EXTENSIONS_OWN = re.compile(r"include(_dir|_if_exists)?|(pg_\w+|auto_explain|timescaledb|citus|pgaudit)\.\w+")
+LONG_LOG_BYTES = 64 << 10  # Looking for other tools' output in it would take longer than reading it.
 KNOWN = "a benchmark's or pg_test_fsync's output, a server's log or settings, a table of results or a bundle"
 
 
@@ -52,6 +53,8 @@ def kinds_of(source: Source) -> list[str]:
         return [LOG]
     if dbt2.looks_like_mix_log(head):
         return [MIX_LOG]
+    if len(head) > LONG_LOG_BYTES and log_records.is_all_log(text):
+        return [SERVER_LOG]
     header = None if text.startswith("{") else results_table.header_of(text[: 64 << 10])
     columns = set(names_of(header.cells if header else []))
     if "repeat" in columns and columns & METRICS.keys():

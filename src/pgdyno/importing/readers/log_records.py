@@ -75,6 +75,13 @@ def looks_like_log(head: str) -> bool:
     return bool(signs or ENGLISH.search(head) or TOO_OFTEN[0] in head) or any(map(has_prefix, lines))
 
 
+def is_all_log(head: str) -> bool:
+    """Another tool's output would take more lines than lie between two of those that are looked at."""
+    lines = head.split("\n")[:-1:4]
+    is_own = (line.startswith(("\t", '{"')) or SEVERITY.search(line, 0, MAX_MESSAGE) for line in lines)
+    return bool(lines) and all(is_own) and looks_like_log("\n".join(lines[:100]))
+
+
 def messages(source: Source) -> Iterator[tuple[str, str]]:
     """Each with its prefix."""
     return (record[:2] for record in records(source))
