@@ -23,11 +23,16 @@ def _in_turns(*arguments, **keys):
     return _matrix(*arguments, paired=True, lab_settings=SMALL_WAL, **keys)
 
 
+def _sleeping(script, before, after, clients):
+    """A script that sleeps cannot take turns."""
+    return _matrix({"sql": script}, {KNOB: before}, {KNOB: after}, {"clients": clients}, lab_settings=SMALL_WAL)
+
+
 # Each has a pattern for the summary of the first finding.
 CAUSES = {
-    "a sleep": (_in_turns({"sql": f"SELECT pg_sleep({READ} / 1000.0)"}, {KNOB: 1}, {KNOB: 3}), "pg_sleep"),
+    "a sleep": (_sleeping(f"SELECT pg_sleep({READ} / 1000.0)", 1, 3, clients=2), "pg_sleep"),
     "a spill": (_in_turns({"sql": SORT}, {"work_mem": "64MB"}, {"work_mem": "64kB"}), "temporary files"),
-    "a lock": (_in_turns({"sql": LOCKING}, {KNOB: 100_000}, {KNOB: 1}, {"clients": 4}), "row locks"),
+    "a lock": (_sleeping(LOCKING, 100_000, 1, clients=4), "row locks"),
     "a lost index": (
         _in_turns("select-only", {}, {"enable_indexscan": "off", "enable_bitmapscan": "off"}),
         "plan changed from Index Scan.* to .*Seq Scan",

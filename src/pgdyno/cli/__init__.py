@@ -2,62 +2,23 @@
 
 import sqlite3
 import sys
-from importlib import metadata
+from collections.abc import Iterable
+from importlib import import_module, metadata
 from typing import Annotated
 
 import typer
 
 from pgdyno import paths
-from pgdyno.cli import (
-    advising,
-    applying,
-    configuring,
-    drafting,
-    engine,
-    explaining,
-    exporting,
-    guest,
-    housekeeping,
-    importing,
-    observing,
-    probing,
-    reading,
-    reporting,
-    running,
-    serving,
-    trends,
-)
 from pgdyno.cli.output import complain, say
 from pgdyno.errors import HomeFull, PgdynoError
 from pgdyno.store.database import is_full
 from pgdyno_agent.formats.errors import LabError
 
-app = typer.Typer(
-    help="A PostgreSQL benchmark lab that recommends settings from what it measured.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+GROUPS = (
+    *("drafting", "running", "reading", "advising", "explaining", "trends", "exporting", "applying", "observing"),
+    *("configuring", "reporting", "importing", "probing", "housekeeping", "serving", "engine", "guest"),
 )
-for group in (
-    drafting,
-    running,
-    reading,
-    advising,
-    explaining,
-    trends,
-    exporting,
-    applying,
-    observing,
-    configuring,
-    reporting,
-    importing,
-    probing,
-    housekeeping,
-    serving,
-):
-    app.add_typer(group.app)
-app.add_typer(engine.app, name="engine")
-app.add_typer(guest.app, name="guest")
+WITH_SUBCOMMANDS = ("engine", "guest")
 
 
 def _show_version(asked: bool) -> None:
@@ -66,7 +27,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
@@ -75,9 +35,29 @@ def _options(
     pass
 
 
+def _app_of(groups: Iterable[str]) -> typer.Typer:
+    made = typer.Typer(
+        help="A PostgreSQL benchmark lab that recommends settings from what it measured.",
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for group in groups:
+        made.add_typer(import_module(f"{__name__}.{group}").app, name=group if group in WITH_SUBCOMMANDS else None)
+    return made
+
+
+def __getattr__(name: str) -> typer.Typer:
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _app_of(GROUPS)
+
+
 def main() -> None:
     try:
-        app()
+        # Loading the other commands would take as long as importing three million lines.
+        _app_of(["importing"] if sys.argv[1:2] == ["import"] else GROUPS)()
     except PgdynoError as error:
         complain(f"pgdyno: {error}")
         sys.exit(error.exit_status)

@@ -1,7 +1,9 @@
 """Shows a server's checkpoint history, and the advice from it."""
 
+from __future__ import annotations
+
 import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,10 +11,12 @@ from pgdyno import paths
 from pgdyno.cli.observations import print_observation
 from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
 from pgdyno.errors import BadInput
-from pgdyno.history.checkpoint_history import HistorySummary
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
-from pgdyno.views.history import DatedCheckpoint, HistoryDocument, history_of
+
+if TYPE_CHECKING:
+    from pgdyno.history.checkpoint_history import HistorySummary
+    from pgdyno.views.history import DatedCheckpoint, HistoryDocument
 
 app = typer.Typer()
 ROWS_SHOWN = 20
@@ -26,6 +30,8 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show an observation, or an imported server log's checkpoints, with advice that has not been measured."""
+    from pgdyno.views.history import history_of
+
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(name))
     if document is None:

@@ -13,7 +13,6 @@ from pgdyno import paths
 from pgdyno.cli import history
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, complain, print_json, print_table, say
-from pgdyno.cli.probing import print_probes
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.source import PIPED_FOLDER
 from pgdyno.model.records import Json
@@ -142,9 +141,17 @@ def _cell(value: object) -> object:
     return ("no", "yes")[value] if isinstance(value, bool) else round(value, 3) if isinstance(value, float) else value
 
 
+def _print_any_history(experiment_id: int) -> None:
+    from pgdyno.views.history import history_of
+
+    with Store(paths.home()) as store:
+        document = history_of(store, store.experiments.find(experiment_id))
+    if document["summary"]["completed"]:
+        print_history(document)
+
+
 def _print_outcome(outcome: Json) -> None:
     from pgdyno.importing.readers.kinds import CONF, COUNTS, SERVER_LOG
-    from pgdyno.views.history import history_of
 
     say(
         f"Read as {', '.join(outcome['kinds'])}. "
@@ -152,12 +159,11 @@ def _print_outcome(outcome: Json) -> None:
     )
     for each in outcome["experiments"]:
         say(f"Experiment {each['id']}, {each['name']}")
-        with Store(paths.home()) as store:
-            is_of_a_server = {SERVER_LOG, COUNTS, CONF} & set(outcome["kinds"])
-            document = history_of(store, store.experiments.find(each["id"])) if is_of_a_server else None
-        if document and document["summary"]["completed"]:
-            print_history(document)
+        if {SERVER_LOG, COUNTS, CONF} & set(outcome["kinds"]):
+            _print_any_history(each["id"])
         for other in outcome["comparable"][-1:]:
             say(f"Experiment {other['id']} has the same workload. Try: pgdyno compare {other['id']} {each['id']}")
     if outcome["probes"]:
+        from pgdyno.cli.probing import print_probes
+
         print_probes(outcome["probes"])

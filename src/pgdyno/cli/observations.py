@@ -1,11 +1,16 @@
 """How an observation is printed, and two side by side."""
 
+from __future__ import annotations
+
 import time
+from typing import TYPE_CHECKING
 
 from pgdyno.cli.output import print_table, say
 from pgdyno.model.words import duration, size
-from pgdyno.views.history import HistoryDocument
-from pgdyno.views.observations import BeforeAndAfter, Shift
+
+if TYPE_CHECKING:
+    from pgdyno.views.history import HistoryDocument
+    from pgdyno.views.observations import BeforeAndAfter, Shift
 
 MOST_SHOWN = 5
 
