@@ -146,7 +146,7 @@ def _print_any_history(experiment_id: int) -> None:
 
     with Store(paths.home()) as store:
         document = history_of(store, store.experiments.find(experiment_id))
-    if document["summary"]["completed"]:
+    if document and document["summary"]["completed"]:
         print_history(document)
 
 
