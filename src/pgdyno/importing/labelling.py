@@ -49,6 +49,11 @@ def relabelled(stored: Mapping[str, T], given: Mapping[str, T], replace: bool) -
     return {**{key: value for key, value in stored.items() if not replace and _meant_by(key) not in given}, **given}
 
 
+def takes_imports(store: Store, experiment: Experiment) -> bool:
+    """Only one that was made from other tools' files does."""
+    return bool(store.imports.of(experiment.id, RUN, CONF, SERVER_LOG))
+
+
 def keys_of(store: Store, experiment: Experiment) -> list[str]:
     entries = store.imports.of(experiment.id, RUN, SERVER_LOG)
     return list({key: None for entry in entries for key in entry.document["labels"]})

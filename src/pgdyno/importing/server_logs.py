@@ -7,7 +7,14 @@ from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.readers.kinds import SERVER_LOG
 from pgdyno.importing.readers.log_times import doubts_about
 from pgdyno.importing.readers.runs import Findings
-from pgdyno.importing.readers.server_log import Counted, Origin, ServerLog, is_newest_first, read_server_log
+from pgdyno.importing.readers.server_log import (
+    Counted,
+    Origin,
+    ServerLog,
+    distinct_complaints,
+    is_newest_first,
+    read_server_log,
+)
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.importing.several_servers import refuse_several
 from pgdyno.results.checkpoint_log import Logged, paired
@@ -40,8 +47,7 @@ class ServerLogs:
         self._keep_the_hosts_own()
         logs = list(self._logs.values())
         ends = [event for log in logs for event in log.events if "buffers" in event]
-        hurried = list(dict.fromkeys(each for log in logs for each in log.hurried if each[0] is not None))
-        hurried += [each for log in logs for each in log.hurried if each[0] is None]
+        hurried = distinct_complaints(each for log in logs for each in log.hurried)
         unreadable = sum(log.unreadable for log in logs)
         if not ends and not hurried:
             problem = f"{next(iter(self._logs)).name}: a checkpoint starts in it, but no completion could be read"

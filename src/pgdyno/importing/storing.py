@@ -7,7 +7,7 @@ import uuid
 from pgdyno.errors import BadInput
 from pgdyno.importing.configurations import is_a_correction, laid_over, with_confs
 from pgdyno.importing.gathered import Gathered
-from pgdyno.importing.labelling import comparable_with, doubtful_keys, place_runs, relabelled
+from pgdyno.importing.labelling import comparable_with, doubtful_keys, place_runs, relabelled, takes_imports
 from pgdyno.importing.options import Options
 from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.readers.conf import WHOLE
@@ -122,7 +122,7 @@ def _store_log(store: Store, experiment: Experiment, log: LoggedHistory, options
 
 def _picked(store: Store, name: str) -> Experiment:
     found = store.experiments.find(name)
-    if not store.imports.of(found.id, RUN, CONF, SERVER_LOG):
+    if not takes_imports(store, found):
         raise BadInput(f"--into: experiment {found.id} was not imported from other tools' files, so it takes no more")
     return found
 

@@ -52,9 +52,12 @@ def _findings(store: Store, experiment: Experiment, wanted: Goal, pooled_at: int
 def findings_of(
     store: Store, experiment: Experiment, goal_keys: Json | None = None, pooled: bool = False
 ) -> list[Finding]:
+    return _findings(store, experiment, goal.override(experiment.goal, goal_keys), pooling_revision(store, pooled))
+
+
+def pooling_revision(store: Store, pooled: bool) -> int | None:
     """Pooled advice rests on other experiments too, so it is remembered only until any of them changes."""
-    pooled_at = store.catalogue.whole_revision() if pooled else None
-    return _findings(store, experiment, goal.override(experiment.goal, goal_keys), pooled_at)
+    return store.catalogue.whole_revision() if pooled else None
 
 
 recommendations_of = remembered(recommendations.recommend)

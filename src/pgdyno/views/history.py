@@ -9,6 +9,7 @@ from pgdyno.history.checkpoint_history import History, HistorySummary, LoggedChe
 from pgdyno.history.checkpoint_settings import forcing_bytes, in_force, text_of
 from pgdyno.history.history_matrix import matrix_to_test
 from pgdyno.importing.readers.log_times import FIRST_REAL_TIME, doubts_about, undatable
+from pgdyno.importing.readers.server_log import distinct_complaints
 from pgdyno.model.factors import within
 from pgdyno.model.records import Experiment, Json, Named
 from pgdyno.model.words import plural
@@ -119,8 +120,7 @@ def _observed(experiment: Experiment, observation: Observation) -> HistoryDocume
 
 
 def _history(logs: list[Json]) -> History:
-    timed = {tuple(each): None for log in logs for each in log.get("hurried", []) if each[0] is not None}
-    hurried = [*timed, *(each for log in logs for each in log.get("hurried", []) if each[0] is None)]
+    hurried = distinct_complaints(each for log in logs for each in log.get("hurried", []))
     counted = [{cause: log["counted"][cause] for cause in ("timed", "requested")} for log in logs if "counted" in log]
     return History(history_from(_merged(logs)).rows, [gap for _, gap in hurried], counted[-1] if counted else {})
 

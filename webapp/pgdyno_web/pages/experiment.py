@@ -10,7 +10,6 @@ from pgdyno.matrix import goal
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Goal, Json
 from pgdyno.production import export
-from pgdyno.store.imports import CONF, RUN, SERVER_LOG
 from pgdyno.store.store import Store
 from pgdyno.views import (
     artefacts,
@@ -36,11 +35,7 @@ MOST_CHARTED_ON_REQUEST = 200
 
 
 _label_keys = remembered(labelling.keys_of)
-
-
-@remembered
-def _takes_imports(opened: Store, found: Experiment) -> bool:
-    return bool(opened.imports.of(found.id, RUN, CONF, SERVER_LOG))
+_takes_imports = remembered(labelling.takes_imports)
 
 
 def _frame(found: Experiment) -> Json:
@@ -166,9 +161,7 @@ def recommendation(name: str) -> ResponseReturnValue:
         formats=export.FORMATS,
         form=form,
         where=where,
-        exported=_exported(
-            store(), found, form, where, keys, changes_only, store().catalogue.whole_revision() if pooled else None
-        ),
+        exported=_exported(store(), found, form, where, keys, changes_only, cached.pooling_revision(store(), pooled)),
         pooled=pooled,
         changes_only=changes_only,
         **shown,

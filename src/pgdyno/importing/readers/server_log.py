@@ -136,6 +136,12 @@ def _take(log: ServerLog, record: Record, clock: Clock) -> None:
         log.servers.add(record.server)
 
 
+def distinct_complaints(hurried: Iterable[tuple[float | None, int]]) -> list[tuple[float | None, int]]:
+    """Logs may overlap. Only its time shows that a complaint of haste is one that was seen already."""
+    every = [(time, gap) for time, gap in hurried]
+    return [*dict.fromkeys(each for each in every if each[0] is not None), *(each for each in every if each[0] is None)]
+
+
 def is_newest_first(log: ServerLog) -> bool | None:
     """By its times, or else its lines' numbers, or else its WAL positions. None if nothing shows it."""
     for clues in (
