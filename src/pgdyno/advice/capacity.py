@@ -9,20 +9,25 @@ from pgdyno.workloads.registry import METRICS
 METRIC = METRICS[MAX_RATE]
 
 
-def finding(usual: str, rows: list[Row], chosen: Row | None) -> str:
-    """`usual` is the finding as it would be for any objective."""
-    baseline = rows[0]
-    if baseline.typical is None or not (limits := baseline.configuration.held_to):
-        return usual
-    if not (chosen and chosen.effect and usual.startswith("Change to")):
-        own = f"The baseline holds {_rate(baseline)} at {limits}{_interval(baseline)}."
-        return f"{own} No choice was varied." if len(rows) == 1 else f"{usual} {own}"
-    said, odd = remarks.stated(chosen.effect, METRIC), usual.partition(remarks.gain(chosen.effect, METRIC))[2]
+def is_known(baseline: Row) -> bool:
+    return baseline.typical is not None and bool(baseline.configuration.held_to)
+
+
+def change(baseline: Row, chosen: Row) -> str:
+    """The part of the finding after its colon."""
+    assert chosen.effect
+    said = remarks.stated(chosen.effect, METRIC)
     return (
-        f"Change to {chosen.label}: it holds {_rate(chosen)} at {limits}; the baseline holds "
+        f"it holds {_rate(chosen)} at {baseline.configuration.held_to}; the baseline holds "
         f"{_rate(baseline).removesuffix(' tps')}. "
-        f"That is {said['in_words']} (95% interval: {said['interval_in_words']}){odd}"
+        f"That is {said['in_words']} (95% interval: {said['interval_in_words']})"
     )
+
+
+def without_a_change(finding: str, rows: list[Row]) -> str:
+    baseline = rows[0]
+    own = f"The baseline holds {_rate(baseline)} at {baseline.configuration.held_to}{_interval(baseline)}."
+    return f"{own} No choice was varied." if len(rows) == 1 else f"{finding} {own}"
 
 
 def _rate(row: Row) -> str:

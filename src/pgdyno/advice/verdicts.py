@@ -81,8 +81,8 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         verdict = _with_and_without(verdict, odd, condition, goal, comparisons)
     if verdict.is_open and remarks.would_turns_help(condition, goal):
         verdict = replace(verdict, finding=f"{verdict.finding} {WOULD_HELP}")
-    if goal.objective == MAX_RATE:
-        verdict = replace(verdict, finding=capacity.finding(verdict.finding, rows, verdict.chosen))
+    if _is_about_capacity(goal, rows[0]) and not verdict.chosen:
+        verdict = replace(verdict, finding=capacity.without_a_change(verdict.finding, rows))
     chosen = verdict.chosen or rows[0]
     rival = verdict.chosen or max((row for row in rows if row.effect), key=lambda row: row.rank, default=None)
     patched = [f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."] * bool(
@@ -149,8 +149,10 @@ def _judge(rows: list[Row], goal: Goal, model: Model | None, left_out: int = 0) 
         best = _simplest_of_the_best(winners, goal, model)
         assert best.effect
         which = ", the best that is allowed" if baseline.ruled_out else ""
-        finding = f"Change to {best.label}{which}: {remarks.gain(best.effect, metric)}."
-        return _Verdict("change", finding, best)
+        gain = (
+            capacity.change(baseline, best) if _is_about_capacity(goal, baseline) else remarks.gain(best.effect, metric)
+        )
+        return _Verdict("change", f"Change to {best.label}{which}: {gain}.", best)
     return _without_a_winner(baseline, [row for row in others if not row.ruled_out], goal)
 
 
@@ -177,6 +179,10 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
     if not others:
         return _Verdict("keep", f"{_keep(baseline)}: every other configuration is excluded.")
     return _Verdict("keep", f"{_keep(baseline)}: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
+
+
+def _is_about_capacity(goal: Goal, baseline: Row) -> bool:
+    return goal.objective == MAX_RATE and capacity.is_known(baseline)
 
 
 def _keep(baseline: Row) -> str:
