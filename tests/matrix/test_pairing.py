@@ -43,6 +43,11 @@ def test_a_checkpoint_setting_that_all_share_does_not_stand_in_the_way():
     assert all("turns" in trial for trial in trials)
 
 
+def test_nor_does_one_that_they_only_spell_differently():
+    variants = {"a": {"settings.max_wal_size": "4GB"}, "b": {"settings": {"max_wal_size": "4096MB", "jit": "off"}}}
+    assert all("turns" in trial for trial in planned(paired=True, vary={}, variants=variants)["trials"])
+
+
 @pytest.mark.parametrize("word", ["auto", "AUTO", " Auto"])
 def test_automatic_repeats_start_with_two_and_have_a_budget(word):
     plan = planned(repeats=word, budget="20 min")

@@ -3,6 +3,7 @@
 from pgdyno.model import turns
 from pgdyno.model.factors import keyed
 from pgdyno.model.plans import Plan
+from pgdyno.model.spellings import meaning
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.spec import TrialSpec, TurnsSpec
@@ -27,7 +28,7 @@ def obstacle(compared: list[TrialSpec]) -> str | None:
         return f"the scratch device {name} holds one trial at a time; a pgdyno_state_dir on that disk can hold several"
     choices = [keyed("settings", each["settings"]) | keyed("kernel", each["kernel"]) for each in compared]
     keys = dict.fromkeys(key for each in choices for key in each)
-    differing = [key for key in keys if len({each.get(key) for each in choices}) > 1]
+    differing = [key for key in keys if len({meaning(key, each.get(key)) for each in choices}) > 1]
     reasons = [TOOLS[first["workload"]["tool"]].against_turns(first["workload"]), *map(turns.against_choice, differing)]
     return next(filter(None, reasons), None)
 
