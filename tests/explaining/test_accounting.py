@@ -32,14 +32,35 @@ def test_time_on_the_cpu_gives_way_to_a_counter_that_appeared():
     assert [each["name"] for each in Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()] == ["temp_bytes", "CPU"]
 
 
-def test_a_worst_second_is_put_down_only_to_a_wait_that_stood_out():
-    usually = {"wait:CPU": 1, "wait:IO: WalSync": 0.25, "background:checkpointer in IO: DataFileSync": 0}
-    assert stalls.doing(usually, usually) == "No wait stood out."
-    assert stalls.doing({"tps": 1}, {}) is None
-    assert stalls.doing(dict(zip(usually, (0, 4, 1), strict=True)), usually) == (
-        "100% of the clients' time went on WAL flushes (IO: WalSync), against 20% as a rule. "
-        "Also unusually busy: checkpointer in IO: DataFileSync."
+def stalled_for_two_seconds(flushing_otherwise):
+    """Four clients. The response that ends in second 5 began in second 3."""
+    flushing = [4 if 3 <= second <= 5 else flushing_otherwise for second in range(-1, 10)]
+    return {
+        "second": list(range(-1, 10)),
+        "max_ms": [9000, 5, 5, 5, 5, None, 2400, 5, 5, 5, 5],
+        "wait:IO: WalSync": flushing,
+        "wait:CPU": [4 - count for count in flushing],
+        "background:checkpointer in IO: DataFileSync": [0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0],
+        "background:walwriter in LWLock: WALWrite": [1] * 11,
+    }
+
+
+def test_the_worst_response_is_put_down_to_the_wait_that_stood_out_while_it_lasted():
+    assert stalls.at_the_worst(stalled_for_two_seconds(1)) == (
+        "the worst response took 2,400 ms. 100% of the clients' time went on WAL flushes (IO: WalSync), against 25% "
+        "in the other seconds. Meanwhile: checkpointer in IO: DataFileSync for 100% of the time, against 14%."
     )
+
+
+def test_where_the_clients_always_wait_alike_the_background_is_still_told():
+    said = stalls.at_the_worst(stalled_for_two_seconds(4))
+    assert "No wait stood out: 100% of the clients' time went on WAL flushes" in said
+    assert "Meanwhile: checkpointer in IO: DataFileSync" in said
+
+
+def test_without_waits_nothing_is_said_of_the_worst_response():
+    assert stalls.at_the_worst({"second": [0, 1], "max_ms": [1, 900]}) is None
+    assert stalls.at_the_worst({}) is None
 
 
 def test_only_the_servers_own_samples_of_the_window_are_folded():

@@ -45,6 +45,13 @@ def test_one_after_another_an_older_engine_names_what_it_lacks_and_the_trial_sta
     (explained,) = document["explanations"]
     assert "It lacks profile: perf failed: no events." in document["notes"]
     assert explained["time"]["Timeout: PgSleep"] == pytest.approx(explained["ms"], rel=0.35)
+    assert explained["worst"] == []
+    (of_the_tail,) = lab.json("why", 1, "--objective", "max_ms")["explanations"]
+    assert [line.split(", ")[1] for line in of_the_tail["worst"]] == [
+        "the median one of the baseline",
+        "the median one of variant=planted",
+    ]
+    assert "the clients' time went on pg_sleep" in lab.run("why", 1, "--objective", "max_ms").stdout
     assert [(each["text"], each["plans"][0]) for each in explained["statements"]] == [
         ("SELECT pg_sleep(current_setting(?)::int / ?)", ["Result"])
     ]

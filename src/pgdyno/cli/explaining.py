@@ -34,6 +34,8 @@ def why(
         )
         for number, finding in enumerate(each["findings"], 1):
             say(f"  {number}. {finding['summary']}")
+        for line in each["worst"]:
+            say(f"  {line}")
         say()
     for note in document["notes"]:
         say(note)

@@ -5,12 +5,14 @@ from typing import TypedDict
 from pgdyno.advice import advising
 from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
+from pgdyno.explaining import stalls
 from pgdyno.explaining.amounts import Move, Side, moves
 from pgdyno.explaining.findings import PER_SECOND, Accounting, Finding, Kind, plan_change, plan_in, statement_in
 from pgdyno.explaining.vocabulary import figure
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.records import Experiment, Json, median_trial
+from pgdyno.model.turns import is_of_the_tail
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.collected import COLLECTORS
 
@@ -36,6 +38,7 @@ class Explanation(TypedDict):
     """Pairs have the baseline first. `time` says where a transaction's `ms` went, and `trials` has the ids.
 
     Waits, statements and functions are three views of the same time. `unexplained_ms` is left by the best of them.
+    All that is about the mean. If the objective is a tail latency, `worst` says what each side's server was doing then.
     """
 
     condition: Factors
@@ -46,6 +49,7 @@ class Explanation(TypedDict):
     interval_ms: tuple[float, float] | None
     unexplained_ms: float | None
     findings: list[Finding]
+    worst: list[str]
     time: dict[str, tuple[float, float]]
     statements: list[StatementPair]
     has_profile: bool
@@ -65,10 +69,14 @@ def why(store: Store, experiment: Experiment, goal_keys: Json | None = None, whe
         baseline, *others = advice.rows
         first = _side(store, baseline.configuration)
         measured = sorted((row for row in others if row.configuration.measured), key=lambda row: -abs(row.rank))
+        at_first = _at_the_worst(store, advice, baseline.configuration, "the baseline")
         for row in measured[:MOST_EXPLAINED] if first.trials else ():
             second = _side(store, row.configuration)
-            explanations.append(_explain(advice, row, first, second))
+            worst = at_first + _at_the_worst(store, advice, row.configuration, row.label)
+            explanations.append(_explain(advice, row, first, second, worst))
             notes |= dict.fromkeys(_notes(first, second))
+            if is_of_the_tail(advice.metric.name):
+                notes[f"The findings account for the mean latency, and not for the {advice.metric.title}."] = None
         if len(measured) > MOST_EXPLAINED:
             notes[f"Only the {MOST_EXPLAINED} configurations that differ most are explained."] = None
     return {
@@ -79,6 +87,14 @@ def why(store: Store, experiment: Experiment, goal_keys: Json | None = None, whe
 
 def _side(store: Store, configuration: Configuration) -> Side:
     return Side([(trial, store.trials.work(trial.id)) for trial in configuration.measured[:MOST_TRIALS]])
+
+
+def _at_the_worst(store: Store, advice: Advice, configuration: Configuration, label: str) -> list[str]:
+    trial = median_trial(configuration.measured, advice.metric.name) if is_of_the_tail(advice.metric.name) else None
+    if not trial or "waits" not in trial.setup.get("collect", []):
+        return []
+    said = stalls.at_the_worst(store.trials.details(trial.id).get("series", {}))
+    return [f"In trial {trial.id}, the median one of {label}, {said}"] if said else []
 
 
 def _notes(*sides: Side) -> list[str]:
@@ -93,7 +109,7 @@ def _notes(*sides: Side) -> list[str]:
     return notes
 
 
-def _explain(advice: Advice, row: Row, first: Side, second: Side) -> Explanation:
+def _explain(advice: Advice, row: Row, first: Side, second: Side, worst: list[str]) -> Explanation:
     times = moves(
         first,
         second,
@@ -123,6 +139,7 @@ def _explain(advice: Advice, row: Row, first: Side, second: Side) -> Explanation
         "interval_ms": whole.interval() if whole else None,
         "unexplained_ms": unexplained,
         "findings": findings,
+        "worst": worst,
         "time": _time(first, second, whole) if whole else {},
         "statements": _statements(first, second),
         "has_profile": all(any("functions" in work for _, work in side.trials) for side in (first, second)),

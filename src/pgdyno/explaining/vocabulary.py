@@ -26,7 +26,7 @@ COUNTERS = {
     "wal_bytes": ("writes", "bytes of WAL"),
     "full_pages": ("logs", "full pages"),
     "wal_buffers_full": ("finds the WAL's buffers full", "times"),
-    "wal_flushes": ("takes", "WAL flushes"),
+    "wal_flushes": ("takes", "fsyncs of the WAL"),
     "deadlocks": ("meets", "deadlocks"),
     "buffer_reads": ("takes", "pages from outside shared buffers"),
     "client_writes": ("has to write", "pages itself"),

@@ -189,3 +189,8 @@ class Experiment:
     notes: list[str] = field(default_factory=list)
     phase_share: float | None = None
     note: str | None = None  # The user's own. `notes` are the lab's.
+
+
+def median_trial(trials: list[Trial], metric: str) -> Trial | None:
+    ordered = sorted(trials, key=lambda trial: trial.metrics.get(metric, 0))
+    return ordered[(len(ordered) - 1) // 2] if ordered else None

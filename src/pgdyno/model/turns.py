@@ -15,6 +15,11 @@ TAIL_LATENCIES = ("stddev_ms", "p90_ms", "p99_ms", "p999_ms", "tenth_worst_ms", 
 OF_CHECKPOINTS = ("checkpoint_max_s", "wal_size_bytes")
 
 
+def is_of_the_tail(metric: str) -> bool:
+    """Also a script's, and that of one of DBT-2's transactions."""
+    return metric.endswith(TAIL_LATENCIES)
+
+
 def against_choice(key: str) -> str | None:
     name = name_of(key)
     if section_of(key) == "kernel":
@@ -27,7 +32,7 @@ def against_choice(key: str) -> str | None:
 def against_metric(name: str) -> str | None:
     if name == MAX_RATE:
         return f"turns cannot judge {name}: the schedule of a rate runs on while a server rests"
-    if name.rpartition(".")[2] in TAIL_LATENCIES:
+    if is_of_the_tail(name):
         return f"turns cannot judge {name}: the slowest transactions are those that meet a change of turn"
     if name in (*OF_CHECKPOINTS, "checkpoints"):
         return f"turns cannot judge {name}: while a server rests, the clock of its checkpoints runs on"

@@ -13,7 +13,7 @@ from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import Metric
 from pgdyno.model.rates import held_limits
-from pgdyno.model.records import Experiment
+from pgdyno.model.records import Experiment, median_trial
 from pgdyno.model.setups import Details
 from pgdyno.reports import charts
 from pgdyno.reports.document import Chart, Heading, Paragraph, Part, Table
@@ -133,8 +133,8 @@ def _timeline(store: Store, advice: Advice) -> Iterator[Part]:
     others = sorted((row for row in advice.rows[1:] if row.gain_pct is not None), key=lambda row: -(row.gain_pct or 0))
     trials = {}
     for row in [advice.rows[0], *([advice.chosen] if advice.verdict == "change" else others[:1])]:
-        ordered = sorted(row.configuration.measured, key=lambda trial: trial.metrics.get(advice.metric.name, 0))
-        details = store.trials.details(ordered[len(ordered) // 2].id) if ordered else Details()
+        median = median_trial(row.configuration.measured, advice.metric.name)
+        details = store.trials.details(median.id) if median else Details()
         series = details.get("series", {})
         if len(series.get("second", [])) > 2 and "tps" in series and any(series.get("max_ms", [])):
             trials[_label(row)] = details

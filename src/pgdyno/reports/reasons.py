@@ -21,13 +21,17 @@ LETTERS_ACROSS = 210
 
 def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
     """The charts are of the first explanation."""
-    if not (explained := [each for each in why(store, experiment)["explanations"] if each["findings"]]):
+    explained = [each for each in why(store, experiment)["explanations"] if each["findings"] or each["time"]]
+    if not explained:
         return
     yield Heading(3, "Why")
     for each in explained[:MOST_EXPLAINED]:
         yield Paragraph(f"Given {describe_factors(each['condition'])}. " * bool(each["condition"]) + each["summary"])
         if others := each["findings"][1:MOST_FINDINGS]:
             yield Points([finding["summary"] for finding in others])
+    if worst := dict.fromkeys(line for each in explained[:MOST_EXPLAINED] for line in each["worst"]):
+        yield Paragraph("That is about the mean latency. This is what the server was doing at its slowest:")
+        yield Points(list(worst))
     first = explained[0]
     if timed := [each for each in explained if each["time"] and each["condition"] == first["condition"]]:
         yield Chart("Where a transaction's time went", _spent(timed[:MOST_EXPLAINED]))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from pgdyno.errors import BadInput
-from pgdyno.model.records import Experiment, Named, Trial
+from pgdyno.model.records import Experiment, Named, Trial, median_trial
 from pgdyno.model.setups import Details, TimedCheckpoint
 from pgdyno.results.differences import are_alike, circumstances, disk_of
 from pgdyno.results.differences import differences as differences_of_two
@@ -83,8 +83,7 @@ def typical_trials(store: Store, experiment: Experiment, finding: cached.Finding
     medians = []
     for _, ids in [baseline, *others]:
         measured = [trials[number] for number in ids if number in trials and trials[number].state == "done"]
-        measured.sort(key=lambda trial: trial.metrics.get(objective, 0))
-        medians += [measured[(len(measured) - 1) // 2].id] if measured else []
+        medians += [median.id] if (median := median_trial(measured, objective)) else []
         if len(medians) == most:
             break
     return medians

@@ -76,19 +76,13 @@ class Timeline:
         """The measured seconds with the worst responses, each with what the server and the host were doing."""
         left = np.where(self.seconds >= 0, self.columns.get("max_ms", math.nan), math.nan)
         found: list[Spike] = []
-        usually = self.median_second()
         while len(found) < MOST_SPIKES and not np.isnan(left).all():
             index = np.nanargmax(left)
             second = int(self.seconds[index])
             row = {name: None if np.isnan(each[index]) else float(each[index]) for name, each in self.columns.items()}
             phase = _phase(checkpoints, second - left[index] / 1000, second + self.step_s)
-            during = (self.seconds >= second - math.ceil(left[index] / 1000 - 0.5)) & (self.seconds <= second)
-            then = {
-                name: float(np.nanmean(each[during]))
-                for name, each in self.columns.items()
-                if not np.isnan(each[during]).all()
-            }
-            found.append({"second": second, **row, "checkpoint_phase": phase, "doing": stalls.doing(then, usually)})
+            doing = stalls.during(self.seconds, self.columns, int(index))
+            found.append({"second": second, **row, "checkpoint_phase": phase, "doing": doing})
             left[abs(self.seconds - second) < SECONDS_BETWEEN_SPIKES] = math.nan
         return found
 
