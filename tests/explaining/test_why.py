@@ -55,3 +55,13 @@ def test_one_after_another_an_older_engine_names_what_it_lacks_and_the_trial_sta
     assert [(each["text"], each["plans"][0]) for each in explained["statements"]] == [
         ("SELECT pg_sleep(current_setting(?)::int / ?)", ["Result"])
     ]
+
+
+def test_collecting_statements_leaves_a_measured_checkpoint_no_more_files_to_sync(lab):
+    workload = {"script": {"sql": "CHECKPOINT"}, "scale": 1, "clients": 1, "transactions": 1}
+    synced = []
+    for number, collect in enumerate(([], ["statements"]), start=1):
+        lab.run("run", lab.matrix(workload=workload, repeats=1, collect=collect))
+        (log,) = lab.folder.glob(f"**/experiments/{number}/bundles/*/*/server.log")
+        synced.append(int(re.findall(r"sync files=(\d+)", log.read_text())[-1]))
+    assert synced[1] <= synced[0] + 1

@@ -1,6 +1,7 @@
 """Waits and counters in plain words."""
 
 import re
+from decimal import Decimal
 
 from pgdyno_agent.formats.collected import ON_CPU
 
@@ -17,6 +18,7 @@ WAITS = {
     r"lock: .*": "locks",
     r"lwlock: buffer(content|mapping)": "shared buffers that others hold",
     r"timeout: pgsleep": "pg_sleep",
+    r"ipc: checkpoint(start|done)": "a checkpoint",
     r"client: .*": "the client",
     r"ipc: (parallel|bgworker|messagequeue|executegather|hash).*": "parallel workers",
 }
@@ -29,11 +31,11 @@ COUNTERS = {
     "wal_flushes": ("takes", "fsyncs of the WAL"),
     "deadlocks": ("meets", "deadlocks"),
     "buffer_reads": ("takes", "pages from outside shared buffers"),
-    "client_writes": ("has to write", "pages itself"),
+    "client_writes": ("has to write data itself", "times"),
     "client_extends": ("extends tables", "times"),
     "client_fsyncs": ("has to sync data files", "times"),
-    "checkpointer_writes": ("comes with", "pages written by the checkpointer"),
-    "bgwriter_writes": ("comes with", "pages written by the background writer"),
+    "checkpointer_writes": ("comes with", "writes by the checkpointer"),
+    "bgwriter_writes": ("comes with", "writes by the background writer"),
     "autovacuum_pages": ("comes with", "pages visited by autovacuum"),
     "autovacuum_s": ("comes with", "seconds of autovacuum"),
 }
@@ -46,4 +48,6 @@ def wait_in_words(wait: str) -> str:
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}"
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{Decimal(f'{value:.2g}' if abs(value) < 1 else f'{value:.3g}'):f}"  # Never with an exponent.

@@ -22,7 +22,8 @@ from .collector import Collector
 from .waits import UNTRACKED
 
 LIBRARY, PRELOADED = "pg_stat_statements", "shared_preload_libraries"
-INSTALL = f"SET default_transaction_read_only = off; CREATE EXTENSION IF NOT EXISTS {LIBRARY} SCHEMA public"
+INSTALL = f"SET TRANSACTION READ WRITE; CREATE EXTENSION IF NOT EXISTS {LIBRARY} SCHEMA public"
+RESET = "SELECT 1 FROM public.pg_stat_statements_reset()"
 TOTALS = """
 SELECT coalesce(jsonb_agg(totals), '[]') FROM (
     SELECT queryid::text AS id, query, calls, total_exec_time + total_plan_time AS total_ms, rows,
@@ -47,25 +48,33 @@ def preloading(engine: Engine, settings: Mapping[str, str]) -> dict[str, str]:
     return {PRELOADED: ",".join(filter(None, [libraries, LIBRARY]))}
 
 
+def _psql(server: Server, login: Login, sql: str) -> str:
+    database = server.logged_in(login)
+    return commands.run(
+        [*database.psql(), "--command", sql], env=database.environment(), **server.job.lab.credentials()
+    )
+
+
+def install_unmeasured(server: Server) -> None:
+    """The extension dirties dozens of catalogue files, which the load's first checkpoint would have to sync."""
+    with contextlib.suppress(LabError):  # The collector tries again, and names what is missing.
+        for sql in (INSTALL, RESET, TOTALS, "CHECKPOINT"):  # Its first use sets hint bits, which dirties them again.
+            _psql(server, server.login, sql)
+
+
 class StatementTimes(Collector):
     def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
         super().__init__(server, session, spec, is_paired)
         if LIBRARY not in session.ask(f"SELECT to_json(current_setting('{PRELOADED}'))"):
             raise LabError(f"the engine lacks {LIBRARY}, which comes with its contrib package")
-        self._psql(server.login, INSTALL)
+        _psql(server, server.login, INSTALL)
         session.ask(UNTRACKED)
         self._examples: dict[str, str] = {}
         self._opened = self._opened_by_the_host = self._seconds = 0.0
         self._rows: list[Json] | None = None
 
-    def _psql(self, login: Login, sql: str) -> str:
-        database = self.server.logged_in(login)
-        return commands.run(
-            [*database.psql(), "--command", sql], env=database.environment(), **self.server.job.lab.credentials()
-        )
-
     def open_window(self, now: float) -> None:
-        self.session.ask("SELECT 1 FROM public.pg_stat_statements_reset()")
+        self.session.ask(RESET)
         self._opened, self._opened_by_the_host = now, time.monotonic()
 
     def close_window(self, now: float) -> None:
@@ -104,7 +113,7 @@ class StatementTimes(Collector):
             if PLANNABLE.fullmatch(sql):
                 options = ", ".join(["FORMAT JSON", "COSTS OFF", *["GENERIC_PLAN"] * generic])
                 with contextlib.suppress(LabError):
-                    found = self._psql(self.login, f"SET statement_timeout = '10s'; EXPLAIN ({options}) {sql}")
+                    found = _psql(self.server, self.login, f"SET statement_timeout = '10s'; EXPLAIN ({options}) {sql}")
                     return list(_nodes(json.loads(found)[0]["Plan"], 0)), generic
         return None, False
 

@@ -11,7 +11,7 @@ from ..cluster.database import Database, Session
 from ..cluster.sampler import Sampler
 from ..cluster.server import Server
 from ..collecting.collectors import Collectors
-from ..collecting.statements import preloading
+from ..collecting.statements import install_unmeasured, preloading
 from ..databases import restoring
 from ..engines import engine
 from ..formats import conf
@@ -63,6 +63,7 @@ class Trial:
         folder.keep("engine", self.engine.facts)
         if self.dataset.database:
             folder.keep("database", self.dataset.database)
+        self._counts_statements = "statements" in self.spec.get("collect", [])
         # Progress counts the load's seconds from Ansible's next task, so that task must not start before such work.
         self._has_slow_start = bool(self.workload["prepare"] or self.workload["cache"] == "hot")
         self._spare_segments = reset.place_for_spare_segments(self.spec, self.dataset)
@@ -111,10 +112,8 @@ class Trial:
         data = reset.copy_cluster(self.job, self.dataset, folders, log)
         reset.make_segments(self.job, self.dataset, data, wal_bytes, self._spare_segments)
         server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
-        is_counting = "statements" in self.spec.get("collect", [])
-        server.configure(
-            {**self.spec["settings"], **(preloading(self.engine, self.spec["settings"]) if is_counting else {})}
-        )
+        preloaded = preloading(self.engine, self.spec["settings"]) if self._counts_statements else {}
+        server.configure({**self.spec["settings"], **preloaded})
         if admission:
             server.listen(admission.address, admission.port, admission.hba())
         reset.settle(self.job, folders, self.workload["cache"], log)
@@ -165,6 +164,8 @@ class Trial:
         checksums = actual["data_checksums"]["value"]
         if self.spec["storage"].get("data_checksums") not in (None, conf.boolean(checksums)):
             raise LabError(f"storage.data_checksums did not take: the server has them {checksums}")
+        if self._counts_statements:
+            install_unmeasured(server)
         loaded = restoring.as_superuser(server, self.dataset.login.database) if self.dataset.database else server
         if self.workload["prepare"]:
             loaded.execute(self.workload["prepare"], self.folder.log, scale=self.workload.get("scale"))
