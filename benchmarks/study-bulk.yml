@@ -10,4 +10,5 @@ variants:
   sync-combined: {settings: {checkpoint_write_method: sync, checkpoint_write_combine_limit: 1024}}
 vary:
   workload.script: [copy, update-all, checkpoint]
+collect: [waits, statements]
 objective: elapsed_s

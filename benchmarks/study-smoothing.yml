@@ -21,4 +21,5 @@ variants:
       checkpoint_smooth_margin: 0.1
       checkpointer_fsync_delay_threshold: 20ms
       checkpointer_fsync_delay_ratio: 0.5
+collect: [waits, statements]
 objective: new_order_p90_ms

@@ -12,4 +12,5 @@ variants:
   sync-combined: {settings: {checkpoint_write_method: sync, checkpoint_write_combine_limit: 128}}
 vary:
   workload.clients: [1, 32]
+collect: [waits, statements]
 objective: max_ms

@@ -11,4 +11,5 @@ variants:
   unflushed: {engine: stock, settings.checkpoint_flush_after: 0}
   stock: {engine: stock}
   sync: {settings.checkpoint_write_method: sync}
+collect: [waits, statements]
 objective: max_ms

@@ -7,19 +7,26 @@ question: >-
 findings:
   - >-
     The stalls reproduced on an emulated hard disk. A server that leaves its writes to the kernel, as 8.2 did, had a
-    worst response of 4.3 s, as its closing fsyncs took 4 to 5 s. Stock PostgreSQL 18, with the checkpoint_flush_after
-    that it has had since 9.6, brings that down to 2.0 s at the price of 14% of the throughput.
+    worst response of 4.6 s, as its closing fsyncs took 4.3 to 5 s. Stock PostgreSQL 18, with the checkpoint_flush_after
+    that it has had since 9.6, cuts those fsyncs to half a second or less. That brings the worst response down to 2.2 s,
+    at the price of 14% of the throughput.
   - >-
-    Synchronous writes look better still, with a worst response of 0.85 s and twice stock's throughput, but that is
+    The waits show how a checkpoint reaches the clients. They spend half of their time queueing to write the WAL, which
+    shares the disk with the checkpointer, and most of the rest on the row locks of those in that queue. Those two waits
+    account for 92% of what stock loses in mean latency, and for 92% of what synchronous writes gain.
+  - >-
+    Synchronous writes look better still, with a worst response of 1.1 s and twice stock's throughput, but that is
     borrowed time. Stock finished eight checkpoints in every trial, and the synchronous checkpointer did not finish its
-    first in any. It spared the disk the later checkpoints and their full-page images, while the WAL to replay after a
-    crash kept growing. So pgdyno refuses to judge it, and advises stock.
+    first in any. For each transaction it made 0.12 writes, where the unflushed one made 1.88. It spared the disk the
+    later checkpoints and their full-page images, while the WAL to replay after a crash kept growing. So pgdyno refuses
+    to judge it, and advises stock.
   - >-
     The cause shows in the bulk jobs, where each page that is written and flushed by itself costs a turn of the disk.
-    COPY took 115 times stock's time, the UPDATE 19 times and the CHECKPOINT 46 times, which is far more than was
-    published. The published runs probably had a controller with a write-back cache, and this disk has none that a
-    flush may stop at. Combining up to 1,024 adjacent pages wins nearly all of it back, leaving 1.0 to 1.2 times
-    stock's time. It cannot help pgbench, whose dirty pages are scattered.
+    COPY took 125 times stock's time, the UPDATE 21 times and the CHECKPOINT 49 times, which is far more than was
+    published. All of that loss is spent waiting for the checkpoint that ends each job. The published runs probably had
+    a controller with a write-back cache, and this disk has none that a flush may stop at. Combining up to 1,024 adjacent
+    pages wins nearly all of it back, leaving 1.1 to 1.3 times stock's time: the CHECKPOINT then takes 28 writes for
+    stock's 3,857. It cannot help pgbench, whose dirty pages are scattered.
   - >-
     For steady responses on such a disk, use checkpoint_write_method = steady, which keeps its schedule. Its figures
     are in docs/figures.md.

@@ -7,21 +7,24 @@ question: >-
 findings:
   - >-
     It did not reproduce on an emulated hard disk. No difference is shown in throughput, in any New Order statistic or
-    in the length of checkpoints. Each trial saw two whole checkpoints of about 25 s, and no autovacuum.
+    in the length of checkpoints. Each trial saw two whole checkpoints of about 26 s, and no autovacuum.
   - >-
-    The intervals are wide because the hypervisor took 16 to 30% of the CPUs during four trials of the last two repeats.
-    In the first three repeats, all nine trials lie between 4,550 and 4,600 NOTPM, with a 90th percentile of 33.8 to
-    35.1 ms. That leaves no room for a gain of 4% or of a fifth. The next two findings average those nine.
+    Twelve of the fifteen trials lie between 4,500 and 4,600 NOTPM, with a 90th percentile of 33.9 to 34.8 ms. One trial
+    of each variant had 41 to 42 ms, for a reason that we did not find, and those three make the intervals wide. Even so,
+    smoothing with pauses does not gain the published fifth.
+  - >-
+    The waits say why. In every variant the clients spend about two thirds of their time on writing and flushing the
+    WAL, and a fifth on each other's row locks. Each commit waits for the disk to turn, whatever the checkpointer's
+    schedule is.
   - >-
     Smoothing works, but there is little burst to smooth. In a checkpoint's first two seconds the disk took 9.9 MB/s
-    under stock, and 9.1 and 8.4 MB/s in the two smoothed variants. In the next five seconds it took 6.9 against 7.1
-    MB/s, so the writes were only moved. The WAL itself made up 4 MB/s of that first burst, which is twice its usual
-    rate, and no schedule can put that off.
+    under stock, and 9.1 and 8.9 MB/s in the two smoothed variants. The WAL itself made up over 4 MB/s of that, which is
+    about twice its usual rate, and no schedule can put that off.
   - >-
-    The pauses work too, on too small a part of the time. Since 9.6 PostgreSQL hands its writes to the disk as it goes,
-    so the closing fsyncs took 1.1 s of a cycle of about 37 s, and the longest took 0.27 s. With pauses they took 1.6 s,
-    and throughput during them was 119 tps against 96. That is about one transaction in fifty, which cannot move a 90th
-    percentile. Only the worst response may gain, and that is not shown.
+    The worst responses do meet the closing fsyncs. In each variant's median trial, the checkpointer was syncing for 46
+    to 100% of the time around the worst response, and for 2 to 3% of the rest. But since 9.6 PostgreSQL hands its writes
+    to the disk as it goes, so those fsyncs took 1.1 s of a cycle of 38 s, which is too little to move a 90th percentile.
+    Pauses stretched them to 1.6 s, and left the longest single one at about 0.24 s.
   - >-
     The test has two warehouses, and a checkpoint writes 70 MB. A database whose checkpoints write gigabytes may have
     more of a burst. The matrix study-smoothing-full is for that, and has not been run.

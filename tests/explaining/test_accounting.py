@@ -5,6 +5,7 @@ import random
 from pgdyno.explaining import stalls
 from pgdyno.explaining.amounts import Move, Side
 from pgdyno.explaining.findings import Accounting
+from pgdyno.explaining.vocabulary import figure
 from pgdyno.model.records import Trial
 from pgdyno_agent.collecting.profile import fold
 
@@ -75,3 +76,13 @@ def test_only_the_servers_own_samples_of_the_window_are_folded():
         *sample(11, 2.7, "heap_getnext", "main"),
     ]
     assert fold(lines, {10}, (2, 3)) == ({"main;heap_getnext": 2}, "cpu-clock")
+
+
+def test_a_figure_has_no_exponent():
+    assert [figure(each) for each in (0.000063, 0.41, 1.875, 99.96, 45954.2)] == [
+        "0.000063",
+        "0.41",
+        "1.88",
+        "100",
+        "45,954",
+    ]

@@ -1,9 +1,12 @@
 """A report's account of why the configurations differ."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import cycle
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
 
 from pgdyno.explaining.explanations import ELSEWHERE, Explanation, why
 from pgdyno.explaining.flames import Frame, flames
@@ -17,6 +20,8 @@ from pgdyno.store.store import Store
 
 MOST_EXPLAINED, MOST_FINDINGS, MOST_WAITS, MOST_STATEMENTS = 6, 6, 7, 8
 LETTERS_ACROSS = 210
+PALETTE = [*matplotlib.color_sequences["tab10"], *matplotlib.color_sequences["tab20"][1::2]]
+Colours = defaultdict[str, ColorType]  # A wait keeps its colour from one chart to the next.
 
 
 def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
@@ -33,12 +38,14 @@ def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
         yield Paragraph("That is about the mean latency. This is what the server was doing at its slowest:")
         yield Points(list(worst))
     first = explained[0]
+    if first["condition"]:
+        yield Paragraph(f"What follows is for {describe_factors(first['condition'])}.")
     if timed := [each for each in explained if each["time"] and each["condition"] == first["condition"]]:
-        yield Chart("Where a transaction's time went", _spent(timed[:MOST_EXPLAINED]))
+        colours: Colours = defaultdict(cycle(PALETTE).__next__, {ELSEWHERE: "lightgrey"})
+        yield Chart("Where a transaction's time went", _spent(timed[:MOST_EXPLAINED], colours))
         series = [store.trials.details(ids[0]).get("series", {}) for ids in first["trials"]]
-        yield Chart(
-            "The clients' waits, second by second", _waits(dict(zip(("baseline", first["label"]), series, strict=True)))
-        )
+        trials = dict(zip(("baseline", first["label"]), series, strict=True))
+        yield Chart("The clients' waits, second by second", _waits(trials, colours))
     if statements := first["statements"][:MOST_STATEMENTS]:
         rows = [
             [each["text"][:200], *map(in_figures, each["ms"]), "changed" * each["plan_changed"]] for each in statements
@@ -51,7 +58,7 @@ def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
 
 
 @matplotlib.rc_context(charts.STYLE)
-def _spent(explained: list[Explanation]) -> bytes:
+def _spent(explained: list[Explanation], colours: Colours) -> bytes:
     bars = [
         {wait: ms[0] for wait, ms in explained[0]["time"].items()},
         *({wait: ms[1] for wait, ms in each["time"].items()} for each in explained),
@@ -59,14 +66,12 @@ def _spent(explained: list[Explanation]) -> bytes:
     waits = sorted(
         {wait for bar in bars for wait in bar} - {ELSEWHERE}, key=lambda wait: -max(bar.get(wait, 0) for bar in bars)
     )
-    parts = {wait: [wait] for wait in waits[:MOST_WAITS]} | {"other waits": waits[MOST_WAITS:], ELSEWHERE: [ELSEWHERE]}
+    parts = {wait: [wait] for wait in waits[:MOST_WAITS]} | {"others": waits[MOST_WAITS:], ELSEWHERE: [ELSEWHERE]}
     figure = Figure((charts.WIDTH_IN, 1.6 + 0.35 * len(bars)), layout="constrained")
     axes, left = figure.subplots(), [0.0] * len(bars)
     for label, own in parts.items():
         if any(widths := [sum(bar.get(wait, 0) for wait in own) for bar in bars]):
-            axes.barh(
-                range(len(bars)), widths, left=left, label=label, color="lightgrey" if label == ELSEWHERE else None
-            )
+            axes.barh(range(len(bars)), widths, left=left, label=label, color=colours[label])
             left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.set_yticks(range(len(bars)), ["baseline", *(each["label"][:50] for each in explained)])
     axes.set(xlabel="ms for one transaction", ylim=(len(bars) - 0.5, -0.5))
@@ -75,17 +80,19 @@ def _spent(explained: list[Explanation]) -> bytes:
 
 
 @matplotlib.rc_context(charts.STYLE)
-def _waits(trials: dict[str, Series]) -> bytes:
+def _waits(trials: dict[str, Series], colours: Colours) -> bytes:
     names = list(dict.fromkeys(name for series in trials.values() for name in series if name.startswith(WAIT)))
+    labels = [name.removeprefix(WAIT) for name in names]
     figure = Figure((charts.WIDTH_IN, 3.6), layout="constrained")
     for axes, (label, series) in zip(figure.subplots(2, sharex=True, sharey=True), trials.items(), strict=False):
         seconds = [second or 0 for second in series.get("second", [])]
-        counts = [[count or 0 for count in series.get(name, [0] * len(seconds))] for name in names]
-        areas = axes.stackplot(seconds, counts, step="post", colors=matplotlib.color_sequences["tab20"][::2] * 2)
+        edges = [*seconds, max(seconds, default=0) + 1]  # Or the last second would have no width.
+        counts = [[*(count or 0 for count in series.get(name, [0] * len(seconds))), 0] for name in names]
+        areas = axes.stackplot(edges, counts, step="post", colors=[colours[label] for label in labels])
         axes.set_title(label[:80], loc="left", fontweight="bold")
         axes.set_ylabel("clients")
     axes.set_xlabel("second of one trial")
-    figure.legend(areas, [name.removeprefix(WAIT) for name in names], loc="outside right upper", frameon=False)
+    figure.legend(areas, labels, loc="outside right upper", frameon=False)
     return charts.png(figure)
 
 
