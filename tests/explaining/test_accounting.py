@@ -33,6 +33,15 @@ def test_time_on_the_cpu_gives_way_to_a_counter_that_appeared():
     assert [each["name"] for each in Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()] == ["temp_bytes", "CPU"]
 
 
+def test_a_slow_client_gives_way_to_autovacuum_and_a_wait_for_the_disk_does_not():
+    def named_first(wait):
+        generator = random.Random(1)
+        old, new = (side(generator, {wait: ms}, autovacuum_pages=pages) for ms, pages in ((1, 0), (2, 3000)))
+        return Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()[0]["name"]
+
+    assert (named_first("Client: ClientRead"), named_first("IO: WalSync")) == ("autovacuum_pages", "IO: WalSync")
+
+
 def stalled_for_two_seconds(flushing_otherwise):
     """Four clients. The response that ends in second 5 began in second 3."""
     flushing = [4 if 3 <= second <= 5 else flushing_otherwise for second in range(-1, 10)]

@@ -10,7 +10,23 @@ SELECT pg_sleep(0.002);
 COMMIT;"""
 SORT = "SELECT count(*) FROM (SELECT * FROM pgbench_accounts WHERE aid < 20000 ORDER BY abalance, -aid OFFSET 0) s;"
 SMALL_WAL = {"max_wal_size": "64MB", "min_wal_size": "64MB"}
-VACUUMING = {"autovacuum_naptime": 1, "autovacuum_vacuum_cost_delay": 0, "autovacuum_vacuum_scale_factor": 0}
+VACUUMING = {
+    "autovacuum_naptime": 1,
+    "autovacuum_vacuum_cost_delay": 0,
+    "autovacuum_vacuum_scale_factor": 0,
+    "autovacuum_analyze_scale_factor": 0,
+}
+# Six tables, so that every autovacuum worker has one to work on.
+PARTS = """
+CREATE TABLE parts (part int, id int, note int, word text, PRIMARY KEY (part, id)) PARTITION BY LIST (part);
+DO $$ BEGIN FOR n IN 1..6 LOOP
+    EXECUTE format('CREATE TABLE part_%s PARTITION OF parts FOR VALUES IN (%s)', n, n);
+END LOOP; END $$;
+INSERT INTO parts SELECT part, id, 0, md5(id::text) FROM generate_series(1, 6) part, generate_series(1, 100000) id;"""
+UPDATING_PARTS = """
+\\set row random(1, 100000)
+\\set part random(1, 6)
+UPDATE parts SET note = note + 1 WHERE part = :part AND id = :row;"""
 
 
 def _matrix(script, before, after, workload=(), **keys):
@@ -50,20 +66,20 @@ CAUSES = {
     "a checkpoint's stall": (
         _matrix(
             "simple-update",
-            {"max_wal_size": "256MB"},
+            {"max_wal_size": "128MB"},
             {"max_wal_size": "32MB", "min_wal_size": "32MB", "checkpoint_flush_after": 0},
-            {"scale": 10, "clients": 8, "duration": "12s"},
-            storage={"device": "emulated", "profile": "hdd"},
+            {"scale": 5, "clients": 16, "duration": "7s"},
+            storage={"device": "emulated", "profile": "hdd", "backing": "memory"},
         ),
         "WAL (flushes|writes)|checkpointer",
     ),
     "autovacuum": (
         _matrix(
-            "simple-update",
+            {"sql": UPDATING_PARTS},
             {"autovacuum": "off"},
             VACUUMING,
-            {"scale": 20, "duration": "6s"},
-            lab_settings={"fsync": "off"},
+            {"setup": PARTS, "warmup": "2s", "duration": "3s"},
+            lab_settings={**SMALL_WAL, "fsync": "off", "default_statistics_target": 1000},
         ),
         "autovacuum",
     ),

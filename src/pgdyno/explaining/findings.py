@@ -82,9 +82,15 @@ class Accounting:
             key=lambda each: -abs(_size(each)) * (1.5 if each["kind"] == "wait" and each["name"] != ON_CPU else 1)
         )
         counters = sorted(self._counters(), key=lambda each: -_ratio(each["baseline"], each["value"]))
-        is_vague = not timed or timed[0]["name"] == ON_CPU
+        is_vague = not timed or timed[0]["name"] == ON_CPU or all(map(self._is_only_a_place, timed))
         stark = [each for each in counters if is_vague and _ratio(each["baseline"], each["value"]) >= STARK_RATIO]
         return [*stark, *timed, *(each for each in counters if each not in stark)]
+
+    def _is_only_a_place(self, finding: Finding) -> bool:
+        """When something else takes the CPUs, the time shows in the statements and in a client that is slow to ask."""
+        if finding["kind"] == "statement":
+            return not plan_change(self.first, self.second, finding["name"])
+        return finding["kind"] == "wait" and finding["name"].startswith((ON_CPU, "Client"))
 
     def shown(self, kind: Kind) -> list[Move]:
         """The intervals hold for all of that kind at once, among those that are large enough to matter."""
