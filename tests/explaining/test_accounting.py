@@ -36,7 +36,8 @@ def test_time_on_the_cpu_gives_way_to_a_counter_that_appeared():
 def test_a_slow_client_gives_way_to_autovacuum_and_a_wait_for_the_disk_does_not():
     def named_first(wait):
         generator = random.Random(1)
-        old, new = (side(generator, {wait: ms}, autovacuum_pages=pages) for ms, pages in ((1, 0), (2, 3000)))
+        old = side(generator, {wait: 1}, wal_flushes=0, autovacuum_pages=20)
+        new = side(generator, {wait: 2}, wal_flushes=1, autovacuum_pages=3000)
         return Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()[0]["name"]
 
     assert (named_first("Client: ClientRead"), named_first("IO: WalSync")) == ("autovacuum_pages", "IO: WalSync")

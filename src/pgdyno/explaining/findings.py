@@ -81,7 +81,7 @@ class Accounting:
         timed.sort(
             key=lambda each: -abs(_size(each)) * (1.5 if each["kind"] == "wait" and each["name"] != ON_CPU else 1)
         )
-        counters = sorted(self._counters(), key=lambda each: -_ratio(each["baseline"], each["value"]))
+        counters = sorted(self._counters(), key=_counter_order)
         is_vague = not timed or timed[0]["name"] == ON_CPU or all(map(self._is_only_a_place, timed))
         stark = [each for each in counters if is_vague and _ratio(each["baseline"], each["value"]) >= STARK_RATIO]
         return [*stark, *timed, *(each for each in counters if each not in stark)]
@@ -173,6 +173,11 @@ class Accounting:
 
 def _size(finding: Finding) -> float:
     return finding["value"] - finding["baseline"]
+
+
+def _counter_order(finding: Finding) -> tuple[float, int]:
+    """A ratio to next to nothing says little, so stark counters keep the vocabulary's order."""
+    return -min(_ratio(finding["baseline"], finding["value"]), STARK_RATIO), list(COUNTERS).index(finding["name"])
 
 
 def _ratio(one: float, other: float) -> float:

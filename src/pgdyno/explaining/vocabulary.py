@@ -22,9 +22,11 @@ WAITS = {
     r"client: .*": "the client",
     r"ipc: (parallel|bgworker|messagequeue|executegather|hash).*": "parallel workers",
 }
-# Each counter's verb and noun. A noun in bytes gets a size.
+# Each counter's verb and noun. A noun in bytes gets a size. Kinds of work stand before the I/O that they bring.
 COUNTERS = {
     "temp_bytes": ("writes", "bytes to temporary files"),
+    "autovacuum_pages": ("comes with", "pages visited by autovacuum"),
+    "autovacuum_s": ("comes with", "seconds of autovacuum"),
     "wal_bytes": ("writes", "bytes of WAL"),
     "full_pages": ("logs", "full pages"),
     "wal_buffers_full": ("finds the WAL's buffers full", "times"),
@@ -36,8 +38,6 @@ COUNTERS = {
     "client_fsyncs": ("has to sync data files", "times"),
     "checkpointer_writes": ("comes with", "writes by the checkpointer"),
     "bgwriter_writes": ("comes with", "writes by the background writer"),
-    "autovacuum_pages": ("comes with", "pages visited by autovacuum"),
-    "autovacuum_s": ("comes with", "seconds of autovacuum"),
 }
 
 
