@@ -105,7 +105,7 @@ def _notes(*sides: Side) -> list[str]:
     if unasked := [
         name for name in COLLECTORS if not any(name in trial.setup.get("collect", []) for trial, _ in trials)
     ]:
-        notes.append(f"With {', '.join(unasked)} under `collect` in the matrix, another run could say more.")
+        notes.append(f"With {', '.join(unasked)} in the matrix's collect list, another run could say more.")
     return notes
 
 
