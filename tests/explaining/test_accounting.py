@@ -33,14 +33,22 @@ def test_time_on_the_cpu_gives_way_to_a_counter_that_appeared():
     assert [each["name"] for each in Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()] == ["temp_bytes", "CPU"]
 
 
-def test_a_slow_client_gives_way_to_autovacuum_and_a_wait_for_the_disk_does_not():
-    def named_first(wait):
-        generator = random.Random(1)
-        old = side(generator, {wait: 1}, wal_flushes=0, autovacuum_pages=20)
-        new = side(generator, {wait: 2}, wal_flushes=1, autovacuum_pages=3000)
-        return Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()[0]["name"]
+def named_first(wait, more_ms):
+    """A transaction takes 1 ms longer, and autovacuum has woken."""
+    generator = random.Random(1)
+    old = side(generator, {wait: more_ms}, wal_flushes=0, autovacuum_pages=20)
+    new = side(generator, {wait: 2 * more_ms}, wal_flushes=1, autovacuum_pages=3000)
+    findings = Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()
+    assert wait in [each["name"] for each in findings]
+    return findings[0]["name"]
 
-    assert (named_first("Client: ClientRead"), named_first("IO: WalSync")) == ("autovacuum_pages", "IO: WalSync")
+
+def test_a_slow_client_gives_way_to_autovacuum_and_a_wait_for_the_disk_does_not():
+    assert (named_first("Client: ClientRead", 1), named_first("IO: WalSync", 1)) == ("autovacuum_pages", "IO: WalSync")
+
+
+def test_a_wait_that_is_a_small_part_of_the_loss_gives_way_to_autovacuum():
+    assert named_first("LWLock: WALWrite", 0.15) == "autovacuum_pages"
 
 
 def stalled_for_two_seconds(flushing_otherwise):

@@ -16,11 +16,12 @@ VACUUMING = {
     "autovacuum_vacuum_scale_factor": 0,
     "autovacuum_analyze_scale_factor": 0,
 }
-# Six tables, so that every autovacuum worker has one to work on.
+# Six tables with statistics that are slow to gather, so that every autovacuum worker stays busy.
 PARTS = """
 CREATE TABLE parts (part int, id int, note int, word text, PRIMARY KEY (part, id)) PARTITION BY LIST (part);
 DO $$ BEGIN FOR n IN 1..6 LOOP
     EXECUTE format('CREATE TABLE part_%s PARTITION OF parts FOR VALUES IN (%s)', n, n);
+    EXECUTE format('CREATE STATISTICS hashed_%s ON (md5(repeat(word, 100))) FROM part_%s', n, n);
 END LOOP; END $$;
 INSERT INTO parts SELECT part, id, 0, md5(id::text) FROM generate_series(1, 6) part, generate_series(1, 100000) id;"""
 UPDATING_PARTS = """

@@ -82,7 +82,8 @@ class Accounting:
             key=lambda each: -abs(_size(each)) * (1.5 if each["kind"] == "wait" and each["name"] != ON_CPU else 1)
         )
         counters = sorted(self._counters(), key=_counter_order)
-        is_vague = not timed or timed[0]["name"] == ON_CPU or all(map(self._is_only_a_place, timed))
+        of_causes = sum(_size(each) for each in timed if not self._is_only_a_place(each))
+        is_vague = not timed or timed[0]["name"] == ON_CPU or abs(of_causes) <= abs(self.whole.difference) / 2
         stark = [each for each in counters if is_vague and _ratio(each["baseline"], each["value"]) >= STARK_RATIO]
         return [*stark, *timed, *(each for each in counters if each not in stark)]
 
