@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from pgdyno.explaining import stalls
 from pgdyno.explaining.amounts import Move, Side
 from pgdyno.explaining.findings import Accounting
@@ -45,6 +47,29 @@ def named_first(wait, more_ms):
 
 def test_a_slow_client_gives_way_to_autovacuum_and_a_wait_for_the_disk_does_not():
     assert (named_first("Client: ClientRead", 1), named_first("IO: WalSync", 1)) == ("autovacuum_pages", "IO: WalSync")
+
+
+def test_a_wait_for_parallel_workers_gives_way_to_a_counter_that_appeared():
+    assert named_first("IPC: MessageQueueReceive", 1) == "autovacuum_pages"
+
+
+@pytest.mark.parametrize(
+    ("wait", "new_plan", "first"),
+    [
+        ("IPC: MessageQueueReceive", "Gather Merge", "statement"),
+        ("IO: DataFileRead", "Seq Scan", "statement"),
+        ("IO: DataFileRead", "Index Scan", "wait"),
+    ],
+)
+def test_a_statement_goes_before_the_wait_within_it_only_if_its_plan_changed(wait, new_plan, first):
+    generator = random.Random(1)
+    old, new = side(generator, {wait: 0.1}), side(generator, {wait: 0.9})
+    for own, ms, plan in ((old, 1, "Index Scan"), (new, 2, new_plan)):
+        for _, work in own.trials:
+            totals = {"calls": 1000, "total_ms": 1000 * ms * generator.lognormvariate(0, 0.03), "temp_bytes": 0}
+            work["statements"] = [{"name": "1", "text": "SELECT ?", "plan": [plan], "generic": False, **totals}]
+    kinds = [each["kind"] for each in Accounting(old, new, Move("", 1, 2, 0.02, 4)).findings()]
+    assert (kinds[0], sorted(kinds)) == (first, ["statement", "wait"])
 
 
 def test_a_wait_that_is_a_small_part_of_the_loss_gives_way_to_autovacuum():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from pgdyno.explaining.amounts import Amounts, Move, Side, moves
-from pgdyno.explaining.vocabulary import COUNTERS, figure, wait_in_words
+from pgdyno.explaining.vocabulary import COUNTERS, figure, is_for_work, wait_in_words
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Work
 from pgdyno.model.words import size
@@ -78,20 +78,23 @@ class Accounting:
         for cpu in [each for each in timed if each["name"] == ON_CPU]:
             if any(each["kind"] != "wait" and _size(each) / _size(cpu) >= 0.5 for each in timed):
                 timed.remove(cpu)
-        timed.sort(
-            key=lambda each: -abs(_size(each)) * (1.5 if each["kind"] == "wait" and each["name"] != ON_CPU else 1)
-        )
+        timed.sort(key=self._weight, reverse=True)
         counters = sorted(self._counters(), key=_counter_order)
         of_causes = sum(_size(each) for each in timed if not self._is_only_a_place(each))
         is_vague = not timed or timed[0]["name"] == ON_CPU or abs(of_causes) <= abs(self.whole.difference) / 2
         stark = [each for each in counters if is_vague and _ratio(each["baseline"], each["value"]) >= STARK_RATIO]
         return [*stark, *timed, *(each for each in counters if each not in stark)]
 
+    def _weight(self, finding: Finding) -> float:
+        """Of two views of about the same time, the one that names a cause goes first."""
+        says_more = finding["kind"] != "function" and not self._is_only_a_place(finding)
+        return abs(_size(finding)) * (1.5 if says_more else 1)
+
     def _is_only_a_place(self, finding: Finding) -> bool:
-        """When something else takes the CPUs, the time shows in the statements and in a client that is slow to ask."""
+        """When something else takes the CPUs, the time shows in the statements and in waits for others' work."""
         if finding["kind"] == "statement":
             return not plan_change(self.first, self.second, finding["name"])
-        return finding["kind"] == "wait" and finding["name"].startswith((ON_CPU, "Client"))
+        return finding["kind"] == "wait" and is_for_work(finding["name"])
 
     def shown(self, kind: Kind) -> list[Move]:
         """The intervals hold for all of that kind at once, among those that are large enough to matter."""

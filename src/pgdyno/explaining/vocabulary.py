@@ -5,6 +5,8 @@ from decimal import Decimal
 
 from pgdyno_agent.formats.collected import ON_CPU
 
+FOR_THE_CLIENT = r"client: .*"
+FOR_WORKERS = r"ipc: (parallel|bgworker|messagequeue|executegather|hash).*"
 WAITS = {
     r"io: wal(sync|initsync)": "WAL flushes",
     r"(io|lwlock): wal(write|initwrite)": "WAL writes",
@@ -19,8 +21,8 @@ WAITS = {
     r"lwlock: buffer(content|mapping)": "shared buffers that others hold",
     r"timeout: pgsleep": "pg_sleep",
     r"ipc: checkpoint(start|done)": "a checkpoint",
-    r"client: .*": "the client",
-    r"ipc: (parallel|bgworker|messagequeue|executegather|hash).*": "parallel workers",
+    FOR_THE_CLIENT: "the client",
+    FOR_WORKERS: "parallel workers",
 }
 # Each counter's verb and noun. A noun in bytes gets a size. Kinds of work stand before the I/O that they bring.
 COUNTERS = {
@@ -45,6 +47,11 @@ def wait_in_words(wait: str) -> str:
     """It keeps the server's own name for the wait, which its manual explains."""
     words = next((words for pattern, words in WAITS.items() if re.fullmatch(pattern, wait.lower())), None)
     return "the CPU" if wait == ON_CPU else f"{words} ({wait})" if words else wait
+
+
+def is_for_work(wait: str) -> bool:
+    """Such a wait says whose work takes the time, and nothing of why it does."""
+    return wait == ON_CPU or bool(re.fullmatch(f"{FOR_THE_CLIENT}|{FOR_WORKERS}", wait.lower()))
 
 
 def figure(value: float) -> str:
