@@ -102,6 +102,11 @@ def test_where_the_clients_always_wait_alike_the_background_is_still_told():
     assert "Meanwhile: checkpointer in IO: DataFileSync" in said
 
 
+def test_a_worst_response_in_a_second_without_samples_is_still_told():
+    said = stalls.at_the_worst({"second": [0, 1, 2], "max_ms": [1, 1, 9], "wait:CPU": [2, 2, None]})
+    assert said == "the worst response took 9 ms. No waits were sampled while it lasted."
+
+
 def test_without_waits_nothing_is_said_of_the_worst_response():
     assert stalls.at_the_worst({"second": [0, 1], "max_ms": [1, 900]}) is None
     assert stalls.at_the_worst({}) is None

@@ -13,12 +13,14 @@ QUEUEING = " in LWLock: "  # A background process that only queues with the clie
 
 
 def at_the_worst(series: Series) -> str | None:
+    if not any(name.startswith(WAIT) for name in series):
+        return None
     columns = {name: np.array(values, dtype=float) for name, values in series.items()}
     if "max_ms" not in columns or np.isnan(worst := np.where(columns["second"] >= 0, columns["max_ms"], np.nan)).all():
         return None
     index = int(np.nanargmax(worst))
-    said = during(columns["second"], columns, index)
-    return said and f"the worst response took {figure(worst[index])} ms. {said}"
+    said = during(columns["second"], columns, index) or "No waits were sampled while it lasted."
+    return f"the worst response took {figure(worst[index])} ms. {said}"
 
 
 def during(seconds: np.ndarray, columns: Mapping[str, np.ndarray], index: int) -> str | None:
