@@ -1,5 +1,6 @@
 """What the server did during a trial, from its counters and from what was collected."""
 
+import bisect
 import math
 from collections import Counter
 from typing import cast
@@ -59,13 +60,26 @@ def _totals(seconds: list[Looks], is_client: bool) -> Counter[str]:
     return totals
 
 
+def _looks_in(measurement: Measurement, seconds: list[float | None]) -> list[list[Looks]]:
+    """A stall makes the sample late that ends a batch of looks. A second with no batch takes the one that spans it."""
+    if not (batches := _collected(measurement).get("waits", [])):
+        return []
+    origin = measurement.window["count_from"]
+    ends, length = [each["time"] - origin for each in batches], measurement.window["end"] - origin
+    by_second: dict[int, list[Looks]] = {}
+    for end, each in zip(ends, batches, strict=True):
+        by_second.setdefault(math.ceil(end - SLACK_S) - 1, []).append(each)
+
+    def spanning(second: int) -> list[Looks]:
+        index = bisect.bisect_left(ends, (second + min(second + 1, length)) / 2)
+        return batches[index : index + 1] if index else []
+
+    return [by_second.get(second) or spanning(second) for second in (int(each or 0) for each in seconds)]
+
+
 def wait_columns(measurement: Measurement, seconds: list[float | None]) -> Series:
     """The mean number of processes in each of the commonest waits, and in any that ruled a second."""
-    origin, columns = measurement.window["count_from"], Series()
-    by_second: dict[int, list[Looks]] = {}
-    for each in _collected(measurement).get("waits", []):
-        by_second.setdefault(math.ceil(each["time"] - origin - SLACK_S) - 1, []).append(each)
-    rows = [by_second.get(int(second or 0), []) for second in seconds] if by_second else []
+    rows, columns = _looks_in(measurement, seconds), Series()
     for prefix, most in ((WAIT, MOST_WAITS_DRAWN), (BACKGROUND, MOST_BACKGROUND_DRAWN)) if rows else ():
         counted = [(_totals(row, prefix == WAIT), sum(each["looks"] for each in row)) for row in rows]
         # By squares, so that a wait that fills a few seconds is not lost behind those that are always there a little.
