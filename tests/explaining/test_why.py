@@ -25,6 +25,8 @@ def test_a_lost_index_is_named_in_the_terminal_on_the_pages_and_in_a_report(lab)
     with served(lab) as address, chromium() as browser, tab(browser, address) as page:
         page.goto("/experiments/1/why")
         expect(page.locator("#statements")).to_contain_text("the plan changed")
+        expect(page.locator("#findings code").first).to_contain_text("SELECT abalance FROM pgbench_accounts")
+        expect(page.locator("main")).not_to_contain_text("`")
         assert len(drawn(page, "spent")[0][0]) == 2
         assert {"PostgresMain", "ExecSeqScanWithQualProject"} <= {
             bar["frame"]["name"] for bar in drawn(page, "flames")[0][0]

@@ -8,6 +8,7 @@ from made_up import made_up
 from pgdyno.cli import app
 from pgdyno.model.records import Goal
 from pgdyno.results.results_csv import write_results
+from pgdyno_web.formatting import FILTERS
 from web_results import MARKUP, SERVER_LOG, client_with_results
 
 PAGES = ["/", "/launch", "/upload", "/hosts", "/compare?experiment=1&experiment=2", "/compare?trial=1,2", "/trials/3"]
@@ -96,3 +97,9 @@ def test_a_comparison_names_the_stand_in_disk_that_all_its_trials_shared(tmp_pat
     upload(client, {"r.csv": write_results(made_up([100, 200], stand_in=disk), Goal())})
     assert f"stand-in: {disk}<" in client.get("/compare?trial=1,2").text
     assert disk in CliRunner().invoke(app, "compare 1", env={"PGDYNO_HOME": str(tmp_path)}).stdout
+
+
+def test_a_findings_statement_is_code_and_stays_text():
+    shown = FILTERS["with_code"]
+    assert shown("<b> in `SELECT '<i>`'`, so") == "&lt;b&gt; in <code>SELECT &#39;&lt;i&gt;`&#39;</code>, so"
+    assert shown("a <b> and one `") == "a &lt;b&gt; and one `"

@@ -40,6 +40,12 @@ def _or_nothing(show: Callable[..., str]) -> Callable[..., str]:
     return lambda value, *more: show(value, *more) if value or value == 0 else NOTHING
 
 
+def _with_code(sentence: str) -> Markup:
+    """A finding has its statement between backticks."""
+    parts = re.fullmatch(r"(.*?)`(.*)`(.*)", sentence, re.DOTALL)
+    return Markup("{}<code>{}</code>{}").format(*parts.groups()) if parts else Markup.escape(sentence)
+
+
 FILTERS: dict[str, Callable[..., object]] = {
     "factors": describe_factors,
     "as_baseline": lambda choices: "\n".join(f"{key}={value}" for key, value in choices.items()),
@@ -51,6 +57,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "titled": lambda names, also: [(name, METRICS[name].title) for name in dict.fromkeys([*names, also])],
     "sentence": lambda text: text[:1].upper() + text[1:],
     "first_sentence": lambda text: re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0],
+    "with_code": _with_code,
     "for_forms": in_a_forms_words,
     "words": lambda code: code.replace("_", " "),
     "metric_title": lambda name: METRICS[name].title,
