@@ -90,8 +90,10 @@ def provide(lab: Lab, params: Json) -> Json:
         bindir = Path(spec["source"]["bindir"] or engine.system_bindir())
     else:
         patches = [{**patch, "content": base64.b64decode(patch["base64"])} for patch in spec["patches"]]
-        wanted = build.Build(lab, params["tarball"], patches, spec["configure"])
+        wanted = build.Build(lab, experiment, params["tarball"], patches, spec["configure"])
         if params["step"] == "locate":
+            if not check_only:
+                wanted.make_room_for_archive()
             return {
                 "changed": False,
                 "id": wanted.home.name,

@@ -1,9 +1,11 @@
 """Hosts over real SSH, with sudo and a vault, and runs that survive losing them."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
+import tarfile
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +13,8 @@ import pytest
 
 from dashboard import BEARER, client_of
 from hosts import Network, missing_tools
-from lab import eventually
+from lab import CHECKOUT, Lab, eventually
+from pgdyno.engine.source import local_cache
 from pgdyno.execution.allowlist import make_allowlist
 
 pytestmark = pytest.mark.root
@@ -91,6 +94,45 @@ def test_two_database_hosts_and_a_driver_whose_clock_is_wrong(lab, network):
         assert 50 < trial["metrics"]["wal_bytes_per_txn"] < 500
     assert len(password) > 20
     assert [file for file in lab.home.rglob("*") if file.is_file() and password.encode() in file.read_bytes()] == []
+    assert network.leftovers() == []
+
+
+def test_a_packed_engine_outlasts_a_run_on_another_host_that_shares_the_cache(lab):
+    engine = {
+        "lab": "{{ pgdyno_lab }}",
+        "experiment": "packing",
+        "engine": "{{ pgdyno_engine_list[0] }}",
+        "tarball": "{{ pgdyno_engine_tarball }}",
+    }
+    play = {
+        "hosts": "all",
+        "gather_facts": False,
+        "roles": ["pgdyno_host", {"role": "pgdyno_engine", "pgdyno_engine_experiment": "packing"}],
+        "tasks": [{"pgdyno_engine": engine | {"step": "pack"}}],
+    }
+    lab.playbook(
+        lab.write("pack.yml", [play]),
+        pgdyno_lab={"state_dir": lab.state, "cache_dir": local_cache()},
+        pgdyno_engine_patch_files=sorted(CHECKOUT.glob("patches/18/*.patch")),
+    )
+    with contextlib.closing(Lab()) as neighbour:
+        neighbour.run("run", neighbour.matrix())
+    (archive,) = lab.state.rglob("*.tar.gz")
+    with tarfile.open(archive) as packed:
+        assert "./bin/postgres" in packed.getnames()
+    lab.run("clean", "--all")
+    assert not archive.exists()
+
+
+@pytest.mark.slow
+def test_an_engine_that_no_host_has_is_built_on_one_and_copied_to_the_other(lab, network):
+    lab.env["PGDYNO_CACHE"] = str(lab.folder / "controller")
+    network.add("db1", has_engines=False)
+    network.add("db2", has_engines=False)
+    trials = lab.json("run", lab.matrix(repeats=2), "-i", network.inventory())["trials"]
+    assert sorted((trial["host"], trial["state"]) for trial in trials) == [("db1", "done"), ("db2", "done")]
+    assert len(list(lab.folder.glob("db?/cache/engines/*.log"))) == 1
+    assert len({trial["engine"]["id"] for trial in trials}) == 1
     assert network.leftovers() == []
 
 

@@ -22,7 +22,7 @@
         step: pack
         patience: 10
       register: pgdyno_engine_built
-      until: pgdyno_engine_built.building is not defined
+      until: pgdyno_engine_built.progress is not defined
       retries: 100000
       delay: 0
       when: inventory_hostname == pgdyno_engine_builder
