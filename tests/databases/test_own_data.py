@@ -15,6 +15,7 @@ CHECKOUT = """
 \\set id random(1, 1000)
 INSERT INTO orders (customer, total) SELECT :id, 1 / (current_user = 'app' AND 'z' < 'ä' AND 'a' < 'B')::int;
 """
+# A setting moves all the work from one script to another. A busy machine would hide a smaller change.
 SIZE = "current_setting('gin_fuzzy_search_limit')::int"
 
 
@@ -28,7 +29,7 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
     scripts = [
         {"name": "Checkout", "file": str(lab.write("a.sql", CHECKOUT))},
         {"name": "browse", "sql": f"SELECT count(*) FROM generate_series(1, {SIZE})", "weight": 6},
-        {"name": "report", "sql": f"SELECT count(*) FROM generate_series(1, 20000000 / {SIZE})"},
+        {"name": "report", "sql": f"SELECT count(*) FROM generate_series({SIZE}, 50000)"},
     ]
     matrix = lab.matrix(
         engine="system",
@@ -36,10 +37,10 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
         workload={"script": scripts, "duration": "2s"},
         lab_settings=SMALL,
         settings={"application_name": "mine", "log_statement": "all"},
-        vary={"settings.gin_fuzzy_search_limit": [20_000, 1000]},
+        vary={"settings.gin_fuzzy_search_limit": [50_000, 1]},
         limits={"checkout": {"mean_ms": 5000}},
         paired=True,
-        repeats=4,
+        repeats=6,
     )
     assert "dumper" not in lab.run("plan", matrix, "--json").stdout
     shown = lab.json("run", matrix)
@@ -47,7 +48,8 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
     assert list(trial["scripts"]) == ["checkout", "browse", "report"]
     assert sum(each["transactions"] for each in trial["scripts"].values()) == trial["metrics"]["transactions"]
     assert (trial["database"]["name"], trial["database"]["user"]) == ("shop", "app")
-    assert (advice["verdict"], "But report got slower" in advice["summary"]) == ("change", True)
+    assert advice["verdict"] == "change", advice["summary"]
+    assert "But report got slower" in advice["summary"], [each["scripts"] for each in shown["trials"]]
     assert "browse" in lab.run("show", 1).stdout
     assert lab.json("recommend", 1, "--limit", "report.mean_ms=0.001")["recommendations"][0]["verdict"] != "change"
     assert lab.json("recommend", 1, "--objective", "report.mean_ms")["recommendations"][0]["verdict"] == "keep"
