@@ -90,7 +90,8 @@ def provide(lab: Lab, params: Json) -> Json:
         bindir = Path(spec["source"]["bindir"] or engine.system_bindir())
     else:
         patches = [{**patch, "content": base64.b64decode(patch["base64"])} for patch in spec["patches"]]
-        wanted = build.Build(lab, experiment, params["tarball"], patches, spec["configure"])
+        # In the cache, another experiment, or a host that shares it, would remove an archive that is on its way.
+        wanted = build.Build(lab, params["tarball"], patches, spec["configure"], lab.experiment(experiment))
         if params["step"] == "locate":
             if not check_only:
                 wanted.make_room_for_archive()

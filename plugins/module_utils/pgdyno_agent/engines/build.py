@@ -31,8 +31,10 @@ DEADLINE_S = 3 * 3600
 class Build:
     """A patch has a name and its bytes as `content`."""
 
-    def __init__(self, lab: Lab, experiment: str, source: Json, patches: list[Json], flags: list[str]) -> None:
-        self._lab, self._experiment = lab, experiment
+    def __init__(
+        self, lab: Lab, source: Json, patches: list[Json], flags: list[str], archive_folder: Path | None = None
+    ) -> None:
+        self._lab = lab
         self._tarball = Path(source["path"])
         self._patches = patches
         self._recipe: Json = {
@@ -46,8 +48,7 @@ class Build:
         if any("native" in flag for flag in flags):  # Such as -march=native.
             self._recipe["cpu_model"] = facts.cpu_model()
         self.home = lab.passable_folder(lab.cache / "engines") / fingerprint(self._recipe)
-        # Not in the cache, where another experiment, or a host that shares it, would remove the archive on its way.
-        self.archive = lab.experiment(experiment) / f"engine-{self.home.name}.tar.gz"
+        self.archive = (archive_folder or self.home.parent) / f"{self.home.name}.tar.gz"
 
     def make_room_for_archive(self) -> None:
         self._lab.passable_folder(self.archive.parent)
@@ -57,12 +58,12 @@ class Build:
         self.make_room_for_archive()
         commands.run(["tar", "--create", "--gzip", "--file", self.archive, "--directory", self.home, "."])
 
-    def ensure(self) -> bool:
+    def ensure(self, experiment: str) -> bool:
         """Unpacks the archive if one has been sent, or else builds. Says whether it had to do either."""
         if self.home.exists():
             self.archive.unlink(missing_ok=True)
             return False
-        with exclusive(self._lab, self._experiment) as job:
+        with exclusive(self._lab, experiment) as job:
             if self.home.exists():
                 return False
             job.set_deadline(DEADLINE_S, "the build")

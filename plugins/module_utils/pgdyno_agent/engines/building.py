@@ -18,8 +18,8 @@ def advance(lab: Lab, experiment: str, build: Build, name: str, patience_s: floa
     """Starts the build if need be, and waits a while. Gives its progress, or once it is there whether it is new."""
     background = Background(lab, experiment, f"building-{build.home.name}")
     if not background.has_begun and build.home.exists():
-        return build.ensure()
-    is_at_work = background.advance(lambda _: build.ensure(), patience_s)
+        return build.ensure(experiment)
+    is_at_work = background.advance(lambda _: build.ensure(experiment), patience_s)
     return _progress(build, f"Building the engine {name}") if is_at_work else True
 
 
