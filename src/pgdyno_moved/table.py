@@ -106,6 +106,7 @@ MOVED = {
     "pgdyno.usecases.advising:advice_document": "pgdyno.views.recommendations:advice_document",
     "pgdyno.usecases.advising:recommend": "pgdyno.views.recommendations:recommend",
     "pgdyno.cli.exporting:apply": "pgdyno.cli.applying:apply",
+    "pgdyno.cli.importing:MAX_PIPED_BYTES": "pgdyno.importing.arguments:MAX_PIPED_BYTES",
     "pgdyno.usecases.applying": "pgdyno.production.applying",
     "pgdyno.usecases.artefacts": "pgdyno.views.artefacts",
     "pgdyno.usecases.browsing": "pgdyno.views.browsing",

@@ -1,11 +1,7 @@
 """The command that takes in results."""
 
-import contextlib
-import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,14 +9,11 @@ from pgdyno import paths
 from pgdyno.cli import history
 from pgdyno.cli.history import print_history
 from pgdyno.cli.output import AsJson, Name, complain, print_json, print_table, say
-from pgdyno.errors import BadInput
-from pgdyno.importing.readers.source import PIPED_FOLDER
 from pgdyno.model.records import Json
 from pgdyno.store.store import Store
 
 app = typer.Typer()
 app.add_typer(history.app)
-MAX_PIPED_BYTES = 16 << 30
 LISTS = {
     "runs": ("tps", "notpm", "clients", "scale", "transactions", "latency_avg_ms", "failed", "aborted"),
     "logs": ("format", "tps", "transactions", "mean_ms", "p99_ms", "max_ms", "failed", "skipped"),
@@ -31,7 +24,9 @@ LISTS = {
 
 @app.command("import")
 def import_results(
-    sources: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for standard input.")
+    ],
     name: Annotated[
         str | None, typer.Option(help="The experiment to make or add to. Default: the file's name.")
     ] = None,
@@ -56,10 +51,11 @@ def import_results(
     """
     # The readers take a while to import, which other commands should not pay.
     from pgdyno.importing import pipeline
+    from pgdyno.importing.arguments import as_files
 
     labels = pipeline.labels_from(label or [])
     options = pipeline.Options(name, labels, None, objective, extra_column, sampling_rate, decimal, into, replace)
-    with _as_files(sources) as files:
+    with as_files(sources) as files:
         if dry_run:
             outcome = pipeline.inspect(files, options)
         else:
@@ -91,31 +87,6 @@ def relabel(
         print_json({"labels": keys})
     else:
         say(f"Its labels are now: {', '.join(keys) or 'none'}.")
-
-
-@contextlib.contextmanager
-def _as_files(sources: list[Path]) -> Iterator[list[Path]]:
-    """Readers look at a file more than once, so a pipe's content is kept in one."""
-    with tempfile.TemporaryDirectory(prefix=PIPED_FOLDER) as folder:
-        files = []
-        for source in dict.fromkeys(sources):
-            if str(source) == "-":
-                files.append(_keep(sys.stdin.buffer, Path(folder, "stdin")))
-            elif source.is_fifo():
-                with source.open("rb") as pipe:
-                    files.append(_keep(pipe, Path(folder, f"pipe-{len(files) + 1}")))
-            else:
-                files.append(source)
-        yield files
-
-
-def _keep(pipe: IO[bytes], file: Path) -> Path:
-    with file.open("wb") as kept:
-        while chunk := pipe.read(1 << 20):
-            kept.write(chunk)
-            if kept.tell() > MAX_PIPED_BYTES:
-                raise BadInput(f"a pipe may bring at most {MAX_PIPED_BYTES >> 30} GB; name the file instead")
-    return file
 
 
 def _print_inspection(found: Json) -> None:

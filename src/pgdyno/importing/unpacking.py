@@ -1,4 +1,4 @@
-"""Puts uploaded files, and what their archives hold, in one folder: within limits, and never outside it."""
+"""Puts uploaded files, and what archives hold, in one folder: within limits, and never outside it."""
 
 import io
 import re
@@ -43,8 +43,9 @@ class _Metered:
 
 
 class Unpacker:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, called: str = "upload") -> None:
+        """`called` is the messages' word for all that is added."""
+        self._folder, self._called = folder, called
         self._entries = self._bytes = 0
         self._bytes_sent = 0
 
@@ -60,6 +61,8 @@ class Unpacker:
             self._entries -= 1  # Only what it holds counts.
             place = place.with_name(archive["stem"])
             self._unpack(name, archive["ending"].lower(), stream, place)
+            if not place.exists():
+                raise BadInput(f"{name} holds no file to import")
         else:
             self._write(place, size, stream)
         return self._folder / place.relative_to(self._folder).parts[0]
@@ -81,10 +84,12 @@ class Unpacker:
     def _place(self, folder: Path, name: str) -> Path:
         self._entries += 1
         if self._entries > MAX_ENTRIES:
-            raise TooLarge(f"an upload may hold at most {MAX_ENTRIES:,} files and folders")
+            raise TooLarge(f"an {self._called} may hold at most {MAX_ENTRIES:,} files and folders")
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not name.isprintable():
-            raise BadInput(f"{name[:200]!r} cannot be a file's name: it must be printable and stay within the upload")
+            raise BadInput(
+                f"{name[:200]!r} cannot be a file's name: it must be printable and stay within the {self._called}"
+            )
         if len(path.parts) - 1 > MAX_DEPTH or len(name.encode()) > 4 * MAX_NAME_BYTES:
             raise BadInput(f"{name[:200]!r} is too long, or more than {MAX_DEPTH} folders deep")
         if any(len(part.encode()) > MAX_NAME_BYTES for part in path.parts):
@@ -95,16 +100,16 @@ class Unpacker:
         """Both kinds of archive stop reading a member at the size that they declared for it."""
         self._bytes += size
         if self._bytes > MAX_UNPACKED_BYTES:
-            raise TooLarge(f"an upload may unpack to at most {MAX_UNPACKED_BYTES >> 30} GB")
+            raise TooLarge(f"an {self._called} may unpack to at most {MAX_UNPACKED_BYTES >> 30} GB")
         if self._bytes > most_unpacked(self._bytes_sent):
-            raise TooLarge(f"an upload may unpack to at most {MAX_EXPANSION} times its size")
+            raise TooLarge(f"an {self._called} may unpack to at most {MAX_EXPANSION} times its size")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("xb") as file:
                 while chunk := content.read(CHUNK_BYTES):
                     file.write(chunk)
         except (FileExistsError, NotADirectoryError):
-            raise BadInput(f"the upload holds {target.relative_to(self._folder)} twice; rename one") from None
+            raise BadInput(f"the {self._called} holds {target.relative_to(self._folder)} twice; rename one") from None
 
 
 Member = tuple[str, int, IO[bytes] | None]  # A folder has no content.

@@ -124,10 +124,9 @@ def as_text(content: bytes) -> str:
 
 
 def source_at(path: Path, root: Path | None = None) -> Source:
-    """An upload's files go by their names within it, and so does what came through a pipe."""
-    inside = root is not None and path.is_relative_to(root)
-    name = str(path.relative_to(root) if root and inside else path)
-    name = path.name if path.parent.name.startswith(PIPED_FOLDER) else name
+    """An upload's files go by their names within it, and so do those of a pipe or an archive."""
+    root = next((folder for folder in path.parents if folder.name.startswith(PIPED_FOLDER)), root)
+    name = str(path.relative_to(root) if root and path.is_relative_to(root) else path)
     return Source(path, name.encode(errors="replace").decode())
 
 
