@@ -1,5 +1,7 @@
 """The `pgdyno` command. Results go to standard output; errors and progress go to standard error."""
 
+import atexit
+import gc
 import sqlite3
 import sys
 from collections.abc import Iterable
@@ -55,6 +57,7 @@ def __getattr__(name: str) -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python's last collections would take a sixth of a short command's time.
     try:
         # Loading the other commands would take as long as importing three million lines.
         _app_of(["importing"] if sys.argv[1:2] == ["import"] else GROUPS)()
