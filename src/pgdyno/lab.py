@@ -16,6 +16,7 @@ from pgdyno.housekeeping import deleting
 from pgdyno.housekeeping.deleting import Deletion
 from pgdyno.housekeeping.describing import describe
 from pgdyno.importing import pipeline
+from pgdyno.importing.arguments import as_files
 from pgdyno.inputs.validation import given
 from pgdyno.model.factors import Value
 from pgdyno.model.records import Json
@@ -80,8 +81,8 @@ class Lab:
             return summaries.summary(store, experiment)
 
     def import_files(self, *files: File, name: str | None = None, labels: Mapping[str, str] | None = None) -> Json:
-        with Store(self.home) as store:
-            return pipeline.import_paths(store, list(map(Path, files)), pipeline.Options(name, dict(labels or {})))
+        with as_files(list(map(Path, files))) as sources, Store(self.home) as store:
+            return pipeline.import_paths(store, sources, pipeline.Options(name, dict(labels or {})))
 
     def rename(self, name: Name, new: str) -> Summary:
         with Store(self.home) as store:

@@ -1,10 +1,11 @@
-"""The command line reads an archive as the folder that it holds."""
+"""An archive is read as the folder that it holds."""
 
 import shutil
 import zipfile
 
 import pytest
 
+import pgdyno
 from printouts import summary, write
 
 
@@ -23,6 +24,13 @@ def test_an_archive_gives_what_its_folder_gives(lab, tmp_path, kind):
     assert first["warnings"][0].startswith("passed over: runs/notes.txt is")
     again = lab.json("import", tmp_path / "unpacked/runs", "--label", "variant={folder}")
     assert (again["imported"], again["already_stored"]) == (0, 2)
+
+
+def test_a_program_imports_an_archive(tmp_path):
+    archive = packed(tmp_path, "runs", {"run.txt": summary(100)})
+    home = pgdyno.Lab(tmp_path / "home")
+    home.import_files(archive)
+    assert [trial["metrics"]["tps"] for trial in home.show("runs")["trials"]] == [100]
 
 
 def test_two_archives_may_have_one_name(lab, tmp_path):

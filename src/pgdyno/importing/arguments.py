@@ -1,4 +1,4 @@
-"""Turns the pipes and archives that a command line names into files and folders."""
+"""Turns the pipes and archives that a command or a program names into files and folders."""
 
 import contextlib
 import sys
