@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from ..formats.files import read_optional
 
-STATE, PARENT, STARTED = 0, 1, 19
+STATE, PARENT, THREADS, STARTED = 0, 1, 17, 19
 
 
 class Process(TypedDict):
@@ -41,7 +41,8 @@ def is_alive(process: Process) -> bool:
     status = _status(process["pid"])
     if status is None or process["boot"] != boot_id():
         return False
-    return bool(status[STARTED] == process["started"] and status[STATE] != "Z")
+    # The state is the first thread's. The others hold the process's ports and files until the last has ended.
+    return status[STARTED] == process["started"] and (status[STATE] != "Z" or int(status[THREADS]) > 1)
 
 
 def wait_until(condition: Callable[[], object], timeout_s: float, every_s: float = 0.01) -> bool:
