@@ -22,6 +22,7 @@
       patroni: patroni
       /usr/lib/python3/dist-packages/etcd/__init__.py: python3-etcd
       pgreplay: pgreplay
+      /usr/lib/postgresql/*/lib/pg_cron.so: postgresql-15-cron
   roles:
     - role: pgdyno_packages
       pgdyno_packages_needs: [build, profile, emulated, disk_profile, ext4, xfs, btrfs]

@@ -4,8 +4,8 @@ DOCUMENTATION = """
 module: pgdyno_apply
 short_description: Changes the settings of a running server, or takes a change back
 description:
-  - It has the server's own program check the values first, reads them back, and rolls back if the server does not run
-    with them. It first puts right what a run that was killed has left.
+  - It has the server's own program rehearse the next start first, reads the values back, and rolls back if the server
+    does not run with them. It first puts right what a run that was killed has left.
   - It supports check mode and a diff. The role of the same name has a default for every option but O(settings).
 author: pgdyno maintainers
 options:
@@ -34,9 +34,25 @@ options:
     type: bool
     default: false
   standbys:
-    description: How many standbys this run changes too.
+    description: How many standbys outside O(peers) already have the limits that a primary is to get.
     type: int
     default: 0
+  peers:
+    description: The RV(peer) of every server that this run changes.
+    type: list
+    elements: dict
+    default: []
+  plan:
+    description: The RV(plan) of a check, or several joined by hyphens. It refuses unless one of them still holds.
+    type: str
+  hosts:
+    description: The names of the run's hosts, which are part of its plan.
+    type: list
+    elements: str
+    default: []
+  request:
+    description: A name for this undo. With the same name again, it takes back no further change.
+    type: str
   state_dir:
     description: Where the way back is kept while a change is under way.
     type: path
@@ -89,6 +105,14 @@ needs_restart:
   description: The settings that wait for a restart.
   type: list
   returned: success
+plan:
+  description: A fingerprint of what was asked, and of the server as it was found.
+  type: str
+  returned: success
+peer:
+  description: The server's C(cluster), whether it C(is_standby), and the C(replicas) that it feeds.
+  type: dict
+  returned: success
 restarted:
   description: Whether the server was restarted.
   type: bool
@@ -114,6 +138,10 @@ ARGUMENTS: dict[str, Json] = {
     "survey": {"type": "bool", "default": False},
     "follows_primary": {"type": "bool", "default": False},
     "standbys": {"type": "int", "default": 0},
+    "peers": {"type": "list", "elements": "dict", "default": []},
+    "plan": {"type": "str"},
+    "hosts": {"type": "list", "elements": "str", "default": []},
+    "request": {"type": "str"},
     "state_dir": {"type": "path"},
     "sysctls": {"type": "dict", "default": {}},
     "sysctl_file": {"type": "path"},

@@ -77,6 +77,7 @@ import math
 from pathlib import Path
 
 from ..module_utils.pgdyno_agent.databases import dumping
+from ..module_utils.pgdyno_agent.formats import dumps
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host import inputs
 from ..module_utils.pgdyno_agent.host.background import Background
@@ -96,6 +97,12 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
+def _parcels(params: Json) -> Path:
+    """Even if the sending is cut short, no copy of a server's dump outlasts the dump."""
+    cache = Path(params["cache"])
+    return dumps.taken_for(safe_name(params["experiment"]), cache)[1] if params["input"]["kind"] == "server" else cache
+
+
 def survey(lab: Lab, params: Json) -> Json:
     spec, cache = params["input"], Path(params["cache"])
     if spec["kind"] == "server":
@@ -106,26 +113,30 @@ def survey(lab: Lab, params: Json) -> Json:
     return {"changed": False, "surveyed": {**inputs.survey(path, cache), "is_folder": path.is_dir()}}
 
 
+def _place(lab: Lab, params: Json) -> Path:
+    return inputs.place_for(inputs.shelf(lab, params["experiment"], params["input"]), params["surveyed"])
+
+
 def expect(lab: Lab, params: Json) -> Json:
-    if params["is_local"] or inputs.place_for(lab, params["surveyed"]).exists():
+    if params["is_local"] or _place(lab, params).exists():
         return {"changed": False}
-    return {"changed": True, "parcel": str(inputs.expect(lab, params["surveyed"]))}
+    return {"changed": True, "parcel": str(inputs.expect(lab, _place(lab, params), params["surveyed"]))}
 
 
 def pack(_: Lab, params: Json) -> Json:
-    return {"changed": False, "parcel": str(inputs.parcel(params["surveyed"], Path(params["cache"])))}
+    return {"changed": False, "parcel": str(inputs.parcel(params["surveyed"], _parcels(params)))}
 
 
 def discard(_: Lab, params: Json) -> Json:
-    inputs.parcel_of_folder(params["surveyed"], Path(params["cache"])).unlink(missing_ok=True)
+    inputs.parcel_of_folder(params["surveyed"], _parcels(params)).unlink(missing_ok=True)
     return {"changed": False}
 
 
 def provide(lab: Lab, params: Json) -> Json:
     spec, experiment, here = params["input"], params["experiment"], params["surveyed"]
     if not params["is_local"]:
-        if not (place := inputs.place_for(lab, here)).exists():
-            inputs.receive(lab, here, here["is_folder"])
+        if not (place := _place(lab, params)).exists():
+            inputs.receive(place, here["is_folder"])
         here = {**here, "path": str(place)}
     changed = inputs.register(lab, experiment, spec["key"], here)
     background = Background(lab, experiment, f"reading-{safe_name(spec['key'])}")

@@ -11,7 +11,6 @@ The names in `__all__` are the Python API, which docs/python.md describes. Every
 
 from typing import TYPE_CHECKING
 
-import pgdyno_moved  # noqa: F401
 from pgdyno.errors import BadInput, NotFound, PgdynoError
 
 if TYPE_CHECKING:

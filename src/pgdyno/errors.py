@@ -26,8 +26,18 @@ class DamagedBundle(BadInput):
         super().__init__(f"the bundle {folder} is damaged: {problem}")
 
 
-class HomeFull(PgdynoError):
+class HomeUnwritable(PgdynoError):
+    """The results can be read, and no more."""
+
+
+class HomeReadOnly(HomeUnwritable):
+    def __init__(self, home: Path) -> None:
+        super().__init__(f"pgdyno's home, {home}, is read-only for you. Make it writable, or set PGDYNO_HOME")
+
+
+class HomeFull(HomeUnwritable):
     def __init__(self, home: Path) -> None:
         super().__init__(
-            f"the disk under pgdyno's home, {home}, is full. Free some space there, and try again or resume"
+            f"the disk under pgdyno's home, {home}, is full. Free some space there, as `pgdyno prune` and "
+            "`pgdyno delete` do, and try again or resume"
         )

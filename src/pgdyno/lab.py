@@ -171,17 +171,25 @@ class Lab:
         restart: bool = False,
         limit: str | None = None,
         where: Mapping[str, Value] | None = None,
+        plan: str | None = None,
         **goal: object,
     ) -> Rollout:
-        servers = Servers(self.home, Path(inventory), limit, check, restart)
+        servers = Servers(self.home, Path(inventory), limit, check, restart, plan)
         with Store(self.home) as store:
             return applying.apply_advice(store, store.experiments.find(name), servers, _pairs(where), goal)
 
     def applied(self, inventory: File, limit: str | None = None) -> Rollout:
         return Servers(self.home, Path(inventory), limit).report()
 
-    def undo(self, inventory: File, check: bool = False, restart: bool = False, limit: str | None = None) -> Rollout:
-        return applying.undo(Servers(self.home, Path(inventory), limit, check, restart))
+    def undo(
+        self,
+        inventory: File,
+        check: bool = False,
+        restart: bool = False,
+        limit: str | None = None,
+        plan: str | None = None,
+    ) -> Rollout:
+        return applying.undo(Servers(self.home, Path(inventory), limit, check, restart, plan))
 
 
 def _pairs(where: Mapping[str, Value] | None) -> list[str]:

@@ -34,6 +34,7 @@ def test_an_install_runs_a_matrix_outside_the_checkout(lab, route):
     assert [trial["state"] for trial in trials] == ["done", "done"]
     assert lab.json("plan", "demo")["name"] == "demo"
     page = "import pathlib, pgdyno_web, sys; c = pgdyno_web.create_app(pathlib.Path('home')).test_client()\n"
+    page += "c.environ_base['HTTP_AUTHORIZATION'] = 'Bearer ' + c.application.config['PGDYNO_RULES'].token\n"
     page += "sheet = c.application.static_url_path + '/css/base.css'\n"
     page += "assert c.get('/experiments/test').status_code == c.get(sheet).status_code == 200"
     subprocess.run([lab.folder / "venv/bin/python", "-c", page], cwd=lab.folder, check=True)

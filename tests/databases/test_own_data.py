@@ -15,6 +15,7 @@ CHECKOUT = """
 \\set id random(1, 1000)
 INSERT INTO orders (customer, total) SELECT :id, 1 / (current_user = 'app' AND 'z' < 'ä' AND 'a' < 'B')::int;
 """
+ENCRYPTED = "SELECT 1 / (ssl OR inet_client_addr() IS NULL)::int FROM pg_stat_ssl WHERE pid = pg_backend_pid();"
 # A setting moves all the work from one script to another. A busy machine would hide a smaller change.
 SIZE = "current_setting('gin_fuzzy_search_limit')::int"
 
@@ -48,6 +49,7 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
     assert list(trial["scripts"]) == ["checkout", "browse", "report"]
     assert sum(each["transactions"] for each in trial["scripts"].values()) == trial["metrics"]["transactions"]
     assert (trial["database"]["name"], trial["database"]["user"]) == ("shop", "app")
+    assert "temp_buffers" in trial["database"]["own_settings"]  # The role's, though only `shop` admits the dumper.
     assert advice["verdict"] == "change", advice["summary"]
     assert "But report got slower" in advice["summary"], [each["scripts"] for each in shown["trials"]]
     assert "browse" in lab.run("show", 1).stdout
@@ -62,7 +64,13 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
         assert "Each script" in pages.get(path).text
     kept = everything_in(lab.home, lab.folder / "report")
     assert [each for each in (SECRET, "s3cr", "dumper", shop.folder.name) if each.encode() in kept] == []
-    assert lab.leftovers() == []
+    assert (lab.leftovers(), list(lab.state.glob("kept/*/*"))) == ([], [])
+
+    dumps = lab.folder / "cache" / "dumps"
+    assert len(list(dumps.glob("*/database/toc.dat"))) == 1
+    del lab.env["PGDYNO_CACHE"]
+    lab.run("delete", 1, "--yes")
+    assert list(dumps.iterdir()) == []
 
 
 def test_a_failed_script_names_its_cause_and_no_row_and_other_data_is_another_condition(lab, shop):
@@ -87,12 +95,12 @@ def test_a_failed_script_names_its_cause_and_no_row_and_other_data_is_another_co
 def test_a_dump_and_a_log_reach_a_remote_host_and_its_driver(lab, shop):
     dump = shop.dump("shop.dir", "--format=directory")
     with shop.logging("remote", log_statement="all") as log:
-        shop.run("pgbench", "-n", "-Uapp", "-t200", "--file=-", "shop", input=CHECKOUT)
+        shop.run("pgbench", "-n", "-Uapp", "-t200", "--file=-", "shop", input=CHECKOUT + ENCRYPTED)
     with contextlib.closing(Network(lab)) as network:
         network.add("driver")
         network.add("db", pgdyno_driver="driver")
         workload = {"tool": "replay", "log": str(log.with_suffix(".csv")), "speed": "max"}
-        database = {"dump": str(dump), "globals": str(shop.globals), "user": "app"}
+        database = {"dump": str(dump), "globals": str(shop.globals)}
         matrix = lab.matrix(engine="system", workload=workload, database=database, settings=SMALL)
         (trial,) = lab.json("run", matrix, "-i", network.inventory())["trials"]
-    assert (trial["driver"], trial["metrics"]["transactions"], trial["metrics"]["failed"]) == ("driver", 200, 0)
+    assert (trial["driver"], trial["metrics"]["transactions"], trial["metrics"]["failed"]) == ("driver", 400, 0)

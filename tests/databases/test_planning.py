@@ -15,7 +15,7 @@ from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.tuning.planning import plan_either
 from pgdyno_agent.databases.discretion import discreet_text
-from pgdyno_agent.databases.dumping import without_password
+from pgdyno_agent.formats import passwords
 
 OWN = {"script": {"sql": "SELECT 1"}, "duration": "5s"}
 LOG = (
@@ -157,11 +157,23 @@ def test_the_stored_matrix_lacks_only_the_address(matrix):
         ("postgresql://u:a%40b@h:5/d?sslmode=require", "postgresql://u@h:5/d?sslmode=require", "a@b"),
         ("postgres://h/d?password=x&user=u", "postgres://h/d?user=u", "x"),
         ("host=h password = 'a \\'b' user=u", "host=h  user=u", "a 'b"),
+        ("postgres://u:x@h/d?password=y", "postgres://u@h/d", "y"),
         ("postgresql://h:5432/d", "postgresql://h:5432/d", None),
     ],
 )
 def test_a_password_stays_off_the_command_line(dsn, rest, password):
-    assert without_password(dsn) == (rest, password)
+    assert passwords.split_off(dsn) == (rest, {"PGPASSWORD": password} if password else {})
+    assert passwords.is_in(dsn) == bool(password)
+
+
+@pytest.mark.parametrize(
+    "address", ["https://me:secret@example.invalid/pg.git", f"https://{'t' * 40}@example.invalid/pg"]
+)
+def test_an_engines_address_cannot_carry_a_token(tmp_path, address):
+    keys = {"name": "m", "workload": {"duration": 1}, "engine": "mine", "engines": {"mine": {"git": address}}}
+    with pytest.raises(BadInput, match=r"^engines\.mine\.git: the address has a password or a token") as caught:
+        make_plan(parse(yaml.safe_dump(keys).encode(), tmp_path))
+    assert "example.invalid" not in str(caught.value)
 
 
 @given(st.lists(st.sampled_from(["ROW", "\n", "\n\t", '"', " ", ": ", "ERROR:  ", "LOG:  "])).map("".join))

@@ -42,6 +42,12 @@ def test_a_name_and_a_note_through_every_door(home):
     assert lab.note(number, "")["note"] is None
 
 
+def test_a_note_that_somebody_has_changed_is_not_overwritten(home):
+    pgdyno.Lab(home).note("pinned", "theirs")
+    answer = client_of(home).patch("/api/v1/experiments/pinned", json={"note": "mine", "note_was": ""}, headers=BEARER)
+    assert (answer.status_code, pgdyno.Lab(home).show("pinned")["note"]) == (409, "theirs")
+
+
 def test_deleting_leaves_no_row_and_no_file(home):
     lab = pgdyno.Lab(home)
     assert lab.delete(*names(home), dry_run=True)["bytes"] > 0

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -103,6 +104,7 @@ def test_a_reset_and_a_restart_are_survived_and_stated_and_ctrl_c_keeps_what_the
     with lab.start("observe", as_monitor(server), "--for", "1min", "--name", "rough") as observing:
         eventually(lambda: server.sql(asked) == "1")
         assert own.experiments()[0]["state"] == "running"
+        assert Path(f"/proc/{observing.pid}/cmdline").read_text().startswith("pgdyno observe (withheld) --for 1min")
         server.sql("SELECT pg_stat_reset(); SELECT pg_sleep(2)")
         server.control("stop")
         subprocess.run(["sleep", "1.5"], check=True)

@@ -1,42 +1,17 @@
 """What the module does on a real server. It runs here without Ansible, which test_rollouts.py adds."""
 
-import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from changing import CANNOT_START, change
 from servers import Server
 
-# It is killed just before the step with the given number.
-MODULE = """
-import itertools, json, os, sys
-from pgdyno_agent.production import apply, live_server, step, way_back
-from pgdyno_agent.system import commands, edits
-params, steps = json.loads(sys.argv[1]), itertools.count(1)
-for owner, name in [(edits.Edit, "write"), (commands, "outcome"), (live_server.LiveServer, "reload"),
-                    (step.Step, "verify"), (way_back.WayBack, "forget")]:
-    def counted(*arguments, real=getattr(owner, name), **named):
-        if next(steps) == params["at"]:
-            os.kill(os.getpid(), params["signal"])
-        return real(*arguments, **named)
-    setattr(owner, name, counted)
-print(json.dumps(apply.run(live_server.LiveServer(params), params["check"])))
-"""
 OLD, NEW = {"work_mem": "4MB", "shared_buffers": "128MB"}, {"work_mem": "7MB", "shared_buffers": "64MB"}
-CANNOT_START = {"huge_pages": "on", "huge_page_size": "4GB"}  # Only a real start shows that.
-
-
-def change(server, settings=(), **options):
-    usual = {"action": "apply", "sysctls": {}, "evidence": [], "restart": True, "restart_command": [], "check": False}
-    params = {**server.variables, **usual, "at": 0, "signal": signal.SIGKILL, "settings": dict(settings), **options}
-    ran = subprocess.run([sys.executable, "-c", MODULE, json.dumps(params)], capture_output=True, text=True)
-    assert ran.returncode in (0, -signal.SIGKILL), ran.stderr
-    return (result := json.loads(ran.stdout)) | result["report"]["server"] if ran.stdout else None
 
 
 def test_a_restart_keeps_a_relative_folder_the_options_and_the_environment(server):
@@ -87,15 +62,17 @@ def test_another_spelling_of_the_running_value_needs_no_restart(server, same):
 def test_a_start_that_fails_is_rolled_back_with_its_own_cause(server):
     with (server.folder / "log").open("a") as log:
         print("FATAL:  something from last week", file=log)
-    before, failed = server.files(), change(server, NEW | CANNOT_START)
+    before, failed = server.files(), change(server, NEW | CANNOT_START, unrehearsed=True)
     assert ("shared memory" in failed["error"], "last week" in failed["error"]) == (True, False)
     assert failed["summary"].startswith("The server is up, with the old settings: work_mem = 4MB")
     assert (server.files(), server.values(*OLD), failed["changes"]) == (before, OLD, [])
 
 
 def test_the_way_back_holds_an_earlier_change_that_was_never_started_with(server):
-    assert change(server, CANNOT_START, restart=False)["summary"].startswith("The server is up, with the old settings")
-    assert "rolled back" in change(server, NEW)["error"]
+    assert change(server, CANNOT_START, restart=False, unrehearsed=True)["summary"].startswith(
+        "The server is up, with the old settings"
+    )
+    assert "rolled back" in change(server, NEW, unrehearsed=True)["error"]
     assert server.values(*OLD, "huge_pages") == OLD | {"huge_pages": "try"}
     assert [list(each["settings"]) for each in change(server, action="undo")["changes"]] == [list(CANNOT_START)]
     assert "pgdyno.conf" not in server.files()
@@ -105,6 +82,12 @@ def test_the_way_back_holds_an_earlier_change_that_was_never_started_with(server
     ("settings", "cause"),
     [
         ({"shared_preload_libraries": "absent"}, 'would not start with these settings: could not access file "absent"'),
+        ({"session_preload_libraries": "absent"}, 'could not access file "absent"'),
+        ({"ssl": "on"}, "could not load server certificate file"),
+        ({"unix_socket_directories": "/nonexistent"}, "could not create lock file"),
+        ({"logging_collector": "on", "log_directory": "/nonexistent/log"}, "could not write to its log_directory"),
+        ({"min_wal_size": "2MB"}, 'min_wal_size" must be at least twice'),
+        (CANNOT_START, "in huge pages, and 0 MB are to be had"),
         ({"wal_level": "minimal"}, "would not start with these settings: WAL streaming"),
         ({"shared_buffers": "7TB"}, "of shared memory, and the host has"),
         ({"no_such_setting": "1"}, "unrecognized configuration parameter"),
@@ -112,16 +95,10 @@ def test_the_way_back_holds_an_earlier_change_that_was_never_started_with(server
     ],
 )
 def test_settings_that_cannot_work_are_refused_without_touching_the_server(server, settings, cause):
-    server.sql("ALTER SYSTEM SET jit = off")
+    server.sql("ALTER SYSTEM SET jit = off; SELECT pg_reload_conf()")
     before = server.files(), server.started
     assert cause in change(server, NEW | settings, restart=False)["error"]
     assert (server.files(), server.started) == before
-
-
-def test_a_server_that_might_not_start_again_is_left_alone(server):
-    server.append("shared_preload_libraries = 'absent'")
-    assert "(shared_preload_libraries)" in change(server, NEW)["error"]
-    assert "pgdyno.conf" not in server.files()
 
 
 def test_a_restart_that_did_not_happen_is_noticed(server):
@@ -185,7 +162,7 @@ def test_what_release_1_or_a_hand_put_in_the_file_is_kept(server):
 @pytest.mark.parametrize("settings", [NEW, NEW | CANNOT_START], ids=["a change", "a rollback"])
 def test_killed_at_any_step_the_next_run_brings_the_old_settings_or_the_new(server, settings):
     outcomes = []
-    while not change(server, settings, at=len(outcomes) + 1):
+    while not change(server, settings, at=len(outcomes) + 1, unrehearsed=True):
         assert change(server, action="report")["up"]
         outcomes.append(server.values(*NEW))
         assert outcomes[-1] == (NEW if "pgdyno.conf" in server.files() else OLD)
@@ -242,7 +219,7 @@ class DebianCluster(Server):
 def test_a_debian_cluster_is_restarted_by_its_own_tool_and_can_still_be_upgraded(servers):
     cluster = servers(kind=DebianCluster)
     (cluster.config / "environment").write_text("BUCKET = 'read anew'\n")
-    assert "shared memory" in change(cluster, NEW | CANNOT_START)["error"]
+    assert "shared memory" in change(cluster, NEW | CANNOT_START, unrehearsed=True)["error"]
     assert (change(cluster, NEW)["restarted"], cluster.values(*NEW)) == (True, NEW)
     assert cluster.sql("CREATE TEMP TABLE t (x text); COPY t FROM PROGRAM 'printenv BUCKET'; TABLE t") == "read anew"
     # pg_upgradecluster takes postgresql.conf along, and not what that includes.

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from changing import change
 from lab import eventually
 from servers import advised, inventory_of
 
@@ -101,3 +102,36 @@ def test_interrupted_while_the_server_is_down_the_last_line_says_how_it_came_bac
         f"db: The server is up, with the {wanted} settings: shared_buffers = {value}.",
     )
     assert server.values("shared_buffers") == {"shared_buffers": value}
+
+
+def test_nothing_but_the_flag_restarts_a_server_and_no_password_is_printed(lab, servers):
+    server = servers(settings="primary_conninfo = 'host=/nonexistent password=S3cret'")
+    file = lab.write("vars.yml", {"pgdyno_apply_settings": {"shared_buffers": "64MB"}, "pgdyno_apply_restart": True})
+    started, inventory = server.started, inventory_of(server)
+    ran = lab.run("apply", file, "-i", inventory)
+    printed = lab.playbook("apply", "-i", inventory, "--diff", pgdyno_apply_settings={"wal_buffers": "2MB"})
+    assert (server.started, last_line(ran).endswith("needed for shared_buffers = 64MB.")) == (started, True)
+    assert ("+shared_buffers = '64MB'" in ran.stdout, "S3cret" in ran.stdout + printed) == (True, False)
+
+
+def test_a_standby_outside_the_inventory_stops_the_run_before_any_server_changes(lab, servers):
+    primary = servers("primary")
+    known, _ = (servers(name, primary=primary) for name in ("known", "unknown"))
+    eventually(lambda: primary.sql(STREAMS) == "2")
+    advised(lab, "more", {"max_connections": "100"}, {"max_connections": "150"})
+    ran = lab.run("apply", "more", "-i", inventory_of(primary, known), "--restart", status=1)
+    assert ("lacks 1 of this server's standbys" in ran.stderr, "pgdyno.conf" in known.files()) == (True, False)
+
+
+def test_an_undo_that_is_killed_after_its_work_and_run_again_takes_back_nothing_more(lab, server):
+    for settings in ({"jit": "off"}, {"shared_buffers": "64MB"}):
+        change(server, settings)
+    hosts = ["-i", inventory_of(server), "--restart"]
+    with lab.start("undo", *hosts) as command:
+        eventually(lambda: "64MB" not in server.files()["pgdyno.conf"])
+        command.kill()
+    eventually(lambda: not lab.processes("ansible"))
+    assert "The undo that was cut short is complete" in lab.run("undo", *hosts).stdout
+    assert server.values("jit", "shared_buffers") == {"jit": "off", "shared_buffers": "128MB"}
+    lab.run("undo", *hosts)
+    assert server.values("jit") == {"jit": "on"}

@@ -5,11 +5,9 @@ Run it once for a release, as root, with that release's code first on the path:
     PYTHONPATH=OLD/src:OLD/webapp:OLD/plugins/module_utils python tests/releases/record.py OLD tests/releases/N
 """
 
-import ast
 import json
 import lzma
 import os
-import re
 import subprocess
 import sys
 import tarfile
@@ -86,6 +84,7 @@ def answers(home):
         text = result.stdout.replace(str(home), HOME)
         said[command] = json.loads(text) if "json" in command else text
     client = create_app(home, Rules("a-token-for-the-record")).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer a-token-for-the-record"
     for read in READS:
         said[f"GET {read}"] = json.loads(client.get(f"/api/v1/{read}").text.replace(str(home), HOME))
     return said
@@ -114,33 +113,6 @@ def ansible_names(checkout):
     return sorted(names)
 
 
-def python_names(checkout):
-    """Each module's public functions, classes, methods and constants, with the names of their arguments."""
-    modules = {}
-    for root in ("src", "webapp", "plugins/module_utils"):
-        for file in sorted((checkout / root).glob("pgdyno*/**/*.py")):
-            module = re.sub(r"(\.__init__)?\.py$", "", ".".join(file.relative_to(checkout / root).parts))
-            if not module.endswith("__main__"):
-                modules[module] = dict(_definitions(ast.parse(file.read_text()).body))
-    return modules
-
-
-def _definitions(statements, prefix=""):
-    for node in statements:
-        if isinstance(node, ast.FunctionDef) and (not node.name.startswith("_") or node.name == "__init__"):
-            named = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
-            yield prefix + node.name, [each.arg for each in named if each.arg not in ("self", "cls")]
-        elif isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
-            fields = [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
-            is_record = any("dataclass" in ast.unparse(each) for each in node.decorator_list) and not node.bases
-            yield node.name, fields if is_record else None
-            yield from _definitions(node.body, f"{node.name}.")
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and not prefix:
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            names = [each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)]
-            yield from ((name, None) for name in names if not name.startswith("_"))
-
-
 def _fill(home, work):
     files = {"pinned.yml": MATRIX, "crashed.yml": CRASH, "table.csv": TABLE, "server.log": SERVER_LOG}
     for name, text in files.items():
@@ -156,7 +128,6 @@ def record(checkout, folder):
         _fill(home := Path(work, "home"), Path(work))
         (folder / "answers.json.xz").write_bytes(lzma.compress(json.dumps(answers(home)).encode()))
         interface = {"flags": flags(), "routes": routes(home), "ansible": ansible_names(checkout)}
-        interface["python"] = python_names(checkout)
         (folder / "interface.json.xz").write_bytes(lzma.compress(json.dumps(interface).encode()))
         with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:
             archive.add(home, "home")

@@ -2,14 +2,9 @@
 
 import contextlib
 import csv
-import functools
-import inspect
 import json
 import lzma
-import pkgutil
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,9 +19,6 @@ from pgdyno.tuning.scores import was_dropped
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
-# Constants are not promised. These have no counterpart any more; all others are kept.
-RETIRED = {"PHASES", "TRUTHS", "NOT_COSTS", "STYLE", "POLICY", "FACTOR_SECTIONS", "Token", "Count"}
-RETIRED |= {"RANDOM_TRIALS", "ASKS", "BY_ALTER_SYSTEM", "UNPROVEN"}
 ADDED_TO_EXPORTS = ("pgdyno_apply_measured_on:",)
 
 
@@ -97,42 +89,6 @@ def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path
 def test_its_flags_routes_roles_and_playbooks_are_all_there(interface, home):
     now = {"flags": record.flags(), "routes": record.routes(home), "ansible": record.ansible_names(CHECKOUT)}
     assert [name for kind, names in now.items() for name in interface[kind] if name not in names] == []
-
-
-def test_its_functions_and_classes_keep_their_paths_and_arguments(interface):
-    broken = []
-    for module, names in interface["python"].items():
-        for name, arguments in names.items():
-            if name in RETIRED:
-                continue
-            try:
-                found = functools.reduce(getattr, name.split("."), pkgutil.resolve_name(f"{module}:"))
-            except (ImportError, AttributeError) as error:
-                broken.append(f"{module}.{name}: {error}")
-                continue
-            if arguments is not None and callable(found):
-                now = [p for p in inspect.signature(found).parameters.values() if p.name not in ("self", "cls")]
-                named = [p for p in now if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-                added = [p.name for p in named[len(arguments) :] if p.default is p.empty]
-                if [p.name for p in named[: len(arguments)]] != arguments or added:
-                    broken.append(f"{module}.{name} took {arguments}")
-    assert broken == []
-
-
-@pytest.mark.parametrize(
-    "program",
-    [
-        "from pgdyno_agent.histogram import Histogram; assert Histogram().count == 0",
-        "from pgdyno.usecases import advising, importing; assert advising.recommend and importing.Options",
-        "from pgdyno.usecases import launching as old; old.MAX_WAITING = 1\n"
-        "from pgdyno.execution import launching; assert launching.MAX_WAITING == 1",
-        "from pgdyno.readers.pasted import *; assert unpasted",
-        "from pgdyno_agent.workloads import TOOLS; assert TOOLS['pgbench'].expected_size({'scale': 2}) == 32 << 20",
-        "import pgdyno.model.records as records; assert records.short_key('settings.jit') == 'jit'",
-    ],
-)
-def test_an_old_path_works_as_a_programs_first_import(program):
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_a_trial_that_release_1_dropped_is_still_known_as_dropped(tmp_path):

@@ -18,6 +18,13 @@ POINTS = "f => [...f.querySelectorAll('canvas')].map(c => Chart.getChart(c).data
 
 
 def client_of(home, offer=None, **rules):
+    """It is signed in, as a browser is: it can read, and a change takes BEARER."""
+    client = stranger_to(home, offer, **rules)
+    client.post("/api/v1/session", headers=BEARER)
+    return client
+
+
+def stranger_to(home, offer=None, **rules):
     return create_app(home, Rules(TOKEN, **rules), offer).test_client()
 
 
@@ -51,6 +58,7 @@ def tab(browser, address, expected=(), **options):
     """Fails on any console message but the `expected`, and on any request that leaves the dashboard."""
     problems = []
     with browser.new_context(base_url=address, **options) as context:
+        context.request.post("/api/v1/session", headers=BEARER)
         page = context.new_page()
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))

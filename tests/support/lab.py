@@ -101,6 +101,7 @@ class Lab:
         return [*self.processes().values(), *kernel, *files]
 
     def close(self):
-        if self.leftovers():
+        # A test that has no home used the agent alone, which leaves its experiments' folders.
+        if self.leftovers() and (self.home.exists() or self.processes() or any(self.state.glob("undo/*"))):
             self.run("clean", "--all")
         shutil.rmtree(self.folder)

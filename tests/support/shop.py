@@ -49,7 +49,8 @@ class Shop:
         self.data, place = self.folder / "data", self.account.private_folder(self.folder / "fast")
         self.run("initdb", "--no-sync", "--locale=C", "--encoding=UTF8", "--username=postgres", self.data)
         (self.data / "pg_hba.conf").write_text(
-            "local all dumper scram-sha-256\nlocal all all trust\nlocal replication all trust\n"
+            "local shop dumper scram-sha-256\nlocal all dumper reject\n"
+            "local all all trust\nlocal replication all trust\n"
         )
         self.start()
         self.sql(SCHEMA, "postgres", f"--set=place={place}")

@@ -63,7 +63,12 @@ def test_from_a_question_to_a_running_experiment_and_its_deletion(lab, browser):
         expect(page.locator("#state")).to_have_text("cancelled", **SLOW)
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#note")).to_have_text("typed before a reload")
-        assert len(lab.json("list")["experiments"]) == 1
+        (own,) = lab.json("list")["experiments"]
+        lab.run("note", own["id"], "written elsewhere")
+        page.get_by_text("Rename, annotate or delete").click()
+        page.get_by_label("Name", exact=True).fill("renamed")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#note")).to_have_text("written elsewhere")
         page.get_by_text("Rename, annotate or delete").click()
         for answer in ("Keep", "Delete"):
             page.get_by_role("button", name="Delete the experiment").click()

@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 from playwright.sync_api import expect
 
+from changing import change
 from dashboard import BEARER, TOKEN, chromium, client_of, downloaded, drawn, served, tab
 from servers import advised, inventory_of
 
@@ -54,6 +55,34 @@ def test_a_user_observes_applies_observes_again_compares_undoes_and_configures(l
         assert b"shared_buffers = '2GB'" in downloaded(page, page.get_by_role("link", name="Download pgdyno.conf"))
         page.get_by_role("link", name="Open the matrix").click()
         assert "name: configured" in page.input_value("#matrix")
+
+
+def test_the_page_does_only_what_it_showed_and_finishes_an_undo_that_waits(lab, server):
+    advised(lab, "longer", {"checkpoint_timeout": "5min"}, {"checkpoint_timeout": "20min"})
+    change(server, {"jit": "off"})
+    with (
+        served(lab, "--production", inventory_of(server)) as address,
+        chromium() as browser,
+        tab(browser, address, expected=["409"]) as page,
+    ):
+
+        def press(name, then):
+            page.get_by_role("button", name=name).click(**SLOW)
+            expect(page.locator("#outcome")).to_contain_text(then, **SLOW)
+
+        page.goto(f"/sign-in#token={TOKEN}")
+        page.wait_for_url(f"{address}/")
+        page.goto("/production")
+        press("Check the change", "Apply it")
+        expect(page.locator("#outcome .warn")).to_contain_text("how many checkpoints a trial saw")
+        press("Check an undo", "-jit = 'off'")
+        change(server, {"shared_buffers": "64MB"})
+        press("Take it back", "no longer the plan that was checked")
+        press("Check an undo", "-shared_buffers = '64MB'")
+        press("Take it back", "A restart is needed for shared_buffers")
+        press("Check the restart that finishes the undo", "the real run will make it")
+        press("Take it back, restarting", "before the change: shared_buffers = 128MB.")
+    assert server.values("jit", "shared_buffers") == {"jit": "off", "shared_buffers": "128MB"}
 
 
 def test_the_api_configures_as_described(tmp_path):

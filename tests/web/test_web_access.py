@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dashboard import BEARER, TOKEN, client_of
+from dashboard import BEARER, TOKEN, client_of, stranger_to
 from pgdyno.errors import BadInput
 from pgdyno_web import access
 
@@ -26,14 +26,15 @@ def test_every_change_needs_the_token_on_loopback_too(tmp_path, given):
     assert client.get("/api/v1/experiments").json["experiments"] == []
 
 
-def test_a_shared_dashboard_shows_nothing_without_the_token(tmp_path):
-    client = client_of(tmp_path, is_shared=True)
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_nothing_is_shown_without_the_token(tmp_path, is_shared):
+    client = stranger_to(tmp_path, is_shared=is_shared)
     assert [path for path in addresses(client, "GET") if client.get(path).status_code != 401] == ["/sign-in"]
     assert client.get("/", headers=BEARER).status_code == 200
 
 
 def test_the_cookie_reads_and_never_changes(tmp_path):
-    client = client_of(tmp_path, is_shared=True)
+    client = stranger_to(tmp_path)
     cookie = client.post("/api/v1/session", headers=BEARER).headers["Set-Cookie"]
     assert ("HttpOnly" in cookie, TOKEN in cookie) == (True, False)
     assert (client.get("/").status_code, client.post("/api/v1/plans", data=MATRIX).status_code) == (200, 401)

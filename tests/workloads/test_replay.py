@@ -148,6 +148,27 @@ def test_a_replay_keeps_transactions_and_timing_and_gives_each_kind_its_figures(
     assert lab.leftovers() == []
 
 
+def test_each_session_is_played_as_its_own_role_unless_the_matrix_names_one(lab, shop):
+    with shop.logging("roles", log_statement="all", log_line_prefix="%m [%p] %q%u@%d ") as log:
+        own = "SELECT 1 / (current_user = 'app' AND current_setting('temp_buffers') = '9MB')::int;"
+        shop.sql(own * 2, "shop", "-Uapp")
+        shop.sql("SELECT 1 / (current_user = 'postgres')::int")
+    for ending in (".log", ".csv", ".json"):
+        assert script_of(log.with_suffix(ending), lab.folder)[0]["roles"] == ["app", "postgres"]
+    keys = {"engine": "system", "workload": {"tool": "replay", "log": str(log.with_suffix(".log"))}, "settings": SMALL}
+    database = {"dump": str(shop.dump("shop.dump", "--format=custom")), "globals": str(shop.globals)}
+    (trial,) = lab.json("run", lab.matrix(database=database, **keys))["trials"]
+    assert (trial["database"]["user"], trial["metrics"]["transactions"], trial["metrics"]["failed"]) == (
+        "app, postgres",
+        3,
+        0,
+    )
+    (trial,) = lab.json("run", lab.matrix(database={"dump": str(lab.write("bare.sql", "SELECT;"))}, **keys), status=1)[
+        "trials"
+    ]
+    assert "it has sessions of app, and the dump has no such role" in trial["error"]
+
+
 def typed(lab, *entries):
     lines = [f"2026-01-05 10:00:{second:06.3f} UTC [{pid}] LOG:  statement: {sql}\n" for second, pid, sql in entries]
     return lab.write("typed.log", "".join(lines))

@@ -1,4 +1,4 @@
-"""Who may read, and who may change.
+"""Who may read, and who may change. Both need the token, also on loopback, which every user of the machine can reach.
 
 A change needs the token in a header, which a browser never adds by itself. The cookie that signing in sets
 only reads: cookies go to every port of a host, so another user's server there could come by it.
@@ -18,6 +18,7 @@ from flask import current_app, request
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 
 from pgdyno.errors import BadInput
+from pgdyno.store.home import make_private
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -82,8 +83,9 @@ def rules_for(home: Path, host: str = "127.0.0.1", allowed: Sequence[str] = ()) 
 
 def _kept_token(file: Path) -> str:
     """It outlives the server, so that a restart signs nobody out."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.touch(0o600)
+    make_private(file.parent)
+    if not file.exists():
+        file.touch(0o600)
     if not file.read_text(errors="replace").strip():
         file.write_text(secrets.token_urlsafe(32) + "\n")
     return file.read_text(errors="replace").strip()
@@ -120,7 +122,7 @@ def guard() -> None:
         raise Forbidden("a request from another site cannot change anything")
     if request.endpoint in OPEN_TO_ALL or _has_token():
         return
-    may_read = not rules().is_shared or _same(request.cookies.get(rules().cookie_name, ""), rules().reading_pass)
+    may_read = _same(request.cookies.get(rules().cookie_name, ""), rules().reading_pass)
     if changes or not may_read:
         fault = "the token is wrong" if "Authorization" in request.headers else "this needs the token"
         raise Unauthorized(f"{fault}: send the header `Authorization: Bearer TOKEN`")

@@ -6,12 +6,13 @@ from flask import current_app, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from pgdyno.errors import BadInput, HomeFull, NotFound, PgdynoError
+from pgdyno.errors import BadInput, HomeUnwritable, NotFound, PgdynoError
 from pgdyno.execution.launching import BadMatrix, Busy
 from pgdyno.importing.unpacking import TooLarge
 from pgdyno.inputs.validation import in_a_forms_words
+from pgdyno.store.home import obstacle
 
-STATUSES = ((HomeFull, 503), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
+STATUSES = ((HomeUnwritable, 503), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (PgdynoError, 409))
 PLAIN_WORDS = {
     404: "there is nothing at this address",
     405: "this address does not take that method",
@@ -22,6 +23,8 @@ PLAIN_WORDS = {
 def _status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.code or 500, PLAIN_WORDS.get(error.code or 0, str(error.description))
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        error = obstacle(current_app.config["PGDYNO_HOME"]) or error
     if isinstance(error, PgdynoError):
         return next(status for kind, status in STATUSES if isinstance(error, kind)), in_a_forms_words(str(error))
     current_app.logger.error("%s %r failed", request.method, request.path, exc_info=error)

@@ -3,8 +3,3 @@
 Ansible ships it under a name of its own, and the controller imports its formats as ``pgdyno_agent``, so every import
 within the package is relative.
 """
-
-import importlib
-
-if __name__ == "pgdyno_agent":
-    importlib.import_module("pgdyno_moved")

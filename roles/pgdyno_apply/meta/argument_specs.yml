@@ -33,7 +33,7 @@ argument_specs:
         description: A connection string that admits that user as a superuser, without a password.
         type: str
       pgdyno_apply_restart:
-        description: Whether to restart the server if a setting needs that.
+        description: Whether to restart the server if a setting needs that. By default it never does.
         type: bool
       pgdyno_apply_restart_command:
         description: The words of a command that restarts it. By default its systemd unit, pg_ctlcluster or pg_ctl.
@@ -52,5 +52,18 @@ argument_specs:
         description: For playbooks/apply.yml, which first takes a `survey`, and has some standbys go `after` the primary.
         type: str
       pgdyno_apply_standbys:
-        description: How many standbys the same run changes. A primary with more warns before it outgrows them.
+        description: How many standbys outside the run already have the limits that a primary is to get.
         type: int
+      pgdyno_apply_plan:
+        description: The plan that a check gave. If it no longer holds, nothing is changed.
+        type: str
+      pgdyno_apply_request:
+        description: A name for this undo. With the same name again, it takes back no further change.
+        type: str
+      pgdyno_apply_peers:
+        description: For playbooks/apply.yml, which tells each primary what its survey found of the other servers.
+        type: list
+        elements: dict
+      pgdyno_apply_surveyed:
+        description: For playbooks/apply.yml, which holds each server to the plan of its survey.
+        type: str

@@ -18,6 +18,10 @@
     survey: "{{ pgdyno_apply_turn == 'survey' }}"
     follows_primary: "{{ pgdyno_apply_turn == 'after' }}"
     standbys: "{{ pgdyno_apply_standbys }}"
+    peers: "{{ pgdyno_apply_peers }}"
+    plan: "{{ pgdyno_apply_surveyed }}"
+    hosts: "{{ ansible_play_hosts_all | sort }}"
+    request: "{{ pgdyno_apply_request }}"
   register: pgdyno_apply_outcome
   changed_when: pgdyno_apply_outcome.changed | default(false) and pgdyno_apply_turn != 'survey'
 

@@ -12,8 +12,9 @@ import typer
 
 from pgdyno import paths
 from pgdyno.cli.output import complain, say
-from pgdyno.errors import HomeFull, PgdynoError
-from pgdyno.store.database import is_full
+from pgdyno.errors import PgdynoError
+from pgdyno.store.home import obstacle
+from pgdyno_agent.formats import passwords
 from pgdyno_agent.formats.errors import LabError
 
 GROUPS = (
@@ -56,7 +57,16 @@ def __getattr__(name: str) -> typer.Typer:
     return _app_of(GROUPS)
 
 
+def _hide_passwords() -> None:
+    """Anybody on the machine can read a command line."""
+    if any(map(passwords.is_in, sys.argv)):
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(["pgdyno", *(passwords.shown("", word) for word in sys.argv[1:])]))
+
+
 def main() -> None:
+    _hide_passwords()
     atexit.register(gc.freeze)  # Python's last collections would take a sixth of a short command's time.
     try:
         # Loading the other commands would take as long as importing three million lines.
@@ -64,6 +74,6 @@ def main() -> None:
     except PgdynoError as error:
         complain(f"pgdyno: {error}")
         sys.exit(error.exit_status)
-    except (LabError, OSError, sqlite3.OperationalError) as error:
-        complain(f"pgdyno: {HomeFull(paths.home()) if is_full(paths.home()) else error}")
+    except (LabError, OSError, sqlite3.Error) as error:
+        complain(f"pgdyno: {obstacle(paths.home()) or error}")
         sys.exit(1)

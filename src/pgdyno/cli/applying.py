@@ -20,6 +20,9 @@ app = typer.Typer()
 Inventory = Annotated[Path, typer.Option("--inventory", "-i", help="An Ansible inventory of the servers.")]
 Check = Annotated[bool, typer.Option("--check", help="Show the difference, and change nothing.")]
 Hosts = Annotated[str | None, typer.Option("--limit", metavar="HOSTS", help="Only these of the inventory's hosts.")]
+Checked = Annotated[
+    str | None, typer.Option("--plan", help="What --check printed. If that plan no longer holds, nothing is changed.")
+]
 RESTART = "Restart a server if a setting needs that."
 
 
@@ -31,9 +34,8 @@ def apply(
     inventory: Inventory,
     check: Check = False,
     limit: Hosts = None,
-    restart: Annotated[
-        bool | None, typer.Option(help=f"{RESTART} Default: only for a FILE.", show_default=False)
-    ] = None,
+    restart: Annotated[bool, typer.Option(help=RESTART)] = False,
+    plan: Checked = None,
     where: Where = None,
     objective: Objective = None,
     goal_limit: Annotated[
@@ -54,7 +56,9 @@ def apply(
             raise BadInput(
                 f"{file} is a file, whose settings are fixed. Give a goal to `pgdyno export`, or apply a NAME"
             )
-        servers = Servers(paths.home(), inventory, limit, check, restart, not as_json, should_stop=catch_interrupts())
+        servers = Servers(
+            paths.home(), inventory, limit, check, restart, plan, not as_json, should_stop=catch_interrupts()
+        )
         _conclude(applying.apply_file(file, servers), as_json, is_shown=True)
         return
     with Store(paths.home()) as store:
@@ -63,7 +67,7 @@ def apply(
         except NotFound as error:
             raise NotFound(f"cannot read {file}: there is no such file, and {error}") from None
         keys = goal_keys(experiment, objective, goal_limit, min_gain_pct, accept_risk, stock, baseline)
-        servers = Servers(store.home, inventory, limit, check, restart, False, complain, catch_interrupts())
+        servers = Servers(store.home, inventory, limit, check, restart, plan, False, complain, catch_interrupts())
         _conclude(applying.apply_advice(store, experiment, servers, where or [], keys, pooled), as_json)
 
 
@@ -73,10 +77,11 @@ def undo(
     check: Check = False,
     limit: Hosts = None,
     restart: Annotated[bool, typer.Option("--restart", help=RESTART)] = False,
+    plan: Checked = None,
     as_json: AsJson = False,
 ) -> None:
     """Take back the last change that pgdyno made. --restart first finishes an undo that waits for one."""
-    servers = Servers(paths.home(), inventory, limit, check, restart, False, complain, catch_interrupts())
+    servers = Servers(paths.home(), inventory, limit, check, restart, plan, False, complain, catch_interrupts())
     _conclude(applying.undo(servers), as_json)
 
 
@@ -112,6 +117,8 @@ def _conclude(document: Rollout, as_json: bool, is_shown: bool = False) -> None:
     if not as_json:
         for note in document["notes"]:
             say(note)
+        for warning in document["warnings"]:
+            say(f"Warning: {warning}")
         for server in document["servers"]:
             if server["diff"] and not is_shown:
                 say(f"\nOn {server['host']}:\n{server['diff']}\n")
@@ -122,6 +129,8 @@ def _conclude(document: Rollout, as_json: bool, is_shown: bool = False) -> None:
     if as_json:
         print_json(document)
     else:
+        if document["plan"] and any(server["runs_with"] != "same" for server in document["servers"]):
+            say(f"To do exactly this or nothing, run it again with --plan {document['plan']} in place of --check.")
         for server in document["servers"] if len(document["servers"]) > 1 else ():
             say(f"{server['host']}: {server['summary']}")
         say(document["summary"])

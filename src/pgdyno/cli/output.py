@@ -13,7 +13,8 @@ from rich.console import Console
 from rich.table import Table
 
 from pgdyno import paths
-from pgdyno.store.store import DATABASE, Store
+from pgdyno.store.home import DATABASE
+from pgdyno.store.store import Store
 
 
 def experiment_names(incomplete: str) -> list[str]:

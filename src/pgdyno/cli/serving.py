@@ -17,9 +17,7 @@ CONNECTIONS = 500
 @app.command()
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8432,
-    host: Annotated[
-        str, typer.Option(help="The IP address to listen on. Beyond loopback, reading needs the token too.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="The IP address to listen on.")] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A name that people reach it by; repeat for more.")
     ] = None,
@@ -61,5 +59,5 @@ def serve(
     if rules.token_file:
         complain(f"The token is kept in {rules.token_file}. Sign in at {address}sign-in#token={rules.token}")
     if rules.is_shared:
-        complain("Reading needs the token too. It travels unencrypted, unless a proxy in front adds TLS.")
+        complain("The token travels unencrypted, unless a proxy in front adds TLS.")
     server.run()

@@ -20,6 +20,7 @@ from pgdyno.workloads.pgbench import nearest_script
 from pgdyno.workloads.registry import TOOLS
 
 HOW_TO_OFFER = "`pgdyno serve --offer` offers a folder, a file, an address or a configure flag"
+OUTBOUND = "allow_outbound=true"
 ADDRESS_OR_FLAG = re.compile(r"\w+://|[\w.@-]+:|--|\w+=")
 # Flags that cannot name a program or a file.
 PLAIN_FLAG = re.compile(
@@ -103,6 +104,8 @@ class Allowlist:
                     raise _refusal(f"database.{key}", name)
             if own.dsn and own.dsn not in self.words:
                 raise BadInput(f"database.from: that address is not offered to requests. {HOW_TO_OFFER}")
+            if own.allow_outbound and OUTBOUND not in self.words:
+                raise BadInput(f"database.allow_outbound: a request may have it only with `--offer {OUTBOUND}`")
         if matrix.tune.conf and not self.holds(engines.local(matrix.tune.conf, self.folder)):
             raise _refusal("tune.conf", matrix.tune.conf)
         for name, definition in matrix.engines.items():

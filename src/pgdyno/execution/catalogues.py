@@ -7,7 +7,8 @@ from pgdyno.errors import BadInput
 from pgdyno.matrix import catalogue, engines
 from pgdyno.matrix.catalogue import Catalogue
 from pgdyno.model.plans import Plan
-from pgdyno.store.store import DATABASE, Store
+from pgdyno.store.home import DATABASE
+from pgdyno.store.store import Store
 from pgdyno_agent.formats.spec import EngineSpec
 
 MOST_EXPERIMENTS = 100

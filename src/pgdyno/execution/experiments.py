@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
-from pgdyno.execution import catalogues, workers
+from pgdyno.execution import catalogues, taken_dumps, workers
 from pgdyno.execution.playbook import check_inventory, run_playbook
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
@@ -19,9 +19,6 @@ from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment, Json
 from pgdyno.model.states import ACTIVE_STATES, ExperimentState
 from pgdyno.store.store import Store
-
-# It holds `database.from` until the dump has been taken.
-ADDRESS_FILE = ".address"
 
 
 def _plan(content: bytes, folder: Path) -> Plan:
@@ -55,9 +52,7 @@ def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path) -> Experime
         for spec in plan["trials"]:
             store.trials.append(experiment.id, spec)
     if address:
-        store.folder(experiment.id).mkdir(parents=True, exist_ok=True)
-        (file := store.folder(experiment.id) / ADDRESS_FILE).touch(0o600)
-        file.write_text(address)
+        taken_dumps.announce(store.folder(experiment.id), address)
     _start_worker(store, experiment)
     return experiment
 
@@ -140,6 +135,8 @@ def clean(store: Store, inventory: Path | None, everything: bool) -> Json:
     idle = [
         e.uid for e in experiments if (e.state != "done" or e.notes) and current(store, e).state not in ACTIVE_STATES
     ]
+    if everything:
+        taken_dumps.remove_all_but([each.uid for each in experiments])
     return {"cancelled": stopped, "hosts": clean_hosts(store, inventory, idle, everything)}
 
 

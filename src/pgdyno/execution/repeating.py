@@ -9,7 +9,7 @@ from pgdyno.advice.verdicts import advise
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import SECONDS, in_units
 from pgdyno.matrix.matrix import MAX_TRIALS
-from pgdyno.matrix.plan import repeat_of
+from pgdyno.matrix.plan import PlanSize, repeat_of
 from pgdyno.model import words
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
 from pgdyno.model.records import Experiment, Trial
@@ -37,6 +37,9 @@ def repeats_to_add(store: Store, experiment: Experiment, repeats: int | None, ti
     sizes = [len(each.trials) + repeats for one in conditions for each in one.configurations]
     if sum(sizes) > MAX_TRIALS * len({one.host_kind for one in conditions}):
         raise BadInput(f"that would make {sum(sizes):,} trials, and the limit is {MAX_TRIALS:,}")
+    size = PlanSize()
+    for configuration in (each for one in conditions for each in one.configurations):
+        size.add(store.trials.spec(configuration.trials[0].id), repeats)
     return repeats
 
 

@@ -11,15 +11,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
-from pgdyno.execution import experiments, workers
+from pgdyno.execution import taken_dumps, workers
 from pgdyno.execution.host_worker import work_through_queue
 from pgdyno.execution.playbook import Event, Outcome, run_playbook
 from pgdyno.model.hosts import kind_of
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Experiment
 from pgdyno.model.words import duration
-from pgdyno.store.database import is_full
 from pgdyno.store.experiments import Host
+from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.bundle import Progress
 from pgdyno_agent.formats.spec import NO_SEARCH_WITH_A_DRIVER, NO_TURNS_WITH_A_DRIVER
@@ -93,8 +93,10 @@ class Worker:
             elif event["event"] == "progress":
                 self.store.experiments.set_phase(self.id, _in_words(event["progress"]), event["progress"]["share"])
 
-        address = self.folder / experiments.ADDRESS_FILE
+        address = self.folder / taken_dumps.ADDRESS_FILE
         variables = {"pgdyno_plan": plan, "pgdyno_input_dsn_file": address}
+        if (self.folder / taken_dumps.CACHE_FILE).exists():
+            variables["pgdyno_input_controller_cache"] = taken_dumps.cache_of(self.folder)
         outcome = run_playbook("provision", self.inventory, variables, self.log, self.limit, show_task, self.cancelled)
         if not outcome.stopped:
             address.unlink(missing_ok=True)

@@ -1,22 +1,27 @@
 """Deletes experiments, by name or by their age and size."""
 
 import shutil
+import sqlite3
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 from pydantic import Field
 
-from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.errors import BadInput, HomeFull, PgdynoError
+from pgdyno.execution import taken_dumps
 from pgdyno.execution.experiments import current
 from pgdyno.inputs.validation import BYTES, SECONDS, Schema, quantity
 from pgdyno.model.records import Experiment, Named
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import plural, size
 from pgdyno.store.citations import Citation
+from pgdyno.store.home import is_full, obstacle
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.files import tree_size
 
+DELETED = ".deleted-"  # With its uid, marks the folder of an experiment that is being deleted.
 AGES = {name: SECONDS[name] for name in ("s", "min", "h", "d")} | {"w": 7 * 86400, "y": 365 * 86400}
 AGES |= {"days": AGES["d"], "weeks": AGES["w"]}
 
@@ -108,13 +113,10 @@ def _in_use(store: Store, experiment: Experiment) -> str | None:
 
 
 def _carry_out(store: Store, doomed: list[Doomed], spared: list[Spared], dry_run: bool) -> Deletion:
-    # A worker is queued in a transaction too, so none can start between the look and the deletion.
-    with store.transaction():
-        for each in doomed:
-            if reason := _in_use(store, store.experiments.find(each["id"])):
-                raise PgdynoError(f"nothing was deleted: cancel {each['name']} (#{each['id']}) first, since {reason}")
-            if not dry_run:
-                store.experiments.delete(each["id"])
+    for each in doomed:
+        _require_idle(store, each)
+    if doomed and not dry_run:
+        _delete_rows(store, doomed)
     warnings = [
         f"A change that is applied on {', '.join(dict.fromkeys(cited['host'] for cited in each['cited_by']))} cites "
         f"{each['name']} (#{each['id']}). It stays in force and can be undone, but its trials cannot be looked up."
@@ -137,13 +139,46 @@ def _carry_out(store: Store, doomed: list[Doomed], spared: list[Spared], dry_run
     }
 
 
+def _require_idle(store: Store, doomed: Doomed) -> Experiment:
+    if reason := _in_use(store, experiment := store.experiments.find(doomed["id"])):
+        raise PgdynoError(f"nothing was deleted: cancel {doomed['name']} (#{doomed['id']}) first, since {reason}")
+    return experiment
+
+
+def _delete_rows(store: Store, doomed: list[Doomed]) -> None:
+    def attempt() -> None:
+        # A worker is queued in a transaction too, so none can start between the look and the deletion.
+        with store.transaction():
+            for experiment in [_require_idle(store, each) for each in doomed]:
+                if (folder := store.folder(experiment.id)).is_dir():
+                    (folder / f"{DELETED}{experiment.uid}").touch()
+                store.experiments.delete(experiment.id)
+
+    if is_full(store.home):
+        store.use_reserve()
+    try:
+        attempt()
+    except (sqlite3.OperationalError, OSError):
+        if not isinstance(obstacle(store.home), HomeFull):
+            raise
+        # Only their own files can make the room now.
+        for each in doomed:
+            _remove(store.folder(each["id"]), store.experiments.find(each["id"]).uid)
+        store.use_reserve()
+        attempt()
+
+
+def _remove(folder: Path, uid: str) -> None:
+    taken_dumps.remove(uid, taken_dumps.cache_of(folder))
+    shutil.rmtree(folder / "bundles", ignore_errors=True)  # While the mark is still there.
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _remove_folders(store: Store) -> list[str]:
-    """Also those that an interrupted deletion left. An id is never given twice."""
-    with store.transaction():
-        kept = {str(number) for number, _ in store.catalogue.newest(-1)}
-        last = store.experiments.last_id()
-        folders = [each for each in store.folder(0).parent.glob("[0-9]*") if each.name.isdigit()]
-    left = [each for each in folders if each.name not in kept and int(each.name) <= last]
-    for folder in left:
-        shutil.rmtree(folder, ignore_errors=True)
+    """Also those that an interrupted deletion left. One without its mark may be all that is left of a lost database."""
+    marks = list(store.folder(0).parent.glob(f"[0-9]*/{DELETED}*"))
+    kept = {str(number) for number, _ in store.catalogue.newest(-1)}
+    left = {mark.parent: mark.name.removeprefix(DELETED) for mark in marks if mark.parent.name not in kept}
+    for folder, uid in left.items():
+        _remove(folder, uid)
     return [f"{folder} could not be removed." for folder in left if folder.exists()]

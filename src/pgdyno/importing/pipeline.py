@@ -12,7 +12,7 @@ from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.probes import store_probes
 from pgdyno.importing.storing import store_results
 from pgdyno.model.records import Json
-from pgdyno.store.database import is_full
+from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
 
 __all__ = ["Options", "import_paths", "inspect", "labels_from"]

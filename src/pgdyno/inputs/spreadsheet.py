@@ -12,7 +12,9 @@ from pgdyno.errors import BadInput
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
 MAX_ROWS = 50_000
-MAX_COLUMNS = 1000
+MAX_COLUMNS, MAX_CELLS = 1000, 2_000_000  # Empty cells do not count.
+MAX_SEPARATORS = 200_000  # In a line, before it is taken apart. A quoted cell may have many.
+TOO_WIDE = f"it has more than the limit of {MAX_COLUMNS:,} columns"
 LAST_RULE = "\n-=-"  # Put after the text: it ends up inside a cell only if a quote is never closed.
 GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
 NUMBERS = {
@@ -30,10 +32,17 @@ class Header:
     separator: str
     line: int
     cells: list[str]
+    is_too_wide: bool = False
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    def lines() -> Iterator[str]:
+        for line in io.StringIO(text):
+            if line.count(separator) > MAX_SEPARATORS:
+                raise csv.Error(TOO_WIDE)
+            yield line
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         yield reader.line_num, [cell.strip() for cell in cells]
 
@@ -44,7 +53,7 @@ def find_header(text: str, score: Callable[[list[str]], int]) -> Header | None:
     for separator in SEPARATORS:
         try:
             for line, cells in itertools.islice(_rows(text, separator), MAX_TITLE_ROWS):
-                candidates += [Header(separator, line, cells)] if len(cells) <= MAX_COLUMNS else []
+                candidates.append(Header(separator, line, cells[:MAX_COLUMNS], any(cells[MAX_COLUMNS:])))
         except csv.Error:
             continue
     best = max(candidates, key=lambda header: score(header.cells), default=None)
@@ -54,7 +63,9 @@ def find_header(text: str, score: Callable[[list[str]], int]) -> Header | None:
 def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line. Empty rows, ruled lines and repeats of the header are left out."""
     width, titles = len(header.cells), [cell.lower() for cell in header.cells]
-    count = itertools.count(1)
+    count, filled = itertools.count(1), 0
+    if header.is_too_wide:
+        raise BadInput(TOO_WIDE)
     try:
         for line, cells in (row for row in _rows(text + LAST_RULE, header.separator) if any(row[1])):
             if cells[-1].endswith(LAST_RULE):
@@ -63,6 +74,8 @@ def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
                 continue
             if next(count) > MAX_ROWS:
                 raise BadInput(f"it has more than the limit of {MAX_ROWS:,} rows")
+            if (filled := filled + len(cells) - cells.count("")) > MAX_CELLS:
+                raise BadInput(f"it has more than the limit of {MAX_CELLS:,} cells")
             if any(cells[width:]):
                 raise BadInput(
                     f"line {line} has {len(cells)} cells and the header has {width}; "
@@ -70,6 +83,8 @@ def rows_under(header: Header, text: str) -> Iterator[tuple[int, list[str]]]:
                 )
             yield line, cells[:width]
     except csv.Error as error:
+        if str(error) == TOO_WIDE:
+            raise BadInput(TOO_WIDE) from None
         raise BadInput(f"it is not a well-formed table ({error}); look for an unclosed quote") from None
 
 

@@ -13,7 +13,7 @@ from pgdyno.errors import BadInput
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 12
-MAX_VALUES = 200_000
+MAX_VALUES, MAX_CHARACTERS = 200_000, 16 << 20
 INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,17}")
 HINTS = (
@@ -66,7 +66,7 @@ def _syntax_message(error: yaml.MarkedYAMLError, content: bytes) -> str:
 
 class _Converter:
     def __init__(self, most_depth: int) -> None:
-        self.values, self.most_depth = 0, most_depth
+        self.values, self.characters, self.most_depth = 0, 0, most_depth
 
     def convert(self, node: yaml.Node, path: str, depth: int) -> Any:
         self.values += 1
@@ -78,6 +78,7 @@ class _Converter:
             return self._mapping(node, path, depth)
         if node.tag == NULL:
             return None
+        self._count(node.value)
         if "\0" in node.value:
             raise BadInput(f"{path}: a value cannot hold a NUL character")
         if isinstance(node, yaml.ScalarNode) and not node.style:
@@ -87,6 +88,11 @@ class _Converter:
                 return float(node.value)
         return node.value
 
+    def _count(self, text: str) -> None:
+        self.characters += len(text)
+        if self.characters > MAX_CHARACTERS:
+            raise BadInput(f"the aliases expand to more than {MAX_CHARACTERS >> 20} MB of text")
+
     def _mapping(self, node: yaml.MappingNode, path: str, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
@@ -94,7 +100,7 @@ class _Converter:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
                 raise BadInput(f"line {line}: a key must be a word. Put text with braces in quotes")
-            key = key_node.value.strip()
+            self._count(key := key_node.value.strip())
             where = f"{path}.{key}".lstrip(".")
             value = self.convert(value_node, where, depth + 1)
             if key_node.tag == MERGE and isinstance(value, dict):

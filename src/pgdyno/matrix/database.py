@@ -14,10 +14,10 @@ from pgdyno.matrix.engines import local
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import dumps
 from pgdyno_agent.formats.errors import Refused
+from pgdyno_agent.formats.passwords import WITHHELD
 from pgdyno_agent.formats.spec import DatabaseSpec, InputSpec
 
-KEYS = ("dump", "from", "backup", "globals", "name", "user", "locale")
-WITHHELD = "(withheld)"
+KEYS = ("dump", "from", "backup", "globals", "name", "user", "locale", "allow_outbound")
 DSN = re.compile(r"postgres(ql)?://\S*|\w+ *=.*", re.DOTALL)
 # Only the expected time and memory go by these. Indexes are in no dump.
 GROWTH = {"plain": 2, "tar": 2, "backup": 1, "packed": 6}
@@ -33,6 +33,7 @@ class Database(Schema):
     name: Name | None = None
     user: Name | None = None
     locale: str | None = Field(None, pattern=r"^[\w.@=;-]{1,100}$")
+    allow_outbound: bool = False
 
 
 def take_from(top: Json) -> Database | None:
@@ -76,7 +77,8 @@ def resolve(database: Database, folder: Path) -> tuple[DatabaseSpec, int]:
                 size = _guessed_bytes(path, key)
         except (Refused, OSError) as error:
             raise BadInput(f"database.{key}: {error}") from None
-    return {"inputs": inputs, "name": database.name, "user": database.user, "locale": database.locale}, size
+    spec = DatabaseSpec(inputs=inputs, name=database.name, user=database.user, locale=database.locale)
+    return spec | {"allow_outbound": True} if database.allow_outbound else spec, size
 
 
 def _guessed_bytes(path: Path, key: str) -> int:

@@ -13,11 +13,12 @@ from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import Schema, Words, lower_keys, read_file, unknown, validate
 from pgdyno.model.records import Json
+from pgdyno_agent.formats import passwords
 from pgdyno_agent.formats.spec import EngineSpec, PatchSpec, SourceSpec
 
 BUILT_IN: dict[str, Json] = {"patched": {"patches": ["pgdyno"]}, "stock": {}, "system": {}}
 SOURCES = ("tarball", "url", "folder", "git", "bindir")
-MAX_PATCH_BYTES = 8 << 20
+MAX_ENGINES, MAX_PATCHES, MAX_PATCH_BYTES, MAX_SERIES_BYTES = 100, 1000, 8 << 20, 32 << 20
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
@@ -36,6 +37,8 @@ class Definition(Schema):
 def definitions(section: object) -> dict[str, Definition]:
     """A name is found in any letter case, and is shown as it was defined."""
     own = section if lower_keys(section, "engines") and isinstance(section, dict) else {}
+    if len(own) > MAX_ENGINES:
+        raise BadInput(f"engines: there are {len(own):,}, and the limit is {MAX_ENGINES}")
     for name in own:
         if name.lower() in BUILT_IN or not re.fullmatch(r"\w[\w.+-]{0,59}", name, re.ASCII):
             raise BadInput(f"engines.{name}: use letters, digits, '.', '_' and '-', and not {', '.join(BUILT_IN)}")
@@ -57,7 +60,9 @@ def resolve(name: str, definition: Definition, folder: Path) -> EngineSpec:
     source = SourceSpec(kind="installed", bindir=None) if name == "system" else _source(key, definition, folder)
     if source["kind"] == "installed" and (definition.patches or definition.configure):
         raise BadInput(f"{key}: an installed engine takes no patches or configure flags")
-    files = [file for entry in definition.patches for file in patch_files(key, entry, folder)]
+    files = [file for entry in definition.patches[: MAX_PATCHES + 1] for file in patch_files(key, entry, folder)]
+    if len(files) > MAX_PATCHES or sum(map(os.path.getsize, filter(os.path.isfile, files))) > MAX_SERIES_BYTES:
+        raise BadInput(f"{key}.patches: the limit is {MAX_PATCHES:,} patches, with {MAX_SERIES_BYTES >> 20} MB in all")
     patches: list[PatchSpec] = [
         {
             "name": file.name,
@@ -86,6 +91,11 @@ def _source(key: str, definition: Definition, folder: Path) -> SourceSpec:
         raise BadInput(f"{key}: give only one of {' and '.join(given)}")
     if definition.ref and not definition.git:
         raise BadInput(f"{key}.ref: needs {key}.git")
+    if passwords.is_in(definition.git or definition.url or ""):
+        raise BadInput(
+            f"{key}.{given[0]}: the address has a password or a token, which process lists, bundles and reports would "
+            "show. Use an SSH key or git's credential helper, or a local clone or tarball"
+        )
     sha256 = definition.sha256.lower() if definition.sha256 else None
     if definition.bindir:
         return {"kind": "installed", "bindir": os.path.join(folder, definition.bindir)}

@@ -3,6 +3,7 @@
 import itertools
 import math
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +20,7 @@ from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, sect
 from pgdyno.model.records import Goal, Json
 from pgdyno_agent.formats.collected import COLLECTORS
 
-MAX_TRIALS = 10_000
+MAX_TRIALS, MAX_KEYS = 10_000, 2000
 FIRST_AUTO_REPEATS = 2
 KNOWN_KEYS = (
     "engine",
@@ -92,11 +93,11 @@ class Matrix:
         """Every value that a key of the workload takes."""
         return [*self.vary[key]] if key in self.vary else [self.fixed.get(key, default)]
 
-    def combinations(self) -> list[Factors]:
+    def combinations(self) -> Iterator[Factors]:
         """The baseline comes first."""
         levels: dict[str, list[Any]] = {"variant": list(self.variants)} if self.variants else {}
         levels |= self.vary
-        return [dict(zip(levels, values, strict=True)) for values in itertools.product(*levels.values())]
+        return (dict(zip(levels, values, strict=True)) for values in itertools.product(*levels.values()))
 
     def values(self, factors: Factors) -> Json:
         variant = self.variants.get(str(factors.get("variant")), {})
@@ -181,6 +182,8 @@ def _flatten(mapping: object, where: str) -> Json:
                 options = KNOWN_KEYS if section_of(name) else suffixed or valid
                 raise BadInput(f"{where.rstrip('.')}{': ' if where else ''}{unknown('key', name, options)}")
             flat[name] = entry
+            if len(flat) > MAX_KEYS:
+                raise BadInput(f"{where}{name}: a matrix, its vary and each variant have a limit of {MAX_KEYS:,} keys")
     return flat
 
 

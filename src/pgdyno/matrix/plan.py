@@ -1,5 +1,6 @@
 """Expands a matrix into a plan: what to provision, and the spec of every trial in running order."""
 
+import json
 import random
 import uuid
 from collections.abc import Callable
@@ -30,23 +31,42 @@ from pgdyno_agent.formats.spec import (
 )
 
 PLAN_FORMAT = 1
+MAX_PLAN_BYTES = 64 << 20
 LAB_SECONDS = 5
 SHARED_SECONDS = 3  # Of those, what trials that take turns spend only once.
 USUAL_BUDGET = 20  # In repeats.
 COPY_BYTES_PER_S = 300 << 20
 COUNTED_DEADLINE_S = 12 * 3600
+PREPARE_DEADLINE_S = 3600
 T = TypeVar("T")
+
+
+class PlanSize:
+    """Each trial is stored and sent with its own scripts, so a small matrix can make a huge plan."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    def add(self, part: T, times: int = 1) -> T:
+        self._bytes += times * len(json.dumps(part))
+        if self._bytes > MAX_PLAN_BYTES:
+            raise BadInput(
+                f"the trials, each with its SQL and settings, and the patches come to more than the limit of "
+                f"{MAX_PLAN_BYTES >> 20} MB. Use fewer trials, or shorter scripts"
+            )
+        return part
 
 
 def make_plan(matrix: Matrix) -> Plan:
     experiment = ExperimentSpec(uid=uuid.uuid4().hex[:16], name=matrix.header.name, goal=matrix.goal.as_spec())
     resolver = _Resolver(matrix, experiment)
-    combinations = [resolver.combination(number, factors) for number, factors in enumerate(matrix.combinations())]
+    size, repeats = PlanSize(), matrix.header.repeats
+    combinations = [size.add(resolver.combination(*numbered), repeats) for numbered in enumerate(matrix.combinations())]
     resolver.refuse_idle_storage_keys()
     data_bytes = {each["key"]: each["expected_bytes"] for each in resolver.datasets.values()}
     conditions = [_timed(matrix, compared, data_bytes) for compared in _by_condition(combinations)]
     trials = _in_running_order(matrix, conditions)
-    engine_specs, tools = _engines(matrix, combinations), _tools_of(combinations)
+    engine_specs, tools = _engines(matrix, combinations, size), _tools_of(combinations)
     plan: Plan = {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,
@@ -95,7 +115,7 @@ class _Resolver:
         if self.database:
             load = tool.on_own_database(load, fields)
             for log in load.get("inputs", []):
-                log["likely"] = self.database["name"]
+                log["likely"], log["as_logged"] = self.database["name"], not self.database["user"]
         elif not tool.data_keys:
             raise BadInput(f"database: {load['tool']} has no tables of its own, so give the dump that goes with it")
         if self.matrix.header.crash_test and not tool.data_keys:
@@ -130,7 +150,7 @@ class _Resolver:
             "engine": engine,
             "dataset": dataset["key"],
             "crash": {"wait_s": crash_wait_s} if header.crash_test else None,
-            "deadline_s": header.deadline or 1.5 * load_s + (120 if load["duration_s"] else COUNTED_DEADLINE_S),
+            "deadline_s": header.deadline or _usual_deadline_s(load, load_s),
             "expected_s": load_s * loads + crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
             "experiment": self.experiment,
             # One pgbench for all, or a difference between clients would pass for one between servers.
@@ -140,6 +160,8 @@ class _Resolver:
             spec["collect"] = sorted(set(header.collect))
         if self.database:
             spec["is_private"] = True
+            if self.database.get("allow_outbound"):
+                spec["allow_outbound"] = True
             dataset["chosen_settings"] = sorted({*dataset["chosen_settings"], *spec["settings"]})
         return spec | {"lab_settings": list(self.matrix.lab_settings)} if self.matrix.lab_settings else spec
 
@@ -160,6 +182,11 @@ class _Resolver:
         }
         sometimes, always = set().union(*self._idle_storage_keys), set.intersection(*self._idle_storage_keys)
         storage.refuse_idle(always | (sometimes & chosen))
+
+
+def _usual_deadline_s(load: WorkloadSpec, load_s: float) -> float:
+    spare_s = 120 if load["duration_s"] else COUNTED_DEADLINE_S
+    return 1.5 * load_s + spare_s + (PREPARE_DEADLINE_S if load["prepare"] else 0)
 
 
 def _by_condition(combinations: list[TrialSpec]) -> list[list[TrialSpec]]:
@@ -199,7 +226,7 @@ def _in_running_order(matrix: Matrix, conditions: list[list[TrialSpec]]) -> list
     return trials
 
 
-def _engines(matrix: Matrix, combinations: list[TrialSpec]) -> list[EngineSpec]:
+def _engines(matrix: Matrix, combinations: list[TrialSpec], size: PlanSize) -> list[EngineSpec]:
     """Each engine comes with every value that it will be asked to take, to be checked beforehand."""
     wanted: dict[str, dict[str, dict[str, None]]] = {}
     for combination in combinations:
@@ -207,7 +234,7 @@ def _engines(matrix: Matrix, combinations: list[TrialSpec]) -> list[EngineSpec]:
         for name, value in combination["settings"].items():
             values.setdefault(name, {})[value] = None
     return [
-        engines.resolve(name, matrix.engines[name], matrix.folder)
+        size.add(engines.resolve(name, matrix.engines[name], matrix.folder))
         | {"settings": {setting: list(each) for setting, each in values.items()}}
         for name, values in wanted.items()
     ]

@@ -20,6 +20,7 @@ from pgdyno.model.words import duration
 from pgdyno.observing.records import OBSERVATION_FORMAT, Observation
 from pgdyno.store.imports import OBSERVATION
 from pgdyno.store.store import Store
+from pgdyno_agent.formats import sql
 
 if TYPE_CHECKING:
     from pgdyno.observing.observer import Observer
@@ -123,5 +124,9 @@ def observation_of(store: Store, experiment: Experiment) -> Observation | None:
     for entry in [] if experiment.inventory else store.imports.of(experiment.id, OBSERVATION):
         if entry.document["format"] > OBSERVATION_FORMAT:
             raise BadInput(f"a newer pgdyno made the observation {experiment.name}")
-        return cast(Observation, entry.document)
+        found = cast(Observation, entry.document)
+        # An earlier release kept the numbers in statements.
+        for each in found["statements"]:
+            each["text"] = sql.without_values(each["text"], string="'?'", parameter=None)
+        return found
     return None

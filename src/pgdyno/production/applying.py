@@ -1,9 +1,9 @@
 """Takes an experiment's advice or an export to running servers, and back."""
 
+import secrets
 import tempfile
 from pathlib import Path
 
-from pgdyno import paths
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
@@ -12,12 +12,9 @@ from pgdyno.model.records import Experiment, Json
 from pgdyno.production import export as exports
 from pgdyno.production.manager_formats import as_ansible
 from pgdyno.production.rollout import Rollout, Servers
+from pgdyno.store.home import make_private, require_room
 from pgdyno.store.store import Store
-
-
-def apply(export: Path, inventory: Path, check: bool, limit: str | None) -> None:
-    if error := apply_file(export, Servers(paths.home(), inventory, limit, check, is_shown=True))["error"]:
-        raise PgdynoError(error)
+from pgdyno_agent.formats.files import fingerprint, read_optional
 
 
 def apply_file(export: Path, servers: Servers) -> Rollout:
@@ -46,10 +43,26 @@ def apply_advice(
         raise PgdynoError(" ".join(["nothing was applied, since the advice changes no setting that can be.", *notes]))
     with tempfile.NamedTemporaryFile("w", suffix=".yml", encoding="utf-8") as file:
         print(*as_ansible(prescription), sep="\n", file=file, flush=True)
-        return servers.change({"pgdyno_apply_restart": False}, Path(file.name)) | {"notes": [advice.summary, *notes]}
+        return servers.change({}, Path(file.name)) | {
+            "notes": [advice.summary, *notes],
+            "warnings": [*prescription.warnings],
+        }
 
 
 def undo(servers: Servers) -> Rollout:
-    done = servers.change({"pgdyno_apply_action": "undo", "pgdyno_apply_restart": False})
+    """An undo keeps its name until it has ended well. So one that was killed and is run again is the same undo."""
+    make_private(servers.home)
+    require_room(servers.home)
+    unfinished = servers.home / f".undoing-{fingerprint(str(servers.inventory.resolve()))}"
+    request = read_optional(unfinished) or secrets.token_hex(8)
+    if not servers.check:
+        unfinished.write_text(request)
+    done = servers.change({"pgdyno_apply_action": "undo", "pgdyno_apply_request": request})
     is_idle = not done["error"] and all(each["runs_with"] == "same" for each in done["servers"])
-    return done | {"notes": ["There is no change to take back."] * is_idle}
+    if is_idle or not (done["error"] or servers.check):
+        unfinished.unlink(missing_ok=True)
+    if not is_idle:
+        return done
+    if any(change.get("undone_by") == request for each in done["servers"] for change in each["changes"]):
+        return done | {"notes": ["The undo that was cut short is complete. Another would take back the change before."]}
+    return done | {"notes": ["There is no change to take back."]}

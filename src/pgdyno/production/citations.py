@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from pgdyno.store.store import DATABASE, Store
+from pgdyno.store.home import DATABASE
+from pgdyno.store.store import Store
 from pgdyno_agent.formats.applied import Change
 
 

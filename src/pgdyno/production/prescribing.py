@@ -55,6 +55,7 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
         _volumes(chosen, store.trials.spec(trial.id)["storage"].get("volumes", {}), "barriers" in unsafe),
         advice.chosen.changes.keys(),
         _measured_on(chosen, details, {each.name: each.value for each in advised if each.kept and not each.withheld}),
+        _warnings(experiments, advice),
     )
 
 
@@ -134,9 +135,12 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         advice.summary,
         *([] if advice.verdict == "change" else [f"The verdict is {advice.verdict}, so this is the baseline."]),
         *(f"{title}: {fact}." for title, fact in facts.items() if fact),
-        *advice.notes,
-        *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes),
+        *_warnings(experiments, advice),
     ]
+
+
+def _warnings(experiments: list[Experiment], advice: Advice) -> list[str]:
+    return [*advice.notes, *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes)]
 
 
 def limits_in_words(goal: Goal) -> str:

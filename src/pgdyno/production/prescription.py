@@ -1,7 +1,7 @@
 """What an export says, whatever its form."""
 
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypedDict, cast
 
@@ -46,6 +46,7 @@ class Prescription:
     volumes: dict[str, ChosenVolume]
     host_changes: Collection[str] = ()
     measured_on: MeasuredOn = field(default_factory=lambda: MeasuredOn())
+    warnings: Sequence[str] = ()  # They are part of the evidence too.
 
     @property
     def in_force(self) -> list[Setting]:

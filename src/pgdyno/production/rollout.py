@@ -1,15 +1,19 @@
 """Runs a change on an inventory's servers, and finds out how each of them is afterwards, whatever has happened."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
+from pgdyno.errors import BadInput
 from pgdyno.execution.playbook import Event, Outcome, check_inventory, run_playbook
 from pgdyno.production.citations import note_citations
+from pgdyno.store.home import make_private, require_room
 from pgdyno_agent.formats.applied import RunsWith, ServerReport, blank_report, summed_up, which_settings
 
 LOG = "apply.log"
+PLAN = re.compile(r"\s*[0-9a-f]{8}(-[0-9a-f]{8})*\s*", re.IGNORECASE)
 
 
 class NamedServer(ServerReport):
@@ -17,30 +21,42 @@ class NamedServer(ServerReport):
 
 
 class Rollout(TypedDict):
-    """`servers` are in the order in which they were last changed. `summary` says how all of them are now."""
+    """`servers` are in the order in which they were last changed. `summary` says how all of them are now.
+
+    A check that passed has a `plan`, to which the real run can be held. `warnings` are the advice's.
+    """
 
     check: bool
     error: str | None
+    plan: str | None
     notes: list[str]
+    warnings: list[str]
     servers: list[NamedServer]
     summary: str
 
 
 @dataclass(frozen=True)
 class Servers:
-    """Which servers, and how. Without a word on `restart`, the inventory or the role decides."""
+    """Which servers, and how. Only `restart` can allow one, whatever an export or the inventory says."""
 
     home: Path
     inventory: Path
     limit: str | None = None
     check: bool = False
-    restart: bool | None = None
+    restart: bool = False
+    plan: str | None = None
     is_shown: bool = False
     on_progress: Callable[[str], None] = lambda _: None
     should_stop: Callable[[], bool] = lambda: False
 
     def change(self, variables: Mapping[str, object], export: Path | None = None) -> Rollout:
+        if self.plan is not None and not PLAN.fullmatch(self.plan):
+            raise BadInput(f"plan: {self.plan[:60]!r} is not one that a check gives, such as 3fa2c1d9")
         hosts = check_inventory(self.inventory, self.limit)
+        make_private(self.home)
+        require_room(self.home)
+        plans: dict[str, str] = {}
+        diffs: dict[str, str] = {}
         surveys: dict[str, ServerReport] = {}
         reports: dict[str, ServerReport] = {}
 
@@ -49,13 +65,16 @@ class Servers:
                 reports.pop(event["host"], None)
                 reports[event["host"]] = event["report"]["server"]
                 surveys.setdefault(event["host"], event["report"]["server"])
+                plans.setdefault(event["host"], event["report"]["plan"])
+                if not (event["report"]["survey"] or diffs.get(event["host"])):
+                    diffs[event["host"]] = reports[event["host"]]["diff"]
                 if not (event["report"]["survey"] or self.check):
                     self.on_progress(
                         f"{event['host']}: {'restarted' if reports[event['host']]['restarted'] else 'done'}"
                     )
 
         options = [f"--extra-vars=@{export.absolute()}"] if export else []
-        variables = {**variables, **({} if self.restart is None else {"pgdyno_apply_restart": self.restart})}
+        variables = {**variables, "pgdyno_apply_restart": self.restart, "pgdyno_apply_plan": self.plan or ""}
         checking = ["--check"] * self.check
         outcome = run_playbook(
             "apply",
@@ -78,10 +97,16 @@ class Servers:
             for host, now in self._states(hosts, [*options, *checking]).items():
                 is_new = host in surveys and now["changes"] != surveys[host]["changes"]
                 reports[host] = summed_up({**now, "runs_with": made if is_new else "old"}) if now["up"] else now
-        return self._document({host: reports[host] for host in [*reports, *hosts]}, error, surveys)
+        # A survey's diff is of the server's own last change, which an undo may leave alone.
+        shown = {host: reports[host] | {"diff": diffs.get(host, "")} for host in [*reports, *hosts]}
+        plan = "-".join(plans[host] for host in hosts) if self.check and not error else None
+        return self._document(shown, error, surveys) | {"plan": plan}
 
     def report(self) -> Rollout:
-        states = self._states(check_inventory(self.inventory, self.limit), ["--check"])
+        hosts = check_inventory(self.inventory, self.limit)
+        make_private(self.home)
+        require_room(self.home)
+        states = self._states(hosts, ["--check"])
         faults = [
             f"{host}: {each['error'] or 'its record cannot be read'}" for host, each in states.items() if not each["up"]
         ]
@@ -116,9 +141,17 @@ class Servers:
         for host, report in reports.items():
             first = surveys.get(host, report)
             warnings = list(dict.fromkeys([*first["warnings"], *report["warnings"]]))
-            servers.append({"host": host, **report, "warnings": warnings, "diff": first["diff"]})
+            servers.append({"host": host, **report, "warnings": warnings})
         note_citations(self.home, self.inventory, {each["host"]: each["changes"] for each in servers})
-        return {"check": self.check, "error": error, "notes": [], "servers": servers, "summary": _summary(servers)}
+        return {
+            "check": self.check,
+            "error": error,
+            "plan": None,
+            "notes": [],
+            "warnings": [],
+            "servers": servers,
+            "summary": _summary(servers),
+        }
 
 
 def _summary(servers: list[NamedServer]) -> str:

@@ -1,42 +1,42 @@
 """Opens the database and brings its schema up to date."""
 
 import contextlib
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from pgdyno.errors import HomeFull, PgdynoError
+from pgdyno.errors import PgdynoError
+from pgdyno.store import home
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
-LEAST_FREE_BYTES = 1 << 20
-
-
-def is_full(home: Path) -> bool:
-    return home.is_dir() and shutil.disk_usage(home).free < LEAST_FREE_BYTES
-
-
-def require_room(home: Path) -> None:
-    """A full disk shows as many other faults, such as a host that seems to drop out, so this is asked first."""
-    if is_full(home):
-        raise HomeFull(home)
 
 
 def connect(file: Path, migrations: Path = MIGRATIONS) -> sqlite3.Connection:
+    """In a home that is full or read-only, the connection may be one that only reads."""
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(file, timeout=BUSY_TIMEOUT_S, isolation_level=None)
-    except (OSError, sqlite3.Error) as error:
-        raise PgdynoError(f"cannot open {file}: {error}") from None
+        home.make_private(file.parent)
+        try:
+            return _open(file.absolute().as_uri(), migrations)
+        except sqlite3.OperationalError:
+            # Reading takes an index of the WAL, which is a file. With no WAL, the database is whole without one.
+            wal = file.with_name(f"{file.name}-wal")
+            if not home.obstacle(file.parent) or (wal.exists() and wal.stat().st_size):
+                raise
+            return _open(f"{file.absolute().as_uri()}?immutable=1", migrations)
+    except (OSError, sqlite3.Error, PgdynoError) as error:
+        raise home.obstacle(file.parent) or PgdynoError(f"cannot open {file}: {error}") from None
+
+
+def _open(uri: str, migrations: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None)
     try:
         connection.row_factory = sqlite3.Row
         connection.execute("PRAGMA foreign_keys = ON")
         _migrate(connection, sorted(migrations.glob("*.sql")))
-    except (sqlite3.Error, PgdynoError) as error:
+    except BaseException:
         connection.close()
-        require_room(file.parent)
-        raise PgdynoError(f"cannot open {file}: {error}") from None
+        raise
     return connection
 
 

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import cast
 
 from pgdyno.errors import NotFound
@@ -27,14 +28,18 @@ def _experiment(row: sqlite3.Row) -> Experiment:
 
 
 class Experiments:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._sql = connection.execute
+    def __init__(self, connection: sqlite3.Connection, folders: Path) -> None:
+        self._sql, self._folders = connection.execute, folders
 
     def add(self, header: ExperimentSpec, state: ExperimentState, inventory: str | None = None) -> Experiment:
+        """Its id is past every folder's, since a database that was lost or put back from a backup knows too few."""
+        names = [each.name for each in self._folders.glob("[0-9]*")]
+        taken = max((int(name) for name in names if name.isdecimal() and len(name) < 19), default=0)
         row = self._sql(
-            "INSERT INTO experiments (uid, name, state, created, goal, inventory)"
-            " VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
-            (header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory),
+            "INSERT INTO experiments (id, uid, name, state, created, goal, inventory) VALUES (1 + max(?,"
+            " (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'experiments')), ?, ?, ?, ?, ?, ?)"
+            " RETURNING *",
+            (taken, header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory),
         ).fetchall()[0]
         return _experiment(row)
 
@@ -79,9 +84,6 @@ class Experiments:
 
     def describe(self, experiment_id: int, name: str, note: str | None) -> None:
         self._sql("UPDATE experiments SET name = ?, note = ? WHERE id = ?", (name, note, experiment_id))
-
-    def last_id(self) -> int:
-        return int(self._sql("SELECT total(seq) FROM sqlite_sequence WHERE name = 'experiments'").fetchone()[0])
 
     def stored_bytes(self, experiment_id: int) -> int:
         """Of its large values in the database."""

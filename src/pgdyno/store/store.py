@@ -8,23 +8,26 @@ from typing import Self
 
 from pgdyno.store.catalogue import Catalogue
 from pgdyno.store.citations import Citations
-from pgdyno.store.database import connect, require_room, transaction
+from pgdyno.store.database import connect, transaction
 from pgdyno.store.experiments import Experiments
+from pgdyno.store.home import DATABASE, RESERVE, obstacle, require_room, set_room_aside
 from pgdyno.store.imports import Imports
 from pgdyno.store.probes import Probes
 from pgdyno.store.trials import Trials
-
-DATABASE = "pgdyno.sqlite3"
 
 
 class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
-        self._connection = connect(home / DATABASE)
+        self._connect()
+        set_room_aside(home)
+
+    def _connect(self) -> None:
+        self._connection = connect(self.home / DATABASE)
         self.catalogue = Catalogue(self._connection)
-        self.experiments = Experiments(self._connection)
-        self.trials = Trials(self._connection, home)
-        self.probes = Probes(self._connection, home)
+        self.experiments = Experiments(self._connection, self.folder(0).parent)
+        self.trials = Trials(self._connection, self.home)
+        self.probes = Probes(self._connection, self.home)
         self.imports = Imports(self._connection)
         self.citations = Citations(self._connection)
 
@@ -34,6 +37,12 @@ class Store:
 
     def require_room(self) -> None:
         require_room(self.home)
+
+    def use_reserve(self) -> None:
+        """For deleting on a full disk. Nothing that was got from this store before may be used after."""
+        self.close()
+        (self.home / RESERVE).unlink(missing_ok=True)
+        self._connect()
 
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self._connection)
@@ -50,5 +59,8 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        cause = obstacle(self.home) if isinstance(error, OSError | sqlite3.OperationalError) else None
         self.close()
+        if cause:
+            raise cause from error

@@ -10,7 +10,8 @@ from pgdyno.model.conditions import Condition, conditions_of
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import Goal
 from pgdyno.results.result import brief_workload
-from pgdyno.store.store import DATABASE, Store
+from pgdyno.store.home import DATABASE
+from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.spec import TrialSpec
 

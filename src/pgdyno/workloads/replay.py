@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated
 
+import cachetools.func
 from pydantic import BeforeValidator, Field
 
 from pgdyno.errors import BadInput
@@ -21,7 +22,7 @@ from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import InputSpec, WorkloadSpec
 
-PEEK_BYTES, MOST_FILES = 1 << 20, 10_000
+PEEK_BYTES, MOST_FILES, MOST_BYTES = 1 << 20, 10_000, 100 << 30
 GUESSED_BYTES_PER_S, GUESSED_PACKING = 2 << 20, 10
 MOST_TIME_BEHIND, BUSY_PLAYER = 0.1, 0.8
 CLASSES = {
@@ -134,6 +135,7 @@ def _differences(replay: Replayed) -> Iterator[str]:
     yield from (f"{count:,} skipped as {reason}" for reason, count in replay["skipped"].items())
 
 
+@cachetools.func.ttl_cache(ttl=2)  # A matrix may have thousands of workloads on one log.
 def _length_of(path: Path) -> tuple[float, float]:
     """The seconds and bytes of a log, going by its two ends. Refuses one whose start shows that it will not do."""
     files = [file for file in sorted(path.rglob("*"))[: MOST_FILES + 1] if file.is_file()] if path.is_dir() else [path]
@@ -141,6 +143,8 @@ def _length_of(path: Path) -> tuple[float, float]:
         raise Refused(f"{path} has more than {MOST_FILES:,} files")
     if not (files := [file for file in files if not path.is_dir() or (file.stat().st_size and file.name[0] != ".")]):
         raise Refused(f"{path} has no log in it")
+    if sum(file.stat().st_size for file in files if file.exists()) > MOST_BYTES:
+        raise Refused(f"{path} is larger than the limit of {MOST_BYTES >> 30} GB")
     dumps.text_head(files[0])
     with dumps.opened(files[0]) as stream:
         head = stream.read(PEEK_BYTES)

@@ -17,6 +17,7 @@ from pgdyno_web.context import find, store
 class Description(Schema):
     name: str | None = None
     note: str | None = None
+    note_was: str | None = None
 
 
 class Relabelling(Schema):
@@ -30,11 +31,14 @@ class Labels(TypedDict):
 
 @route("PATCH", "/experiments/<name>", Summary, body=Description)
 def describe_experiment(name: str) -> Summary:
-    """Give an experiment another `name`, or a `note`. An empty note removes it."""
+    """Give an experiment another `name`, or a `note`. An empty note removes it.
+
+    With `note_was`, it is refused if the note is no longer that.
+    """
     asked = validate(
         Description, {key: value for key, value in arguments.sent(Description).items() if value is not None}
     )
-    return summaries.summary(store(), describe(store(), find(name), asked.name, asked.note))
+    return summaries.summary(store(), describe(store(), find(name), asked.name, asked.note, asked.note_was))
 
 
 @route("DELETE", "/experiments/<name>", Deletion, ["dry_run"])

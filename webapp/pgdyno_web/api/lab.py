@@ -121,11 +121,10 @@ def upload() -> ResponseReturnValue:
 def sign_in() -> Response:
     """Check the token, and give a browser a cookie that lets it read."""
     response, rules = Response(status=204), access.rules()
-    if rules.is_shared:
-        is_secure = request.headers.get("Origin", "").startswith("https:")
-        response.set_cookie(
-            rules.cookie_name, rules.reading_pass, COOKIE_LIFE_S, secure=is_secure, httponly=True, samesite="Lax"
-        )
+    is_secure = request.headers.get("Origin", "").startswith("https:")
+    response.set_cookie(
+        rules.cookie_name, rules.reading_pass, COOKIE_LIFE_S, secure=is_secure, httponly=True, samesite="Lax"
+    )
     return response
 
 

@@ -5,9 +5,9 @@ info:
   title: pgdyno
   version: "1"
   description: >-
-    Every change needs the bearer token, and so does reading unless the server is on loopback.
+    Every request needs the bearer token.
     Documents may gain keys.
-security: [{}, {token: []}]
+security: [{token: []}]
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}

@@ -39,6 +39,7 @@ class ToUndo(Schema):
     hosts: Words = []
     check: bool = False
     restart: bool = False
+    plan: str | None = None
 
 
 class ToApply(ToUndo):
@@ -82,9 +83,8 @@ def configure() -> ResponseReturnValue:
 
 
 def _servers(inventory: str, asked: ToUndo) -> Servers:
-    return Servers(
-        store().home, offer().servers(inventory, asked.hosts), ",".join(asked.hosts) or None, asked.check, asked.restart
-    )
+    path, limit = offer().servers(inventory, asked.hosts), ",".join(asked.hosts) or None
+    return Servers(store().home, path, limit, asked.check, asked.restart, asked.plan)
 
 
 def _with_status(done: Rollout) -> ResponseReturnValue:

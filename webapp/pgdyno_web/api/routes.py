@@ -85,7 +85,7 @@ def route(
             "parameters": [_reference("parameters", name) for name in (*PLACEHOLDER.findall(rule), *query)],
             **({"requestBody": _request(body)} if body else {}),
             "responses": {**{str(status): _response(gives) for status in statuses}, "default": _response(Error)},
-            **({"security": [{"token": []}]} if method != "GET" and view.__name__ != "sign_out" else {}),
+            **({"security": []} if view.__name__ == "sign_out" else {}),
         }
         _paths.setdefault(PREFIX + PLACEHOLDER.sub(r"{\1}", rule), {})[method.lower()] = operation
         blueprint.add_url_rule(rule, view_func=view, methods=[method])

@@ -19,6 +19,12 @@ DATABASE = "bench"
 WITNESS_TABLE = "pgdyno_witness"  # For crash tests.
 # Over TCP, a peer that has vanished must be noticed within a minute.
 KEEPALIVES = "connect_timeout=30 keepalives_idle=10 keepalives_interval=5 keepalives_count=6 tcp_user_timeout=60000"
+# The files are named so that libpq takes none from ~/.postgresql.
+ENCRYPTED = {
+    "PGSSLMODE": "require",
+    "PGCHANNELBINDING": "require",
+    **dict.fromkeys(("PGSSLROOTCERT", "PGSSLCERT"), "/nonexistent"),
+}
 
 
 class Login(NamedTuple):
@@ -46,6 +52,7 @@ class Database:
         self.port = port
         self.login = Login()
         self.options = ""
+        self.is_encrypted = False
         self._password_file = password_file
 
     def logged_in(self, login: Login) -> Database:
@@ -65,6 +72,8 @@ class Database:
             variables["PGOPTIONS"] = self.options
         if self._password_file:
             variables["PGPASSFILE"] = str(self._password_file)
+        if self.is_encrypted:
+            variables |= ENCRYPTED
         return {**commands.environment(), **variables}
 
     def psql(self, database: str | None = None) -> list[object]:

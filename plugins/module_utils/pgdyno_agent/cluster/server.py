@@ -16,7 +16,7 @@ from ..formats.conf import DEFAULT_PORT, LAB_SETTINGS
 from ..formats.errors import LabError
 from ..formats.files import last_lines, read_optional
 from ..host.job import Job
-from ..system import commands
+from ..system import barrier, commands
 from .database import Database
 
 READY_LINE = 7  # Of postmaster.pid.
@@ -24,14 +24,18 @@ LOCALES = "pgdyno_locales"  # In a cluster that needs some, so that the host's o
 
 
 class Server(Database):
-    def __init__(self, job: Job, engine: Engine, data: Path, log: Path) -> None:
+    def __init__(self, job: Job, engine: Engine, data: Path, log: Path, is_cut_off: bool) -> None:
+        """One that `is_cut_off` can open no connection."""
         super().__init__(job, engine, str(job.temporary_folder()), DEFAULT_PORT)
         self.data = data
         self.log = log
+        self.is_cut_off = is_cut_off
         self._options: list[str] = []
         self._postmaster: subprocess.Popen[Any] | None = None
 
     def configure(self, settings: Mapping[str, object]) -> None:
+        if self.is_cut_off and str(settings.get("io_method")).lower() == "io_uring":
+            raise barrier.refusal("io_method = io_uring would give it a way round the filter")
         file = self.data / "postgresql.conf"
         file.write_text(conf.render({**settings, **LAB_SETTINGS}), encoding="utf-8")
         self.job.lab.hand_over(file)
@@ -42,13 +46,28 @@ class Server(Database):
         self._options = ["-h", address, "-p", str(port), "-c", "tcp_keepalives_idle=10"]
         (self.data / "pg_hba.conf").write_text(hba)
 
-    def own_environment(self) -> dict[str, str]:
+    def encrypt(self) -> None:
+        """With a key for this start only. Nobody need trust it, since SCRAM's channel binding proves who has it."""
+        key, certificate = Path(self.host, "server.key"), Path(self.host, "server.crt")
+        command = ["openssl", "req", "-new", "-x509", "-nodes", "-subj", "/CN=pgdyno", "-newkey", "ec", "-sha256"]
+        command += ["-pkeyopt", "ec_paramgen_curve:prime256v1", "-keyout", str(key), "-out", str(certificate)]
+        commands.run(command, **self.job.lab.credentials())
+        key.chmod(0o600)
+        self._options += ["--ssl=on", f"--ssl_key_file={key}", f"--ssl_cert_file={certificate}"]
+
+    def _own_environment(self) -> dict[str, str]:
         locales = self.data / LOCALES
         return {**commands.environment(), **({"LOCPATH": str(locales)} if locales.exists() else {})}
 
+    def spawn(self, arguments: list[object], log: Path, **options: Any) -> subprocess.Popen[Any]:
+        """Every run of `postgres` on the cluster goes through here."""
+        command = [self.engine.program("postgres"), *arguments]
+        return self.job.spawn(
+            command, log, signal.SIGQUIT, is_cut_off=self.is_cut_off, env=self._own_environment(), **options
+        )
+
     def start(self) -> None:
-        command = [self.engine.program("postgres"), "-D", self.data, "-k", self.host, *self._options]
-        self._postmaster = self.job.spawn(command, self.log, stop_signal=signal.SIGQUIT, env=self.own_environment())
+        self._postmaster = self.spawn(["-D", self.data, "-k", self.host, *self._options], self.log)
         while not self._is_ready(self._postmaster.pid):
             if not self.is_running():
                 raise LabError(f"the server did not start: {self.complaint()}")

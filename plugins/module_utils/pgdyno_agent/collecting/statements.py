@@ -12,6 +12,7 @@ from typing import cast
 from ..cluster.database import Login, Session
 from ..cluster.server import Server
 from ..engines.engine import Engine
+from ..formats import sql
 from ..formats.collected import Statements, StatementTotals
 from ..formats.errors import LabError
 from ..formats.files import Json
@@ -35,7 +36,7 @@ SELECT coalesce(jsonb_object_agg(query_id::text, query), '{}') FROM pg_stat_acti
 WHERE query_id IS NOT NULL AND backend_type = 'client backend' AND pid <> pg_backend_pid()
     AND octet_length(query) < pg_size_bytes(current_setting('track_activity_query_size')) - 4"""
 SUMMED = ("calls", "total_ms", "rows", "read_blocks", "temp_bytes", "wal_bytes")
-PLANNABLE = re.compile(r"[\s(]*(select|insert|update|delete|merge|with|table)\b[^;]*;?\s*", re.IGNORECASE)
+PLANNABLE = re.compile(r"[\s(]*(select|insert|update|delete|merge|with|table)\b", re.IGNORECASE)
 MOST_KEPT, MOST_PLANNED, MOST_EXAMPLES = 100, 10, 5000
 GENERIC_PLANS_SINCE = 16
 
@@ -48,18 +49,18 @@ def preloading(engine: Engine, settings: Mapping[str, str]) -> dict[str, str]:
     return {PRELOADED: ",".join(filter(None, [libraries, LIBRARY]))}
 
 
-def _psql(server: Server, login: Login, sql: str) -> str:
+def _psql(server: Server, login: Login, query: str) -> str:
     database = server.logged_in(login)
     return commands.run(
-        [*database.psql(), "--command", sql], env=database.environment(), **server.job.lab.credentials()
+        [*database.psql(), "--command", query], env=database.environment(), **server.job.lab.credentials()
     )
 
 
 def install_unmeasured(server: Server) -> None:
     """The extension dirties dozens of catalogue files, which the load's first checkpoint would have to sync."""
     with contextlib.suppress(LabError):  # The collector tries again, and names what is missing.
-        for sql in (INSTALL, RESET, TOTALS, "CHECKPOINT"):  # Its first use sets hint bits, which dirties them again.
-            _psql(server, server.login, sql)
+        for query in (INSTALL, RESET, TOTALS, "CHECKPOINT"):  # Its first use sets hint bits, which dirties them again.
+            _psql(server, server.login, query)
 
 
 class StatementTimes(Collector):
@@ -109,11 +110,12 @@ class StatementTimes(Collector):
         example = self._examples.get(row["id"], "")
         attempts = [(example, False)] * (kinds.text_of(example) == row["text"] and "$1" not in example)
         attempts += [(row["query"], True)] * (self.server.engine.major >= GENERIC_PLANS_SINCE)
-        for sql, generic in attempts:
-            if PLANNABLE.fullmatch(sql):
+        for query, generic in attempts:
+            if len(parts := list(sql.statements(query))) == 1 and PLANNABLE.match(parts[0]):
                 options = ", ".join(["FORMAT JSON", "COSTS OFF", *["GENERIC_PLAN"] * generic])
                 with contextlib.suppress(LabError):
-                    found = _psql(self.server, self.login, f"SET statement_timeout = '10s'; EXPLAIN ({options}) {sql}")
+                    explaining = f"SET statement_timeout = '10s'; EXPLAIN ({options}) {query}"
+                    found = _psql(self.server, self.login, explaining)
                     return list(_nodes(json.loads(found)[0]["Plan"], 0)), generic
         return None, False
 

@@ -63,15 +63,20 @@ def unpack(server: Server, backup: Path, log: Path) -> None:
 
 def take_over(server: Server) -> None:
     """Recovers it in single-user mode, where no role is needed and no subscription starts."""
-    command = [server.engine.program("postgres"), "--single", "-D", server.data, "template1"]
+    script = server.job.temporary_folder() / "script.sql"
+    script.write_text(TAKING_OVER)
     wanted: set[str] = set()
     while True:
-        ran = commands.attempt(command, input=TAKING_OVER, env=server.own_environment(), **server.job.lab.credentials())
-        if not ran.returncode:
+        server.log.write_text("")
+        with script.open() as statements:
+            single = server.spawn(["--single", "-D", server.data, "template1"], server.log, stdin=statements)
+        status, said = single.wait(), server.log.read_text(errors="replace")
+        server.job.end(single)
+        if not status:
             return
-        if not (missing := set(MISSING_LOCALE.findall(ran.stderr)) - wanted):
-            causes = re.findall(r"(?:FATAL|PANIC): +(.*)", ran.stderr)
-            raise Refused(f"database.backup: it does not start: {causes[0] if causes else last_lines(ran.stderr, 2)}")
+        if not (missing := set(MISSING_LOCALE.findall(said)) - wanted):
+            causes = re.findall(r"(?:FATAL|PANIC): +(.*)", said)
+            raise Refused(f"database.backup: it does not start: {causes[0] if causes else last_lines(said, 2)}")
         wanted |= missing
         locales.make(server.job.lab, server.data, missing)
 

@@ -23,8 +23,13 @@ HARMLESS_ERROR = re.compile(
     r"|invalid input (syntax|value) for (type|enum) [\w .]+|value too long for type [\w ()]+|\w+ out of range"
     r"|syntax error|deadlock detected|division by zero|out of (shared )?memory|could not serialize access [\w /]+"
     r"|cannot execute [A-Z ]+ in a read-only transaction|current transaction is aborted|canceling [\w ]+"
+    rf"|materialized view {OBJECT} has not been populated"
     r"|could not (extend|write|read|open|fsync|create) .*|invalid page in block .*|terminating [\w ]+"
 )
+OUTWARD = re.compile(
+    r"could not establish connection|could not connect to (server|the publisher)|user mapping not found"
+)
+CUT_OFF = ": it needs another server, and the copy is cut off from those"
 HARMLESS_LOG = re.compile(
     r"(checkpoints?|restartpoint|starting PostgreSQL|listening on|database system|received \w+ shutdown|redo"
     r"|shutting down|terminating any|all server processes|automatic (vacuum|analyze)|invalid record length) ?.*"
@@ -46,6 +51,8 @@ def discreet(lines: Iterable[str]) -> Iterator[str]:
             continue
         if found[1] in ("FATAL", "PANIC") or (found[1] == "LOG" and HARMLESS_LOG.fullmatch(text)):
             yield line
+        elif found[1] == "ERROR" and (outward := OUTWARD.match(text)):
+            yield f"{line[: found.end()]}{outward[0]}{CUT_OFF}\n"
         elif found[1] == "ERROR":
             harmless = HARMLESS_ERROR.match(text)
             yield f"{line[: found.end()]}{harmless[0] if harmless else WITHHELD}\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import secrets
 import subprocess
 import zlib
 from collections.abc import Iterator
@@ -18,17 +19,18 @@ from ..formats.errors import Interrupted, LabError, Refused
 from ..formats.files import last_lines
 from ..formats.spec import DatabaseSpec
 from ..host.background import Tell
-from ..system import commands, processes
+from ..system import barrier, commands, processes
 from . import locales, plain, roles
-from .outline import CREATION, OF_THE_DATABASE, Outline, outline_of
+from .outline import CREATION, HEADING, OF_THE_DATABASE, VIEW_DATA, Outline, outline_of
 
 USUAL_NAME, RESTORING = "app", "Restoring the database"
-# The lab has done these already, or has no such folders, or may have an older psql.
+# The lab has done these already, or has no such folders, or they change only what psql prints.
 LEFT_OUT = re.compile(
-    rb"\\(connect|c|restrict|unrestrict) |SET (default_tablespace|transaction_timeout) = |DROP DATABASE "
+    rb"\\(connect|c|restrict|unrestrict|encoding|q?echo|pset|timing|set ON_ERROR_STOP)\s"
+    rb"|SET (default_tablespace|transaction_timeout) = |DROP DATABASE "
 )
 CLEANS = re.compile(rb"DROP |ALTER .* DROP ")
-LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT|MATERIALIZED VIEW DATA) "
+LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT) "
 
 
 class Dump:
@@ -86,11 +88,15 @@ class Dump:
         chosen = "LOCALE = " if is_system else "LOCALE = 'C' LOCALE_PROVIDER = icu ICU_LOCALE = "
         return f" WITH TEMPLATE = template0 ENCODING = '{self.outline.encoding}' {chosen}'{locale}'"
 
+    def name(self, spec: DatabaseSpec) -> str:
+        """The database's, while it is restored."""
+        return self.outline.name or spec["name"] or USUAL_NAME
+
     def restore(self, server: Server, spec: DatabaseSpec, globals_file: Path | None, log: Path) -> Login:
         """Returns the database and the role that the load is to use."""
         outline, admin = self.outline, server.logged_in(Login("template1"))
         statements, made = roles.from_globals(globals_file) if globals_file else ([], set())
-        name = outline.name or spec["name"] or USUAL_NAME
+        name = self.name(spec)
         user = spec["user"] or self._likely_user()
         if outline.roles and user not in {*made, *outline.roles, SUPERUSER}:
             raise Refused(
@@ -102,7 +108,7 @@ class Dump:
         if not outline.name:
             statements.append(f"ALTER DATABASE {identifier(name)} OWNER TO {identifier(user)};")
         admin.execute("\n".join(statements), log)
-        self._fill(server.logged_in(Login(name)), None if outline.owners else user, log)
+        self._fill(server.logged_in(Login(name)), None if outline.owners else user, server.is_cut_off, log)
         admin.execute("\n".join(outline.properties), log)
         if spec["name"] not in (None, name):
             dropping = "DROP DATABASE postgres;" * (spec["name"] == "postgres")
@@ -115,7 +121,7 @@ class Dump:
         owners = [name for name, _ in self.outline.owners.most_common() if not name.startswith("pg_")]
         return owners[0] if owners else SUPERUSER
 
-    def _fill(self, database: Database, owner: str | None, log: Path) -> None:
+    def _fill(self, database: Database, owner: str | None, is_cut_off: bool, log: Path) -> None:
         """If the dump gives its objects no owner, `owner` makes them, with a superuser's rights for that long."""
         preparations = ["DROP SCHEMA public;"] * self.outline.makes_public
         for name in self.outline.collations:
@@ -127,24 +133,41 @@ class Dump:
         database.execute("\n".join([*preparations, f"ALTER ROLE {maker} SUPERUSER LOGIN;"]), log)
         making = database.logged_in(Login(database.login.database, owner or SUPERUSER))
         already_logged = log.stat().st_size
-        if (self._run_plain if self.format == "plain" else self._run_archive)(making, log):
+        if self._run_plain(making, is_cut_off, log) if self.format == "plain" else self._run_archive(making, log):
             output = log.read_bytes()[already_logged:].decode(errors="replace")
             cause = next((line for line in output.splitlines() if re.search("error:|ERROR:", line)), "")
+            if line := re.search(r"(\d+): error: backslash commands are restricted", cause):
+                raise barrier.refusal(f"line {line[1]} of the dump has a command of psql's, which pg_dump never writes")
             kind = Interrupted if "No space left" in output else Refused if cause else LabError
             raise kind(f"database: the restore failed: {cause or 'its program was killed'}")
         if lent:
             database.execute(f"ALTER ROLE {maker} NOSUPERUSER", log)
 
-    def _run_plain(self, database: Database, log: Path) -> int:
-        command = [*database.psql(), "--output=/dev/null", "--file=-"]
-        psql = database.job.spawn(command, log, env=database.environment(), stdin=subprocess.PIPE)
-        has_begun = False
+    def _run_plain(self, database: Database, is_cut_off: bool, log: Path) -> int:
+        command = [*database.psql(), "--output=/dev/null"]
+        if is_cut_off:
+            # psql has to connect, so it is not behind the barrier. It must then neither connect again nor run programs.
+            if "\\restrict" not in commands.run([self._engine.program("psql"), "--help=commands"]):
+                raise barrier.refusal("this engine's psql lacks \\restrict, which a plain dump needs and others do not")
+            (script := database.job.temporary_folder() / "first.sql").write_text(f"\\restrict {secrets.token_hex()}\n")
+            command.append(f"--file={script}")
+        psql = database.job.spawn([*command, "--file=-"], log, env=database.environment(), stdin=subprocess.PIPE)
+        has_begun = is_skipped = False
         with contextlib.suppress(BrokenPipeError), psql.stdin or contextlib.nullcontext() as pipe:
             for is_rows, piece in self._pieces(RESTORING):
-                is_left_out = not is_rows and (_is_the_labs(piece) or (not has_begun and CLEANS.match(piece)))
+                if (
+                    not is_rows
+                    and piece[:2] == b"--"
+                    and (entry := HEADING.match(piece.decode(errors="surrogateescape")))
+                ):
+                    is_skipped = entry["kind"] == VIEW_DATA or self.outline.needs_another_server(entry)
+                is_left_out = is_skipped or (
+                    not is_rows and (_is_the_labs(piece) or (not has_begun and CLEANS.match(piece)))
+                )
                 has_begun |= not is_left_out and piece[:6].upper() == b"CREATE"
                 assert pipe
-                pipe.write(b"\n" if is_left_out else piece)  # So that psql's line numbers stay the file's.
+                # So that psql's line numbers stay the file's.
+                pipe.write(b"\n" * piece.count(b"\n") if is_left_out else piece)
         status = psql.wait()
         database.job.end(psql)
         return status
@@ -152,15 +175,28 @@ class Dump:
     def _run_archive(self, database: Database, log: Path) -> int:
         """It runs with this process's rights, since the lab's user may be unable to reach the dump."""
         program, jobs = self._engine.program("pg_restore"), 1 if self.format == "tar" else len(os.sched_getaffinity(0))
-        items = len(re.findall(rf"^\d+; \d+ \d+ {LONG_ITEMS}", commands.run([program, "--list", self.path]), re.M))
+        wanted = database.job.temporary_folder() / "entries"
+        wanted.write_text(listing := _restorable(commands.run([program, "--list", self.path])), encoding="utf-8")
+        items = len(re.findall(rf"^\d+; \d+ \d+ {LONG_ITEMS}", listing, re.MULTILINE))
         command = [program, "--dbname=", f"--jobs={jobs}", "--verbose", "--exit-on-error", "--no-tablespaces"]
-        command += ["--no-subscriptions", self.path]
+        command += ["--no-subscriptions", f"--use-list={wanted}", self.path]
         child = database.job.spawn(command, log, privileged=True, env=database.environment())
         sign = rf"finished item \d+ {LONG_ITEMS}" if jobs > 1 else rf"processing data|creating {LONG_ITEMS}"
         while not processes.wait_until(lambda: child.poll() is not None, 1):
             self._tell(RESTORING, min(0.99, len(re.findall(sign, log.read_text(errors="replace"))) / max(1, items)))
         database.job.end(child)
         return child.returncode
+
+
+def _restorable(listing: str) -> str:
+    """An archive's entries, less foreign tables' rows, and less the views that are refreshed afterwards."""
+    foreign = set(re.findall(r"^\d+; \d+ (\d+) FOREIGN TABLE ", listing, re.MULTILINE))
+
+    def is_wanted(line: str) -> bool:
+        data = re.match(rf"\d+; \d+ (\d+) (TABLE DATA|{VIEW_DATA}) ", line)
+        return not (data and (data[1] in foreign or data[2] == VIEW_DATA))
+
+    return "\n".join(filter(is_wanted, listing.split("\n")))
 
 
 def _is_the_labs(line: bytes) -> bool:

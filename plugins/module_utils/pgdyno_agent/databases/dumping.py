@@ -7,31 +7,14 @@ import os
 import re
 import shutil
 from pathlib import Path
-from urllib.parse import unquote
 
 from ..engines.engine import PACKAGED
+from ..formats import dumps, passwords
 from ..formats.errors import Refused
-from ..host import inputs
 from ..host.lab import safe_name
 from ..system import commands
 
-PASSWORDS = (
-    re.compile(r"(?P<before>^postgres(?:ql)?://[^:@/]*):(?P<encoded>[^/]*)(?=@)"),
-    re.compile(r"(?P<before>[?&])password=(?P<encoded>[^&]*)&?"),
-    re.compile(r"(?P<before>^|\s)password\s*=\s*(?:'(?P<quoted>(?:[^'\\]|\\.)*)'|(?P<bare>(?:[^\s\\]|\\.)*))"),
-)
 WHEREABOUTS = re.compile(r"connection to server .*?failed: ", re.DOTALL)
-
-
-def without_password(dsn: str) -> tuple[str, str | None]:
-    """Anybody on the machine can read a command line."""
-    for pattern in PASSWORDS:
-        if found := pattern.search(dsn):
-            parts = found.groupdict()
-            escaped = parts.get("quoted") or parts.get("bare") or ""
-            password = unquote(parts["encoded"]) if "encoded" in parts else re.sub(r"\\(.)", r"\1", escaped)
-            return (dsn[: found.start()] + found["before"] + dsn[found.end() :]).rstrip("?&"), password
-    return dsn, None
 
 
 def _programs(caches: list[Path]) -> list[Path]:
@@ -48,46 +31,44 @@ def _programs(caches: list[Path]) -> list[Path]:
 
 def dump_for(experiment: str, dsn_file: Path | None, cache: Path, engines: Path) -> Path:
     """A folder with `database`, and `globals` if the server gave them. Resuming meets the same dump."""
-    own = cache / "dumps" / f"of-{safe_name(experiment)}"
+    own, scratch = dumps.taken_for(safe_name(experiment), cache)
     if own.exists():
         return own.resolve()
     if not (dsn_file and dsn_file.exists()):
         raise Refused("database.from: this experiment's dump is gone, and pgdyno keeps no address; run the matrix anew")
-    draft = own.with_name(f".{own.name}")
-    shutil.rmtree(draft, ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)
     own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft.mkdir()
+    scratch.mkdir()
     try:
-        _dump(dsn_file.read_text().strip(), draft, _programs([cache, engines]))
-        home = own.with_name(inputs.survey(draft, cache)["fingerprint"])
-        if not home.exists():
-            draft.replace(home)
+        _dump(dsn_file.read_text().strip(), scratch, _programs([cache, engines]))
+        return scratch.replace(own)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    own.unlink(missing_ok=True)
-    own.symlink_to(home.name)
-    return home
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _dump(dsn: str, folder: Path, programs: list[Path]) -> None:
-    address, password = without_password(dsn)
-    environment = {"PGCONNECT_TIMEOUT": "30", **commands.outward_environment()}
-    environment.update({"PGPASSWORD": password} if password else {})
+    address, password = passwords.split_off(dsn)
+    environment = {"PGCONNECT_TIMEOUT": "30", **commands.outward_environment(), **password}
     options, said = ["--no-password", f"--dbname={address}"], "this machine has no pg_dump; install PostgreSQL's client"
     for program in programs:
         jobs = min(4, len(os.sched_getaffinity(0)))
         command = [program, *options, "--format=directory", f"--jobs={jobs}", "--compress=1", "--no-subscriptions"]
         ran = commands.attempt([*command, "--lock-wait-timeout=60s", f"--file={folder / 'database'}"], env=environment)
         if not ran.returncode:
-            # Passwords need a superuser, which a managed service does not give.
-            listing = [program.with_name("pg_dumpall"), *options, "--roles-only", "--no-role-passwords"]
-            ran = commands.attempt(listing, env=environment)
-            statements = [line for line in ran.stdout.splitlines(keepends=True) if line[:1].isupper()]
-            if not ran.returncode:
-                (folder / "globals").write_text("".join(statements))
+            _dump_roles(program, options, environment, folder)
             return
         said = WHEREABOUTS.sub("", ran.stderr.replace(address, "the address")).strip()
         shutil.rmtree(folder / "database", ignore_errors=True)
         if "version mismatch" not in said:
             break
     raise Refused(f"database.from: the dump failed: {' '.join(said.splitlines()[:2])}")
+
+
+def _dump_roles(pg_dump: Path, options: list[str], environment: dict[str, str], folder: Path) -> None:
+    """Without their passwords, which need a superuser. pg_dumpall would log in to `postgres` unless told otherwise."""
+    contents = commands.run([pg_dump.with_name("pg_restore"), "--list", folder / "database"])
+    name = re.findall(r"^; +dbname: (.*)", contents, re.MULTILINE)[0]
+    command = [pg_dump.with_name("pg_dumpall"), *options, f"--database={name}", "--roles-only", "--no-role-passwords"]
+    if not (ran := commands.attempt(command, env=environment)).returncode:
+        statements = [line for line in ran.stdout.splitlines(keepends=True) if line[:1].isupper()]
+        (folder / "globals").write_text("".join(statements))

@@ -27,7 +27,9 @@ VERSION = re.compile(r"-- Dumped from database version (\d+)")
 ENCODING = re.compile(r"SET client_encoding = '(\w+)';")
 COLLATION = re.compile(r'COLLATE "?pg_catalog"?\."([a-z]{2,3}_[A-Z]{2}[\w.@-]*)"')
 OWN_COLLATION = re.compile(r"CREATE COLLATION .*provider = libc")
-TELLING = ("ALTER", "GRANT", "REVOKE", "CREATE", "create", "SET", "-- ")
+HEADING = re.compile(r"-- (?:Data for )?Name: (?P<name>.*); Type: (?P<kind>[A-Z ]+); Schema: (?P<schema>.*?); Owner: ")
+VIEW_DATA = "MATERIALIZED VIEW DATA"
+TELLING = ("ALTER", "GRANT", "REVOKE", "CREATE", "create", "SET", "REFRESH", "-- ")
 
 
 def unquoted(name: str) -> str:
@@ -48,6 +50,9 @@ class Outline:
     extensions: set[str] = field(default_factory=set)
     collations: set[str] = field(default_factory=set)
     locales: set[str] = field(default_factory=set)
+    foreign_tables: set[tuple[str, str]] = field(default_factory=set)
+    refreshes: list[str] = field(default_factory=list)
+    entry_kind: str = ""  # Of the last heading.
     makes_public: bool = False
     is_cut_short: bool = False
 
@@ -60,7 +65,13 @@ class Outline:
             self.owners[unquoted(owner[1])] += 1
         for mention in filter(None, (pattern.match(line) for pattern in (OWNER, *ROLE_MENTIONS))):
             self.roles.update(map(unquoted, re.findall(NAME, mention[1])))
-        if OF_THE_DATABASE.match(line):
+        if heading := HEADING.match(line):
+            self.entry_kind = heading["kind"]
+            if self.entry_kind == "FOREIGN TABLE":
+                self.foreign_tables.add((heading["schema"], heading["name"]))
+        elif self.entry_kind == VIEW_DATA and line.startswith("REFRESH"):
+            self.refreshes.append(line)
+        elif OF_THE_DATABASE.match(line):
             self.properties.append(line)
         elif creation := CREATION.match(line):
             self.name, self.options = unquoted(creation[1]), creation[2]
@@ -75,6 +86,10 @@ class Outline:
         elif line.startswith("-- PostgreSQL database dump"):
             self.is_cut_short = "complete" not in line
         self.makes_public |= line in ("CREATE SCHEMA public;", 'CREATE SCHEMA "public";')
+
+    def needs_another_server(self, heading: re.Match[str]) -> bool:
+        """A foreign table's rows would be sent to its server."""
+        return heading["kind"] == "TABLE DATA" and (heading["schema"], heading["name"]) in self.foreign_tables
 
 
 def outline_of(lines: Iterable[bytes]) -> Outline:

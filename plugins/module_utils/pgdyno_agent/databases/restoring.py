@@ -16,13 +16,14 @@ from ..host import facts
 from ..host.background import Tell
 from ..host.inputs import Input
 from ..system import commands
-from . import backup, locales
+from . import backup, links, locales, roles
 from .dump import Dump
 
 # A restore that fails is thrown away, so it need not survive a crash.
 QUICK = {"fsync": "off", "full_page_writes": "off", "wal_level": "minimal", "max_wal_senders": 0, "autovacuum": "off"}
 # A database's own settings must not get in the way of the lab's work in it.
 UNHINDERED = "-c statement_timeout=0 -c lock_timeout=0 -c default_transaction_read_only=off -c vacuum_cost_delay=0"
+LET_IN = "ALTER ROLE {} LOGIN CONNECTION LIMIT -1 VALID UNTIL 'infinity';"
 READ_BACK = """
 SELECT jsonb_build_object(
     'name', datname, 'owner', pg_get_userbyid(datdba), 'encoding', pg_encoding_to_char(encoding),
@@ -35,9 +36,6 @@ SELECT jsonb_build_object(
         WHERE setdatabase IN (0, d.oid) AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = {user}))
         ORDER BY 1))
 FROM pg_database d WHERE datname = current_database()"""
-# Without a mapping, a foreign table cannot reach the production server that it points to.
-CUT_OFF = """SELECT format('DROP USER MAPPING FOR %s SERVER %I',
-    CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname) FROM pg_user_mappings \\gexec"""
 
 
 def settings_for_restoring() -> dict[str, object]:
@@ -57,9 +55,16 @@ def from_dump(server: Server, dump: Dump, spec: DatabaseSpec, globals_file: Path
     dump.check()
     require_extensions(server.engine, sorted(dump.outline.extensions))
     locales.make(server.job.lab, server.data, dump.locales(spec))
-    server.configure(settings_for_restoring())
+    settings = settings_for_restoring()
+    if "pg_cron" in dump.outline.extensions:
+        # It can be created only if it is preloaded for that database. Without a worker, it starts no job.
+        settings |= {"shared_preload_libraries": "pg_cron", "cron.database_name": dump.name(spec)}
+        settings["max_worker_processes"] = 0
+    server.configure(settings)
     server.start()
-    return dump.restore(server, spec, globals_file, log)
+    login = dump.restore(server, spec, globals_file, log)
+    links.refresh_views(as_superuser(server, login.database), dump.outline.refreshes, log)
+    return login
 
 
 def from_backup(
@@ -90,11 +95,29 @@ def as_superuser(server: Server, name: str) -> Database:
 
 def settle_in(server: Server, login: Login, fingerprint: str, log: Path) -> DatabaseFacts:
     """Lets the load's role in, and gives the lab a database of its own beside the user's."""
-    statements = [f"ALTER ROLE {identifier(login.user)} LOGIN CONNECTION LIMIT -1 VALID UNTIL 'infinity';"]
+    statements = [LET_IN.format(identifier(login.user))]
     statements += [f"CREATE DATABASE {DATABASE} TEMPLATE template0;"] * (login.database != DATABASE)
     as_superuser(server, "template1").execute("\n".join(statements), log)
-    as_superuser(server, login.database).execute(CUT_OFF, log)
+    links.remove(as_superuser(server, login.database), log)
     return read_back(server, login, fingerprint)
+
+
+def let_in(server: Server, found: DatabaseFacts, names: list[str], chosen_settings: list[str], log: Path) -> None:
+    """For the roles of a log. One that is only made up would have other rights, policies and settings than it had."""
+    admin = as_superuser(server, "template1")
+    with Session(admin) as session:
+        known = {*session.ask(backup.ROLES), "postgres"}
+        made = (
+            [] if session.ask("SELECT to_json(to_regrole('postgres') IS NOT NULL)") else roles.stand_ins(["postgres"])
+        )
+    if missing := [name for name in names if name not in known]:
+        raise Refused(
+            f"workload.log: it has sessions of {', '.join(missing[:10])}, and the dump has no such role. Give "
+            "database.globals, or play every session as one role with database.user"
+        )
+    admin.execute("\n".join([*made, *(LET_IN.format(identifier(name)) for name in names)]), log)
+    for name in names:
+        refuse_overridden(read_back(server, Login(found["name"], name), found["fingerprint"]), chosen_settings)
 
 
 def read_back(server: Server, login: Login, fingerprint: str) -> DatabaseFacts:

@@ -17,7 +17,7 @@ WORDS = {
 }
 
 
-class Change(TypedDict):
+class _Change(TypedDict):
     """Times are seconds since the epoch. `id` is the same on every server that got the change.
 
     `before` has what the server ran with, and the last two have what the kernel ran with and what its file held.
@@ -32,6 +32,12 @@ class Change(TypedDict):
     sysctls: dict[str, int]
     sysctls_before: dict[str, int]
     sysctl_file_before: dict[str, int]
+
+
+class Change(_Change, total=False):
+    """`undone_by` names the request that took it back, so that the same request again takes back no other."""
+
+    undone_by: str
 
 
 class MeasuredOn(TypedDict, total=False):
@@ -49,6 +55,7 @@ class ServerReport(TypedDict):
 
     `runs_with` is `new` after a change, `undone` after an undo, `old` if either failed or was only checked, and `same`
     if there was nothing to do. `up` is None if the host could not be reached. `summary` says all of that.
+    With `undo_waits`, an undo that may restart the server would finish the last one, and take back no other change.
     """
 
     up: bool | None
@@ -56,6 +63,7 @@ class ServerReport(TypedDict):
     role: Literal["primary", "standby"] | None
     settings: Values
     waiting: dict[str, str]
+    undo_waits: bool
     restarted: bool
     diff: str
     warnings: list[str]
@@ -71,6 +79,7 @@ def blank_report(up: bool | None, summary: str, error: str | None = None) -> Ser
         "role": None,
         "settings": {},
         "waiting": {},
+        "undo_waits": False,
         "restarted": False,
         "diff": "",
         "warnings": [],

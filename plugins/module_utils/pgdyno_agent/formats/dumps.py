@@ -87,3 +87,8 @@ def without_date(head: bytes) -> bytes:
     version, number = (head[5], head[6]), head[8] + 1
     date = 11 + (1 if version >= (1, 15) else number)
     return head[:date] + head[date + 7 * number :]
+
+
+def taken_for(experiment: str, cache: Path) -> tuple[Path, Path]:
+    """Where the controller keeps the dump that an experiment took from a server, and what it makes on the way."""
+    return cache / "dumps" / f"of-{experiment}", cache / "dumps" / f".of-{experiment}"

@@ -18,7 +18,11 @@ def read_json(path: Path) -> Any:
 def write_json(path: Path, value: Any, durable: bool = True) -> None:
     """Replaces the file in one step, so that a reader never sees half of it."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(json.dumps(value, separators=(",", ":")))
+    try:
+        draft.write_text(json.dumps(value, separators=(",", ":")))
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
     if durable:
         flush(draft)
     draft.replace(path)

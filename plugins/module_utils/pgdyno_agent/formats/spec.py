@@ -69,21 +69,27 @@ class _Input(TypedDict):
 class InputSpec(_Input, total=False):
     """A file or folder on the controller that hosts need. A server's has no `path`, and its address is in no plan.
 
-    Of a log, only the statements of `database` are wanted. If that is just `likely`, another may be the one.
+    Of a log, only the statements of `database` are wanted. If that is just `likely`, another may be the one. With
+    `as_logged`, each session is played as the role that the log gives it.
     """
 
     path: str
     database: str | None
     likely: str | None
+    as_logged: bool
 
 
-class DatabaseSpec(TypedDict):
-    """The user's own data. What is None is as in the source."""
-
+class _Database(TypedDict):
     inputs: list[InputSpec]
     name: str | None
     user: str | None
     locale: str | None
+
+
+class DatabaseSpec(_Database, total=False):
+    """The user's own data. What is None is as in the source."""
+
+    allow_outbound: bool
 
 
 class _EveryWorkload(TypedDict):
@@ -190,7 +196,8 @@ class TrialSpec(_EveryJob, total=False):
     """A probe has only `probe` of these. Only a tuning run's trials have `stage` and `drop`.
 
     `lab_settings` names those of the `settings` that are no choice. `could_take_turns` is for one that does not.
-    One that `is_private` runs on the user's own data, of which nothing may get into its bundle.
+    One that `is_private` runs on the user's own data, of which nothing may get into its bundle. Its server
+    can open no connection, unless it has `allow_outbound`.
     """
 
     workload: WorkloadSpec
@@ -198,6 +205,7 @@ class TrialSpec(_EveryJob, total=False):
     lab_settings: list[str]
     collect: list[str]
     is_private: bool
+    allow_outbound: bool
     could_take_turns: bool
     dataset: str
     client_engine: str

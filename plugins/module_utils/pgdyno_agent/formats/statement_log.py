@@ -23,10 +23,11 @@ TIME = re.compile(
 SESSION = re.compile(r"\b[0-9a-f]{8}\.[0-9a-f]{1,8}\b")
 PROCESS = re.compile(r"\[(\d+)\]|\b(?:pid|p|process)[=:] ?(\d+)|(?:^|\s)(\d+)(?=[\s:]|$)")
 DATABASE = re.compile(r"\b(?:db|database|dbname|d)=([^\s,:\]]+)|\w@([^\s,:\[\]]+)")
+ROLE = re.compile(r"\b(?:user|usr|u)=([^\s,:\[\]]+)|([\w.$-]+)@[^\s,:\[\]]")
 CSV_START = re.compile(r'\d{4}-\d\d-\d\d [\d:.]+ [^\s,]+,("[^"]*")?,("[^"]*")?,\d+,')
 STATEMENT = re.compile(r"(?:duration: ([\d.]+) ms  )?(?:statement|execute (fetch from )?([^:]*)): ")
 PARAMETER = re.compile(r"\$\d+ = (?:NULL|'([^']*(?:''[^']*)*)')")
-LONGEST_ENTRY = 64 << 20
+LONGEST_ENTRY = 16 << 20
 NO_STATEMENTS = (
     "it has no statement that can be read. The server needs log_statement = all or log_min_duration_statement = 0, "
     "lc_messages in English, and for stderr %m and %p in log_line_prefix"
@@ -39,6 +40,7 @@ class Entry(NamedTuple):
     time: float
     session: str
     database: Optional[str]  # noqa: UP045
+    role: Optional[str]  # noqa: UP045
     severity: str
     message: str
     detail: str
@@ -60,15 +62,16 @@ def _time(found: re.Match[str]) -> float:
 
 
 @functools.lru_cache(4096)
-def _origin(rest: str) -> tuple[str, str | None]:
+def _origin(rest: str) -> tuple[str, str | None, str | None]:
     session, process, database = SESSION.search(rest), PROCESS.search(rest), DATABASE.search(rest)
     name = session[0] if session else next(filter(None, process.groups())) if process else ""
-    return name, database and (database[1] or database[2])
+    role = ROLE.search(rest)
+    return name, database and (database[1] or database[2]), role and (role[1] or role[2])
 
 
 def _from_stderr(lines: Iterable[str]) -> Iterator[Entry]:
     """The server starts each further line of a message with a tab, and writes an entry's parts in one piece."""
-    head: tuple[float, str, str | None, str] | None = None
+    head: tuple[float, str, str | None, str | None, str] | None = None
     parts: dict[str, list[str]] = {}
     growing: list[str] = []
     for line in itertools.chain(lines, ["0000000000.000 LOG:  "]):
@@ -88,8 +91,8 @@ def _from_stderr(lines: Iterable[str]) -> Iterator[Entry]:
             yield Entry(*head, *texts)
         head, parts = None, {"": growing}
         if time := TIME.search(prefix):
-            session, database = _origin(prefix[: time.start()] + " " + TIME.sub(" ", prefix[time.end() :]))
-            head = (_time(time), session, database, severity) if session else None
+            session, database, role = _origin(prefix[: time.start()] + " " + TIME.sub(" ", prefix[time.end() :]))
+            head = (_time(time), session, database, role, severity) if session else None
 
 
 def _joined(lines: list[str] | None) -> str:
@@ -101,7 +104,7 @@ def _from_csv(lines: Iterable[str]) -> Iterator[Entry]:
     try:
         for row in csv.reader(lines):
             if len(row) > 19 and (time := TIME.match(row[0])):
-                yield Entry(_time(time), row[5], row[2] or None, row[11], row[13], row[14], row[19])
+                yield Entry(_time(time), row[5], row[2] or None, row[1] or None, row[11], row[13], row[14], row[19])
     except csv.Error as error:
         raise Refused(f"it is not a csvlog that can be read: {error}") from None
 
@@ -112,7 +115,7 @@ def _from_json(lines: Iterable[str]) -> Iterator[Entry]:
             row = json.loads(line)
             if time := TIME.match(row["timestamp"]):
                 texts = (row.get(key, "") for key in ("error_severity", "message", "detail", "statement"))
-                yield Entry(_time(time), row["session_id"], row.get("dbname"), *texts)
+                yield Entry(_time(time), row["session_id"], row.get("dbname"), row.get("user"), *texts)
 
 
 def entries(lines: Iterable[str]) -> Iterator[Entry]:

@@ -11,6 +11,7 @@ from typing import TypedDict
 from ..formats import dumps
 from ..formats.errors import LabError, Refused
 from ..formats.files import fingerprint, read_json, write_json
+from ..formats.spec import InputSpec
 from ..system import commands
 from .lab import Lab, require_space, safe_name
 
@@ -71,20 +72,24 @@ def _record(lab: Lab, experiment: str, key: str) -> Path:
     return lab.experiment(experiment) / "inputs" / f"{safe_name(key)}.json"
 
 
-def place_for(lab: Lab, surveyed: Input) -> Path:
-    return lab.kept / "inputs" / safe_name(surveyed["fingerprint"])
+def shelf(lab: Lab, experiment: str, spec: InputSpec) -> Path:
+    """Where it is kept, with what is made from it. A server's dump goes when its experiment leaves the host."""
+    return lab.experiment(experiment) / "kept" if spec["kind"] == "server" else lab.kept
 
 
-def expect(lab: Lab, surveyed: Input) -> Path:
+def place_for(kept: Path, surveyed: Input) -> Path:
+    return kept / "inputs" / safe_name(surveyed["fingerprint"])
+
+
+def expect(lab: Lab, place: Path, surveyed: Input) -> Path:
     """Where the parcel is to be put."""
-    folder = lab.passable_folder(lab.kept) / "inputs"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    require_space(folder, 2 * surveyed["size_bytes"], surveyed["path"])
-    return place_for(lab, surveyed).with_suffix(".parcel")
+    lab.passable_folder(place.parents[1])
+    place.parent.mkdir(mode=0o700, exist_ok=True)
+    require_space(place.parent, 2 * surveyed["size_bytes"], surveyed["path"])
+    return place.with_suffix(".parcel")
 
 
-def receive(lab: Lab, surveyed: Input, is_folder: bool) -> None:
-    place = place_for(lab, surveyed)
+def receive(place: Path, is_folder: bool) -> None:
     arrived = draft = place.with_suffix(".parcel")
     if is_folder:
         shutil.rmtree(draft := place.with_suffix(".draft"), ignore_errors=True)

@@ -1,12 +1,13 @@
 """A job is any long piece of work on a host: a build, a load, a trial.
 
 One job runs at a time, so that nothing disturbs a measurement. It can be cancelled with SIGTERM, has
-a deadline, and undoes its changes however it ends.
+a deadline, and undoes its changes however it ends. Its processes end with it, even if it is killed.
 """
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import fcntl
 import os
@@ -20,27 +21,34 @@ from typing import Any, TypedDict
 
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
 from ..formats.files import last_lines, read_json, write_json
-from ..system import commands, processes
+from ..system import barrier, commands, processes
 from ..system.processes import Process
 from .lab import Lab
 from .undo import UndoLog
+from .watchdog import Watchdog
 
 CHORE_DEADLINE_S = 4 * 3600
 MACHINE_LOCK = "\0pgdyno-host-lock"
+SIGNAL_AT_PARENTS_DEATH = 1  # For prctl.
 
 
 class Job:
-    def __init__(self, lab: Lab, undo: UndoLog) -> None:
+    def __init__(self, lab: Lab, undo: UndoLog, watchdog: Watchdog) -> None:
         self.lab = lab
         self.undo = undo
+        self._watchdog = watchdog
         self._children: dict[int, Path] = {}
 
-    def set_deadline(self, seconds: float, activity: str) -> None:
+    def set_deadline(self, seconds: float, activity: str, spent_s: float = 0) -> None:
+        """Of the `seconds`, `spent_s` have passed already. With 0 seconds there is none."""
+
         def expire(*_: object) -> None:
             raise DeadlinePassed(f"{activity} passed its deadline of {seconds:.0f} s")
 
         signal.signal(signal.SIGALRM, expire)
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+        left_s = seconds and max(0.001, seconds - spent_s)
+        signal.setitimer(signal.ITIMER_REAL, left_s)
+        self._watchdog.expect_within(left_s)
 
     def scratch_folder(self, path: Path) -> Path:
         """A private folder that lasts as long as the job."""
@@ -57,12 +65,23 @@ class Job:
         log: Path | None = None,
         stop_signal: int = signal.SIGTERM,
         privileged: bool = False,
+        is_cut_off: bool = False,
         **options: Any,
     ) -> subprocess.Popen[Any]:
-        """Starts a process, as the lab's user unless privileged, that ends with the job at the latest."""
+        """Starts a process, as the lab's user unless privileged, that ends with the job at the latest.
+
+        One that `is_cut_off` can open no connection, and neither can anything that it starts.
+        """
+
+        def set_up() -> None:
+            barrier.LIBC.prctl(SIGNAL_AT_PARENTS_DEATH, ctypes.c_ulong(signal.SIGKILL if privileged else stop_signal))
+            if is_cut_off:
+                barrier.enter()
+
         words = [str(word) for word in command]
         credentials = {} if privileged else self.lab.credentials()
         defaults = {"env": commands.environment(), "cwd": "/", "stdin": subprocess.DEVNULL, **credentials}
+        defaults.update(preexec_fn=set_up, pass_fds=[self._watchdog.inherited])
         with contextlib.ExitStack() as stack:
             if log:
                 defaults.update(stdout=stack.enter_context(log.open("ab")), stderr=subprocess.STDOUT)
@@ -160,13 +179,14 @@ def exclusive(lab: Lab, experiment: str, carry_on: bool = False) -> Iterator[Job
     registration = lab.passable_folder(lab.state / "jobs") / f"{os.getpid()}.json"
     write_json(registration, {"experiment": experiment, "process": processes.identify(os.getpid())}, False)
     try:
-        with _machine_lock(), host_lock(lab) as undo:
+        with _machine_lock(), host_lock(lab) as undo, contextlib.closing(Watchdog(lab)) as watchdog:
             if not carry_on:
                 undo.undo_all()
             try:
-                yield Job(lab, undo)
+                yield Job(lab, undo, watchdog)
             finally:
                 _stop_listening()
+                watchdog.expect_within(0)
                 undo.undo_all()
     finally:
         registration.unlink(missing_ok=True)

@@ -51,7 +51,7 @@ NEEDS: dict[str, list[Package]] = {
         )
     ],
     "dbt2": [LOCALES, Package("which", "debianutils", "which")],
-    "database": [LOCALES, *map(_same, ("tar", "gzip"))],
+    "database": [LOCALES, *map(_same, ("tar", "gzip", "openssl"))],
     "profile": [Package("perf", "linux-perf", "perf")],
     "sata": [_same("hdparm")],
     "scsi": [_same("sdparm")],

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
+import secrets
 import signal
 
 from ..formats.applied import RunsWith
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json
 from ..system import sysctl
-from . import kernel, reporting
+from . import kernel, replication, reporting
 from . import launch as launches
 from .live_server import LiveServer
 from .step import Step
 from .way_back import Note, WayBack, noted
-
-
-def apply(server: LiveServer, params: Json, check_only: bool) -> Json:
-    """Raises if it fails, with the state that the server is then in."""
-    server.params = params
-    result = run(server, check_only)
-    if result["failed"]:
-        raise (Refused if result["refused"] else LabError)(result["msg"])
-    return result
 
 
 def run(server: LiveServer, check_only: bool) -> Json:
@@ -30,21 +22,26 @@ def run(server: LiveServer, check_only: bool) -> Json:
     is_report, is_survey = params.get("action") == "report", bool(params.get("survey"))
     result: Json = {"changed": False, "failed": False, "restarted": False, "needs_restart": []}
     step, warnings, error = None, [], None
+    requests = [params.get("request") or secrets.token_hex(8)]
     with way_back.alone(check_only):
         try:
             if not check_only:
                 _see_it_through()
-                warnings += [way_back.recover(note)] if (note := way_back.note) else []
+                if note := way_back.note:
+                    requests.append(note["request"])
+                    warnings.append(way_back.recover(note))
             if not is_report:
                 step = Step(server)
-                _aim(step, result)
-                step.prepare(bool(params.get("follows_primary") and params["restart"] and not check_only))
+                _aim(step, result, requests)
+                step.hold_back(bool(params.get("follows_primary") and params["restart"] and not check_only))
                 result |= _foresee(step)
+                if result["changed"]:
+                    _refuse_if_harmful(step, result)
                 if result["changed"] and not (check_only or is_survey):
-                    result |= _carry_out(step, way_back, result["would_restart"])
+                    result |= _carry_out(step, way_back, result["would_restart"], requests[0])
         except (LabError, OSError) as problem:
             error = str(problem)
-            result |= {"failed": True, "changed": False, "refused": isinstance(problem, Refused)}
+            result |= {"failed": True, "changed": False, "diff": [], "refused": isinstance(problem, Refused)}
         is_done = not (error or check_only or is_survey)
         made: RunsWith = "undone" if params.get("action") == "undo" else "new"
         runs_with: RunsWith = "same" if not (result["changed"] or error) else made if is_done else "old"
@@ -53,12 +50,14 @@ def run(server: LiveServer, check_only: bool) -> Json:
     if error and report["up"] is False and not step and error.startswith("psql failed"):
         error = "nothing was changed, since the server cannot be asked."
     report["warnings"] = [*warnings, *(step.warnings if step else []), *report["warnings"]]
-    report |= {"error": error, "restarted": result["restarted"], "diff": result.pop("unified", "")}
+    diff = "\n".join(each["prepared"] for each in result.get("diff", []))
+    report |= {"error": error, "restarted": result["restarted"], "diff": diff}
     if check_only and result["changed"]:
         report["summary"] = f"{reporting.outlook(result['needs_restart'], params['restart'])} {report['summary']}"
     if error:
         result["msg"] = f"{error}\n{report['summary']}"
-    return {**result, "report": {"server": report, "survey": is_survey}}
+    told = {"server": report, "survey": is_survey, "plan": result.get("plan")}
+    return reporting.without_secrets({**result, "report": told}, server)
 
 
 def _see_it_through() -> None:
@@ -67,42 +66,60 @@ def _see_it_through() -> None:
         signal.signal(number, lambda *_: None)
 
 
-def _aim(step: Step, result: Json) -> None:
-    params = step.server.params
-    if params.get("action", "apply") == "apply":
-        # YAML makes booleans of `on` and `off` in a file that somebody typed, and the server takes true and false.
-        settings = {name.lower(): str(value) for name, value in params["settings"].items()}
+def _aim(step: Step, result: Json, requests: list[str]) -> None:
+    """The first of the `requests` is this run's."""
+    params, is_undo = step.server.params, step.server.params.get("action") == "undo"
+    # YAML makes booleans of `on` and `off` in a file that somebody typed, and the server takes true and false.
+    settings = {} if is_undo else {name.lower(): str(value) for name, value in params["settings"].items()}
+    last, wanted = step.to_undo(requests) if is_undo else None, params.get("change")
+    asked = [params.get(key) for key in ("action", "restart", "sysctls", "evidence", "hosts")]
+    result["plan"] = step.fingerprint([*asked, settings, last, step.server.places["data"]], settings)
+    if params.get("plan") and result["plan"] not in params["plan"].strip().lower().split("-"):
+        raise Refused(
+            "this is no longer the plan that was checked: the advice, the options or the server have changed since. "
+            "Check again"
+        )
+    if not is_undo:
         step.add(settings, kernel.checked(params["sysctls"]), params["evidence"])
-    elif params["action"] == "undo":
-        last, wanted = step.to_undo(), params.get("change")
-        result["to_undo"] = [{"id": last["id"], "at": last["undone"] or last["at"]}] if last else []
-        if wanted and not (last and last["id"] == wanted):
-            # It was taken back earlier in this run, or this server never had it.
-            last = next((each for each in reversed(step.old.changes) if each["id"] == wanted and each["undone"]), None)
-        if last:
-            step.undo(last)
+        return
+    result["to_undo"] = [{"id": last["id"], "at": last["undone"] or last["at"]}] if last else []
+    if wanted and not (last and last["id"] == wanted):
+        # It was taken back earlier in this run, or this server never had it.
+        last = next((each for each in reversed(step.old.changes) if each["id"] == wanted and each["undone"]), None)
+    if last:
+        step.undo(last, requests[0])
 
 
 def _foresee(step: Step) -> Json:
     """A standby goes before its primary, unless all it would do is wait for it."""
     waiting, edits = ([], []) if step.is_idle else (list(step.waiting()), step.shown_edits())
     would_restart = bool(waiting and step.server.params["restart"])
-    if would_restart:
-        launches.require_restartable(step.launch)
     turns = ["primary"]
     if step.server.places["standby"]:
         turns = ["before"] * bool(not step.held or step.raises()) + ["after"] * bool(step.held)
     return {
         "changed": bool(not step.is_idle and (step.edits() or step.sysctls or would_restart)),
         "diff": [edit.diff() for edit in edits],
-        "unified": reporting.unified(edits),
+        "peer": step.server.ask(replication.PEER),
         "needs_restart": waiting,
         "would_restart": would_restart,
         "turns": turns,
     }
 
 
-def _carry_out(step: Step, way_back: WayBack, restarting: bool) -> Json:
+def _refuse_if_harmful(step: Step, result: Json) -> None:
+    params, restarting = step.server.params, result["would_restart"]
+    step.refuse_if_harmful(restarting)
+    if restarting:
+        launches.require_restartable(step.launch)
+    raised = {name: value for name, value in step.raises().items() if restarting or name in step.names}
+    result["raises"] = bool(raised) and not step.server.places["standby"]
+    # A first survey cannot know the other servers yet.
+    if result["raises"] and (params.get("peers") or not params.get("survey")):
+        replication.refuse_outgrowing(result["peer"], params.get("peers") or [], params.get("standbys") or 0, raised)
+
+
+def _carry_out(step: Step, way_back: WayBack, restarting: bool, request: str) -> Json:
     server, edits = step.server, step.edits()
     earlier = Step(server)
     earlier.hold_as_the_file_does()
@@ -116,10 +133,14 @@ def _carry_out(step: Step, way_back: WayBack, restarting: bool) -> Json:
         "own_file": str(step.new.file),
         "ran": {name: step.rows[name]["setting"] or "" for name in [*step.waiting(), *waited]},
         "waited": waited,
+        "restarts": restarting,
+        "request": request,
     }
     way_back.keep(note)
     try:
         for edit in edits:
+            if edit.now() != edit.before:
+                raise LabError(f"somebody has written to {edit.path} during this run")
             edit.write(edit.after)
         for name, value in step.sysctls.items():
             sysctl.write(name, value)
@@ -134,5 +155,5 @@ def _carry_out(step: Step, way_back: WayBack, restarting: bool) -> Json:
         except (LabError, OSError) as worse:
             raise LabError(f"{error}\nThe rollback failed too: {worse}") from error
         raise LabError(f"{error}\nThe change was rolled back.") from error
-    way_back.forget()
+    way_back.forget(note)
     return {"restarted": restarting, "needs_restart": [] if restarting else list(step.waiting())}

@@ -9,8 +9,7 @@ from pathlib import Path
 from ..formats.applied import PATCHED_SIGN, MeasuredOn
 from ..formats.errors import Refused
 from ..host import facts
-from .live_server import Line, LiveServer, Row
-from .record import Record
+from .live_server import ALTER_SYSTEM, Line, LiveServer, Row
 from .rehearsal import Rehearsal
 
 OWN_SETTINGS = """
@@ -20,27 +19,14 @@ SELECT coalesce(json_agg(json_build_array(lower(split_part(entry, '=', 1)), entr
     WHEN setdatabase = 0 THEN format('ROLE %I', pg_get_userbyid(setrole))
     ELSE format('ROLE %I IN DATABASE %I', pg_get_userbyid(setrole), datname) END)), '[]')
 FROM pg_db_role_setting LEFT JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) entry"""
-NOT_APPLIED = "setting could not be applied"
 MEMORY_TOLERANCE = 0.2
 
 
-def refuse_if_unsafe(
-    server: LiveServer, record: Record, names: Collection[str], rows: dict[str, Row], lines: list[Line]
-) -> None:
+def refuse_if_unsafe(server: LiveServer, names: Collection[str], rows: dict[str, Row], lines: list[Line]) -> None:
     """`names` are those that are to be set."""
     if Path(server.places["data"], "patroni.dynamic.json").exists():
         raise Refused("Patroni manages this server, and would overwrite its files: use the patroni export")
-    # What waits because of an earlier change or undo is known, and the way back allows for it.
-    faults = [
-        line for line in lines if line["error"] and not (line["error"] == NOT_APPLIED and line["name"] in record.names)
-    ]
-    if faults:
-        listed = ", ".join(f"{line['file']}:{line['line']} ({line['name'] or line['error']})" for line in faults)
-        raise Refused(
-            "the server's files hold errors, or changes that wait for a restart, so a rollback might not start "
-            f"either. Deal with these first: {listed}"
-        )
-    by_alter_system = {line["name"] for line in lines if line["file"].endswith("/postgresql.auto.conf")}
+    by_alter_system = {line["name"] for line in lines if line["file"].endswith(ALTER_SYSTEM)}
     if overridden := [name for name in names if name in by_alter_system]:
         resets = " ".join(f"ALTER SYSTEM RESET {name};" for name in overridden)
         raise Refused(f"ALTER SYSTEM would override these settings. First run: {resets}")

@@ -7,6 +7,8 @@ import os
 import re
 import resource
 import shlex
+import shutil
+import signal
 import time
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -20,6 +22,7 @@ DEBIAN_CLUSTERS = Path("/etc/postgresql")
 KEPT_LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_STACK, resource.RLIMIT_CORE, resource.RLIMIT_MEMLOCK)
 # Somebody's own command may return before the server has stopped or started.
 GRACE_S = 10
+ROOM_TO_RESTART = 48 << 20  # For two segments of WAL, and a checkpoint.
 STATUS_LINE = 7  # Of postmaster.pid.
 
 
@@ -36,7 +39,7 @@ class Launch(TypedDict):
     logs: list[str]
 
 
-def _postmaster(data: str) -> tuple[int, str] | None:
+def postmaster(data: str) -> tuple[int, str] | None:
     """Its id and status. After a crash, the file may name some other process."""
     lines = (read_optional(Path(data, "postmaster.pid")) or "").splitlines()
     with contextlib.suppress(OSError, IndexError, ValueError):
@@ -51,7 +54,7 @@ def _words(file: Path) -> list[str]:
 
 def of(server: LiveServer) -> Launch:
     data, config = server.places["data"], server.config_file
-    if not (found := _postmaster(data)):
+    if not (found := postmaster(data)):
         raise Refused(f"the server that answers does not run on this host, or in {data} as it is seen from here")
     process = Path("/proc", str(found[0]))
     program = Path(os.readlink(process / "exe").removesuffix(" (deleted)"))
@@ -111,55 +114,69 @@ def _unit_of(pid: int) -> str | None:
 
 
 def require_restartable(launch: Launch) -> None:
-    if launch["manager"] == "pg_ctl" and (found := _postmaster(launch["data"])) and found[0] == 1:
+    if launch["manager"] == "pg_ctl" and (found := postmaster(launch["data"])) and found[0] == 1:
         raise Refused("the server is its container's first process: apply without a restart, and restart the container")
+    for folder in (Path(launch["data"]), Path(launch["data"], "pg_wal")):
+        if shutil.disk_usage(folder).free < ROOM_TO_RESTART:
+            raise Refused(f"the disk under {folder} is full, so the server might not stop cleanly or start again")
+
+
+def signal_reload(launch: Launch) -> None:
+    """This needs no connection, which a bad setting may have made impossible."""
+    if found := postmaster(launch["data"]):
+        os.kill(found[0], signal.SIGHUP)
 
 
 def settle(server: LiveServer, launch: Launch) -> float | None:
     """Waits for a start or a stop that is under way. Returns when the server started, if it then answers."""
 
     def is_settled() -> bool:
-        return not (found := _postmaster(launch["data"])) or found[1] not in ("starting", "stopping")
+        return not (found := postmaster(launch["data"])) or found[1] not in ("starting", "stopping")
 
     processes.wait_until(is_settled, server.params["timeout"], 0.1)
-    if _postmaster(launch["data"]):
+    if postmaster(launch["data"]):
         processes.wait_until(server.started_at, GRACE_S, 0.2)
     return server.started_at()
 
 
 def restart(server: LiveServer, launch: Launch) -> None:
     """Or starts it, if it is down. Returns once a new server answers."""
-    old, sizes, began = _postmaster(launch["data"]), _log_sizes(launch), time.time()
+    adopt_limits(launch)
+    old, sizes, began = postmaster(launch["data"]), _log_sizes(launch), time.time()
     if launch["manager"] == "systemd":
         _run(server, launch, ["systemctl", "--no-ask-password", "reset-failed", launch["start"][-1]])
     complaint = _run(server, launch, launch["stop"]) if old and launch["stop"] else None
     complaint = complaint or _run(server, launch, launch["start"])
 
     def is_replaced() -> bool:
-        return (now := _postmaster(launch["data"])) is not None and now[0] != (old and old[0])
+        return (now := postmaster(launch["data"])) is not None and now[0] != (old and old[0])
 
     if launch["manager"] == "command" and not complaint:
-        processes.wait_until(lambda: _postmaster(launch["data"]) != old, GRACE_S, 0.1)
+        processes.wait_until(lambda: postmaster(launch["data"]) != old, GRACE_S, 0.1)
         settle(server, launch)
-        processes.wait_until(is_replaced, GRACE_S if _postmaster(launch["data"]) != old else 0, 0.1)
+        processes.wait_until(is_replaced, GRACE_S if postmaster(launch["data"]) != old else 0, 0.1)
     answers = settle(server, launch)
     if answers and is_replaced():
         return
     if answers:
         raise LabError(f"the server did not restart: {complaint or shlex.join(launch['start']) + ' left it running'}")
-    if _postmaster(launch["data"]):
+    if postmaster(launch["data"]):
         raise LabError(f"the server does not answer after its restart: {complaint or 'see pgdyno_apply_connection'}")
     raise LabError(
         f"the server did not start: {_cause(launch, sizes, began) or complaint or 'its log does not say why'}"
     )
 
 
+def adopt_limits(launch: Launch) -> None:
+    """What this process starts then has the server's resource limits."""
+    for which, soft, hard in launch["limits"]:
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(which, (soft, hard))
+
+
 def _run(server: LiveServer, launch: Launch, command: list[str]) -> str | None:
     """Returns its complaint, if it fails."""
     own = {"env": launch["environment"], **server.as_owner} if launch["manager"] == "pg_ctl" else {}
-    for which, *limits in launch["limits"] if own else ():
-        with contextlib.suppress(OSError, ValueError):
-            resource.setrlimit(which, (limits[0], limits[1]))
     status, output = commands.outcome(command, start_new_session=True, **own)
     return None if status == 0 else " ".join(last_lines(output, 3).split()) or f"{command[0]} exited with {status}"
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict
 
+from ..formats import passwords
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json
 from ..system import commands, processes
@@ -17,11 +18,12 @@ PLACES = """
 SELECT json_build_object(
     'data', current_setting('data_directory'), 'config', current_setting('config_file'),
     'log_directory', current_setting('log_directory'), 'version', current_setting('server_version_num')::int / 10000,
-    'standby', pg_is_in_recovery(), 'started', extract(epoch FROM pg_postmaster_start_time()))"""
+    'standby', pg_is_in_recovery(), 'started', extract(epoch FROM pg_postmaster_start_time()),
+    'loaded', extract(epoch FROM pg_conf_load_time()))"""
 ROWS = """
 SELECT json_object_agg(lower(name), json_build_object(
     'value', current_setting(name), 'setting', reset_val, 'default', boot_val, 'type', vartype, 'context', context,
-    'source', source, 'file', sourcefile))
+    'source', source, 'file', sourcefile, 'unit', unit))
 FROM pg_settings"""
 LINES = """
 SELECT coalesce(json_agg(json_build_object(
@@ -30,6 +32,9 @@ SELECT coalesce(json_agg(json_build_object(
 FROM pg_file_settings WHERE sourcefile IS NOT NULL"""
 LOADED = "SELECT extract(epoch FROM pg_conf_load_time())"
 RELOAD_PATIENCE_S = 30
+ALTER_SYSTEM = "/postgresql.auto.conf"
+# With these sources, pg_settings has this session's value and not the server's.
+OF_THE_SESSION = ("global", "database", "user", "database user", "client")
 # No question takes long, and a server that hangs must not hang the way back.
 PATIENCE = {"PGCONNECT_TIMEOUT": "20", "PGCLIENTENCODING": "UTF8"}
 
@@ -41,6 +46,7 @@ class Places(TypedDict):
     version: int
     standby: bool
     started: float
+    loaded: float
 
 
 class Row(TypedDict):
@@ -53,6 +59,7 @@ class Row(TypedDict):
     context: str
     source: str
     file: str | None
+    unit: str | None
 
 
 class Line(TypedDict):
@@ -81,8 +88,9 @@ class LiveServer:
 
     def ask(self, query: str) -> Any:
         options = ["--no-psqlrc", "--no-password", "--no-align", "--tuples-only", "--command", query]
-        command = [self.params["psql"], "--dbname", self.params["connection"], *options]
-        environment = {**commands.environment(), **PATIENCE}
+        address, password = passwords.split_off(self.params["connection"])
+        command = [self.params["psql"], "--dbname", address, *options]
+        environment = {**commands.environment(), **PATIENCE, **password}
         return json.loads(commands.run(command, env=environment, start_new_session=True, **self.as_owner))
 
     @cached_property
@@ -107,10 +115,8 @@ class LiveServer:
         except LabError:
             return None
 
-    def reload(self) -> list[str]:
-        """Returns the settings that the server says wait for a restart."""
+    def reload(self) -> None:
         before = self.ask(LOADED)
         self.ask("SELECT to_json(pg_reload_conf())")
         if not processes.wait_until(lambda: self.ask(LOADED) != before, RELOAD_PATIENCE_S, 0.1):
             raise LabError("the server did not reload its configuration")
-        return list(self.ask("SELECT coalesce(json_agg(lower(name)), '[]') FROM pg_settings WHERE pending_restart"))

@@ -27,6 +27,12 @@ HEAD = (
 FOUND = f"Found in {FILE}: it was put there by hand, or by a release of pgdyno that kept no record."
 
 
+def with_include(content: bytes, is_wanted: bool) -> bytes:
+    """It goes last, since the last value of a setting wins."""
+    kept = b"".join(line for line in content.splitlines(keepends=True) if line.strip() not in INCLUDES)
+    return kept + b"\n" * (kept[-1:] not in b"\n") + f"{INCLUDE}\n".encode() if is_wanted else kept
+
+
 def new_change(settings: Values, sysctls: dict[str, int], evidence: list[str]) -> Change:
     return {
         "id": fingerprint([settings, sysctls])[:8],
@@ -61,7 +67,7 @@ class Record:
             stored: Json = read_json(file) if file.exists() else {"format": RECORD_FORMAT, "changes": []}
             if stored["format"] > RECORD_FORMAT:
                 raise Refused(f"a newer pgdyno wrote {file}")
-            changes = [{key: each[key] for key in Change.__annotations__} for each in stored["changes"]]
+            changes = [each | {key: each[key] for key in Change.__required_keys__} for each in stored["changes"]]
             record = cls(config_file, cast("list[Change]", changes))
         except (ValueError, TypeError, KeyError):
             raise Refused(f"{file} is damaged. Remove it, and pgdyno starts a new record from {FILE}") from None
@@ -96,27 +102,31 @@ class Record:
         """Every setting that it has ever held."""
         return list({name: None for change in self.changes for name in change["settings"]})
 
+    @property
+    def last_undone(self) -> list[Change]:
+        """Those that were taken back since the last change was made, in that order."""
+        newest = max((change["at"] for change in self.changes), default=0)
+        return sorted(
+            (each for each in self.changes if (each["undone"] or 0) >= newest), key=lambda c: c["undone"] or 0
+        )
+
     def plus(self, change: Change) -> Record:
         return Record(self.config_file, [*self.changes, change])
 
-    def without_the_last(self) -> Record:
-        last = self.standing[-1]
-        return Record(
-            self.config_file, [each | {"undone": time.time()} if each is last else each for each in self.changes]
-        )
+    def without(self, change: Change, request: str) -> Record:
+        undone = change | {"undone": change["undone"] or time.time(), "undone_by": request}
+        return Record(self.config_file, [undone if each is change else each for each in self.changes])
 
     def edits(self, held: dict[str, str]) -> list[Edit]:
-        """The include goes last, since the last value of a setting wins. With nothing to hold, the file goes."""
+        """With nothing to hold, the file goes. In this order, the server could start after any of them."""
         main, like = self.config_file, self.config_file.stat()
         text = self._text() + held_lines(held, "until the primary runs with less")
-        kept = b"".join(line for line in main.read_bytes().splitlines(keepends=True) if line.strip() not in INCLUDES)
-        included = kept + b"\n" * (kept[-1:] not in b"\n") + f"{INCLUDE}\n".encode()
         stored = json.dumps({"format": RECORD_FORMAT, "changes": self.changes}, indent=1) + "\n"
-        return [
-            Edit.of(self.file, (HEAD + text).encode() if text else None, like),
-            Edit.of(main, included if text else kept, like),
-            Edit.of(main.with_name(RECORD), stored.encode(), like),
-        ]
+        own = Edit.of(self.file, (HEAD + text).encode() if text else None, like)
+        including = Edit.of(main, None, like)
+        including.after = with_include(including.before or b"", bool(text))
+        files = [own, including] if text else [including, own]
+        return [*files, Edit.of(main.with_name(RECORD), stored.encode(), like)]
 
     def _text(self) -> str:
         """Each setting stands once, under the change that last set it."""

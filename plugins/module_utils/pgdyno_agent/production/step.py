@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..formats.applied import Change, Values
 from ..formats.errors import LabError
+from ..formats.files import fingerprint
 from ..system import processes, sysctl
 from ..system.edits import Edit
-from . import checks, kernel, replication
+from . import checks, kernel, needs, others, replication
 from . import launch as launches
-from .live_server import LiveServer, Row
+from .live_server import ALTER_SYSTEM, OF_THE_SESSION, LiveServer, Row
 from .record import RECORD, Record, new_change
 from .rehearsal import Rehearsal
 
@@ -38,7 +39,7 @@ class Step:
         self.warnings += checks.unlike(
             self.server, self.server.params.get("measured_on") or {}, self.rows, self.rehearsal
         )
-        checks.refuse_if_unsafe(self.server, self.old, settings, self.rows, self._lines)
+        checks.refuse_if_unsafe(self.server, settings, self.rows, self._lines)
         self.rehearsal.check_values(settings)
         change = new_change({**settings}, sysctls, evidence)
         change["before"] = {name: self.rows[name]["value"] if name in self.rows else None for name in settings}
@@ -53,36 +54,65 @@ class Step:
             self.new = self.old.plus(change)
         self.warnings += checks.without_effect(self.server, settings, self.rows)
 
-    def to_undo(self) -> Change | None:
-        """The last change. With a restart allowed, an undo that still waits for one comes first."""
-        latest = max(self.old.changes, key=lambda change: change["undone"] or change["at"], default=None)
-        if latest and latest["undone"] and self.server.params["restart"] and self.waiting().keys() & latest["settings"]:
-            return latest
+    def undo_waits(self) -> bool:
+        return any(self.waiting().keys() & change["settings"] for change in self.old.last_undone)
+
+    def to_undo(self, requests: Collection[str]) -> Change | None:
+        """The last change, unless one of these requests has taken one back already, or a restart can finish an undo."""
+        for latest in self.old.last_undone[-1:]:
+            if latest.get("undone_by") in requests or (self.server.params["restart"] and self.undo_waits()):
+                return latest
         return self.old.standing[-1] if self.old.standing else None
 
-    def undo(self, change: Change) -> None:
-        """For one that is undone already, there is only a restart left to do."""
+    def undo(self, change: Change, request: str) -> None:
+        """For one that is undone already, there is at most a restart left to do."""
         self.names, self.is_idle = list(change["settings"]), False
-        checks.refuse_if_unsafe(self.server, self.old, [], self.rows, self._lines)
-        if not change["undone"]:
-            self.new = self.old.without_the_last()
-            if change["sysctls"]:
-                self._set_kernel(kernel.checked(change["sysctls_before"]), kernel.checked(change["sysctl_file_before"]))
+        checks.refuse_if_unsafe(self.server, [], self.rows, self._lines)
+        if not change["undone"] or (self.server.params["restart"] and self.undo_waits()):
+            self.new = self.old.without(change, request)
+        if change["sysctls"] and not change["undone"]:
+            self._set_kernel(kernel.checked(change["sysctls_before"]), kernel.checked(change["sysctl_file_before"]))
+
+    def fingerprint(self, asked: object, names: Collection[str]) -> str:
+        """Of all that decides what a run does: what is asked, the record, the files, and the values in force."""
+        running = {name: self.rows[name]["setting"] for name in {*names, *self.old.names} if name in self.rows}
+        filed = [(line["name"], line["value"], line["file"]) for line in self._lines]
+        return fingerprint([asked, self.old.changes, filed, running, self.server.places["standby"]])[:8]
 
     def _set_kernel(self, values: dict[str, int], kept: dict[str, int]) -> None:
         self.sysctls = {name: value for name, value in values.items() if sysctl.read_all().get(name) != value}
         self._kernel_edits = [kernel.edit(Path(self.server.params["sysctl_file"]), kept)]
 
-    def prepare(self, follows_primary: bool) -> None:
-        """Rehearses the start, and holds back what a standby cannot lower yet."""
-        if self.waiting():
-            self.rehearsal.check_start(self._all_settings(running=True), self._all_settings(running=False))
+    def hold_back(self, follows_primary: bool) -> None:
+        """What a standby cannot lower yet."""
         if not self.server.places["standby"]:
-            self.warnings += () if self.server.params.get("survey") else self._for_standbys()
             return
         if follows_primary:
             processes.wait_until(lambda: not replication.too_low(self.launch, self._shared()), REPLAY_PATIENCE_S, 0.2)
         self.held = replication.too_low(self.launch, self._shared())
+
+    def refuse_if_harmful(self, restarting: bool) -> None:
+        """Every change must leave a server that would start again, whether or not it restarts the server itself."""
+        server, own_file, filed = self.server, str(self.old.file), self._filed()
+        others.refuse_errors(self._lines, own_file)
+        pending = others.not_in_force(server, self.rehearsal, self.rows, self._lines, own_file, self.new.settings)
+        # An undo may be urgent, and a reload leaves alone what waits for a restart.
+        is_urgent = server.params.get("action") == "undo" and not restarting
+        others.refuse_pending([each for each in pending if not (is_urgent and each[1])])
+        waiting = {name: value for name, value in self.waiting().items() if restarting or name in self.names}
+        read = {name: self.rehearsal.as_read(name, value) for name, value in waiting.items()}
+        if changed := {name: value for name, value in read.items() if value is not None}:
+            needs.refuse_too_low(server, self.rows, filed, changed)
+        self.rehearsal.check_start(filed, self.rows)
+        self.warnings += [*others.unloaded_rules(server, self.rows), *self._brought_back()]
+
+    def _brought_back(self) -> Iterator[str]:
+        """The include moves to the end of postgresql.conf, past any line that was added since."""
+        last = {line["name"]: line for line in self._lines}
+        for name, value in self.new.settings.items():
+            line = last.get(name)
+            if line and name not in self.names and line["value"] != value == self.by_the_files()[name]:
+                yield f"pgdyno's {name} = {value} comes back into force, over {line['file']}:{line['line']}."
 
     def hold_as_the_file_does(self) -> None:
         own = {str(line["name"]): line["value"] or "" for line in self._lines if line["file"] == str(self.old.file)}
@@ -108,37 +138,23 @@ class Step:
         return {name: int(self.rehearsal.as_read(name, value or "") or 0) for name, value in values.items()}
 
     def raises(self) -> dict[str, int]:
-        return {name: value for name, value in self._shared().items() if value > int(self.rows[name]["value"])}
-
-    def _for_standbys(self) -> Iterator[str]:
-        if (raised := self.raises()) and (count := self.server.ask(replication.STANDBYS)) > self.server.params.get(
-            "standbys", 0
-        ):
-            listed = ", ".join(f"{name} = {value}" for name, value in raised.items())
-            yield (
-                f"This server's replicas ({count}) are not all in this run. A standby needs {listed} first, "
-                "or it stops replaying when this server restarts."
-            )
-
-    def _all_settings(self, running: bool) -> dict[str, str]:
-        filed = {
-            line["name"]: line["value"] or ""
-            for line in self._lines
-            if line["name"] and line["name"] not in self.new.names
+        waiting = self.waiting()
+        return {
+            name: value
+            for name, value in self._shared().items()
+            if name in waiting and value > int(self.rows[name]["value"])
         }
-        own = {name: value for name, value in self.by_the_files().items() if value is not None}
-        now = {
-            name: row["setting"] or ""
-            for name, row in self.rows.items()
-            if row["source"] == "command line" or (running and name in own)
-        }
-        return {**filed, **own, **now}
+
+    def _filed(self) -> dict[str, str]:
+        """All that the server's files will hold."""
+        theirs = {line["name"] or "": line["value"] for line in self._lines if line["file"] != str(self.old.file)}
+        return {name: value for name, value in {**theirs, **self.by_the_files()}.items() if name and value is not None}
 
     def by_the_files(self) -> Values:
         """The value that each of pgdyno's settings, past or present, will have once the files are written."""
-        others = [line for line in self._lines if line["name"] and line["file"] != str(self.old.file)]
-        filed = {str(line["name"]): line["value"] for line in others}
-        last = {str(line["name"]): line["value"] for line in others if line["file"].endswith("/postgresql.auto.conf")}
+        theirs = [line for line in self._lines if line["name"] and line["file"] != str(self.old.file)]
+        filed = {str(line["name"]): line["value"] for line in theirs}
+        last = {str(line["name"]): line["value"] for line in theirs if line["file"].endswith(ALTER_SYSTEM)}
         values = {**filed, **self.new.settings, **self.held, **last}
         defaults = {name: row["default"] or "" for name, row in self.rows.items()}
         return {name: values.get(name, defaults.get(name)) for name in self.new.names}
@@ -170,7 +186,7 @@ class Step:
             if name not in self.names or row is None or value is None or (name in waiting and not restarted):
                 continue
             is_ours = row["file"] == str(self.new.file)
-            if row["source"] in ("global", "database", "user", "database user", "client"):
+            if row["source"] in OF_THE_SESSION:
                 continue  # This session has a value of its own, and there was a warning about that.
             is_wrong = self.rehearsal.differs(name, value, row) and not (is_ours and row["type"] == "string")
             if name in waiting or (is_wrong if name in own else is_ours and row["context"] != "postmaster"):

@@ -16,7 +16,7 @@ from ..system.edits import Edit
 from . import launch as launches
 from .launch import Launch
 from .live_server import LiveServer
-from .record import held_lines
+from .record import INCLUDES, held_lines, with_include
 
 ANY_BYTES = "latin-1"
 
@@ -28,7 +28,10 @@ class EditedFile(TypedDict):
 
 
 class Note(TypedDict):
-    """`ran` has the values of the settings that only a restart changes. `waited` are those that the files had left."""
+    """`ran` has the values of the settings that only a restart changes. `waited` are those that the files had left.
+
+    Only a run that `restarts` may have stopped the server.
+    """
 
     files: list[EditedFile]
     sysctls: dict[str, int]
@@ -38,6 +41,8 @@ class Note(TypedDict):
     own_file: str
     ran: dict[str, str]
     waited: list[str]
+    restarts: bool
+    request: str
 
 
 def noted(edit: Edit) -> EditedFile:
@@ -52,8 +57,14 @@ def _edit(file: EditedFile, note: Note) -> Edit:
     return Edit(path, before, after, like.stat() if like else None)
 
 
-def _is_written(edit: Edit) -> bool:
-    return Edit.of(edit.path, None).before == edit.after
+def _edits(note: Note) -> list[Edit]:
+    return [_edit(file, note) for file in note["files"]]
+
+
+def _holding(note: Note, content: bytes | None) -> Edit:
+    """An earlier change that has never been started with may be what keeps the server down."""
+    lines = held_lines({name: note["ran"][name] for name in note["waited"]}, "since a restart failed").encode()
+    return Edit.of(Path(note["own_file"]), (content or b"").removesuffix(lines) + lines, os.stat(note["config_file"]))
 
 
 class WayBack:
@@ -88,45 +99,76 @@ class WayBack:
 
     @property
     def note(self) -> Note | None:
-        found: Note | None = read_json(self._file) if self._file.exists() else None
+        if not self._file.exists():
+            return None
+        found: Note = {"restarts": True, "request": ""} | read_json(self._file)  # An earlier release's has neither.
         return found
 
     def keep(self, note: Note) -> None:
+        """First writes every file that the change or its way back needs, so that a full disk stops it now or never."""
+        edits, own = _edits(note), Edit.of(Path(note["own_file"]), None)
         mask = os.umask(0o077)
-        write_json(self._file, note)
-        os.umask(mask)
+        try:
+            for edit in [*edits, *([_holding(note, own.before)] if note["waited"] else [])]:
+                for content in {edit.before, edit.after}:
+                    if content is not None:
+                        edit.stage(content)
+            write_json(self._file, note)
+        except OSError as error:
+            self._drop_drafts(note)
+            raise LabError(f"nothing was changed, since the files cannot be written: {error.strerror}") from error
+        finally:
+            os.umask(mask)
 
-    def forget(self) -> None:
+    def _drop_drafts(self, note: Note) -> None:
+        for edit in (*_edits(note), Edit.of(Path(note["own_file"]), None)):
+            edit.drop_drafts()
+
+    def forget(self, note: Note) -> None:
+        self._drop_drafts(note)
         self._file.unlink()
         flush(self._folder)
 
     def recover(self, note: Note) -> str:
         """After a run that was killed. A change that got as far as a running, restarted server stays."""
         started = launches.settle(self._server, note["launch"])
-        if started not in (None, note["started"]) and all(_is_written(_edit(file, note)) for file in note["files"]):
-            self.forget()
+        if started not in (None, note["started"]) and all(map(_is_made, _edits(note))):
+            self.forget(note)
             return "An earlier run was cut short after its restart, and its change stands."
         self.take(note)
         return "An earlier run was cut short, and its change has been rolled back."
 
     def take(self, note: Note) -> None:
-        """A file that somebody has changed since is left alone. The note stays until the server is up."""
-        for edit in (_edit(file, note) for file in reversed(note["files"])):
-            if _is_written(edit):
+        """What somebody has written since is kept. If the run stopped the server, the note stays until it is up."""
+        server, launch = self._server, note["launch"]
+        for edit in reversed(_edits(note)):
+            if (now := edit.now()) == edit.after:
                 edit.write(edit.before)
+            elif now is not None and _includes(now) != _includes(edit.before):
+                edit.write(with_include(now, _includes(edit.before)))
         for name, value in note["sysctls"].items():
             sysctl.write(name, value)
-        rows = self._server.rows() if launches.settle(self._server, note["launch"]) else None
-        if rows and all(rows[name]["setting"] == value for name, value in note["ran"].items() if name in rows):
-            self._server.reload()
-        else:
-            self._hold_what_waited(note)
-            launches.restart(self._server, note["launch"])
-        self.forget()
+        launches.signal_reload(launch)
+        rows = server.rows() if launches.settle(server, launch) else None
+        is_as_it_ran = rows and all(
+            rows[name]["setting"] == value for name, value in note["ran"].items() if name in rows
+        )
+        is_down = not launches.postmaster(launch["data"])
+        if note["restarts"] and not is_as_it_ran and (is_down or server.params["restart"]):
+            if note["waited"]:
+                held = _holding(note, Edit.of(Path(note["own_file"]), None).before)
+                held.write(held.after)
+            launches.restart(server, launch)
+        elif rows:
+            server.reload()
+        self.forget(note)
 
-    def _hold_what_waited(self, note: Note) -> None:
-        """An earlier change that has never been started with may be what keeps the server down."""
-        if note["waited"]:
-            file = Edit.of(Path(note["own_file"]), None, Path(note["config_file"]).stat())
-            lines = held_lines({name: note["ran"][name] for name in note["waited"]}, "since a restart failed")
-            file.write((file.before or b"").removesuffix(lines.encode()) + lines.encode())
+
+def _includes(content: bytes | None) -> bool:
+    return any(line.strip() in INCLUDES for line in (content or b"").splitlines())
+
+
+def _is_made(edit: Edit) -> bool:
+    """Of postgresql.conf, only the include is ours."""
+    now, is_main = edit.now(), _includes(edit.before) or _includes(edit.after)
+    return _includes(now) == _includes(edit.after) if is_main else now == edit.after

@@ -17,6 +17,7 @@ from ..formats.bundle import Span, Transactions
 from ..formats.own_clock import OwnClock
 from ..formats.pgbench_log import TransactionLog
 from ..formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
+from ..host.lab import Lab
 
 MOST_WAL_PER_CPU_SECOND = 12 << 20
 OPEN_ENDED_S = 10**8
@@ -59,6 +60,11 @@ class Load(abc.ABC):
     def imbalance_query(workload: WorkloadSpec) -> str | None:
         """A query that gives 0 for as long as every transaction is there whole or not at all."""
         return None
+
+    @staticmethod
+    def roles(lab: Lab, spec: TrialSpec) -> list[str]:
+        """Those that it logs in as, if they are not just the data set's own."""
+        return []
 
     def get_ready(self, notice_s: float = 0) -> float:
         """Does whatever must come before the measured run. Says when to launch it, at least `notice_s` from now."""

@@ -16,6 +16,7 @@ import time
 
 from ..cluster.database import DATABASE, SUPERUSER, Database, Login, Session, identifier
 from ..cluster.sampler import Sampler
+from ..cluster.server import Server
 from ..engines import engine
 from ..formats.errors import Interrupted, LabError
 from ..formats.files import Json
@@ -38,8 +39,8 @@ WHERE application_name LIKE '{ANNOUNCEMENT}%'"""
 class Admission:
     """The database host's side: one address, one client, one password that only the two hosts know."""
 
-    def __init__(self, network: Json, folder: TrialFolder, login: Login | None = None) -> None:
-        self._login = login or Login()
+    def __init__(self, network: Json, folder: TrialFolder, login: Login, roles: list[str]) -> None:
+        self._login, self._roles = login, list(dict.fromkeys([SUPERUSER, login.user, *roles]))
         self.address, family = _resolve(network["address"])
         self._client, _ = _resolve(network["driver_address"], family)
         try:
@@ -51,19 +52,26 @@ class Admission:
             ) from error
         self._password = secrets.token_urlsafe(24)
         self._folder = folder
+        self._is_encrypted = bool(folder.spec.get("is_private"))
         folder.secret.touch(0o600)
         folder.secret.write_text(self._password)
 
-    def hba(self) -> str:
+    def open_port(self, server: Server) -> None:
+        server.listen(self.address, self.port, self._hba())
+        if self._is_encrypted:
+            server.encrypt()
+
+    def _hba(self) -> str:
         bits = 128 if ":" in self._client else 32
         databases = f"{DATABASE},{identifier(self._login.database)}"
-        users = f"{SUPERUSER},{identifier(self._login.user)}"
-        return f"local all all trust\nhost {databases} {users} {self._client}/{bits} scram-sha-256\n"
+        users = ",".join(map(identifier, self._roles))
+        kind = "hostssl" if self._is_encrypted else "host"
+        return f"local all all trust\n{kind} {databases} {users} {self._client}/{bits} scram-sha-256\n"
 
     def admit(self, session: Session) -> None:
         """The server is given a verifier, so the password itself cannot reach its log."""
         quiet = "SET log_statement = none; SET log_min_duration_statement = -1; SET transaction_read_only = off"
-        for user in {SUPERUSER, self._login.user}:
+        for user in self._roles:
             altering = f"ALTER ROLE {identifier(user)} PASSWORD '{_verifier(self._password)}'"
             session.ask(f"BEGIN; {quiet}; {altering}; COMMIT; SELECT 1")
         self._folder.set_phase("listening", address=self.address, port=self.port, login=self._login)
@@ -114,6 +122,7 @@ def drive(job: Job, folder: TrialFolder, password: str) -> None:
     password_file.touch(0o600)
     password_file.write_text(f"*:*:*:*:{password}\n")
     database = Database(job, client, server["address"], server["port"], job.lab.hand_over(password_file))
+    database.is_encrypted = bool(spec.get("is_private"))
     load = TOOLS[spec["workload"]["tool"]](
         database.logged_in(Login(*server.get("login", ()))), spec, work, folder.bundle
     )

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
 from ..cluster.server import Server
-from ..databases import restoring
+from ..databases import links, restoring
 from ..databases.discretion import discreet_text
 from ..databases.dump import Dump
 from ..engines import engine as engines
-from ..formats.errors import LabError
+from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, tree_size, write_json
 from ..formats.spec import DatasetSpec
 from ..host import inputs
 from ..host.background import Tell
 from ..host.job import Job, exclusive
 from ..host.lab import Lab, require_space
-from ..system import commands
+from ..system import barrier, commands
 from ..tools.load import cpus
 from ..tools.registry import TOOLS
 from . import dataset
@@ -28,6 +28,7 @@ from . import dataset
 EMPTY_CLUSTER_BYTES = 64 << 20
 CHECKSUMS_SINCE = 18  # The version from which initdb turns them on.
 DEADLINE_S = 24 * 3600
+RESTORE_VERSION = 2  # A database that was restored by other rules is not used again.
 LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
 TABLES_BY_SIZE = """
 SELECT jsonb_agg(jsonb_build_array(
@@ -35,6 +36,13 @@ SELECT jsonb_agg(jsonb_build_array(
     ARRAY(SELECT indexrelid::regclass FROM pg_index WHERE indrelid = relid))
     ORDER BY pg_total_relation_size(relid) DESC, relname)
 FROM pg_stat_user_tables WHERE pg_relation_filenode(relid) IS NOT NULL"""
+NO_ROLES = (
+    "database.from: pg_dumpall could not read the server's roles, so their rights and settings would be missing. "
+    "Give the output of `pg_dumpall -g` as database.globals"
+)
+ANALYZE_PARTITIONED = (
+    "SELECT 'ANALYZE ' || oid::regclass FROM pg_class WHERE relkind = 'p' AND NOT relispartition \\gexec"
+)
 # Two engines can share a cluster if they agree in these.
 FILE_FORMAT = re.compile(r"^(?:.*version number|Maximum .*|.* block size|Blocks per .*|Data page checksum.*):.*", re.M)
 
@@ -68,9 +76,12 @@ class _Loader:
     def __init__(self, job: Job, experiment: str, spec: DatasetSpec, tell: Tell) -> None:
         self.job, self.experiment, self.spec, self.tell = job, experiment, spec, tell
         self.engine = engines.load(job.lab, experiment, spec["engine"])
+        self.is_cut_off = "database" in spec and not spec["database"].get("allow_outbound")
+        if self.is_cut_off:
+            barrier.require()
 
     def _server(self, folder: Path) -> Server:
-        return Server(self.job, self.engine, folder / "data", folder / "server.log")
+        return Server(self.job, self.engine, folder / "data", folder / "server.log", self.is_cut_off)
 
     def _make_empty(self, folder: Path) -> None:
         options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust", "--auth-host=reject"]
@@ -123,7 +134,8 @@ class _Loader:
         self._make_empty(scratch)
         control = commands.run([self.engine.program("pg_controldata"), scratch / "data"], **lab.credentials())
         asked = [wanted["name"], wanted["user"], wanted["locale"], self.spec.get("data_checksums")]
-        home = lab.kept / "databases" / fingerprint([content, asked, self.engine.major, FILE_FORMAT.findall(control)])
+        recipe = [RESTORE_VERSION, content, asked, self.is_cut_off, self.engine.major, FILE_FORMAT.findall(control)]
+        home = inputs.shelf(lab, self.experiment, wanted["inputs"][0]) / "databases" / fingerprint(recipe)
         if not home.exists():
             self._require_room(files["database"]["size_bytes"], 2)
             _make(self.job, home, lambda folder: self._restore(folder, scratch / "data", files, content))
@@ -140,6 +152,8 @@ class _Loader:
             roles = Path(files["globals"]["path"]) if "globals" in files else None
             if kind == "server":
                 source, roles = source / "database", roles or next(source.glob("globals"), None)
+                if not roles:
+                    raise Refused(NO_ROLES)
             empty.replace(server.data)
             login = restoring.from_dump(server, Dump(source, self.engine, self.tell), wanted, roles, log)
         found = restoring.settle_in(server, login, content, log)
@@ -154,10 +168,9 @@ class _Loader:
         """vacuumdb passes partitioned tables over before version 19."""
         self.tell("Freezing and analysing the database", None)
         database = restoring.as_superuser(server, name)
-        database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
-        database.execute(
-            "SELECT 'ANALYZE ' || oid::regclass FROM pg_class WHERE relkind = 'p' AND NOT relispartition \\gexec", log
-        )
+        with links.without_foreign_children(database, log):
+            database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
+            database.execute(ANALYZE_PARTITIONED, log)
 
     def _adapt(self, database: Database, log: Path) -> dict[str, str]:
         if self.spec["setup"]:

@@ -52,6 +52,10 @@ class _Member:
         self._turns.rest()
 
     @property
+    def prepared_s(self) -> float:
+        return self._trial.prepared_s
+
+    @property
     def turns(self) -> Turns:
         assert self._turns
         return self._turns
@@ -140,7 +144,7 @@ def run(job: Job, folders: list[TrialFolder]) -> dict[TrialFolder, LabError | OS
             member.attempt(member.start)
         lead.announce_ready()
         lead.wait_for_quiet()
-        job.set_deadline(len(members) * spec["deadline_s"], "the load")
+        job.set_deadline(len(members) * spec["deadline_s"], "the load", sum(each.prepared_s for each in sound()))
         before = neighbours.read()
         _take_turns(sound, spec["workload"]["warmup_s"] + (spec["workload"]["duration_s"] or 0), lead)
         seen = neighbours.since(before)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..cluster import settings
 from ..cluster.database import Database, Session
@@ -21,7 +23,7 @@ from ..host import facts, neighbours
 from ..host.job import CHORE_DEADLINE_S, Job
 from ..storage import demands
 from ..storage.volumes import Volume, create_volumes, open_volumes
-from ..system import processes, sysctl
+from ..system import barrier, processes, sysctl
 from ..tools.load import Load
 from ..tools.registry import TOOLS
 from . import capacity, crash, dataset, reset
@@ -60,9 +62,12 @@ class Trial:
         self.engine = engine.load(job.lab, experiment, self.spec["engine"])
         self.client = engine.load(job.lab, experiment, self.spec["client_engine"])
         self.dataset = dataset.load(job.lab, experiment, self.spec["dataset"])
+        self._own_roles = self.tool.roles(job.lab, self.spec)
+        self._roles = self._own_roles or [self.dataset.login.user]
         folder.keep("engine", self.engine.facts)
         if self.dataset.database:
-            folder.keep("database", self.dataset.database)
+            folder.keep("database", self.dataset.database | {"user": ", ".join(self._roles)})
+        self.prepared_s = 0.0  # It counts against the deadline.
         self._counts_statements = "statements" in self.spec.get("collect", [])
         # Progress counts the load's seconds from Ansible's next task, so that task must not start before such work.
         self._has_slow_start = bool(self.workload["prepare"] or self.workload["cache"] == "hot")
@@ -70,7 +75,7 @@ class Trial:
 
     def run(self, network: Json | None) -> None:
         """With `network`, the load comes from a driver host."""
-        admission = Admission(network, self.folder, self.dataset.login) if network else None
+        admission = Admission(network, self.folder, self.dataset.login, self._roles) if network else None
         volumes, server = self.prepare(admission)
         self._measure(server, volumes, admission)
         if self.spec["crash"]:
@@ -111,16 +116,22 @@ class Trial:
         folders = {volume.role: volume.folder for volume in volumes}
         data = reset.copy_cluster(self.job, self.dataset, folders, log)
         reset.make_segments(self.job, self.dataset, data, wal_bytes, self._spare_segments)
-        server = Server(self.job, self.engine, data, self.folder.bundle / "server.log")
+        server = self._server(data, "server.log")
         preloaded = preloading(self.engine, self.spec["settings"]) if self._counts_statements else {}
         server.configure({**self.spec["settings"], **preloaded})
         if admission:
-            server.listen(admission.address, admission.port, admission.hba())
+            admission.open_port(server)
         reset.settle(self.job, folders, self.workload["cache"], log)
         for volume in volumes:
             volume.throttle()
         self._set_sysctls()
         return volumes, server
+
+    def _server(self, data: Path, log: str) -> Server:
+        is_cut_off = bool(self.dataset.database) and not self.spec.get("allow_outbound")
+        if is_cut_off:
+            barrier.require()
+        return Server(self.job, self.engine, data, self.folder.bundle / log, is_cut_off)
 
     def _set_sysctls(self) -> None:
         for name, value in self.spec["kernel"].items():
@@ -167,8 +178,14 @@ class Trial:
         if self._counts_statements:
             install_unmeasured(server)
         loaded = restoring.as_superuser(server, self.dataset.login.database) if self.dataset.database else server
+        if self._own_roles and self.dataset.database:
+            restoring.let_in(server, self.dataset.database, self._roles, list(self.spec["settings"]), self.folder.log)
         if self.workload["prepare"]:
+            began = time.monotonic()
+            self.job.set_deadline(self.spec["deadline_s"], "workload.prepare")
             loaded.execute(self.workload["prepare"], self.folder.log, scale=self.workload.get("scale"))
+            self.job.set_deadline(CHORE_DEADLINE_S, "the start")
+            self.prepared_s = time.monotonic() - began
         if self.workload["cache"] == "hot":
             loaded.execute(reset.PREWARM, self.folder.log)
 
@@ -177,14 +194,14 @@ class Trial:
         before = neighbours.read()
         if admission:
             # The driver keeps the trial's deadline. This one is for a driver that is never heard from.
-            self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load")
+            self.job.set_deadline(self.spec["deadline_s"] + DRIVER_GRACE_S, "the load", self.prepared_s)
             admission.admit(session)
             admission.sample_while_driven(session, sampler)
         elif "rate_limits" in self.workload:
             rate = capacity.find(self.load(server), sampler, self.folder)
             self.spec = {**self.spec, "workload": {**self.workload, "rate": rate}}  # For a crash test.
         else:
-            self.job.set_deadline(self.spec["deadline_s"], "the load")
+            self.job.set_deadline(self.spec["deadline_s"], "the load", self.prepared_s)
             load = self.load(server)
             self.folder.keep("window", run_load(load, load.get_ready(), sampler.take))
         self.folder.keep("neighbours", neighbours.since(before))
@@ -206,7 +223,7 @@ class Trial:
 
     def _recover(self, volumes: list[Volume], witnessed: Json) -> Server:
         data = reset.cluster_in({volume.role: volume.folder for volume in volumes})
-        server = Server(self.job, self.engine, data, self.folder.bundle / "recovery.log")
+        server = self._server(data, "recovery.log")
         imbalance = None if self.dataset.database else self.tool.imbalance_query(self.workload)
         self.folder.keep("crash", crash.recover(server, witnessed, imbalance, self.dataset.login.database))
         return server

@@ -75,10 +75,11 @@ def _names(header: Header) -> list[str]:
 
 
 def _table(source: Source, header: Header, text: str, decimal: str | None) -> Table:
+    found = list(rows_under(header, text))
     names, table = _names(header), Table()
     rows: dict[int, Row] = {}
     passed_over = []
-    for line, values in list(rows_under(header, text)):
+    for line, values in found:
         row = {name: from_cell(value) for name, value in zip(names, values, strict=False) if is_known(name)}
         # A total or a remark has words or nothing for its repeat. A trial that lost its repeat still has its factors.
         is_trial = re.search(r"\d", row["repeat"]) if row.get("repeat") else _has_factors_and_figures(row)

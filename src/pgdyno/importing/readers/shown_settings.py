@@ -12,11 +12,10 @@ from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs import yaml_text
 from pgdyno.model.settings import KNOWN_NAMES, ONLY_SHOWN
 from pgdyno.model.spellings import in_largest_unit
-from pgdyno_agent.formats import conf
+from pgdyno_agent.formats import conf, sql
 
 VALUE_TITLES = ("setting", "current_setting", "value", "parametervalue")
 STRING = r"[eE]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'|\"[^\"]*+\""
-COMMENT = re.compile(rf"({STRING})|--[^\n]*|/\*.*?\*/", re.DOTALL)
 ITEM = rf"(?:{STRING}|[-+\w.]++)"
 ALTERING = re.compile(r"\bALTER\s+SYSTEM\s+(?=(?:RE)?SET\s)", re.IGNORECASE)
 STATEMENT = re.compile(
@@ -57,7 +56,7 @@ def _is_script(text: str) -> bool:
 
 
 def _in_script(text: str) -> Conf:
-    found, plain = Conf(layer=ALTERED), COMMENT.sub(lambda match: match[1] or " ", text)
+    found, plain = Conf(layer=ALTERED), sql.without_comments(text)
     for start in ALTERING.finditer(plain):
         statement = STATEMENT.match(plain, start.end())
         if not statement or (not statement["value"] and statement[0][0] in "sS"):

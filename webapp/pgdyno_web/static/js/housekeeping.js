@@ -1,7 +1,7 @@
 // Renames, annotates, relabels and deletes. A deletion shows what would go, and asks first.
 
 import { forget } from "./drafts.js";
-import { element, inFormsWords, leave, whileBusy } from "./page.js";
+import { element, fieldsOf, inFormsWords, isEdited, leave, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
 const MOST_LISTED = 12;
@@ -36,10 +36,16 @@ async function remove(api) {
   await leave("/");
 }
 
+// A field that was not touched may be out of date, and so may the note that a new one is to replace.
+function edited(form) {
+  const changed = Object.fromEntries(fieldsOf(form).filter(isEdited).map((field) => [field.name, field.value]));
+  return "note" in changed ? { ...changed, note_was: form.elements.note.defaultValue } : changed;
+}
+
 async function save(form, api, submitter) {
   const { relabel } = form.dataset;
   if (relabel) await change(`${api}/labels`, { key: relabel, new: submitter.value === "remove" ? null : form.elements.new.value });
-  else await change(api, Object.fromEntries(new FormData(form)), "PATCH");
+  else await change(api, edited(form), "PATCH");
   if (!relabel) forget(form);
   // The address may hold the old name.
   history.replaceState(null, "", location.href.replace(/\/experiments\/[^/?#]+/, api.replace("/api/v1", "")));

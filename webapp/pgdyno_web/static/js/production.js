@@ -23,22 +23,36 @@ const describeServer = ({ host, role, summary, diff, warnings, changes }) => [
   ...changes.toReversed().map(describeChange),
 ];
 
-async function run(form, action, check) {
+function offer(form, label, work) {
+  const button = element("button", label, { className: "primary", type: "button" });
+  button.addEventListener("click", () => whileBusy(form.elements, work), { once: true });
+  return button;
+}
+
+// Without a `plan` it only checks.
+async function run(form, action, plan) {
   const { inventory, experiment, restart } = form.elements;
+  const check = !plan;
   // The page of a recommendation sends its goal and condition along, which hold only for its own experiment.
   const goal = action === "apply" && experiment.value === form.dataset.experiment ? location.search : "";
-  const body = { check, restart: restart.checked, ...(action === "apply" && { experiment: experiment.value }) };
+  const body = { check, plan, restart: restart.checked, ...(action === "apply" && { experiment: experiment.value }) };
   show(element("p", check ? "Asking the servers…" : "Changing the servers. This goes on if you close the page.", { className: "quiet" }));
   const done = await change(`/api/v1/production/${encodeURIComponent(inventory.value)}/${action}${goal}`, body).catch((refusal) => ({ error: refusal.message, ...refusal.answer }));
-  const { error, summary, notes = [], servers = [] } = done;
-  const next = element("button", DOING[action] + (restart.checked ? ", restarting if need be" : ""), { className: "primary", type: "button" });
-  next.addEventListener("click", () => whileBusy(form.elements, () => run(form, action, false)), { once: true });
-  const isOffered = check && !error && action in DOING && servers.some(({ runs_with }) => runs_with === "old");
+  const { error, summary, notes = [], warnings = [], servers = [] } = done;
+  const isOffered = done.plan && servers.some(({ runs_with }) => runs_with === "old");
+  const applyWaits = action === "apply" && servers.some(({ waiting }) => Object.keys(waiting).length);
+  const unfinished = error || isOffered ? null : servers.some(({ undo_waits }) => undo_waits) ? "undo" : applyWaits && "apply";
+  const finish = () => {
+    restart.checked = true;
+    return run(form, unfinished);
+  };
   show(
     ...(error ? [alert("bad", error)] : []),
     ...(summary ? [alert(error ? "warn" : check ? "" : "good", summary)] : []),
     ...notes.map((text) => element("p", text)),
-    ...(isOffered ? [next] : []),
+    ...warnings.map((text) => alert("warn", text)),
+    ...(isOffered ? [offer(form, DOING[action] + (restart.checked ? ", restarting if need be" : ""), () => run(form, action, done.plan))] : []),
+    ...(unfinished ? [offer(form, `Check the restart that finishes the ${unfinished === "undo" ? "undo" : "change"}`, finish)] : []),
     ...servers.flatMap(describeServer),
   );
 }
@@ -56,7 +70,7 @@ export function start(page) {
   page.addEventListener("submit", (event) => {
     event.preventDefault();
     const form = event.target;
-    const work = form.closest("#observe") ? observe(form) : run(form, event.submitter.value, true);
+    const work = form.closest("#observe") ? observe(form) : run(form, event.submitter.value);
     whileBusy(form.querySelectorAll("button:enabled"), () => work);
   });
   // A check holds only for the choices that it was made with.

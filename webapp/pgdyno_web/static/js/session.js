@@ -75,5 +75,6 @@ export function startSession() {
     token.forget();
     showState();
     await call(SESSION, { method: "DELETE" });
+    location.reload();
   });
 }

@@ -5,11 +5,9 @@ from __future__ import annotations
 import hashlib
 import re
 
-VALUE = re.compile(
-    r"""("[^"]*")|--[^\n]*|/\*.*?(?:\*/|\Z)|\b[eE]'(?:[^'\\]|\\.|'')*(?:'|\Z)|'[^']*(?:''[^']*)*(?:'|\Z)"""
-    r"""|\$(\w*)\$.*?(?:\$\2\$|\Z)|\$\d+|-?(?<![\w$])\d[\w.]*(?:(?<=[eE])[-+]\d+)?|\b(?i:true|false)\b""",
-    re.DOTALL,
-)
+from ...formats import sql
+
+TRUTH = re.compile(r'("[^"]*")|\b(?:true|false)\b', re.IGNORECASE)
 LIST = re.compile(r"\?(?: ?, ?(?:\?|NULL|null))+")
 ROWS = re.compile(r"(\([^()]*\))(?: ?, ?\([^()]*\))+")
 # A client numbers these as it goes.
@@ -20,9 +18,8 @@ TABLE = re.compile(r'\b(?:from|into|update|call|table) (?:only )?(?:"?\w+"?\.)?"
 LONGEST_READ = 4000
 
 
-def text_of(sql: str) -> str:
-    bare = VALUE.sub(lambda found: found[1] or (" " if found[0][:2] in ("--", "/*") else "?"), sql[:LONGEST_READ])
-    text = " ".join(bare.split())
+def text_of(query: str) -> str:
+    text = TRUTH.sub(lambda found: found[1] or "?", sql.without_values(query[:LONGEST_READ]))
     return (
         HANDLE.sub(r"\1?", ROWS.sub(r"\1", LIST.sub("?", text))).rstrip("; ")
         if "," in text or len(text) < 80

@@ -11,12 +11,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ...cluster.database import Database, Session
+from ...cluster.database import SUPERUSER, Database, Session
 from ...formats.bundle import Replayed, Span, Transactions
 from ...formats.errors import LabError
 from ...formats.files import Json, last_lines, read_json
-from ...formats.spec import DatasetSpec, WorkloadSpec
+from ...formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
 from ...host import inputs
+from ...host.lab import Lab
 from ..load import Load
 from . import kinds, player, script
 
@@ -45,11 +46,12 @@ class Replay(Load):
     def wal_ceiling(workload: WorkloadSpec) -> float:
         return math.inf
 
+    @staticmethod
+    def roles(lab: Lab, spec: TrialSpec) -> list[str]:
+        return _script_of(lab, spec)[2]["roles"] if spec["workload"]["inputs"][0].get("as_logged") else []
+
     def _script(self) -> tuple[str, Path, script.Summary]:
-        lab, (spec,) = self.database.job.lab, self.workload["inputs"]
-        log = inputs.load(lab, self.spec["experiment"]["uid"], spec["key"])
-        folder = script.folder_of(lab, log, spec)
-        return log["fingerprint"], folder / "script", read_json(folder / "summary.json")
+        return _script_of(self.database.job.lab, self.spec)
 
     def get_ready(self, notice_s: float = 0) -> float:
         with Session(self.database) as session:
@@ -63,6 +65,7 @@ class Replay(Load):
         _, file, summary = self._script()
         job, texts, shown = self.database.job, [text for text, _ in summary["kinds"]], _shown(summary)
         own, account = self.database.engine.program("../lib/libpq.so.5"), job.lab.credentials()
+        roles = self.roles(job.lab, self.spec) or [self.database.login.user]
         orders = player.Orders(
             libpq=str(own) if own.exists() else own.name,
             script=str(file),
@@ -74,6 +77,8 @@ class Replay(Load):
             groups=[shown.index(text) if text in shown else len(shown) - 1 for text in texts],
             deallocating=[n for n, text in enumerate(texts) if re.match(r"deallocate |discard all", text, re.I)],
             listens=any(re.search(r"\blisten ", text, re.IGNORECASE) for text in texts),
+            logins={"": _login(roles[0]), **{role: _login(role) for role in roles}},
+            superuser=_login(SUPERUSER),
             credentials=(account["user"], account["group"]) if account else None,
         )
         command = [sys.executable, "-I", "-c", PLAYER, json.dumps(orders)]
@@ -122,6 +127,17 @@ class Replay(Load):
         )
         self.keep_raw_logs(self.logs())
         return {**self.read_logs(window).to_json(), "scripts": statements.by_script(list(texts)), "replay": replayed}
+
+
+def _script_of(lab: Lab, spec: TrialSpec) -> tuple[str, Path, script.Summary]:
+    (wanted,) = spec["workload"]["inputs"]
+    log = inputs.load(lab, spec["experiment"]["uid"], wanted["key"])
+    folder = script.folder_of(lab, log, wanted)
+    return log["fingerprint"], folder / "script", read_json(folder / "summary.json")
+
+
+def _login(role: str) -> str:
+    return "user='" + re.sub(r"['\\]", r"\\\g<0>", role) + "'"
 
 
 def _shown(summary: script.Summary) -> list[str]:

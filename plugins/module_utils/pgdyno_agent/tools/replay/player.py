@@ -12,6 +12,7 @@ import math
 import os
 import resource
 import select
+import signal
 import sys
 import time
 from collections import Counter, deque
@@ -45,7 +46,10 @@ SILENCE = ctypes.CFUNCTYPE(None, POINTER, POINTER)(lambda *_: None)  # A notice 
 
 
 class Orders(TypedDict):
-    """`speed` is 0 for no pauses. `groups` has, for each kind, the number to log it under."""
+    """`speed` is 0 for no pauses. `groups` has, for each kind, the number to log it under.
+
+    `logins` has a connection string for each role of the log, and under "" for sessions of any other.
+    """
 
     libpq: str
     script: str
@@ -57,6 +61,8 @@ class Orders(TypedDict):
     groups: list[int]
     deallocating: list[int]
     listens: bool
+    logins: dict[str, str]
+    superuser: str
     credentials: tuple[int, int] | None
 
 
@@ -70,8 +76,8 @@ class Statement:
 
 
 class Session:
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def __init__(self, number: int, login: bytes) -> None:
+        self.number, self.login = number, login
         self.waiting: deque[Statement] = deque()
         self.current: Statement | None = None
         self.connection: int | None = None
@@ -157,7 +163,9 @@ class Player:
     def _release(self, statement: Statement) -> Session:
         session = self.sessions.get(statement.session)
         if not session:
-            session = self.sessions[statement.session] = Session(statement.session)
+            logins = self.orders["logins"]
+            login = logins.get(statement.fields[6], logins[""])
+            session = self.sessions[statement.session] = Session(statement.session, _bytes(login))
         session.waiting.append(statement)
         self.backlog += 1
         self.coming = next(self.script, None)
@@ -234,7 +242,7 @@ class Player:
         return bool(length)
 
     def _finish(self, session: Session, statement: Statement) -> None:
-        kind, sql, _, name, had_failed, _ = statement.fields
+        kind, sql, _, name, had_failed = statement.fields[:5]
         error, now = session.error, time.monotonic()
         if session.is_preparing:
             session.is_preparing = False
@@ -270,7 +278,8 @@ class Player:
         if session.is_queued:
             self.unconnected.append(session)
             return
-        session.connection, session.is_connecting, session.sent = self.pq.connectStart(b""), True, time.monotonic()
+        session.connection = self.pq.connectStart(session.login)
+        session.is_connecting, session.sent = True, time.monotonic()
         self.pq.setNoticeProcessor(session.connection, SILENCE, None)
         self._wait_for(session, select.EPOLLOUT)
 
@@ -329,8 +338,8 @@ class Player:
             self._cancel_lock_waits([self.pq.backendPID(each.connection) for each in slow])
 
     def _cancel_lock_waits(self, backends: list[int]) -> None:
-        """A role may see and cancel its own backends. It asks on a connection of its own, once a second at most."""
-        connection = self.pq.connectdb(b"")
+        """It asks on a connection of its own, once a second at most."""
+        connection = self.pq.connectdb(_bytes(self.orders["superuser"]))
         waiting = f"FROM pg_catalog.pg_stat_activity WHERE wait_event_type = 'Lock' AND pid = ANY(ARRAY{backends})"
         result = self.pq.exec(connection, f"SELECT pg_catalog.pg_cancel_backend(pid) {waiting}".encode())
         self.cancelled += int(self.pq.cmdTuples(result) or 0)
@@ -349,6 +358,8 @@ def main(orders: Orders) -> None:
             os.setgroups([])
             os.setgid(orders["credentials"][1])
             os.setuid(orders["credentials"][0])
+            # A change of user clears PR_SET_PDEATHSIG, and hides the process from the job's watchdog.
+            ctypes.CDLL(None).prctl(1, ctypes.c_ulong(signal.SIGKILL))
         outcome = player.play()
     with open("outcome.json", "w") as file:
         json.dump(outcome, file)

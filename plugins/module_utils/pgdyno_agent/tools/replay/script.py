@@ -1,7 +1,8 @@
 """Turns a statement log into the script that the player follows, once for each host. Its memory does not grow with it.
 
 A line is the microsecond at which a statement began, its session's number, and as JSON its kind, text, parameters,
-prepared name, whether it failed, and its seconds if they were logged. A session's last line has an empty list.
+prepared name, whether it failed, and its seconds if they were logged. A session's first line adds its role, and its
+last has an empty list.
 """
 
 from __future__ import annotations
@@ -28,19 +29,15 @@ from ...host.background import Tell
 from ...host.job import CHORE_DEADLINE_S, exclusive
 from ...host.lab import Lab
 from ...system import commands
-from . import kinds
+from . import kinds, unplayable
 
-VERSION = 1
+VERSION = 2
 MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
+MOST_PACKING, UNPACKED_ANYWAY = 200, 32 << 20
 LEAST_SHARE_OF_ONE_DATABASE = 0.9
 USUAL_S, MOST_ONLY_BEGUN = 0.001, 10
-CONNECTION = re.compile(r"connection authorized: user=.*? database=(\S+)")
+CONNECTION = re.compile(r"connection authorized: user=(?P<role>.*?) database=(?P<database>\S+)")
 OTHERS = "other statements"
-UNPLAYABLE = {
-    "COPY FROM STDIN, whose rows are not logged": re.compile(r"copy .*from stdin", re.IGNORECASE),
-    "COPY with a file or a program": re.compile(r"copy .*(to|from) (program )?\?", re.IGNORECASE),
-    "changes to the server or its replication": re.compile(r"alter system|\w+ subscription", re.IGNORECASE),
-}
 
 
 class Summary(TypedDict):
@@ -49,6 +46,7 @@ class Summary(TypedDict):
     kinds: list[tuple[str, float]]
     skipped: dict[str, int]
     most_sessions: int
+    roles: list[str]  # The busiest first.
 
 
 def folder_of(lab: Lab, log: inputs.Input, spec: InputSpec) -> Path:
@@ -89,7 +87,8 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     commands.run(["sort", "--stable", "-n", "-k1,1", "--buffer-size=32M", "-T", script.parent, "-o", script, unsorted])
     unsorted.unlink()
     counted = [(text, writer.weights[number]) for text, number in writer.kinds.items()]
-    return {"kinds": counted, "skipped": dict(writer.skipped), "most_sessions": _most_sessions(script)}
+    roles = [name for name, _ in writer.roles.most_common()]
+    return {"kinds": counted, "skipped": dict(writer.skipped), "most_sessions": _most_sessions(script), "roles": roles}
 
 
 def _entries(log: Path, tell: Tell) -> Iterator[Entry]:
@@ -98,11 +97,24 @@ def _entries(log: Path, tell: Tell) -> Iterator[Entry]:
     size, done = max(1, sum(file.stat().st_size for file in files)), 0
     for file in files:
         with io.TextIOWrapper(dumps.opened(file), "utf-8", "surrogateescape", newline="\n") as lines:
-            for number, entry in enumerate(statement_log.entries(lines)):
+            for number, entry in enumerate(statement_log.entries(_limited(lines, file))):
                 if not number % 10_000:
                     tell("Reading the statement log", (done + os.lseek(lines.fileno(), 0, os.SEEK_CUR)) / size)
                 yield entry
         done += file.stat().st_size
+
+
+def _limited(lines: TextIO, file: Path) -> Iterator[str]:
+    """In a stderr log, an entry goes on in lines that start with a tab."""
+    read, entry, longest = 0, 0, statement_log.LONGEST_ENTRY
+    is_packed = dumps.is_gzipped(file)
+    while line := lines.readline(longest + 1):
+        entry, read = len(line) + (entry if line[0] == "\t" else 0), read + len(line)
+        if entry > longest:
+            raise Refused(f"{file.name} has an entry that is longer than the limit of {longest >> 20} MB")
+        if is_packed and read > UNPACKED_ANYWAY + MOST_PACKING * os.lseek(lines.fileno(), 0, os.SEEK_CUR):
+            raise Refused(f"{file.name} unpacks to more than the limit of {MOST_PACKING} times its size; unpack it")
+        yield line
 
 
 def _database_to_play(log: Path, spec: InputSpec) -> str | None:
@@ -113,7 +125,7 @@ def _database_to_play(log: Path, spec: InputSpec) -> str | None:
     connected: dict[str, str] = {}
     for entry in sample:
         if named := CONNECTION.match(entry.message):
-            connected[entry.session] = named[1]
+            connected[entry.session] = named["database"]
         elif (name := entry.database or connected.get(entry.session)) and STATEMENT.match(entry.message):
             counts[name] += 1
     if not counts or spec.get("likely") in counts:
@@ -154,6 +166,7 @@ class _Session:
 
     number: int
     database: str | None = None
+    role: str | None = None
     held: _Statement | None = None
     latest: float | None = None
 
@@ -163,6 +176,7 @@ class _Writer:
         self.kinds: dict[str, int] = {}
         self.weights: defaultdict[int, float] = defaultdict(float)
         self.skipped: Counter[str] = Counter()
+        self.roles: Counter[str] = Counter()
         # If many sessions end with their BEGIN, something else was taken for the session.
         self.begun = self.only_begun = 0
         self._target, self._database = target, database
@@ -173,7 +187,8 @@ class _Writer:
         message = entry.message
         if named := CONNECTION.match(message):
             self._end(entry.session, None)
-            self._session(entry).database = named[1]
+            session = self._session(entry)
+            session.database, session.role = named["database"], named["role"]
         elif message.startswith("disconnection: ") and entry.severity == "LOG":
             self._end(entry.session, entry.time)
         elif entry.severity == "ERROR" and entry.statement:
@@ -206,7 +221,7 @@ class _Writer:
             return session
         if len(self._sessions) >= MOST_SESSIONS:
             self._end(next(iter(self._sessions)), None)
-        session = self._sessions[entry.session] = _Session(next(self._numbers), entry.database)
+        session = self._sessions[entry.session] = _Session(next(self._numbers), entry.database, entry.role)
         return session
 
     def _hold(self, session: _Session, statement: _Statement | None) -> None:
@@ -216,22 +231,21 @@ class _Writer:
         if self._database and session.database not in (None, self._database):
             self.skipped["statements of other databases"] += 1
             return
-        kind = self._kind_of(held.sql)
-        if isinstance(kind, str):
-            self.skipped[kind] += 1
+        if reason := unplayable.reason(held.sql):
+            self.skipped[reason] += 1
             return
+        kind = self._kind_of(held.sql)
         if held.sql[:5].upper() == "BEGIN" and len(held.sql) < len("BEGIN; COMMIT"):
             self.begun, self.only_begun = self.begun + 1, self.only_begun + (statement is None)
         self.weights[kind] += USUAL_S if held.seconds is None else held.seconds
-        self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
+        if session.role:
+            self.roles[session.role] += 1
+        fields = [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds]
+        self._write(session, held.began, [*fields, session.role] if session.latest is None else fields)
 
-    def _kind_of(self, sql: str) -> int | str:
-        """Its number, or why it cannot be played."""
+    def _kind_of(self, sql: str) -> int:
         if (number := self.kinds.get(text := kinds.text_of(sql))) is not None:
             return number
-        for reason, pattern in UNPLAYABLE.items():
-            if pattern.match(text):
-                return reason
         return self.kinds.setdefault(text if len(self.kinds) < MOST_KINDS else OTHERS, len(self.kinds))
 
     def _write(self, session: _Session, moment: float, fields: list[object]) -> None:
