@@ -114,7 +114,9 @@ def provide(lab: Lab, params: Json) -> Json:
             return {"changed": True}
         bindir = wanted.home / "bin"
     provided, registered = engine.register(lab, experiment, spec, bindir, check_only)
-    if objections := settings.objections(lab, provided, spec["settings"]):
+    if objections := settings.objections(lab, provided, spec["settings"]) + settings.without_effect(
+        lab, provided, spec
+    ):
         raise Refused("\n".join(objections))
     return {"changed": built or registered, "report": {"engine": provided.facts}}
 

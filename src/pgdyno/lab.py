@@ -115,7 +115,7 @@ class Lab:
     ) -> Recommendations:
         with Store(self.home) as store:
             experiment = store.experiments.find(name)
-            advice = recommendations.recommend(store, experiment, goal, _pairs(where), pooled)
+            advice = recommendations.recommend(store, experiment, goal | {"where": _pairs(where), "pooled": pooled})
             return summaries.with_history(advice, store, experiment)
 
     def compare(self, first: Name, second: Name | None = None, **goal: object) -> Comparison:
@@ -126,7 +126,7 @@ class Lab:
 
     def why(self, name: Name, where: Mapping[str, Value] | None = None, **goal: object) -> Why:
         with Store(self.home) as store:
-            return explanations.why(store, store.experiments.find(name), goal, _pairs(where))
+            return explanations.why(store, store.experiments.find(name), goal | {"where": _pairs(where)})
 
     def trend(self, name: Name, new_within: int = trends.USUALLY_NEW, **goal: object) -> Trend:
         with Store(self.home) as store:
@@ -142,7 +142,7 @@ class Lab:
     ) -> str:
         with Store(self.home) as store:
             found = store.experiments.find(name)
-            return export.export(store, found, format, _pairs(where), goal, changes_only=changes_only)[0]
+            return export.export(store, found, format, goal | {"where": _pairs(where)}, changes_only)[0]
 
     def observe(
         self, dsn: str, period: str | float = "10m", name: str | None = None, **hardware: object
@@ -176,7 +176,7 @@ class Lab:
     ) -> Rollout:
         servers = Servers(self.home, Path(inventory), limit, check, restart, plan)
         with Store(self.home) as store:
-            return applying.apply_advice(store, store.experiments.find(name), servers, _pairs(where), goal)
+            return applying.apply_advice(store, store.experiments.find(name), servers, goal | {"where": _pairs(where)})
 
     def applied(self, inventory: File, limit: str | None = None) -> Rollout:
         return Servers(self.home, Path(inventory), limit).report()

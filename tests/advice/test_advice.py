@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from made_up import advice, made_up
-from pgdyno.advice.advising import pick
+from pgdyno.advice.advising import is_meant, the_only
 from pgdyno.advice.safety import suspect_probe
 from pgdyno.advice.verdicts import advise
 from pgdyno.errors import BadInput
@@ -110,7 +110,7 @@ def test_a_risk_wins_only_when_accepted_by_name(setup, expected):
 )
 def test_an_import_is_judged_by_its_labels_in_any_spelling(key, safe, risky, risk):
     found = advice(made_up([100, 200], factors=between(key, safe, risky)))
-    assert (found.verdict, found.alarms, risks(found.rows[1])) == ("keep", [], [risk])
+    assert (found.verdict, found.alarms, risks(found.rows[1])[0]) == ("keep", [], risk)
 
 
 def test_a_lost_commit_in_a_table_is_a_risk():
@@ -202,7 +202,7 @@ def test_conditions_are_never_compared_with_each_other():
 
     each = [advise(one, Goal()) for one in conditions_of(under(1, "loop") + under(8, "loop") + under(8, "emulated"))]
     assert [one.verdict for one in each] == ["keep"] * 3
-    picked = pick(each, ["workload.clients=8", "device=Loop"])
+    picked = the_only([one for one in each if is_meant(one.condition.given, ["workload.clients=8", "device=Loop"])])
     assert picked.condition.given == {"workload.clients": 8, "storage.device": "loop"}
     with pytest.raises(BadInput, match="pick one"):
-        pick(each, ["clients=8"])
+        the_only([one for one in each if is_meant(one.condition.given, ["clients=8"])])

@@ -55,7 +55,7 @@ def test_experiments_with_one_baseline_pool_their_repeats_and_others_keep_their_
     other = run("other-baseline", [50, 100], "ca", 7)
     run("other-workload", [100, 10], "ab", 8, clients=64)
     assert recommendations.recommend(store, alike[0])["recommendations"][0]["verdict"] == "inconclusive"
-    own, foreign = recommendations.recommend(store, alike[0], pooled=True)["recommendations"]
+    own, foreign = recommendations.recommend(store, alike[0], {"pooled": True})["recommendations"]
     assert (sorted(own["experiments"]), own["choices"]) == ([each.id for each in alike], {"settings.x": "b"})
     assert own["interval_pct"][0] < 8 < own["interval_pct"][1]
     assert (foreign["experiments"], foreign["comparison"][0]["choices"]) == ([other.id], {"settings.x": "c"})
@@ -64,6 +64,6 @@ def test_experiments_with_one_baseline_pool_their_repeats_and_others_keep_their_
 def test_imported_variants_stay_apart_in_a_pool_though_their_known_settings_are_the_same(store):
     variants, setups = [{"variant": "before"}, {"variant": "after"}], [{"settings": {"jit": {"asked": "off"}}}] * 2
     experiment = stored(store, "labelled", made_up([100, 120], factors=variants, setups=setups))
-    assert recommendations.recommend(store, experiment, pooled=True)["recommendations"][0]["choices"] == {
+    assert recommendations.recommend(store, experiment, {"pooled": True})["recommendations"][0]["choices"] == {
         "variant": "after"
     }

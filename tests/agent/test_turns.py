@@ -74,7 +74,7 @@ def test_two_engines_get_the_same_time_never_at_once_and_their_rests_count_in_no
 
 def test_a_resting_server_does_no_work_and_a_killed_one_has_its_whole_repeat_run_again(lab):
     workload = {"tool": "sysbench", "script": "oltp_write_only", "table_size": 1000, "duration": "4s"}
-    matrix = lab.matrix(workload=workload, settings=SMALL, vary={"settings.jit": ["on", "off"]}, paired=True)
+    matrix = lab.matrix(workload=workload, settings=SMALL, vary={"settings.geqo": ["on", "off"]}, paired=True)
     run = lab.start("run", matrix)
     eventually(lambda: len(lab.processes("sysbench")) == len(postmasters(lab)) == 2, 900)
 
@@ -93,7 +93,7 @@ def test_a_resting_server_does_no_work_and_a_killed_one_has_its_whole_repeat_run
 
 
 def test_ctrl_c_leaves_no_server_stopped_and_ansible_alone_takes_turns_too(lab):
-    keys = {"settings": SMALL, "vary": {"settings.jit": ["on", "off"]}, "paired": True}
+    keys = {"settings": SMALL, "vary": {"settings.geqo": ["on", "off"]}, "paired": True}
     run = lab.start("run", lab.matrix(workload={"scale": 1, "duration": "1h"}, **keys))
     eventually(lambda: len(lab.load_is_running()) == 2, 900)
     time.sleep(0.5)
@@ -109,6 +109,6 @@ def test_ctrl_c_leaves_no_server_stopped_and_ansible_alone_takes_turns_too(lab):
 
 def test_servers_that_do_not_fit_in_memory_together_are_refused_before_any_trial(lab):
     each = f"{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') * 0.55 / 2**20:.0f}MB"
-    matrix = lab.matrix(settings={"shared_buffers": each}, vary={"settings.jit": ["on", "off"]}, paired=True)
+    matrix = lab.matrix(settings={"shared_buffers": each}, vary={"settings.geqo": ["on", "off"]}, paired=True)
     assert "memory" in lab.run("run", matrix, status=2).stderr
     assert {trial["state"] for trial in lab.json("show", "test")["trials"]} == {"queued"}

@@ -58,14 +58,14 @@ def fill(lab, seed, experiments, trials_each, **details):
     result, host = seed
     noise, ids = random.Random(1), itertools.count()
     levels = {"settings.commit_delay": list(range(trials_each // REPEATS // 4 or 1)), "workload.clients": [2, 8]}
-    matrix, plan = read_matrix(str(lab.matrix(vary=levels | {"settings.jit": ["on", "off"]}, repeats=REPEATS)))
+    matrix, plan = read_matrix(str(lab.matrix(vary=levels | {"settings.geqo": ["on", "off"]}, repeats=REPEATS)))
     with Store(lab.home) as store, store.transaction():
         for number in range(experiments):
             experiment = store.experiments.add(plan["experiment"] | {"uid": f"u{number}"}, "done", "lab.yml")
             store.experiments.save_plan(experiment.id, matrix, plan | {"trials": []})
             store.experiments.add_host(experiment.id, host)
             for spec in plan["trials"][:trials_each]:
-                gain = 1.2 if spec["settings"]["jit"] == "off" else 1
+                gain = 1.2 if spec["settings"]["geqo"] == "off" else 1
                 metrics = {name: value * gain * noise.lognormvariate(0, 0.03) for name, value in result.metrics.items()}
                 own = {"bundle_id": str(next(ids)), "metrics": metrics, "details": result.details | details}
                 trial = store.trials.append(experiment.id, spec, host.kind, host.name)
@@ -160,7 +160,7 @@ def readers(_):
     paths = [path.format(page=1, experiment=1, trial=2) for path in PAGES.values()]
     paths += [f"/api/v1/experiments/1{part}" for part in ("", "/progress", "/logs/ansible", "/recommendations")]
     with contextlib.closing(Lab()) as lab, served(lab) as address:
-        matrix = lab.matrix(vary={"settings.jit": ["on", "off"]}, repeats=3)
+        matrix = lab.matrix(vary={"settings.geqo": ["on", "off"]}, repeats=3)
         fetch(f"{address}/api/v1/experiments", matrix.read_bytes())
         deadline = time.monotonic() + 900
 

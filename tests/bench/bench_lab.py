@@ -43,7 +43,7 @@ def many_hosts(lab):
         for name in names:
             network.add(name)
         workload = {"scale": 1, "clients": 2, "rate": 20, "duration": "30s"}
-        matrix = lab.matrix(workload=workload, vary={"settings.jit": ["on", "off"]}, repeats=4)
+        matrix = lab.matrix(workload=workload, vary={"settings.geqo": ["on", "off"]}, repeats=4)
         four, one = (timed(lab.run, "run", matrix, "-i", network.inventory(*hosts)) for hosts in (names, names[:1]))
     yield f"four hosts {four:.0f} s, one host {one:.0f} s: {four / one:.3f} (target: at most 0.35)"
 

@@ -91,7 +91,7 @@ def background(lab):
     """Sets a server's rate in the turns that follow a heavy writer's against that in its other turns."""
     sql = f"""UPDATE pgbench_accounts SET bid = 1 WHERE aid BETWEEN 2 AND current_setting('{SIZE}')::int;
         UPDATE pgbench_branches SET bbalance = 0"""
-    variants = {"light": {f"settings.{SIZE}": 1}, "twin": {f"settings.{SIZE}": 1, "settings.jit": "off"}}
+    variants = {"light": {f"settings.{SIZE}": 1}, "twin": {f"settings.{SIZE}": 1, "settings.geqo": "off"}}
     variants["heavy"] = {f"settings.{SIZE}": 300, "settings.shared_buffers": "1MB"}
     workload = {"script": {"sql": sql}, "scale": 1, "duration": "8s", "keep_log": True}
     document, _ = run(lab, workload, {}, variants=variants, paired=True, repeats=8)

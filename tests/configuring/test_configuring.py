@@ -70,7 +70,8 @@ def test_any_machine_gets_values_within_the_versions_bounds_that_add_up_and_star
             ), kind
             assert not risk_of_setting(name, value)
         size = {name: conf.in_unit(value, "B") for name, value in values.items()}
-        sessions = size["max_connections"] * (2 * MB + 2 * size["work_mem"])
+        hashes = 2 * size["work_mem"] * (2 if version >= 15 else 1)
+        sessions = size["max_connections"] * (2 * MB + size["shared_buffers"] / 512 + hashes)
         taken = size["shared_buffers"] + size["wal_buffers"] + 4 * size["maintenance_work_mem"] + sessions
         assert taken <= document["memory"]["total"] <= 0.9 * machine["memory"]
         assert size["min_wal_size"] < size["max_wal_size"] <= (machine["disk_size"] or 1 << 60) / 2
@@ -190,3 +191,20 @@ def test_an_imported_log_gives_the_size_of_the_wal(tmp_path):
     with Store(released_home(tmp_path)) as released:
         found = by_name(configured(released, like="server", **LAB))
     assert (found["max_wal_size"][1], found["shared_buffers"]) == ("scaled", ("8GB", "rule"))
+
+
+def test_the_servers_own_workers_and_hashes_count_and_its_workers_stay(store):
+    has = "autovacuum_max_workers=10, hash_mem_multiplier=8, max_worker_processes=27, autovacuum_work_mem=4GB"
+    size = {name: conf.in_unit(value, "B") for name, (value, _) in by_name(configured(store, has=has, **LAB)).items()}
+    upkeep = size["maintenance_work_mem"] + 10 * size["autovacuum_work_mem"]
+    assert size["shared_buffers"] * (1 + 118 / 512) + upkeep + 108 * 2 * 8 * size["work_mem"] <= 0.9 * 32 * GB
+    assert "max_worker_processes" not in size
+    assert by_name(configured(store, has=has, cpus=32, memory="96GB"))["max_worker_processes"][0] == "51"
+    assert by_name(configured(store, cpus=8, memory="96GB"))["maintenance_work_mem"][0] == "2047MB"
+
+
+def test_an_import_is_not_measured_for_another_machine_and_keeps_its_connections(store):
+    factors = [{"settings.io_method": method, "settings.max_connections": 300} for method in ("worker", "sync")]
+    stored(store, "sheet", made_up([100, 150], factors=factors))
+    found = by_name(configured(store, like="sheet", version=15, **LAB))
+    assert ("io_method" in found, found["max_connections"][0]) == (False, "300")

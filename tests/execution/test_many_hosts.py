@@ -14,12 +14,12 @@ import pytest
 from dashboard import BEARER, client_of
 from hosts import Network, missing_tools
 from lab import CHECKOUT, Lab, eventually
-from pgdyno.engine.source import local_cache
+from pgdyno.engine.source import local_lab
 from pgdyno.execution.allowlist import make_allowlist
 
 pytestmark = pytest.mark.root
 LIGHT = {"scale": 1, "clients": 2, "rate": 100, "duration": "3s"}
-VARY = {"settings.jit": ["on", "off"]}
+VARY = {"settings.geqo": ["on", "off"]}
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def network(lab, chunks):
 
 def assert_each_counted_once(trials, repeats):
     done = [trial for trial in trials if trial["state"] == "done"]
-    assert Counter((t["repeat"], t["factors"]["settings.jit"]) for t in done) == Counter(
+    assert Counter((t["repeat"], t["factors"]["settings.geqo"]) for t in done) == Counter(
         (repeat, value) for repeat in range(1, repeats + 1) for value in ("on", "off")
     )
     assert len({(trial["repeat"], trial["host"]) for trial in done}) == repeats
@@ -112,7 +112,7 @@ def test_a_packed_engine_outlasts_a_run_on_another_host_that_shares_the_cache(la
     }
     lab.playbook(
         lab.write("pack.yml", [play]),
-        pgdyno_lab={"state_dir": lab.state, "cache_dir": local_cache()},
+        pgdyno_lab={"state_dir": lab.state, "cache_dir": local_lab().cache},
         pgdyno_engine_patch_files=sorted(CHECKOUT.glob("patches/18/*.patch")),
     )
     with contextlib.closing(Lab()) as neighbour:

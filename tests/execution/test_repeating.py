@@ -53,7 +53,7 @@ def test_extend_adds_repeats_with_fresh_seeds_and_plan_learns_the_noise(lab):
     assert [len(row["values"]) for row in more["recommendations"][0]["comparison"]] == [3, 3]
 
     few, many = (
-        lab.json("plan", lab.matrix(settings=SMALL, vary={"settings.jit": ["on", "off"]}, repeats=count))["outlook"]
+        lab.json("plan", lab.matrix(settings=SMALL, vary={"settings.geqo": ["on", "off"]}, repeats=count))["outlook"]
         for count in (3, 30)
     )
     assert (few["experiments"], few["smallest_gain_pct"] > many["smallest_gain_pct"] > 0) == ([1], True)
@@ -62,7 +62,7 @@ def test_extend_adds_repeats_with_fresh_seeds_and_plan_learns_the_noise(lab):
 
 def test_identical_failures_stop_an_experiment_early(lab):
     workload = {"script": {"sql": "SELECT * FROM missing"}, "scale": 1, "duration": "1s"}
-    matrix = lab.matrix(workload=workload, settings=SMALL, vary={"settings.jit": ["on", "off"]}, repeats=50)
+    matrix = lab.matrix(workload=workload, settings=SMALL, vary={"settings.geqo": ["on", "off"]}, repeats=50)
     message = lab.run("run", matrix, status=1).stderr
     assert "stopped early, since the first 3 trials failed" in message
     assert 'relation "missing" does not exist' in message

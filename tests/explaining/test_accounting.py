@@ -7,8 +7,10 @@ import pytest
 from pgdyno.explaining import stalls
 from pgdyno.explaining.amounts import Move, Side
 from pgdyno.explaining.findings import Accounting
+from pgdyno.explaining.stalls import doing
 from pgdyno.explaining.vocabulary import figure
 from pgdyno.model.records import Trial
+from pgdyno.model.setups import WAIT
 from pgdyno_agent.collecting.profile import fold
 
 
@@ -134,3 +136,11 @@ def test_a_figure_has_no_exponent():
         "100",
         "45,954",
     ]
+
+
+def test_of_two_equal_waits_both_are_named():
+    said = {
+        doing({f"{WAIT}IO: WalSync": one, f"{WAIT}LWLock: WALWrite": other}, {})
+        for one, other in ((2.1, 1.9), (1.9, 2.1))
+    }
+    assert (len(said), "about equally" in min(said)) == (1, True)

@@ -121,3 +121,20 @@ def test_syslog_without_a_year_crosses_the_new_year(history):
         (None, 0, None),
         (None, 300, 1 << 20),
     ]
+
+
+@pytest.mark.parametrize(("write_s", "timeout"), [(1.5, "5min"), (3200, "60min")])
+def test_idle_hours_are_not_taken_for_a_long_timeout(history, write_s, timeout):
+    log = server_log(20, 3600, 2000, "time")
+    if write_s > 300:
+        log = log.replace("write=1.500", f"write={write_s}.000")
+    found = history(log)
+    assert (
+        found["in_force"]["checkpoint_timeout"]["value"],
+        "= 2,000 MB." in " ".join(found["advice"]["arithmetic"]),
+    ) == (timeout, True)
+
+
+def test_advice_names_only_the_settings_of_the_logs_version(history):
+    old = server_log(20, 60, 540, "xlog", sync_s=4).replace("WAL file", "transaction log file")
+    assert "checkpoint_flush_after" not in str(history(old)["advice"])

@@ -125,7 +125,7 @@ def test_an_export_reads_back_to_the_same_advice(tmp_path):
         assert (first.goal, advice["verdict"], advice["choices"]) == (goal, "change", {"variant": "good"})
         assert [each["choices"]["variant"] for each in advice["excluded"]] == ["risky", "aborts", "slow tail"]
         assert "1 configuration would need a patched engine" in advice["notes"][0]
-        import_paths(store, [write(tmp_path, "second.csv", export.export(store, first, "csv", [])[0])])
+        import_paths(store, [write(tmp_path, "second.csv", export.export(store, first, "csv")[0])])
         (again,) = map(recommendations.advice_document, advising.advice_for(store, store.experiments.newest_first()[0]))
     assert {**again, "notes": [], "comparison": []} == {**advice, "notes": [], "comparison": []}
 

@@ -22,7 +22,7 @@ settings:
   work_mem: 4MB
   {key}: {fine}
 vary:
-  settings.jit: [on, off]
+  settings.geqo: [on, off]
   settings.{key}:
     - {fine}
     - {value}
@@ -70,12 +70,19 @@ def test_the_shipped_catalogue_is_the_engines_and_agrees_with_it(chunks):
         ("checkpoint_timeout", "5min", "30MB", "a time from 30s to 1d", 10),
     ],
 )
-def test_a_known_engine_refuses_and_an_unknown_one_doubts(chunks, tmp_path, key, fine, value, hint, line):
+def test_a_slip_is_refused_unless_the_engines_source_may_differ(
+    chunks, tmp_path, monkeypatch, key, fine, value, hint, line
+):
     text = MATRIX.format(key=key, fine=fine, value=value)
     for route in ("plans", "experiments"):
         refused = client_of(chunks.home).post(f"/api/v1/{route}", json={"matrix": text}, headers=BEARER)
         assert (refused.status_code, hint in refused.json["error"], refused.json["line"]) == (400, True, line)
     assert hint in chunks.run("plan", chunks.write("typos.yml", text), status=2).stderr
+    for engine in ("patched", "system"):
+        refused = planned(client_of(tmp_path), f"{text}engine: {engine}")
+        assert (refused.status_code, refused.json["line"]) == (400, line)
+    (tmp_path / "own.tar").touch()
+    monkeypatch.setenv("PGDYNO_SOURCE", str(tmp_path / "own.tar"))
     doubted = planned(client_of(tmp_path), text).json
     assert (hint in doubted["outlook"]["doubts"][0], doubted["doubtful_line"]) == (True, line)
 
@@ -122,14 +129,14 @@ def test_all_that_the_launch_page_offers_is_accepted(tmp_path):
         {"question": "compare", "setting": "Work_Mem", "values": "4mb, 64MB"},
         {"question": "compare", "setting": "max_wal_size", "values": "1GB,8GB", "objective": "p99_ms"},
         {"question": "patch", "patch": "fix.patch"},
-        {"question": "capacity", "limit": "20ms", "setting": "jit", "values": "on, off"},
+        {"question": "capacity", "limit": "20ms", "setting": "geqo", "values": "on, off"},
         {"question": "tune", "dump": "shop.sql", "script": "q.sql", "space": "memory, planner"},
     ],
     ids=json.dumps,
 )
 def test_each_question_gives_a_matrix_that_can_be_launched(tmp_path, asked):
     for name, content in {
-        "fix.patch": "--- a\n",
+        "fix.patch": "--- /dev/null\n+++ b/NOTE\n@@ -0,0 +1 @@\n+a\n",
         "q.sql": "SELECT 1;",
         "shop.sql": "-- PostgreSQL database dump\n",
     }.items():

@@ -41,14 +41,14 @@ def test_defaults():
 def test_values_mean_what_a_dba_means():
     (trial,) = trials(
         BASE
-        + "settings: {FSYNC: off, log_file_mode: 0600, work_mem: 4 mb, jit: No}\n"
+        + "settings: {FSYNC: off, log_file_mode: 0600, work_mem: 4 mb, geqo: No}\n"
         + "repeats: 1\nvary: {settings.Autovacuum: [on]}"
     )
     assert trial["settings"] == {
         "fsync": "off",
         "log_file_mode": "0600",
         "work_mem": "4MB",
-        "jit": "No",
+        "geqo": "No",
         "autovacuum": "on",
     }
     assert trial["factors"] == {"settings.autovacuum": "on"}
@@ -58,15 +58,15 @@ def test_values_mean_what_a_dba_means():
     "text",
     [
         "\ufeff---\r\n# A title\r\n\r\n"
-        "name: m\r\nworkload:\r\n  duration: 60\r\nvary:\r\n  settings.jit: [on, off]\r\n",
+        "name: m\r\nworkload:\r\n  duration: 60\r\nvary:\r\n  settings.geqo: [on, off]\r\n",
         "Name: m\nWORKLOAD: {Duration: 1 MIN, Tool: PgBench, script: TPCB-like}\n"
-        "Engine: Patched\nVary: {Settings.JIT: [on, off]}",
-        "name: m\nworkload.duration: 1m\nsettings:\nvary:\n  settings:\n    jit:\n    - 'on'\n    - \"off\"\n",
-        "name: m\nworkload: {duration: 60s}\nvary: {settings.jit: [on, off]}".encode("utf-16"),
+        "Engine: Patched\nVary: {Settings.GEQO: [on, off]}",
+        "name: m\nworkload.duration: 1m\nsettings:\nvary:\n  settings:\n    geqo:\n    - 'on'\n    - \"off\"\n",
+        "name: m\nworkload: {duration: 60s}\nvary: {settings.geqo: [on, off]}".encode("utf-16"),
     ],
 )
 def test_other_spellings_give_the_same_plan(text):
-    assert trials(text) == trials("name: m\nworkload: {duration: 60s}\nvary: {settings.jit: [on, off]}")
+    assert trials(text) == trials("name: m\nworkload: {duration: 60s}\nvary: {settings.geqo: [on, off]}")
 
 
 @pytest.mark.parametrize(
@@ -84,11 +84,11 @@ def test_other_spellings_give_the_same_plan(text):
         (BASE + "vary: {clients: [1]}", "nearest valid one is workload.clients"),
         (BASE + "vary: {work_mem: [1MB]}", "nearest valid one is settings.work_mem"),
         (BASE + "repeats: 1\nrepeats: 2", "line 4: duplicate key repeats"),
-        (BASE + "settings: {jit: on, JIT: off}", "duplicate key settings.jit"),
-        (BASE + "settings: {jit: on}\nsettings.jit: off", "duplicate key settings.jit"),
-        (BASE + "vary: {settings.jit: []}", "vary.settings.jit: the list is empty"),
-        (BASE + "vary: {settings.jit: on}", "expected a list"),
-        (BASE + "vary: {settings.jit: [on, on]}", "listed twice"),
+        (BASE + "settings: {geqo: on, GEQO: off}", "duplicate key settings.geqo"),
+        (BASE + "settings: {geqo: on}\nsettings.geqo: off", "duplicate key settings.geqo"),
+        (BASE + "vary: {settings.geqo: []}", "vary.settings.geqo: the list is empty"),
+        (BASE + "vary: {settings.geqo: on}", "expected a list"),
+        (BASE + "vary: {settings.geqo: [on, on]}", "listed twice"),
         ("name: m\nworkload: {duration: 10sek}", "workload.duration: unknown unit 'sek'; the nearest valid one is s "),
         ("name: m\nworkload: {duration: 1500ms}", "workload.duration"),
         ("name: m\nworkload: {duration: 1e999}", "workload.duration"),
@@ -169,7 +169,7 @@ def test_a_profile_names_the_disk_and_takes_only_the_limits_that_were_given(keys
 
 
 def test_each_profile_is_a_condition_with_blocks_of_its_own():
-    vary = "vary: {storage.profile: [hdd, ssd, none], settings.jit: [on, off]}"
+    vary = "vary: {storage.profile: [hdd, ssd, none], settings.geqo: [on, off]}"
     planned = trials(BASE + f"repeats: 1\nstorage: {{device: emulated}}\n{vary}")
     assert len({(trial["block"], trial["storage"]["stand_in"]) for trial in planned}) == 3
 

@@ -8,7 +8,7 @@ from pgdyno.errors import BadInput
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 
-USUAL = {"name": "m", "workload": {"duration": "5s"}, "vary": {"settings.jit": ["on", "off"]}}
+USUAL = {"name": "m", "workload": {"duration": "5s"}, "vary": {"settings.geqo": ["on", "off"]}}
 
 
 def planned(**keys):
@@ -44,7 +44,7 @@ def test_a_checkpoint_setting_that_all_share_does_not_stand_in_the_way():
 
 
 def test_nor_does_one_that_they_only_spell_differently():
-    variants = {"a": {"settings.max_wal_size": "4GB"}, "b": {"settings": {"max_wal_size": "4096MB", "jit": "off"}}}
+    variants = {"a": {"settings.max_wal_size": "4GB"}, "b": {"settings": {"max_wal_size": "4096MB", "geqo": "off"}}}
     assert all("turns" in trial for trial in planned(paired=True, vary={}, variants=variants)["trials"])
 
 
@@ -60,7 +60,7 @@ def test_automatic_repeats_start_with_two_and_have_a_budget(word):
         ({"repeats": "automatic"}, "a whole number or auto"),
         ({"budget": "5m"}, "takes `repeats: auto`"),
         ({"repeats": "auto", "budget": "soon"}, "budget"),
-        ({"lab_settings": {"JIT": "off"}}, "also a choice"),
+        ({"lab_settings": {"GEQO": "off"}}, "also a choice"),
         ({"lab_settings": {"port": 1}}, "lab_settings.port"),
     ],
 )

@@ -35,14 +35,14 @@ def as_monitor(server):
 
 
 @contextlib.contextmanager
-def under_load(server):
+def under_load(server, work=WORK):
     command = [
         server.bindir / "pgbench",
         "-n",
         "--rate=20",
         "--time=600",
         "--file",
-        server.lab.write("work.sql", WORK),
+        server.lab.write("work.sql", work),
         server.dsn,
     ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as load:
@@ -68,6 +68,9 @@ def test_it_finds_the_risks_and_the_planted_faults_and_keeps_no_password(lab, se
         seen = lab.json("observe", as_monitor(server), "--for", "4s", "--name", "shop")
         assert ("This is a standby" in beside.stdout.read(), beside.wait()) == (True, 0)
     assert (seen["observation"]["missing"], lab.json("history", "replica")["observation"]["missing"]) == ({}, {})
+    replica = lab.json("history", "replica")
+    assert not {"forced_checkpoints", "backend_writes"} & {each["code"] for each in replica["findings"]}
+    assert not {"checkpoints_requested", "wal_bytes_per_commit"} & figures_of(replica).keys()
     codes = [each["code"] for each in seen["findings"]]
     assert (codes[:2], {"forced_checkpoints", "temp_files"} <= set(codes)) == (["risk"] * 2, True)
     assert "For role nobody, synchronous_commit is off" in seen["findings"][1]["summary"]
@@ -160,3 +163,12 @@ def test_a_slip_names_its_cause_and_stores_nothing(lab, server):
         complaint = lab.run("observe", dsn, *options, status=status).stderr
         assert (cause in complaint, PASSWORD in complaint) == (True, False)
     assert lab.json("list")["experiments"] == []
+
+
+def test_a_nested_statement_counts_only_in_its_caller(lab, servers):
+    server = servers(settings="shared_preload_libraries = 'pg_stat_statements'\npg_stat_statements.track = all")
+    server.sql("CREATE EXTENSION pg_stat_statements; CREATE TABLE events (n int, note text)")
+    nested = "DO $$BEGIN PERFORM pg_sleep(0.03); END$$;"
+    with under_load(server, nested):
+        statements = pgdyno.Lab(lab.home).observe(server.dsn, 2)["observation"]["statements"]
+    assert (statements[0]["text"][:2], statements[0]["share_pct"] > 90) == ("DO", True)

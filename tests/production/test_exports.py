@@ -30,7 +30,7 @@ def store(tmp_path):
 
 def exported(store, form, factors=FACTORS, **options):
     experiment = stored(store, "night run", made_up([100, 120, 150][: len(factors)], factors=factors, host="db1"))
-    return export(store, experiment, form, [], **options)[0]
+    return export(store, experiment, form, **options)[0]
 
 
 @pytest.mark.parametrize("form", [name for name, form in FORMATS.items() if form.render])
@@ -62,7 +62,10 @@ def lines_in_force(text):
 
 
 def test_for_stock_no_patched_setting_is_written(store):
-    assert lines_in_force(exported(store, "conf", stock=True)) == ["shared_buffers = '4GB'", "wal_compression = 'off'"]
+    assert lines_in_force(exported(store, "conf", goal_keys={"stock_only": True})) == [
+        "shared_buffers = '4GB'",
+        "wal_compression = 'off'",
+    ]
 
 
 def test_a_risk_in_the_baseline_is_left_out_until_it_is_accepted(store):

@@ -71,7 +71,7 @@ def test_a_file_shows_its_diff_in_check_mode_then_installs_once_and_restarts(chu
         True,
     )
     assert patched.files() == before
-    applied = lab.run(*command).stdout
+    applied = lab.run(*command, "--restart").stdout
     assert ("changed=1" in applied, "Warning" in applied, patched.values(*ADVISED)) == (True, False, ADVISED)
     assert applied.splitlines()[-1].startswith("db: The server is up, with the new settings: max_wal_size = 32MB")
     assert "changed=0" in lab.run(*command).stdout

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import lzma
+import re
 import sqlite3
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from pgdyno.tuning.scores import was_dropped
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
+# A bundle that is imported gets these over whole checkpoint cycles, and whole seconds.
+WORKED_OUT_ANEW = re.compile(r"\.metrics\.wal_\w+_per_txn: |\.details\.series\.")
 ADDED_TO_EXPORTS = ("pgdyno_apply_measured_on:",)
 
 
@@ -83,7 +86,7 @@ def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path
 
     with Store(home) as old, Store(tmp_path) as new:
         assert pipeline.import_paths(new, [home])["imported"] == 9
-        assert list(lost(outcomes(old), outcomes(new), "")) == []
+        assert [each for each in lost(outcomes(old), outcomes(new), "") if not WORKED_OUT_ANEW.search(each)] == []
 
 
 def test_its_flags_routes_roles_and_playbooks_are_all_there(interface, home):

@@ -42,7 +42,7 @@ def test_a_newer_database_is_refused(tmp_path):
 
 def test_a_repeat_stays_on_one_host_and_trials_can_be_appended_meanwhile(tmp_path):
     plan = make_plan(
-        parse(b"{name: m, workload: {duration: 1s}, vary: {settings.jit: [on, off]}, repeats: 2}", CHECKOUT)
+        parse(b"{name: m, workload: {duration: 1s}, vary: {settings.geqo: [on, off]}, repeats: 2}", CHECKOUT)
     )
     with Store(tmp_path) as store:
         experiment = store.experiments.add(plan["experiment"], "running").id

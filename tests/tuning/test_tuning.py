@@ -51,7 +51,7 @@ def test_the_space_is_bounded_by_the_engine_the_host_and_the_trials_length():
         "wal_compression": "lz4",
     }
     assert levels(load_s=200, wal_bytes=0.4 * GB)["max_wal_size"] == ("64MB", "128MB", "256MB", "1GB")
-    assert list(levels(judges_checkpoints=False)) == ["wal_compression", "commit_delay", "shared_buffers"]
+    assert list(levels(judges_checkpoints=False)) == ["commit_delay", "shared_buffers"]
 
 
 def test_pgtunes_rules():

@@ -121,7 +121,7 @@ def test_limits_in_the_address_change_the_advice_and_the_export(client):
 
     assert advised("")["choices"] == advised("max.p99_ms=")["choices"] == {"settings.size": "1MB"}
     assert advised("max.p99_ms=12")["choices"] == {"settings.size": "64kB"}
-    assert "size = '64kB'" in client.get("/api/v1/experiments/1/export?max.p99_ms=12&where=clients=4").text
+    assert "Change to size=64kB" in client.get("/api/v1/experiments/1/export?max.p99_ms=12&where=clients=4").text
 
 
 def test_the_report_downloads_under_a_plain_name(client):

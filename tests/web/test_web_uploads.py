@@ -40,7 +40,11 @@ def claiming(size, kind=tarfile.REGTYPE, data=b""):
 
 
 def left_in(folder):
-    return [file for file in folder.rglob("*") if file.is_file() and not file.name.startswith("pgdyno.sqlite3")]
+    return [
+        file
+        for file in folder.rglob("*")
+        if file.is_file() and not file.name.startswith(("pgdyno.sqlite3", ".reserve"))
+    ]
 
 
 def test_the_same_results_are_stored_once_however_they_are_packed(tmp_path):

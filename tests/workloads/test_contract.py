@@ -33,7 +33,9 @@ def test_it_has_a_part_on_the_hosts_and_its_role_exists(name):
 
 def test_each_size_has_data_of_its_own_and_nothing_else_does(name):
     for key in TOOLS[name].data_keys:
-        planned = plan(name, vary={f"workload.{key}": [2, 4], "workload.warmup": [0, 1], "settings.jit": ["on", "off"]})
+        planned = plan(
+            name, vary={f"workload.{key}": [2, 4], "workload.warmup": [0, 1], "settings.geqo": ["on", "off"]}
+        )
         data = {each["key"]: each for each in planned["datasets"]}
         assert len(data) == 2
         assert all(data[trial["dataset"]][key] == trial["workload"][key] for trial in planned["trials"])

@@ -69,6 +69,10 @@ def goal_keys() -> Json:
         keys["accept_risks"] = words("accept_risks")
     if "stock_only" in request.args:
         keys["stock_only"] = flag("stock_only")
+    if flag("pooled"):
+        keys["pooled"] = True
+    if where := [pair for pair in request.args.getlist("where") if pair]:
+        keys["where"] = where
     # A form's one field has every choice of the configuration, each on a line.
     if baseline := [line for value in request.args.getlist("baseline") for line in value.splitlines() if line.strip()]:
         keys["baseline"] = baseline

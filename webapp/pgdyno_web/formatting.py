@@ -32,7 +32,7 @@ def address(endpoint: str | None = None, anchor: str = "", **changes: object) ->
 
 def goal_query() -> dict[str, list[str]]:
     """What of this address says how results are judged, for the pages and files that must judge alike."""
-    kept = ("objective", "min_gain_pct", "accept_risks", "stock_only", "baseline")
+    kept = ("objective", "min_gain_pct", "accept_risks", "stock_only", "baseline", "pooled", "condition", "where")
     return {key: own for key, own in request.args.lists() if key in kept or key.startswith(("min.", "max."))}
 
 

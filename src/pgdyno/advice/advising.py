@@ -11,7 +11,7 @@ from pgdyno.advice.verdicts import Advice, advise
 from pgdyno.errors import BadInput
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, conditions_of
-from pgdyno.model.factors import describe_factors, name_of
+from pgdyno.model.factors import Factors, describe_factors, given_in, name_of
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.results.probes import stored_probes
@@ -38,19 +38,28 @@ def _with_risks(trial: Trial, risks: list[str]) -> Trial:
     return dataclasses.replace(trial, setup={**trial.setup, "risks": listed})
 
 
-def trials_with_risks(store: Store, experiment: Experiment) -> list[Trial]:
-    """For a table that has to carry them without the facts that they were judged by."""
-    trials = {trial.id: trial for trial in trials_of(store, experiment)}
-    for condition in conditions_of(list(trials.values())):
-        for configuration in condition.configurations:
-            risks = safety.risks_of(configuration, condition.configurations[0])
-            trials |= {trial.id: _with_risks(trial, risks) for trial in configuration.trials}
+def trials_behind(store: Store, experiment: Experiment, advice: list[Advice]) -> list[Trial]:
+    """For a table, which has to carry their risks without the facts that they were judged by.
+
+    If the question picks or pools trials, the table has those, with the baseline's first.
+    """
+    wanted = experiment.goal
+    is_picked = bool(wanted.where or wanted.pooled or wanted.baseline)
+    trials = {} if is_picked else {trial.id: trial for trial in trials_of(store, experiment)}
+    conditions = [each.condition for each in advice] if is_picked else conditions_of(list(trials.values()))
+    compared = [(condition, each) for condition in conditions for each in condition.configurations]
+    for number, (condition, configuration) in enumerate(compared):
+        risks = safety.risks_of(configuration, condition.configurations[0])
+        for trial in configuration.trials:
+            factors = given_in(condition.given) | configuration.choices if wanted.pooled else trial.factors
+            placed = dataclasses.replace(trial, combination=number, factors=factors) if is_picked else trial
+            trials[trial.id] = _with_risks(placed, risks)
     return list(trials.values())
 
 
 def advice_for(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> list[Advice]:
-    wanted = goal.override(experiment.goal, goal_keys)
-    return [advise(each, wanted) for each in with_baseline(conditions_of(trials_of(store, experiment)), wanted)]
+    """Every view of a question starts here, so that all answer the same one."""
+    return [advice for sources, advice in sourced_advice(store, experiment, goal_keys) if experiment.id in sources]
 
 
 def with_baseline(conditions: list[Condition], wanted: Goal) -> list[Condition]:
@@ -66,11 +75,8 @@ def with_baseline(conditions: list[Condition], wanted: Goal) -> list[Condition]:
     )
 
 
-def _pooled_advice(
-    store: Store, experiment: Experiment, goal_keys: Json | None = None
-) -> list[tuple[list[int], Advice]]:
+def _pooled_advice(store: Store, experiment: Experiment, wanted: Goal) -> list[tuple[list[int], Advice]]:
     """From every experiment with this one's kinds of host and workloads: advice for each baseline, its own first."""
-    wanted = goal.override(experiment.goal, goal_keys)
     probes = stored_probes(store)
     own = with_baseline(conditions_of(trials_of(store, experiment, probes)), wanted)
     alike = {each.identity: [(experiment.id, each)] for each in own if each.configurations[0].measured}
@@ -94,33 +100,36 @@ def _pooled_advice(
 
 
 def sourced_advice(
-    store: Store, experiment: Experiment, goal_keys: Json | None, pooled: bool
+    store: Store, experiment: Experiment, goal_keys: Json | None = None
 ) -> list[tuple[list[int], Advice]]:
-    """Each with the experiments that it comes from."""
-    if pooled:
-        return _pooled_advice(store, experiment, goal_keys)
-    return [([experiment.id], advice) for advice in advice_for(store, experiment, goal_keys)]
+    """Each with the experiments that it comes from. Pooled, some may be of other baselines than this experiment's."""
+    wanted = goal.override(experiment.goal, goal_keys)
+    if wanted.pooled:
+        found = _pooled_advice(store, experiment, wanted)
+    else:
+        conditions = with_baseline(conditions_of(trials_of(store, experiment)), wanted)
+        found = [([experiment.id], advise(each, wanted)) for each in conditions]
+    meant = [
+        (sources, advice)
+        for sources, advice in found
+        if is_meant(advice.condition.workload | advice.condition.given, wanted.where)
+    ]
+    if wanted.where and not meant:
+        raise _choice_needed(f"no condition has {' and '.join(wanted.where)}", [advice for _, advice in found])
+    return meant
 
 
-def matching(advice: list[Advice], where: Sequence[str]) -> list[Advice]:
-    """The conditions that match every KEY=VALUE."""
+def is_meant(condition: Factors, where: Sequence[str]) -> bool:
+    """Whether it matches every KEY=VALUE."""
     wanted = {key.strip().lower(): value.strip().lower() for key, _, value in (pair.partition("=") for pair in where)}
-
-    def matches(condition: Condition) -> bool:
-        given = {key: str(value).lower() for key, value in (condition.workload | condition.given).items()}
-        given |= {name_of(key): value for key, value in given.items()}
-        return wanted.items() <= given.items()
-
-    if where and not any(matches(each.condition) for each in advice):
-        raise _choice_needed(f"no condition has {' and '.join(where)}", advice)
-    return [each for each in advice if matches(each.condition)]
+    given = {key: str(value).lower() for key, value in condition.items()}
+    return wanted.items() <= (given | {name_of(key): value for key, value in given.items()}).items()
 
 
-def pick(advice: list[Advice], where: list[str]) -> Advice | None:
-    found = matching(advice, where)
-    if len(found) > 1:
-        raise _choice_needed("advice differs by condition", found)
-    return found[0] if found else None
+def the_only(advice: list[Advice]) -> Advice | None:
+    if len(advice) > 1:
+        raise _choice_needed("advice differs by condition", advice)
+    return advice[0] if advice else None
 
 
 def _choice_needed(problem: str, advice: list[Advice]) -> BadInput:

@@ -4,21 +4,23 @@ import statistics
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from pgdyno.advice import blind_spots
+from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS, fewest_checkpoints
 from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.advice.oddities import shows_no_noise
+from pgdyno.matrix import versions
 from pgdyno.model import rates
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.factors import within
+from pgdyno.model.factors import DEFAULT, within
 from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal, Trial
-from pgdyno.model.settings import CHECKPOINT_SETTINGS, OF_ONE_MACHINE
+from pgdyno.model.settings import JUDGED_OVER_CHECKPOINTS, OF_ONE_MACHINE
 from pgdyno.model.spellings import meaning
 from pgdyno.model.turns import against_metric
 from pgdyno.model.words import plural
 from pgdyno.results.caveats import RATE_TOLERANCE
 from pgdyno.workloads.registry import METRICS
 
-LEAST_CHECKPOINTS = 2
 FAILED_SHARE_TOLERANCE = 0.001
 SET_BY_CHECKPOINTS = ("wal_size_bytes", "checkpoint_max_s")
 BOUNDLESS = 3  # A bound this many times beyond all that was seen says only that the repeats are few.
@@ -47,20 +49,16 @@ def kept_rate(trial: Trial) -> bool:
     return not (trial.warns("rate_not_kept") or trial.metrics.get("skipped") or behind)
 
 
-def fewest_checkpoints(trials: list[Trial]) -> float | None:
-    """None if the trials do not say."""
-    counts = [0 if trial.warns("no_checkpoint") else trial.metrics.get("checkpoints") for trial in trials]
-    return min((count for count in counts if count is not None), default=None)
-
-
 def checkpoint_settings_among(changes: Mapping[str, object]) -> list[str]:
-    return [name for name in within("settings", changes) if CHECKPOINT_SETTINGS.fullmatch(name)]
+    return [name for name in within("settings", changes) if JUDGED_OVER_CHECKPOINTS.fullmatch(name)]
 
 
 def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) -> Iterator[Objection]:
     if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
+    for reason in blind_spots.against_comparing(configuration, baseline, goal):
+        yield Objection(reason, settled=False)
     if configuration.held_to and METRICS[goal.objective].is_latency:
         yield Objection("each trial ran at its own highest rate, so latencies cannot be compared", settled=False)
     if shows_no_noise(configuration, baseline, goal.objective):
@@ -79,8 +77,13 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
 
 
 def no_real_change(configuration: Configuration, baseline: Configuration) -> Iterator[Objection]:
-    """Advice must be something that an export can carry."""
+    """Advice must be something that an export can carry, and all that differed."""
     changes = configuration.changes_from(baseline)
+    if changes.keys() - {"variant"} and (differs := blind_spots.other_version(configuration, baseline)):
+        yield Objection(f"{differs}, so the gain may be the version's. Measure both on one", settled=False)
+    for name, value in within("settings", changes).items() if "storage" not in configuration.setup else ():
+        if value != DEFAULT and (why := versions.slip(name, str(value), configuration.major_version)):
+            yield Objection(f"{why}; correct its label", settled=False)
     for name in filter(OF_ONE_MACHINE.fullmatch, within("settings", changes)):
         yield Objection(f"{name} belongs to one machine, so no export can carry it")
     before = baseline.in_force
@@ -124,6 +127,8 @@ def why_unmeasured(name: str, trials: list[Trial]) -> str | None:
         return "a crash missed the worst point"
     if METRICS[name].is_latency and not all(map(kept_rate, trials)):
         return "the rate was not kept"
+    if why := blind_spots.part_of_a_cycle(name, trials):
+        return why
     seen = fewest_checkpoints(trials)
     if name in SET_BY_CHECKPOINTS and seen is not None and seen < LEAST_CHECKPOINTS:
         return f"a trial saw fewer than {LEAST_CHECKPOINTS} checkpoints"

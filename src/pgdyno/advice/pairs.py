@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgdyno.advice import effects, gates
+from pgdyno.advice import blind_spots, effects, gates
 from pgdyno.advice.blocks import fit
 from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model.conditions import Condition, Configuration
@@ -63,6 +63,8 @@ def verdict_on(pair: Pair, effect: effects.Effect | None, wanted: Goal) -> tuple
         ]
     if not (effect and effect.interval_pct):
         return "inconclusive", [*troubles, f"an interval takes two trials of each that measured {metric.name}"]
+    if blind := list(blind_spots.against_comparing(pair.second, pair.first, wanted)):
+        return "inconclusive", [*troubles, *blind]
     low, high = effect.interval_pct
     if high < 0 and effect.gain_pct <= -wanted.min_gain_pct:
         return "regression", troubles
@@ -70,4 +72,6 @@ def verdict_on(pair: Pair, effect: effects.Effect | None, wanted: Goal) -> tuple
         return "inconclusive", [*troubles, *unjudged]
     if low > 0 and effect.gain_pct >= wanted.min_gain_pct:
         return "improvement", troubles
+    if why := blind_spots.why_they_tie(pair.second, pair.first, wanted):
+        return "inconclusive", [*troubles, why]
     return "same" if max(-low, high) < wanted.min_gain_pct else "inconclusive", troubles

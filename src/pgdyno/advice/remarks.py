@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator
 
-from pgdyno.advice import gates, safety
+from pgdyno.advice import blind_spots, gates, safety
 from pgdyno.advice.effects import Effect
 from pgdyno.advice.oddities import OddTrial
 from pgdyno.advice.side_effects import SideEffect
@@ -94,12 +94,14 @@ def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
         and timing != "apart"
     ):
         found.append("A configuration that missed some repeats has its average corrected for the drift between them.")
+    if len(versions := sorted({v for each in condition.configurations for v in blind_spots.versions_of(each)})) > 1:
+        found.append(f"These trials ran on PostgreSQL {' and '.join(versions)}.")
     if baseline.failed:
         found.append(f"{len(baseline.failed)} of the baseline's trials failed, and their repeats do not count.")
     if goal.limits and chosen.measured and not list(gates.broken_limits(chosen, goal)):
         found.append(_scope_of_limits(condition, chosen))
     names = gates.checkpoint_settings_among(chosen.changes_from(baseline))
-    if names and gates.fewest_checkpoints(chosen.measured) is None:
+    if names and blind_spots.fewest_checkpoints(chosen.measured) is None:
         found.append(f"The results do not say how many checkpoints a trial saw; {', '.join(names)} takes two or more.")
     found += [
         f"The risk {r} was accepted: {RISKS[r]}." for r in goal.accept_risks if r in safety.risks_of(chosen, baseline)

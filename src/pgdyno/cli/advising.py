@@ -35,8 +35,8 @@ def recommend(
 
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline)
-        document = recommendations.recommend(store, experiment, keys, where or [], pooled)
+        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline, where, pooled)
+        document = recommendations.recommend(store, experiment, keys)
         document = summaries.with_history(document, store, experiment)
     (print_json if as_json else print_recommendation)(document)
     if not (as_json or pooled):
@@ -50,7 +50,7 @@ def compare(
     objective: Objective = None,
     min_gain_pct: MinGain = None,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit 1 on one, or if a side has no result.")
+        bool, typer.Option("--fail-on-regression", help="Exit 1 on one, or if one could not show.")
     ] = False,
     as_json: AsJson = False,
     baseline: Baseline = None,
@@ -78,5 +78,8 @@ def compare(
         raise PgdynoError("there is a regression")
     if fail_on_regression and document["unmeasured"]:
         raise PgdynoError(
-            f"{plural(document['unmeasured'], 'comparison')} had a side with no result, so a regression could not show"
+            f"{plural(document['unmeasured'], 'comparison')} had a side with no result that counts, so a regression "
+            "could not show"
         )
+    if fail_on_regression and document["left_out"]:
+        raise PgdynoError(f"{plural(len(document['left_out']), 'configuration')} had nothing to be compared with")

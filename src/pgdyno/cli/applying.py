@@ -66,9 +66,9 @@ def apply(
             experiment = store.experiments.find(str(file))
         except NotFound as error:
             raise NotFound(f"cannot read {file}: there is no such file, and {error}") from None
-        keys = goal_keys(experiment, objective, goal_limit, min_gain_pct, accept_risk, stock, baseline)
+        keys = goal_keys(experiment, objective, goal_limit, min_gain_pct, accept_risk, stock, baseline, where, pooled)
         servers = Servers(store.home, inventory, limit, check, restart, plan, False, complain, catch_interrupts())
-        _conclude(applying.apply_advice(store, experiment, servers, where or [], keys, pooled), as_json)
+        _conclude(applying.apply_advice(store, experiment, servers, keys), as_json)
 
 
 @app.command()

@@ -31,6 +31,9 @@ def configure(
     version: Annotated[str | None, typer.Option(metavar="N", help="PostgreSQL's, from 13. Default: 18.")] = None,
     workload: Annotated[str | None, typer.Option(help="oltp (the default), read, or an experiment's name.")] = None,
     patched: Annotated[bool, typer.Option("--patched", help="The server runs the patched engine.")] = False,
+    has: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="The server's own, such as autovacuum_max_workers=8.")
+    ] = None,
     form: Annotated[str, typer.Option("--format", help=" | ".join(FORMATS))] = "conf",
     matrix: Annotated[bool, typer.Option("--matrix", help="Write the matrix that would measure the rules.")] = False,
     as_json: AsJson = False,
@@ -49,6 +52,7 @@ def configure(
         "version": version,
         "workload": workload,
         "patched": patched or None,
+        "has": ",".join(has or []),
     }
     with Store(paths.home()) as store, in_flags():
         stated = given(Description, hardware | use)

@@ -3,7 +3,7 @@
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.goal_options import Baseline, Objective, Where
+from pgdyno.cli.goal_options import Baseline, Objective, Pooled, Where
 from pgdyno.cli.output import AsJson, Name, print_json, say
 from pgdyno.model.factors import describe_factors
 from pgdyno.store.store import Store
@@ -13,14 +13,21 @@ app = typer.Typer()
 
 @app.command()
 def why(
-    name: Name, objective: Objective = None, where: Where = None, baseline: Baseline = None, as_json: AsJson = False
+    name: Name,
+    objective: Objective = None,
+    where: Where = None,
+    baseline: Baseline = None,
+    pooled: Pooled = False,
+    as_json: AsJson = False,
 ) -> None:
     """Account for each difference from the baseline: the waits, statements, counters and functions that moved."""
     from pgdyno.explaining import explanations
 
     with Store(paths.home()) as store:
         document = explanations.why(
-            store, store.experiments.find(name), {"objective": objective, "baseline": baseline}, where
+            store,
+            store.experiments.find(name),
+            {"objective": objective, "baseline": baseline, "where": where, "pooled": pooled},
         )
     if as_json:
         print_json(document)

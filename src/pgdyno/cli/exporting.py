@@ -30,8 +30,8 @@ def export(
     """Write the advised configuration to standard output; without a `change` verdict, the baseline."""
     with Store(paths.home()) as store:
         experiment = store.experiments.find(name)
-        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline)
-        text, advice = exports.export(store, experiment, form.lower(), where or [], keys, False, pooled, changes_only)
+        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline, where, pooled)
+        text, advice = exports.export(store, experiment, form.lower(), keys, changes_only)
     if advice and advice.verdict != "change":
         complain(f"{'There is nothing to change' if changes_only else 'This is the baseline'}. {advice.summary}")
     typer.echo(text.encode(), nl=False)

@@ -29,6 +29,8 @@ def goal_keys(
     risks: list[str] | None,
     stock: bool,
     baseline: list[str] | None = None,
+    where: list[str] | None = None,
+    pooled: bool = False,
 ) -> Json:
     """Limits and risks add to the matrix's."""
     bounds: Json = dict(experiment.goal.limits)
@@ -45,4 +47,6 @@ def goal_keys(
         "accept_risks": ",".join([*experiment.goal.accept_risks, *(risks or [])]),
         "stock_only": stock or None,
         "baseline": baseline,
+        "where": where,
+        "pooled": pooled,
     }

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Stock, goal_keys
+from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
 from pgdyno.cli.output import AsJson, print_json, say
 from pgdyno.matrix import goal
 from pgdyno.store.store import Store
@@ -28,6 +28,8 @@ def report(
     min_gain_pct: MinGain = None,
     accept_risk: AcceptRisk = None,
     stock: Stock = False,
+    where: Where = None,
+    pooled: Pooled = False,
 ) -> None:
     """Write a standalone HTML report, the same as Markdown with images, and the trials as CSV."""
     from pgdyno.reports import reporting
@@ -35,7 +37,9 @@ def report(
 
     with Store(paths.home()) as store:
         experiments = [
-            goal.asked_of(found, goal_keys(found, objective, limit, min_gain_pct, accept_risk, stock, baseline))
+            goal.asked_of(
+                found, goal_keys(found, objective, limit, min_gain_pct, accept_risk, stock, baseline, where, pooled)
+            )
             for found in map(store.experiments.find, dict.fromkeys(names))
         ]
         place = output or Path(f"{reporting.file_stem(experiments[0].name)}-report")

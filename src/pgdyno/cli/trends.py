@@ -21,7 +21,9 @@ def trend(
     name: Name,
     objective: Objective = None,
     min_gain_pct: MinGain = None,
-    fail_on_regression: Annotated[bool, typer.Option("--fail-on-regression", help="Exit 1 on a new one.")] = False,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit 1 on a new one, or if the last run failed.")
+    ] = False,
     new_within: Annotated[int, typer.Option(min=1, metavar="N", help="A step is new for this many experiments.")] = 7,
     as_json: AsJson = False,
 ) -> None:
@@ -54,3 +56,5 @@ def trend(
         say("\n".join(["", *document["notes"], document["summary"]]))
     if fail_on_regression and document["new_regression"]:
         raise PgdynoError("there is a new regression")
+    if fail_on_regression and document["unmeasured"]:
+        raise PgdynoError(f"experiment {document['unmeasured'][-1]} lacks a result, so a regression could not show")

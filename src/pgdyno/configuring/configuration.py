@@ -13,7 +13,9 @@ from pgdyno.configuring.likeness import KINDS
 from pgdyno.configuring.machine import Description, Machine
 from pgdyno.configuring.memory import Budget, MemoryUse
 from pgdyno.configuring.weighing import Weighing
+from pgdyno.errors import BadInput
 from pgdyno.model import settings
+from pgdyno.model.factors import describe_factors
 from pgdyno.model.machines import Hardware
 from pgdyno.model.words import plural, size
 from pgdyno.production.export import format_named, rendered
@@ -56,13 +58,20 @@ def configure(store: Store, stated: Description) -> Configured:
     machine = machines.described(store, stated)
     weighed, total = Weighing(store, machine), machine.hardware.get("memory_bytes")
     chosen, unused = weighed.choices, list(dict.fromkeys(weighed.unused))
-    use = Budget(total, chosen).use() if total else None
+    use = Budget(machine, chosen).use() if total else None
     notes = [f"Not used: {why}" for why in unused[:MOST_UNUSED_NAMED]]
     notes += [f"{plural(len(unused) - MOST_UNUSED_NAMED, 'more result')} did not fit either."] * (
         len(unused) > MOST_UNUSED_NAMED
     )
     if use and total:
-        notes.insert(0, f"With every connection at work, this takes at most {size(use['total'])} of {size(total)}.")
+        notes.insert(
+            0, f"With two sorts or hashes in every connection, this takes {size(use['total'])} of {size(total)}."
+        )
+        if not Budget(machine, chosen).adds_up:
+            raise BadInput(
+                f"no configuration fits in {size(total)} beside the server's own {describe_factors(machine.has)}; "
+                "state fewer connections, or lower values under `has`"
+            )
         if int(chosen["max_connections"].value) < machine.connections:
             notes.insert(0, f"max_connections is lower than was asked for. {chosen['max_connections'].reason}")
     else:

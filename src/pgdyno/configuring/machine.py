@@ -1,29 +1,62 @@
 """The server to configure: as described, or like one that was observed or benchmarked."""
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from pgdyno.configuring import likeness
 from pgdyno.configuring.likeness import KINDS
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.inputs.hardware import DescribedHardware
+from pgdyno.matrix import versions
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.machines import NEWEST_VERSION, OLDEST_VERSION, Hardware
 from pgdyno.model.records import Experiment
+from pgdyno.model.setups import Details
+from pgdyno.model.spellings import as_the_server_takes
 from pgdyno.observing import stand_in
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.observations import observation_of
+from pgdyno.store.imports import CONF
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
-from pgdyno_agent.formats.applied import PATCHED_SIGN
+from pgdyno_agent.formats.applied import BEARING_ON_MEMORY, PATCHED_SIGN
 
 USUAL_CONNECTIONS = 100
 MOSTLY_READS = 0.05
 Major = Annotated[
     int, BeforeValidator(lambda text: str(text).partition(".")[0]), Field(ge=OLDEST_VERSION, le=NEWEST_VERSION)
 ]
+
+
+def _pairs(text: str) -> dict[str, str]:
+    return {
+        name.strip().lower(): value.strip().lower()
+        for name, _, value in (p.partition("=") for p in text.split(",") if p.strip())
+    }
+
+
+def _checked(text: str) -> str:
+    for name, value in _pairs(text).items():
+        if name not in BEARING_ON_MEMORY:
+            raise ValueError(f"expected NAME=VALUE, for any of {', '.join(BEARING_ON_MEMORY)}, not {name[:60]!r}")
+        if why := _refusal(name, value):
+            raise ValueError(why)
+    return text
+
+
+def _refusal(name: str, value: str) -> str | None:
+    is_plain = name == "huge_pages" or re.fullmatch(r"-1|[1-9][\d.]* ?[a-zA-Z]*|0", value)
+    return versions.refusal(name, value, None) or (None if is_plain else f"{name} must be a plain number")
+
+
+def _kept(settings: Mapping[str, str]) -> dict[str, str]:
+    """What a server has, as far as it bears on the rules."""
+    names = [name for name in (*BEARING_ON_MEMORY, "max_connections") if name in settings]
+    return {name: as_the_server_takes(name, settings[name]) for name in names if not _refusal(name, settings[name])}
 
 
 class Description(DescribedHardware):
@@ -34,6 +67,7 @@ class Description(DescribedHardware):
     version: Major | None = None
     workload: str | None = None
     patched: bool | None = None
+    has: Annotated[str, Field(max_length=1000), AfterValidator(_checked)] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +82,7 @@ class Machine:
     runs: Experiment | None = None
     observed: tuple[Experiment, Observed] | None = None
     logged: HistoryDocument | None = None
+    has: dict[str, str] = field(default_factory=dict)
 
     def is_named(self, experiment: Experiment) -> bool:
         return self.runs is not None and self.runs.id == experiment.id
@@ -67,6 +102,7 @@ def described(store: Store, stated: Description) -> Machine:
     kind, runs = _workload(store, stated.workload) if stated.workload else (base.kind, base.runs)
     patched = base.patched if stated.patched is None else stated.patched
     connections, version = stated.connections or base.connections, stated.version or base.version
+    base = replace(base, has=base.has | _kept(_pairs(stated.has or "")))
     return replace(
         base, hardware=hardware, connections=connections, version=version, kind=kind, patched=patched, runs=runs
     )
@@ -86,24 +122,25 @@ def _as_observed(experiment: Experiment, seen: Observed) -> Machine:
     kind = "read" if stand_in.writing_share(seen) < MOSTLY_READS and seen.total("commits") else "oltp"
     version = min(NEWEST_VERSION, observation["server"]["version"])
     patched = PATCHED_SIGN in observation["settings"]
-    return Machine(
-        observation["hardware"], int(seen.number("max_connections")), version, kind, patched, None, (experiment, seen)
-    )
+    has = _kept({name: row["value"] for name, row in observation["settings"].items()})
+    connections = int(seen.number("max_connections"))
+    return Machine(observation["hardware"], connections, version, kind, patched, observed=(experiment, seen), has=has)
 
 
 def _as_benchmarked(store: Store, experiment: Experiment) -> Machine:
     """With several kinds of host, like the first."""
     baselines = [each.configurations[0] for each in conditions_of(store.trials.of(experiment.id))]
-    if not (baseline := next((each for each in baselines if each.measured), None)):
-        return Machine({}, USUAL_CONNECTIONS, NEWEST_VERSION, "oltp", logged=history_of(store, experiment))
-    details = store.trials.details(baseline.measured[0].id)
-    read_back = details.get("settings", {}).get("max_connections")
-    connections = read_back["setting"] if read_back else USUAL_CONNECTIONS
-    version = baseline.major_version or NEWEST_VERSION
-    return Machine(
-        likeness.hardware_of(details),
-        int(connections),
-        min(max(version, OLDEST_VERSION), NEWEST_VERSION),
-        None,
-        runs=experiment,
-    )
+    baseline = next((each for each in baselines if each.measured), None)
+    details = store.trials.details(baseline.measured[0].id) if baseline else Details()
+    settings = {
+        name: value
+        for conf in store.imports.of(experiment.id, CONF)[-1:]
+        for name, value in conf.document["settings"].items()
+    }
+    settings |= baseline.settings if baseline else {}
+    has = _kept(settings | {name: row["value"] for name, row in details.get("settings", {}).items()})
+    connections = int(float(has.get("max_connections", USUAL_CONNECTIONS)))
+    if not baseline:
+        return Machine({}, connections, NEWEST_VERSION, "oltp", logged=history_of(store, experiment), has=has)
+    version = min(max(baseline.major_version or NEWEST_VERSION, OLDEST_VERSION), NEWEST_VERSION)
+    return Machine(likeness.hardware_of(details), connections, version, None, runs=experiment, has=has)

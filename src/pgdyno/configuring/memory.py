@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from pgdyno.configuring.choices import Choices, bytes_of
+from pgdyno.configuring.machine import Machine
 from pgdyno.tuning.space import SORTS_IN_A_CONNECTION
 
 MB = 1 << 20
 USABLE = 0.9  # The rest is the system's.
 BYTES_PER_CONNECTION, MOST_FOR_CONNECTIONS = 2 * MB, 0.4
+MOST_FOR_BUFFERS, MOST_FOR_BOTH = 0.5, 0.72  # With their page tables, and with the connections too.
+BUFFER_BYTES_PER_PAGE_TABLE_BYTE = 512  # Eight bytes for each page of 4 kB, in every process.
 LEAST_CONNECTIONS = 10  # The server reserves three.
 LEAST_WORK_MEM = 64 << 10
 DEFAULTS = {"wal_buffers": "16MB", "autovacuum_max_workers": "3", "max_parallel_workers": "8", "work_mem": "0"}
+DEFAULTS |= {"autovacuum_work_mem": "-1", "huge_pages": "try", "max_worker_processes": "8"}
 
 
 class MemoryUse(TypedDict):
-    """In bytes. `total` is the sum of the four before it, and is at most nine tenths of the machine's."""
+    """In bytes. `total` is the sum of the four before it, and `connections` includes page tables."""
 
     shared: int
     connections: int
@@ -30,25 +34,48 @@ def most_connections(memory_bytes: int) -> int:
 
 @dataclass(frozen=True)
 class Budget:
-    memory_bytes: int
+    """What is not among the `choices` stays as the machine's server has it."""
+
+    machine: Machine
     choices: Choices
 
-    def _value(self, name: str) -> str:
-        return self.choices[name].value if name in self.choices and self.choices[name].value != "-1" else DEFAULTS[name]
+    def value(self, name: str) -> str:
+        defaults = DEFAULTS | {"hash_mem_multiplier": "2" if self.machine.version >= 15 else "1"}
+        value = self.choices[name].value if name in self.choices else self.machine.has.get(name, "-1")
+        return defaults[name] if value == "-1" else value
+
+    def count(self, name: str) -> int:
+        return int(float(self.value(name)))
 
     def _bytes(self, name: str) -> int:
-        return int(bytes_of(name, self._value(name)))
+        return int(bytes_of(name, self.value(name)))
+
+    @property
+    def _sessions(self) -> int:
+        return self.count("max_connections") + self.count("max_parallel_workers")
 
     @property
     def sorts(self) -> int:
-        return SORTS_IN_A_CONNECTION * (int(self._value("max_connections")) + int(self._value("max_parallel_workers")))
+        return SORTS_IN_A_CONNECTION * self._sessions
+
+    @property
+    def work_mems(self) -> float:
+        """Any of the sorts may be a hash."""
+        return self.sorts * float(self.value("hash_mem_multiplier"))
+
+    @property
+    def page_table_share(self) -> float:
+        """Of the shared buffers' size. With `try`, a server may have got no huge pages."""
+        processes = self._sessions + self.count("autovacuum_max_workers")
+        return 0 if self.value("huge_pages") == "on" else processes / BUFFER_BYTES_PER_PAGE_TABLE_BYTE
 
     def use(self) -> MemoryUse:
-        """Each autovacuum worker takes maintenance_work_mem, and so does one CREATE INDEX."""
+        """Each autovacuum worker takes its memory, and one CREATE INDEX takes maintenance_work_mem."""
         shared = self._bytes("shared_buffers") + self._bytes("wal_buffers")
-        connections = int(self._value("max_connections")) * BYTES_PER_CONNECTION
-        maintenance = (int(self._value("autovacuum_max_workers")) + 1) * self._bytes("maintenance_work_mem")
-        queries = self.sorts * self._bytes("work_mem")
+        connections = self.count("max_connections") * BYTES_PER_CONNECTION + int(self.page_table_share * shared)
+        vacuum = "maintenance_work_mem" if self.value("autovacuum_work_mem") == "-1" else "autovacuum_work_mem"
+        maintenance = self.count("autovacuum_max_workers") * self._bytes(vacuum) + self._bytes("maintenance_work_mem")
+        queries = int(self.work_mems * self._bytes("work_mem"))
         total = shared + connections + maintenance + queries
         return {
             "shared": shared,
@@ -61,8 +88,8 @@ class Budget:
     @property
     def left_for_queries(self) -> float:
         use = self.use()
-        return USABLE * self.memory_bytes - (use["total"] - use["queries"])
+        return USABLE * self.machine.hardware["memory_bytes"] - (use["total"] - use["queries"])
 
     @property
     def adds_up(self) -> bool:
-        return self.left_for_queries >= max(self.use()["queries"], self.sorts * LEAST_WORK_MEM)
+        return self.left_for_queries >= max(self.use()["queries"], self.work_mems * LEAST_WORK_MEM)

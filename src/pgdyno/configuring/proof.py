@@ -14,12 +14,13 @@ from pgdyno_agent.formats import conf
 
 SCRIPTS = {"oltp": "tpcb-like", "read": "select-only", None: "tpcb-like"}
 OF_THE_WORKLOAD = ("workload", "database", "storage", "lab_settings", "objective", "limits")
+UNTESTED = ("max_connections", "jit")  # The engines that the lab builds have no JIT.
 TIMING = ("warmup", "duration", "transactions")
 
 
 def matrix_for(store: Store, machine: Machine, chosen: Choices) -> str | None:
     """What is measured already is in both variants."""
-    held = {name: each.value for name, each in chosen.items() if each.basis == "measured" or name == "max_connections"}
+    held = {name: each.value for name, each in chosen.items() if each.basis == "measured" or name in UNTESTED}
     if not (unproven := {name: each.value for name, each in chosen.items() if name not in held}):
         return None
     timeout = chosen["checkpoint_timeout"].value if "checkpoint_timeout" in chosen else "5min"

@@ -6,10 +6,12 @@ from pgdyno.configuring import memory
 from pgdyno.configuring.choices import Choice, Choices, bytes_of
 from pgdyno.configuring.machine import Machine
 from pgdyno.configuring.memory import MB, Budget
-from pgdyno.model.words import as_setting, size
+from pgdyno.model.words import as_setting, plural, size
 
 GB = 1 << 30
 MOST_WORK_MEM = 256 * MB
+MOST_MAINTENANCE_MEM = 2047 * MB  # Before 18, a server on Windows does not start with more.
+MEMORY_FOR_A_WORKER = 64 * MB
 SEGMENT = 16 * MB
 
 
@@ -23,10 +25,11 @@ def whole(size_bytes: float, step: int = MB) -> str:
 
 def first_rules(machine: Machine) -> Choices:
     """Those that depend on no other setting."""
-    return {**_memory(machine), **_wal(machine), **_planner(machine), **_workers(machine)}
+    workers = _workers(machine)
+    return {**_memory(machine, workers), **_wal(machine), **_planner(machine), **workers}
 
 
-def _memory(machine: Machine) -> Choices:
+def _memory(machine: Machine, workers: Choices) -> Choices:
     if not (total := machine.hardware.get("memory_bytes")):
         return {}
     most, wanted = memory.most_connections(total), max(machine.connections, memory.LEAST_CONNECTIONS)
@@ -40,20 +43,38 @@ def _memory(machine: Machine) -> Choices:
             f"{wanted:,} would not fit: at 2MB each, {most:,} take 40% of the memory. "
             "Put a pooler such as PgBouncer in front."
         )
+    connections = {"max_connections": _rule(min(wanted, most), why)}
+    budget = Budget(machine, workers | connections)
+    vacuums = budget.count("autovacuum_max_workers")
+    upkeep = _rule(
+        whole(min(MOST_MAINTENANCE_MEM, total / 10 / (vacuums + 1))),
+        f"A tenth of the memory between {plural(vacuums, 'autovacuum worker')} and an index build, and under 2GB each.",
+    )
+    is_over = bytes_of("autovacuum_work_mem", budget.value("autovacuum_work_mem")) > total / 10 / (vacuums + 1)
     return {
-        "max_connections": _rule(min(wanted, most), why),
-        "shared_buffers": _rule(whole(total / 4), f"A quarter of {size(total)}."),
+        **connections,
+        "shared_buffers": _shared_buffers(total, budget),
         "effective_cache_size": _rule(
             whole(total * 3 / 4), "Three quarters of the memory. It only informs the planner."
         ),
-        "maintenance_work_mem": _rule(
-            whole(min(2 * GB, total / 40)),
-            "A tenth of the memory between three autovacuum workers and one index build, and at most 2GB each.",
-        ),
+        "maintenance_work_mem": upkeep,
+        **({"autovacuum_work_mem": upkeep} if is_over else {}),
         "wal_buffers": _rule(
             whole(min(16 * MB, total / 128)), "A 32nd of shared_buffers and at most 16MB, as the server would choose."
         ),
     }
+
+
+def _shared_buffers(total: int, budget: Budget) -> Choice:
+    beside = memory.MOST_FOR_BOTH * total - budget.count("max_connections") * memory.BYTES_PER_CONNECTION
+    fitting = min(memory.MOST_FOR_BUFFERS * total, beside) / (1 + budget.page_table_share)
+    if fitting >= total / 4:
+        return _rule(whole(total / 4), f"A quarter of {size(total)}.")
+    return _rule(
+        whole(fitting),
+        f"Less than a quarter of {size(total)}, since each process takes 2MB of page tables for each GB of it. Fewer "
+        "connections, or huge_pages = on, would leave room for more.",
+    )
 
 
 def _wal(machine: Machine) -> Choices:
@@ -90,11 +111,19 @@ def _planner(machine: Machine) -> Choices:
 
 
 def _workers(machine: Machine) -> Choices:
-    if (cpus := min(1024, machine.hardware.get("cpus", 0))) < 4:
+    fitting = machine.hardware.get("memory_bytes", 1 << 60) // MEMORY_FOR_A_WORKER
+    if (cpus := min(1024, fitting, machine.hardware.get("cpus", 0))) < 4:
         return {}
+    now = Budget(machine, {})
+    has, others = (
+        now.count("max_worker_processes"),
+        now.count("max_worker_processes") - now.count("max_parallel_workers"),
+    )
+    more = _rule(cpus + max(0, others), "One for each core, beside those that are not for parallel queries.")
     half = _rule(min(4, cpus // 2), "Half of the cores, and at most 4.")
     return {
-        "max_worker_processes": _rule(max(8, cpus), "One for each core, and at least the default."),
+        # Replication and extensions draw on these too, so they are never lowered.
+        **({"max_worker_processes": more} if int(more.value) > has else {}),
         "max_parallel_workers": _rule(cpus, "One for each core."),
         "max_parallel_workers_per_gather": half,
         "max_parallel_maintenance_workers": half,
@@ -105,12 +134,13 @@ def last_rules(machine: Machine, chosen: Choices) -> Choices:
     """Those that follow from the rest."""
     least_wal = whole(max(2 * SEGMENT, bytes_of("max_wal_size", chosen["max_wal_size"].value) / 4), SEGMENT)
     rules = {"min_wal_size": _rule(least_wal, "A quarter of max_wal_size, so that a burst finds segments ready.")}
-    if total := machine.hardware.get("memory_bytes"):
-        budget = Budget(total, chosen)
-        each = min(MOST_WORK_MEM, budget.left_for_queries / budget.sorts)
+    if "memory_bytes" in machine.hardware:
+        budget = Budget(machine, chosen)
+        each = min(MOST_WORK_MEM, budget.left_for_queries / budget.work_mems)
         why = (
-            f"The {size(budget.left_for_queries)} that are left, between {budget.sorts:,} sorts: "
-            "two for each connection and parallel worker."
+            f"The {size(max(0, budget.left_for_queries))} that are left, between {budget.sorts:,} sorts or hashes: "
+            f"two for each connection and parallel worker, "
+            f"with hash_mem_multiplier = {budget.value('hash_mem_multiplier')}."
         )
         rules["work_mem"] = _rule(
             whole(each, MB if each >= 4 * MB else memory.LEAST_WORK_MEM),

@@ -6,6 +6,7 @@ from pgdyno.configuring.evidence import Evidence, evidence_in
 from pgdyno.configuring.machine import Machine
 from pgdyno.configuring.memory import MB, Budget
 from pgdyno.configuring.observed import from_log, from_observation
+from pgdyno.matrix import versions
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import describe_factors, within
 from pgdyno.model.words import size
@@ -43,7 +44,11 @@ class Weighing:
     def _take(self, new: Choices, source: str) -> None:
         total, trial = self._machine.hardware.get("memory_bytes"), self._chosen | new
         wal = [bytes_of(name, each.value) for name, each in trial.items() if name.endswith("_wal_size")]
-        if total and not Budget(total, trial).adds_up:
+        if refused := next(
+            filter(None, (versions.refusal(n, c.value, self._machine.version) for n, c in new.items())), ""
+        ):
+            why = f"cannot be set: {refused}"
+        elif total and not Budget(self._machine, trial).adds_up:
             why = f"would not fit in the memory with {trial['max_connections'].value} connections"
         elif max(wal) > self._machine.hardware.get("disk_bytes", 1 << 60) / 2:
             why = "would take over half of the disk"
@@ -56,10 +61,9 @@ class Weighing:
         """From like hardware, and from hardware near enough to scale from. The most telling comes first."""
         machine, alike, scalable = self._machine, [], []
         for evidence in self._for_this_workload():
-            is_vouched_for = not evidence.hardware and machine.is_named(evidence.experiment)
-            if why := None if is_vouched_for else self._obstacle(evidence):
+            if why := self._obstacle(evidence):
                 self.unused.append(f"{evidence.title} {why}.")
-            elif is_vouched_for or likeness.is_alike(evidence.hardware, machine.hardware):
+            elif likeness.is_alike(evidence.hardware, machine.hardware):
                 alike.append(evidence)
             elif evidence.refutes or not evidence.better.keys() & set(SHARES_OF_MEMORY):
                 self.unused.append(f"{evidence.title} {_ran_on(evidence)}.")
@@ -139,7 +143,7 @@ class Weighing:
                 taken[name] = Choice(
                     chosen[name].value, chosen[name].basis, chosen[name].reason + further, chosen[name].experiment
                 )
-            elif name != "max_connections":
+            elif name not in ("max_connections", "max_worker_processes"):
                 taken[name] = Choice(value, "measured", reason, evidence.experiment.id)
         return taken
 

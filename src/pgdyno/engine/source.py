@@ -11,9 +11,9 @@ def release_tarball() -> Path:
     """The same tarball that the engines `stock` and `patched` are built from here."""
     given = os.environ.get("PGDYNO_SOURCE")
     wanted = {"kind": "tarball", "path": os.path.abspath(given)} if given else {"kind": "release"}
-    return Path(source.obtain(wanted, local_cache())["path"])
+    return Path(source.obtain(wanted, local_lab().cache)["path"])
 
 
-def local_cache() -> Path:
-    """Where this machine keeps sources and built engines, as a lab host."""
-    return Lab.from_options({"cache_dir": os.environ.get("PGDYNO_CACHE")}).cache
+def local_lab() -> Lab:
+    """This machine as a lab host, with its cache of sources and built engines."""
+    return Lab.from_options({f"{name}_dir": os.environ.get(f"PGDYNO_{name.upper()}") for name in ("cache", "state")})

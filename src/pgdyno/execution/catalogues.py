@@ -1,17 +1,22 @@
 """Checks a plan's settings against what earlier trials read from its engines."""
 
+import base64
+import difflib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import catalogue, engines
+from pgdyno.matrix import catalogue, engines, versions
 from pgdyno.matrix.catalogue import Catalogue
 from pgdyno.model.plans import Plan
+from pgdyno.model.settings import KNOWN_NAMES
 from pgdyno.store.home import DATABASE
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.spec import EngineSpec
 
 MOST_EXPERIMENTS = 100
+NEARLY_THE_SAME = 0.85
 BUILT = ("patched", "stock")
 
 
@@ -45,7 +50,7 @@ def _is_the_same(one: EngineSpec, other: EngineSpec) -> bool:
 
 
 def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
-    """Raises what a known engine would refuse. Returns what it probably would, if it could have changed or is new."""
+    """Raises what an engine would refuse. Returns what it probably would, if its source could have changed."""
     doubts: list[str] = []
     faults: list[str] = []
     for engine in (engine for engine in plan["engines"] if engine["settings"]):
@@ -53,7 +58,23 @@ def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
             title = f"engine {engine['name']}" + f" ({found.version})" * bool(found.version)
             can_change = engine["source"]["kind"] in ("folder", "tarball")
             own = catalogue.objections(found.settings, title, engine["settings"])
-            (faults if found.version and not can_change else doubts).extend(own)
+            (doubts if can_change else faults).extend(own)
+        else:
+            has_own_source = engine["source"]["kind"] not in ("release", "installed")
+            (doubts if has_own_source else faults).extend(_slips(engine))
     if faults:
         raise BadInput("\n".join(faults))
     return doubts
+
+
+def _slips(engine: EngineSpec) -> Iterator[str]:
+    """Of an engine that no trial has read. A fork or a newer version may have any name that is not nearly another."""
+    patches = b"".join(base64.b64decode(patch["base64"]) for patch in engine["patches"]).lower()
+    for name, values in engine["settings"].items():
+        if "." in name or f'"{name}"'.encode() in patches or f"'{name}'".encode() in patches:
+            continue
+        if name in KNOWN_NAMES:
+            refusals = (versions.refusal(name, value, None) for value in values if not engine["patches"])
+            yield from (f"settings.{name}: {why}." for why in refusals if why)
+        elif near := difflib.get_close_matches(name, KNOWN_NAMES, 1, NEARLY_THE_SAME):
+            yield f"settings.{name}: PostgreSQL has no such setting. The nearest is {near[0]}."

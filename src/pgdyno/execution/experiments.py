@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pgdyno import paths
 from pgdyno.errors import BadInput
-from pgdyno.execution import catalogues, taken_dumps, workers
+from pgdyno.execution import preflight, taken_dumps, workers
 from pgdyno.execution.playbook import check_inventory, run_playbook
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
@@ -44,7 +44,7 @@ def usable_inventory(inventory: Path | None) -> Path:
 
 def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path) -> Experiment:
     store.require_room()
-    catalogues.check(store.home, inventory, plan)
+    preflight.check(store.home, inventory, plan)
     matrix, address = database.without_address(matrix) if "inputs" in plan else (matrix, None)
     with store.transaction():
         experiment = store.experiments.add(plan["experiment"], "queued", str(inventory))

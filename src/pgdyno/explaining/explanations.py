@@ -7,7 +7,7 @@ from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
 from pgdyno.explaining import stalls
 from pgdyno.explaining.amounts import Move, Side, moves
-from pgdyno.explaining.findings import PER_SECOND, Accounting, Finding, Kind, plan_change, plan_in, statement_in
+from pgdyno.explaining.findings import PER_SECOND, Accounting, Finding, Kind, has_plan_changed, plan_in, statement_in
 from pgdyno.explaining.vocabulary import figure
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors
@@ -25,13 +25,16 @@ TIMED: tuple[Kind, ...] = ("wait", "statement", "function")
 
 
 class StatementPair(TypedDict):
-    """Each has the baseline's first. `ms` is for one transaction, and a plan is null unless all trials agree on it."""
+    """Each has the baseline's first. `ms` is for one transaction, and a plan is null unless all trials agree on it.
+
+    `plan_changed` is null without two plans of one kind, both generic or both made with real values.
+    """
 
     name: str
     text: str
     ms: tuple[float, float]
     plans: tuple[list[str] | None, list[str] | None]
-    plan_changed: bool
+    plan_changed: bool | None
 
 
 class Explanation(TypedDict):
@@ -61,11 +64,11 @@ class Why(TypedDict):
     notes: list[str]
 
 
-def why(store: Store, experiment: Experiment, goal_keys: Json | None = None, where: list[str] | None = None) -> Why:
+def why(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> Why:
     """The largest differences come first within each condition."""
     explanations: list[Explanation] = []
     notes: dict[str, None] = {}
-    for advice in advising.matching(advising.advice_for(store, experiment, goal_keys), where or []):
+    for advice in advising.advice_for(store, experiment, goal_keys):
         baseline, *others = advice.rows
         first = _side(store, baseline.configuration)
         measured = sorted((row for row in others if row.configuration.measured), key=lambda row: -abs(row.rank))
@@ -182,7 +185,7 @@ def _statements(first: Side, second: Side) -> list[StatementPair]:
             "text": [*statement_in(first, move.name), *statement_in(second, move.name)][0]["text"],
             "ms": (move.before, move.after),
             "plans": (plan_in(first, move.name), plan_in(second, move.name)),
-            "plan_changed": bool(plan_change(first, second, move.name)),
+            "plan_changed": has_plan_changed(first, second, move.name),
         }
         for move in heaviest[:MOST_STATEMENTS]
         if max(move.before, move.after) >= LEAST_SHOWN * max(heaviest[0].before, heaviest[0].after)

@@ -56,12 +56,16 @@ def plan_in(side: Side, name: str) -> list[str] | None:
     return list(plans.pop()) if len(plans) == 1 else None
 
 
-def plan_change(first: Side, second: Side, name: str) -> tuple[list[str], list[str]] | None:
+def has_plan_changed(first: Side, second: Side, name: str) -> bool | None:
     before, after = plan_in(first, name), plan_in(second, name)
     are_generic = {
         all(each["generic"] for each in statement_in(side, name) if each["plan"]) for side in (first, second)
     }
-    return (before, after) if before and after and before != after and len(are_generic) == 1 else None
+    return before != after if before and after and len(are_generic) == 1 else None
+
+
+def plan_change(first: Side, second: Side, name: str) -> tuple[list[str], list[str]] | None:
+    return (plan_in(first, name) or [], plan_in(second, name) or []) if has_plan_changed(first, second, name) else None
 
 
 @dataclass(frozen=True)

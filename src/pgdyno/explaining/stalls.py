@@ -9,6 +9,7 @@ from pgdyno.explaining.vocabulary import figure, wait_in_words
 from pgdyno.model.setups import BACKGROUND, WAIT, Series
 
 LEAST_AT_WORK, LEAST_EXCESS, LEAST_BUSY = 0.2, 0.25, 0.3
+AS_GOOD_AS_EQUAL = 0.8  # A second has only ten looks at each client.
 QUEUEING = " in LWLock: "  # A background process that only queues with the clients tells nothing.
 
 
@@ -52,11 +53,15 @@ def _of_the_clients(clients: list[str], then: dict[str, float], otherwise: dict[
     at_work, otherwise_at_work = (sum(counts.get(name, 0) for name in clients) for counts in (then, otherwise))
     if at_work < LEAST_AT_WORK:
         return "The clients' backends were mostly idle."
-    risen = max(clients, key=lambda name: then[name] - otherwise.get(name, 0))
-    stands_out = then[risen] - otherwise.get(risen, 0) >= LEAST_EXCESS * max(at_work, 1)
-    top = risen if stands_out else max(clients, key=then.__getitem__)
-    usual = f"{otherwise.get(top, 0) / otherwise_at_work:.0%}" if otherwise_at_work else "none"
+    rises = {name: then[name] - otherwise.get(name, 0) for name in clients}
+    stands_out = max(rises.values()) >= LEAST_EXCESS * max(at_work, 1)
+    amounts = rises if stands_out else {name: then[name] for name in clients}
+    tops = sorted(name for name in clients if amounts[name] >= AS_GOOD_AS_EQUAL * max(amounts.values()))
+    usual = f"{sum(otherwise.get(name, 0) for name in tops) / otherwise_at_work:.0%}" if otherwise_at_work else "none"
+    named = " and on ".join(wait_in_words(name.removeprefix(WAIT)) for name in tops) + " about equally" * (
+        len(tops) > 1
+    )
     return "No wait stood out: " * (not stands_out) + (
-        f"{then[top] / at_work:.0%} of the clients' time went on {wait_in_words(top.removeprefix(WAIT))}, against "
+        f"{sum(then[name] for name in tops) / at_work:.0%} of the clients' time went on {named}, against "
         f"{usual} in the other seconds."
     )

@@ -23,7 +23,7 @@ ENGINE_ONLY = b"{name: guest, workload: {scale: 1, duration: 1s}}"
 
 
 def _machine(folder: Path | None) -> Machine:
-    return Machine((folder or source.local_cache() / "guest").resolve())
+    return Machine((folder or source.local_lab().cache / "guest").resolve())
 
 
 def start(folder: Path | None, with_engine: bool = False) -> Path:

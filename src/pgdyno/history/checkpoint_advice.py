@@ -44,7 +44,7 @@ class UnmeasuredAdvice(TypedDict):
 
 
 def advise(history: History, now: InForce, disk_bytes: float | None = None) -> UnmeasuredAdvice:
-    notes = [*now.notes, *_notes(history)]
+    notes = [*now.notes, *_notes(history, now)]
     advice = UnmeasuredAdvice(
         measured=False, verdict="unknown", summary="", settings={}, longer={}, arithmetic=[], notes=notes
     )
@@ -166,7 +166,7 @@ def size_for(
     return min(size, BOUNDS[name][2])
 
 
-def _notes(history: History) -> Iterator[str]:
+def _notes(history: History, now: InForce) -> Iterator[str]:
     rows, counts = history.rows, history.counts
     if history.hurried_s and not rows:
         yield (
@@ -188,5 +188,6 @@ def _notes(history: History) -> Iterator[str]:
         yield (
             f"Syncing took {STALL_S} s or more in {len(stalls):,} of {len(rows):,} checkpoints, "
             f"and up to {max(stalls):g} s. "
-            "Commits may stall then; try a lower checkpoint_flush_after or vm.dirty_background_bytes."
+            f"Commits may stall then; try a lower {'checkpoint_flush_after or ' * (now.oldest_version >= 9.6)}"
+            "vm.dirty_background_bytes."
         )

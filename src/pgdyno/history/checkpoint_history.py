@@ -85,6 +85,7 @@ class History:
     hurried_s: list[float] = field(default_factory=list)
     counted: dict[str, int] = field(default_factory=dict)
     forcing_bytes: float = 0
+    timeout_s: float = math.inf
 
     @property
     def counts(self) -> dict[str, int]:
@@ -101,7 +102,13 @@ class History:
 
     @property
     def growth(self) -> WalGrowth:
-        stretches = [(row["interval_s"], row["wal_bytes"]) for row in self.rated]
+        stretches: list[tuple[float, float]] = []
+        for row in self.rated:
+            # A checkpoint is skipped only if nothing was written, so all this WAL is of the last timeout.
+            idle_s = row["interval_s"] - self.timeout_s if row["cause"] == "timed" and not row["restartpoint"] else 0
+            was_idle = idle_s > self.timeout_s / 2 and row["write_s"] <= self.timeout_s
+            own = [(idle_s, 0), (self.timeout_s, row["wal_bytes"])]
+            stretches += own if was_idle else [(row["interval_s"], row["wal_bytes"])]
         # The server rounds a gap down to whole seconds.
         implied = [(gap + 0.5, self.forcing_bytes) for gap in self.hurried_s if self.forcing_bytes]
         return WalGrowth(stretches if self.rows else implied, "a log")

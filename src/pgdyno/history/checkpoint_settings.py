@@ -17,6 +17,8 @@ SIZE, TIMEOUT, TARGET, SEGMENTS = (
 BOUNDS = {SIZE: ("MB", 2, 2**31 - 1), TIMEOUT: ("s", 30, 86400), TARGET: (None, 0, 1), SEGMENTS: (None, 1, 2**31 - 1)}
 CONF, LOG, DEFAULT = "the configuration", "the log", "the default"
 DEFAULT_SIZES = {SIZE: 1024, SEGMENTS: 3}
+PAUSE_S = 0.1  # After each buffer, while a checkpoint is ahead of its schedule.
+RARE_TIMEOUT_S = 3600
 TIMEOUT_TOLERANCE, SIZE_TOLERANCE, NEAR = 0.1, 2, 1.25
 
 
@@ -43,6 +45,7 @@ class InForce:
     values: dict[str, float] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    oldest_version: float = 99
 
     def settle(self, name: str, stated: float | None, seen: float | None, default: float) -> None:
         candidates = ((CONF, stated), (LOG, seen), (DEFAULT, default))
@@ -53,6 +56,7 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
     """`changes` are the reloads that the log tells of. `versions` are the oldest and newest that it could be from."""
     has_segments = versions[1] < 9.5 or (versions[0] < 9.5 and SEGMENTS in settings)
     found = InForce(SEGMENTS if has_segments else SIZE, 2 if has_segments or versions[1] < 11 else 1)
+    found.oldest_version = versions[0]
     stated, reloaded = _numbers(settings, found.notes), _numbers(changes, found.notes)
     if reloaded:
         changed = ", ".join(f"{name} to {text_of(name, value)}" for name, value in reloaded.items())
@@ -67,7 +71,7 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
         )
     if timed_s and _may_hide_a_shorter_one(history, timed_s, stated.get(TIMEOUT)):
         found.notes.append(
-            f"The server was nearly idle, and may have skipped checkpoints, so the log does not show {TIMEOUT}: "
+            f"The server was idle at times, and may have skipped checkpoints, so the log does not show {TIMEOUT}: "
             f"it is {time_text(timed_s)} or a part of that."
         )
         timed_s = None
@@ -89,10 +93,22 @@ def in_force(history: History, settings: dict[str, str], changes: dict[str, str]
 
 
 def _may_hide_a_shorter_one(history: History, seen_s: float, stated_s: float | None) -> bool:
-    """A job that runs every hour on an idle server gives it a checkpoint every hour."""
-    shorter_s, distances = stated_s or 300, [row["wal_bytes"] for row in history.rows if row["cause"] == "timed"]
+    """A job that runs every hour on an idle server gives it a checkpoint every hour.
+
+    A checkpoint spreads its writes over a share of the true timeout, so the time that it took can settle the matter.
+    """
+    shorter_s, timed = stated_s or 300, [row for row in history.rows if row["cause"] == "timed"]
+    if seen_s <= shorter_s or any(row["write_s"] > shorter_s for row in timed):
+        return False
+    distances, gaps = [row["wal_bytes"] for row in timed], history.timed_intervals_s
     is_idle = None not in distances and statistics.median(distances) < MB
-    return seen_s > shorter_s and seen_s % shorter_s == 0 and (is_idle or bool(stated_s and history.skipped()))
+    paced = [row["write_s"] for row in timed if row["buffers"] * PAUSE_S > 2 * row["write_s"] > shorter_s / 2]
+    is_uneven = history.skipped() and (stated_s or statistics.median(gaps) > 1.5 * seen_s)
+    return (
+        bool(paced and max(paced) < seen_s / 3)
+        or (seen_s % shorter_s == 0 and (is_idle or bool(is_uneven)))
+        or seen_s >= RARE_TIMEOUT_S
+    )
 
 
 def _size_seen(history: History, found: InForce, supposed: float) -> float | None:

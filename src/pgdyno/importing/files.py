@@ -11,6 +11,9 @@ from pgdyno.results.bundle import MANIFEST
 
 MAX_FILES = 5000
 MAX_DEPTH = 20
+NAMES_A_BASELINE = re.compile(
+    r"(?<![a-z])(before|base(line)?|old|orig(inal)?|stock|defaults?|control|vanilla)(?![a-z])", re.I
+)
 LAB_FILES = ("plan.json", "ansible.log")
 
 
@@ -46,9 +49,10 @@ def list_files(paths: list[Path], root: Path | None) -> Listing:
     return listing
 
 
-def _in_natural_order(path: Path) -> list[str]:
-    """run-2 comes before run-10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+def _in_natural_order(path: Path) -> tuple[bool, list[str]]:
+    """`before` comes ahead of `after`, since the first run is the baseline, and run-2 ahead of run-10."""
+    parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+    return not NAMES_A_BASELINE.search(path.name), parts
 
 
 def _walk(folder: Path, root: Path | None, listing: Listing, depth: int, is_the_labs: bool) -> None:

@@ -17,6 +17,7 @@ class Gathered(Findings):
 
     kinds: list[str] = field(default_factory=list)
     title: str = ""
+    is_ordered_by_name: bool = False
     bundles: list[Path] = field(default_factory=list)
     confs: dict[Path, dict[str, str]] = field(default_factory=dict)
     conf_layer: str = WHOLE

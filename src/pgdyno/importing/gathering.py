@@ -42,6 +42,7 @@ def gather(paths: list[Path], options: Options) -> Gathered:
     reading = _Reading(options)
     gathered = reading.gathered
     gathered.bundles, gathered.kinds = listing.bundles, [kinds.BUNDLE] * bool(listing.bundles)
+    gathered.is_ordered_by_name = not listing.named
     for source in (sheet for file in listing.sources for sheet in workbooks.sheets_of(file)):
         with reading.noting_refusal(source):
             for kind in kinds.kinds_of(source):

@@ -11,14 +11,16 @@ from pgdyno.importing.readers.pgbench_logs import EXTRA_COLUMNS
 from pgdyno.importing.readers.results_cells import MARKS, column_name, exact_factor
 from pgdyno.importing.readers.runs import Run
 from pgdyno.inputs.validation import BYTES, in_units, unknown
-from pgdyno.matrix import goal, settings
+from pgdyno.matrix import goal, settings, versions
 from pgdyno.matrix.matrix import KNOWN_KEYS, check_name
-from pgdyno.model.factors import Factors, name_of, section_of
+from pgdyno.model.factors import SECTIONS, Factors, name_of, section_of
+from pgdyno.model.settings import KNOWN_NAMES
 
 PLACE_KEYS = ("host", "host_kind")
 DISK_KEYS = ("disk", "disk.rpm", "disk.size")
 KEYS = (*PLACE_KEYS, *DISK_KEYS, "variant", "workload.connect", *KNOWN_KEYS)
 MAX_LABELS, MAX_LABEL_LENGTH = 100, 1000
+ANOTHER_LABEL = re.compile(rf"[\s,;]((?:{'|'.join(SECTIONS)})\.[\w.]+|variant|engine)\s*=", re.IGNORECASE)
 CAPTION = re.compile(r"\{line:(.+)\}")
 
 
@@ -116,9 +118,15 @@ def checked_label(key: str, value: str) -> tuple[str, str]:
     section, within = section_of(name), name_of(name)
     if not (0 < len(value) <= MAX_LABEL_LENGTH and value.isprintable()):
         raise BadInput(f"label {name}: give a value of up to {MAX_LABEL_LENGTH:,} printable characters")
+    if second := ANOTHER_LABEL.search(value):
+        raise BadInput(f"label {name}: its value has a second label, {second[1][:60]}; give each on its own")
     disk_bytes({name: value})
     if section == "settings" and within:
-        return name, settings.resolve({within: value}).get(within, value)
+        value = settings.resolve({within: versions.unquoted(value)}).get(within, value)
+        is_filled_in = value in ("{file}", "{folder}") or CAPTION.fullmatch(value)
+        if within in KNOWN_NAMES and not is_filled_in and (why := versions.refusal(within, value, None)):
+            raise BadInput(f"label {name}: {why}")
+        return name, value
     if name not in KEYS and not (section == "kernel" and re.fullmatch(r"[\w.-]+", within)):
         suffixed = [known for known in KEYS if known.endswith(f".{name}")]
         raise BadInput(unknown("label", name, suffixed or (*KEYS, f"settings.{name}")))

@@ -5,6 +5,7 @@ import re
 import uuid
 
 from pgdyno.errors import BadInput
+from pgdyno.importing import grown_sheets
 from pgdyno.importing.configurations import is_a_correction, laid_over, with_confs
 from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.labelling import comparable_with, doubtful_keys, place_runs, relabelled, takes_imports
@@ -15,6 +16,8 @@ from pgdyno.importing.readers.runs import Run
 from pgdyno.importing.readers.server_log import LoggedHistory
 from pgdyno.importing.trial_specs import RunDocument
 from pgdyno.matrix import goal
+from pgdyno.model.conditions import conditions_of
+from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import HEADLINES
 from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Experiment, Json, Trial
@@ -36,6 +39,7 @@ def store_results(store: Store, gathered: Gathered, options: Options, outcome: O
     holders = {} if chosen else {key: store.imports.holder(key, options.name) for key in keys}
     experiment = chosen or _experiment(store, gathered, options, holders)
     outcome.experiments[experiment.id] = experiment.name
+    grown_sheets.recognise(store, experiment, gathered.runs, options)
     entries = {entry.key: entry for entry in store.imports.of(experiment.id)}
     fresh = [run for run in gathered.runs if outcome.count(is_new=not (holders.get(run.key) or run.key in entries))]
     _store_conf(store, experiment, gathered, options, outcome, fresh)
@@ -53,8 +57,19 @@ def store_results(store: Store, gathered: Gathered, options: Options, outcome: O
     if UNPAIRED not in experiment.notes and any(run.repeat is None for run in fresh):
         store.experiments.add_note(experiment.id, UNPAIRED)
     outcome.warnings += [*doubtful_keys(options.labels), *place_runs(store, experiment)]
+    if fresh and not entries and gathered.is_ordered_by_name:
+        outcome.warnings += _chance_baseline(store, experiment, fresh)
     if fresh and not entries and not (options.name or chosen):
         outcome.comparable = comparable_with(store, experiment)
+
+
+def _chance_baseline(store: Store, experiment: Experiment, runs: list[Run]) -> list[str]:
+    """A table states its own order, and so do files that the user names one by one."""
+    compared = [each for each in conditions_of(store.trials.of(experiment.id)) if len(each.configurations) > 1]
+    if not compared or runs[0].repeat is not None or len({run.source for run in runs}) < 2:
+        return []
+    choices = describe_factors(compared[0].configurations[0].choices) or "the one without labels"
+    return [f"the baseline is {choices}, going by the files' names. To judge against another, pick it as the baseline"]
 
 
 def _store_conf(

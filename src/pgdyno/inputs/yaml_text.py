@@ -84,7 +84,8 @@ class _Converter:
         if isinstance(node, yaml.ScalarNode) and not node.style:
             if INTEGER.fullmatch(node.value):
                 return int(node.value)
-            if DECIMAL.fullmatch(node.value):
+            # 2.100 may be two thousand and one hundred, which only the key's own reader can tell.
+            if DECIMAL.fullmatch(node.value) and not re.fullmatch(r"[1-9]\d{0,2}\.\d\d0", node.value):
                 return float(node.value)
         return node.value
 

@@ -1,5 +1,6 @@
 """An engine's settings with their units and ranges, and what they say against a value."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -52,6 +53,7 @@ def from_trial(settings: Mapping[str, SettingRow]) -> Catalogue:
     }
 
 
+@functools.cache
 def shipped(engine: str) -> Catalogue:
     """That of the engine that pgdyno builds on x86-64, for use before a trial has read a host's own."""
     whole = msgspec.json.decode(Path(__file__).with_name("catalogue.json").read_bytes(), type=Catalogue)
@@ -81,12 +83,12 @@ def objections(catalogue: Catalogue, title: str, wanted: Mapping[str, list[str]]
         elif entry["context"] == "internal":
             yield f"settings.{name}: {title} only shows this, and it cannot be changed."
         else:
-            for value in (value for value in values if not _fits(name, entry, value.strip().lower())):
+            for value in (value for value in values if not fits(name, entry, value.strip().lower())):
                 hint = f" The nearest is {nearest(value, entry['options'])}." if entry["options"] else ""
                 yield f"settings.{name}: {title} rejects {value!r}: it takes {takes(entry)}.{hint}"
 
 
-def _fits(name: str, entry: Entry, word: str) -> bool:
+def fits(name: str, entry: Entry, word: str) -> bool:
     if entry["type"] == "enum":
         options = [*map(str.lower, entry["options"] or []), *UNLISTED_OPTIONS.get(name, ())]
         is_switch = bool({"on", "off"} & set(options)) and conf.boolean(word) is not None

@@ -123,6 +123,8 @@ def _source(key: str, definition: Definition, folder: Path) -> SourceSpec:
 
 
 def _pin(key: str, repository: str, ref: str) -> str:
+    if re.search(r"\.\.|[*?[]|^\^|\^[@!-]", ref):
+        raise BadInput(f"{key}.ref: {ref[:100]} is a range or a pattern. Give one branch, tag or commit")
     if os.path.isdir(repository):
         command = ["git", "-C", repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"]
     elif COMMIT.fullmatch(ref):
@@ -135,6 +137,9 @@ def _pin(key: str, repository: str, ref: str) -> str:
         result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BadInput(f"{key}.git: cannot run git: {error}") from None
-    if not (commits := COMMIT.findall(result.stdout)):
+    # ls-remote also lists every ref that only ends in this one. Git itself prefers a tag to a branch.
+    listed = {name: commit for commit, _, name in (line.partition("\t") for line in result.stdout.splitlines())}
+    names = [f"{place}{ref}{peeled}" for place in ("", "refs/", "refs/tags/", "refs/heads/") for peeled in ("^{}", "")]
+    if not (commits := [listed[name] for name in ("", *names) if COMMIT.fullmatch(listed.get(name, ""))]):
         raise BadInput(f"{key}: cannot find {ref} in {repository}. {result.stderr.strip()}".strip())
-    return str(commits[-1])
+    return commits[0]

@@ -11,7 +11,7 @@ from pgdyno.errors import BadInput
 from pgdyno.inputs.spreadsheet import number
 from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.model.records import OF_ONE_QUESTION, Experiment, Goal, Json
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import METRICS
 
@@ -43,6 +43,8 @@ def _as_typed(value: object, unit: str = "%") -> object:
     """2,000 is two thousand and 2,5 is two and a half, with or without the figure's own unit."""
     typed = re.fullmatch(r"\s*([\d.,' \u00a0\u202f]*\d)\s*(.*?)\s*", value) if isinstance(value, str) else None
     readings = [figure for mark in ".," if typed and (figure := number(typed[1], mark)) is not None]
+    if typed and len(set(readings)) > 1 and "." in typed[1] and (typed[1][-1] == "0" or unit in ("tps", "bytes", "")):
+        raise ValueError(f"{typed[1]} could be {readings[0]} or {readings[1]}; write one of those")
     return f"{readings[0]}{'' if typed[2].lower() == unit else typed[2]}" if typed and readings else value
 
 
@@ -80,12 +82,14 @@ def _by_metric(limits: Json) -> Json:
 
 
 def override(goal: Goal, fields: Json | None) -> Goal:
-    """A stored goal, with some of its keys given anew in the matrix's syntax, and perhaps another `baseline`."""
+    """A stored goal, with some of its keys given anew in the matrix's syntax, or those of one question."""
     given = {key: value for key, value in (fields or {}).items() if value is not None}
     baseline = _choices(given.pop("baseline")) if "baseline" in given else goal.baseline
+    where, pooled = list(given.pop("where", goal.where)), bool(given.pop("pooled", goal.pooled))
     for key in given.keys() - KEYS:
-        raise BadInput(unknown("key", key, (*KEYS, "baseline")))
-    return dataclasses.replace(resolve(dataclasses.asdict(goal) | given) if given else goal, baseline=baseline)
+        raise BadInput(unknown("key", key, (*KEYS, *OF_ONE_QUESTION)))
+    aim = resolve(dataclasses.asdict(goal) | given) if given else goal
+    return dataclasses.replace(aim, baseline=baseline, where=where, pooled=pooled)
 
 
 def asked_of(experiment: Experiment, fields: Json | None) -> Experiment:
@@ -106,6 +110,13 @@ def _choices(given: Mapping[str, object] | Sequence[str]) -> dict[str, str]:
     return choices
 
 
+def _plain(value: object) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        raise ValueError(f"expected a number, not {value!r}") from None
+
+
 def _bounds(metric: Metric, limit: object) -> dict[str, float]:
     """A bare number bounds the metric on its bad side."""
     key = f"limits.{metric.name}"
@@ -117,9 +128,9 @@ def _bounds(metric: Metric, limit: object) -> dict[str, float]:
             raise BadInput(unknown("key", f"{key}.{side}", (f"{key}.min", f"{key}.max")))
         try:
             typed = _as_typed(value, metric.unit)
-            resolved[side] = in_units(typed, units, unit, unit) if units else float(str(typed))
+            resolved[side] = in_units(typed, units, unit, unit) if units else _plain(typed)
         except ValueError as error:
-            raise BadInput(f"{key}: {error if units else f'expected a number, not {value!r}'}") from None
+            raise BadInput(f"{key}: {error}") from None
     if not resolved or not 0 <= resolved.get("min", 0) <= resolved.get("max", 1e300) <= 1e300:
         raise BadInput(f"{key}: give a min, a max or both, with 0 <= min <= max")
     return resolved

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import cachetools
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import aims, database, engines, pairing, settings, storage, workload
+from pgdyno.matrix import aims, database, engines, idle_settings, pairing, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
 from pgdyno.model import rates, turns
 from pgdyno.model.conditions import ConditionKey
@@ -67,6 +67,13 @@ def make_plan(matrix: Matrix) -> Plan:
     conditions = [_timed(matrix, compared, data_bytes) for compared in _by_condition(combinations)]
     trials = _in_running_order(matrix, conditions)
     engine_specs, tools = _engines(matrix, combinations, size), _tools_of(combinations)
+    by_name = {engine["name"]: engine for engine in engine_specs}
+    for compared in conditions:
+        idle_settings.refuse(compared, by_name)
+        # With several engines, or with huge pages that the matrix reserves, one side may be able to use the setting.
+        if len({each["engine"] for each in compared}) == 1 and not any(each["kernel"] for each in compared):
+            engine = by_name[compared[0]["engine"]]
+            engine["varied"] = sorted({*engine.get("varied", []), *idle_settings.varied_in(compared)})
     plan: Plan = {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,

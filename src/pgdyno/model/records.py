@@ -26,6 +26,7 @@ from pgdyno_agent.formats.collected import Collected
 from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
 
 Json = dict[str, Any]  # For what has no fixed keys, such as a user's YAML before it is checked.
+OF_ONE_QUESTION = ("baseline", "where", "pooled")
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,8 @@ class Trial:
 class Goal:
     """What the user wants of a recommendation. A limit has a `min`, a `max` or both.
 
-    `baseline` picks the configuration to judge against. It belongs to one question, and is never stored.
+    The last three belong to one question, and are never stored. `baseline` picks the configuration to judge against,
+    `where` has a KEY=VALUE for the conditions that are meant, and `pooled` draws on like experiments too.
     """
 
     objective: str = "tps"
@@ -148,9 +150,13 @@ class Goal:
     accept_risks: list[str] = field(default_factory=list)
     stock_only: bool = False
     baseline: dict[str, str] = field(default_factory=dict)
+    where: list[str] = field(default_factory=list)
+    pooled: bool = False
 
     def as_spec(self) -> GoalSpec:
-        return cast(GoalSpec, {key: value for key, value in dataclasses.asdict(self).items() if key != "baseline"})
+        return cast(
+            GoalSpec, {key: value for key, value in dataclasses.asdict(self).items() if key not in OF_ONE_QUESTION}
+        )
 
 
 class Gain(TypedDict):

@@ -30,6 +30,8 @@ PATCHED_DEFAULTS = {
 }
 # They act only while a checkpoint runs, or decide when one does.
 CHECKPOINT_SETTINGS = re.compile(r"checkpoint(?!_warning).*|max_wal_size")
+# The others act on the page images that follow each checkpoint.
+JUDGED_OVER_CHECKPOINTS = re.compile(rf"{CHECKPOINT_SETTINGS.pattern}|wal_compression|full_page_writes|wal_log_hints")
 NEEDS_RESTART = re.compile(
     r"(shared|wal|.*_timestamp|multixact_.*|notify|serializable|(sub)?transaction)_buffers|huge_page(s|_size)"
     r"|wal_(level|log_hints|decode_buffer_size)|archive_mode|hot_standby|track_(commit_timestamp|activity_query_size)"

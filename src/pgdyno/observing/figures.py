@@ -19,7 +19,7 @@ FIGURES = {
     "peak_wal_bytes_per_s": ("WAL at the busiest", "bytes a second"),
     "wal_bytes_per_commit": ("WAL for a commit", "bytes"),
     "full_pages_per_s": ("full pages in the WAL", "a second"),
-    "checkpoints_timed": ("timed checkpoints", ""),
+    "checkpoints_timed": ("timed checkpoints, or a standby's restartpoints", ""),
     "checkpoints_requested": ("checkpoints forced or requested", ""),
     "written_by_checkpointer_pct": ("buffers written by the checkpointer", "%"),
     "written_by_bgwriter_pct": ("buffers written by the background writer", "%"),
@@ -74,6 +74,10 @@ class Observed:
         return self.observation["ended"] - self.observation["began"]
 
     @property
+    def is_standby(self) -> bool:
+        return self.observation["server"]["standby"]
+
+    @property
     def data_bytes(self) -> int:
         return sum(each["bytes"] for each in self.observation["sizes"].get("databases", []))
 
@@ -82,6 +86,10 @@ class Observed:
 
     def number(self, name: str, unit: str | None = None) -> float:
         return conf.in_unit(self.value(name), unit) or 0
+
+    def number_or(self, name: str, default: float, unit: str | None = None) -> float:
+        """For a setting that only some versions have."""
+        return self.number(name, unit) if name in self.observation["settings"] else default
 
     def wait_shares(self) -> dict[str, float]:
         """In percent of the sessions that were seen at work, largest first. A few sightings give none."""
@@ -101,7 +109,7 @@ class Observed:
             f"written_by_{each}_pct": 100 * self.total(f"written_by_{each}") / written for each in WRITERS if written
         }
         found |= {
-            "wal_bytes_per_commit": wal / commits if commits and wal is not None else None,
+            "wal_bytes_per_commit": wal / commits if commits and wal is not None and not self.is_standby else None,
             "buffer_hit_pct": 100 * self.total("buffer_hits") / pages if pages else None,
             "most_connections": activity["most_connections"] if activity["looks"] else None,
             "mean_active": sum(activity["waits"].values()) / activity["looks"] if activity["looks"] else None,

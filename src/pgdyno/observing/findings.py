@@ -51,13 +51,14 @@ def _upkeep(seen: Observed) -> Iterator[Finding]:
             f"The oldest unfrozen transaction id is {age:,} old, and writes stop near two billion. "
             "Vacuum the oldest tables.",
         )
+    cap = seen.number_or("max_slot_wal_keep_size", -1, "B")
     for slot in sizes.get("idle_slots", []):
         weight = 80 if slot["bytes"] > seen.number("max_wal_size", "B") else 25
         yield _finding(
             "idle_slot",
             weight,
             f"The replication slot {slot['name']} is not in use, and holds {size(slot['bytes'])} of WAL. "
-            "It can fill the disk.",
+            + (f"It may keep up to {size(cap)}." if cap >= 0 else "It can fill the disk."),
         )
     if pending := [name for name, row in seen.observation["settings"].items() if row["pending_restart"]]:
         yield _finding(
@@ -72,12 +73,13 @@ def _upkeep(seen: Observed) -> Iterator[Finding]:
 
 
 def _sessions(seen: Observed) -> Iterator[Finding]:
-    activity, allowed = seen.observation["activity"], seen.number("max_connections")
+    reserved = sum(seen.number_or(name, 0) for name in ("superuser_reserved_connections", "reserved_connections"))
+    activity, allowed = seen.observation["activity"], seen.number("max_connections") - reserved
     if activity["most_connections"] >= 0.8 * allowed:
         yield _finding(
             "connections",
             70,
-            f"{activity['most_connections']:,} of {allowed:,.0f} connections were in use. "
+            f"{activity['most_connections']:,} of {allowed:,.0f} unreserved connections were in use. "
             "Use a pooler, or raise max_connections.",
         )
     if (idle_s := activity["longest_idle_in_transaction_s"]) >= LONG_IDLE_S:

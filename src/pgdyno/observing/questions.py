@@ -41,14 +41,17 @@ SELECT state, backend_type = 'client backend' AS is_client, count(*) AS sessions
        coalesce(max(extract(epoch FROM clock_timestamp() - state_change)), 0)::float AS state_s
 FROM pg_stat_activity WHERE backend_type IN ('client backend', 'parallel worker') AND pid <> pg_backend_pid()
 GROUP BY 1, 2, 4"""
-STATEMENTS_SCHEMA = (
-    "SELECT extnamespace::regnamespace::text AS value FROM pg_extension WHERE extname = 'pg_stat_statements'"
-)
+# A nested statement's time is part of its caller's. The extension tells them apart from its version 1.9.
+STATEMENTS_SCHEMA = """
+SELECT extnamespace::regnamespace::text AS schema,
+       CASE WHEN 'toplevel' = ANY(proargnames) THEN 'toplevel' ELSE 'true' END AS is_sent
+FROM pg_extension JOIN pg_proc ON pronamespace = extnamespace AND proname = extname
+WHERE extname = 'pg_stat_statements'"""
 STATEMENTS = """
 SELECT dbid || '/' || queryid AS key, sum(calls)::float AS calls, sum(total_exec_time) AS total_ms,
        sum(rows)::float AS rows, sum(shared_blks_read)::float AS read_blocks,
        sum(temp_blks_written)::float * current_setting('block_size')::int AS temp_bytes
-FROM {schema}.pg_stat_statements(false) WHERE queryid IS NOT NULL GROUP BY 1"""
+FROM {schema}.pg_stat_statements(false) WHERE queryid IS NOT NULL AND {is_sent} GROUP BY 1"""
 STATEMENTS_RESET = "SELECT stats_reset AS value FROM {schema}.pg_stat_statements_info"
 STATEMENT_TEXTS = """
 SELECT dbid || '/' || queryid AS key, left(min(query), 2000) AS text FROM {schema}.pg_stat_statements(true)
@@ -72,22 +75,23 @@ def counters(version: int, standby: bool) -> dict[str, str]:
         "SELECT 0 AS key, stats_reset AS since, buffers_clean AS written_by_bgwriter, maxwritten_clean AS "
         "bgwriter_halts"
     )
+    # A standby's other counts of restartpoints include each attempt, which it may make every 15 seconds.
     if version < 17:
-        writer += """, checkpoints_timed, checkpoints_req AS checkpoints_requested, checkpoint_sync_time AS sync_ms,
-            buffers_checkpoint AS written_by_checkpointer"""
+        writer += ", checkpoint_sync_time AS sync_ms, buffers_checkpoint AS written_by_checkpointer"
+        writer += "" if standby else ", checkpoints_timed, checkpoints_req AS checkpoints_requested"
     else:
-        timed, requested = ("restartpoints_timed", "restartpoints_req") if standby else ("num_timed", "num_requested")
+        timed, requested = ("restartpoints_done", "NULL") if standby else ("num_timed", "num_requested")
         found["the checkpointer's counters"] = f"""
             SELECT 0 AS key, stats_reset AS since, {timed} AS checkpoints_timed, {requested} AS checkpoints_requested,
                    sync_time AS sync_ms, buffers_written AS written_by_checkpointer
             FROM pg_stat_checkpointer"""
     if version < 16:
-        writer += ", buffers_backend AS written_by_backends"
+        writer += "" if standby else ", buffers_backend AS written_by_backends"  # There it is the replay's.
     else:
         found["the I/O counters"] = """
             SELECT 0 AS key, max(stats_reset) AS since, sum(writes) AS written_by_backends FROM pg_stat_io
             WHERE object = 'relation' AND context = 'normal'
-                AND backend_type NOT IN ('checkpointer', 'background writer')"""
+                AND backend_type NOT IN ('checkpointer', 'background writer', 'startup')"""
     if version >= 14:
         found["the WAL's counters"] = (
             "SELECT 0 AS key, stats_reset AS since, wal_fpi AS full_pages, wal_buffers_full FROM pg_stat_wal"

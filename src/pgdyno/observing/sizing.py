@@ -42,7 +42,8 @@ def _checkpoints(seen: Observed) -> Iterator[Finding]:
     now, (needed, steps) = in_force(seen).values, wal_size_needed(seen) or (0, [])
     rate = seen.rate("wal_bytes") or 0
     is_busy = rate * now[TIMEOUT] >= checkpoint_advice.IDLE_BYTES
-    if is_busy and needed > now[SIZE]:
+    # A standby can make a restartpoint only where its primary made a checkpoint, whatever its own size.
+    if is_busy and needed > now[SIZE] and not seen.is_standby:
         every_s, counted = now[SIZE] * MB / (1 + now[TARGET]) / rate, seen.total("checkpoints_requested")
         effect = (
             f"forces a checkpoint about every {duration(every_s)}"
@@ -80,7 +81,8 @@ def _temporary_files(seen: Observed) -> Iterator[Finding]:
         else max(seen.number("shared_buffers", "B"), LEAST_MEMORY_SUPPOSED)
     )
     sessions = max(2, seen.observation["activity"]["most_active"])
-    most = min(MOST_WORK_MEM, 2 ** math.floor(math.log2(room / sessions / 2)))
+    hashes = seen.number_or("hash_mem_multiplier", 1)
+    most = min(MOST_WORK_MEM, 2 ** math.floor(math.log2(room / sessions / 2 / hashes)))
     summary = (
         f"Queries wrote {plural(files, 'temporary file')}, of {size(written / files)} on average, with work_mem = "
         f"{seen.value('work_mem')}."
@@ -88,7 +90,8 @@ def _temporary_files(seen: Observed) -> Iterator[Finding]:
     steps = [
         f"A file's rows in memory: {size(written / files)} x {ROOM_IN_MEMORY}, rounded up to {as_setting(wanted)}.",
         "The most that is safe: "
-        f"{size(room)} / {sessions} sessions at work / 2 sorts each, rounded down to {as_setting(most)}.",
+        f"{size(room)} / {sessions} sessions at work / 2 sorts each / {hashes:g} for hash_mem_multiplier, "
+        f"rounded down to {as_setting(most)}.",
     ]
     weight = min(65, 25 + round(10 * math.log10(1 + (seen.rate("temp_bytes") or 0) / 2**14)))
     if wanted <= most:
@@ -139,15 +142,15 @@ def _backend_writes(seen: Observed) -> Iterator[Finding]:
     share, pages = seen.figures().get("written_by_backends_pct", 0), int(seen.number("bgwriter_lru_maxpages"))
     if share >= 30 and (seen.rate("written_by_backends") or 0) >= 100:
         summary = f"Backends wrote {share:.0f}% of the buffers themselves, and their queries waited for that."
-        if seen.observation["server"]["version"] < 16:
-            summary += " This version counts the growth of tables among those."
         settings = {}
         if pages < 1000 and (seen.total("bgwriter_halts") or not pages):
             settings = {"bgwriter_lru_maxpages": str(min(1000, 4 * (pages or 100)))}
             summary += (
                 f" The background writer stops at {pages} pages a round, so try {settings['bgwriter_lru_maxpages']}."
             )
-        yield {"code": "backend_writes", "weight": 36, "summary": summary, "settings": settings}
+        # Before 16, the growth of tables counts among those writes, so they alone show no fault.
+        if settings or seen.observation["server"]["version"] >= 16:
+            yield {"code": "backend_writes", "weight": 36, "summary": summary, "settings": settings}
 
 
 def _wal_buffers(seen: Observed) -> Iterator[Finding]:

@@ -23,9 +23,10 @@ class Statements:
 
     def read(self, version: int) -> bool:
         """Says whether they have been reset since the last reading."""
-        if not (schema := self._connection.value(questions.STATEMENTS_SCHEMA)):
+        if not (found := self._connection.ask(questions.STATEMENTS_SCHEMA)):
             raise Declined(NOT_INSTALLED)
-        rows, reset = self._connection.ask(questions.STATEMENTS.format(schema=schema)), None
+        schema = found[0]["schema"]
+        rows, reset = self._connection.ask(questions.STATEMENTS.format(**found[0])), None
         with contextlib.suppress(Declined):  # The extension has it from version 1.9.
             reset = self._connection.value(questions.STATEMENTS_RESET.format(schema=schema)) if version >= 14 else None
         was_reset = self._last is not None and reset != self._reset

@@ -7,6 +7,7 @@ from pathlib import Path
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import read_file
+from pgdyno.matrix import goal
 from pgdyno.model.factors import describe_factors, section_of
 from pgdyno.model.records import Experiment, Json
 from pgdyno.production import export as exports
@@ -23,11 +24,9 @@ def apply_file(export: Path, servers: Servers) -> Rollout:
     return servers.change({}, export)
 
 
-def apply_advice(
-    store: Store, experiment: Experiment, servers: Servers, where: list[str], goal_keys: Json, pooled: bool = False
-) -> Rollout:
+def apply_advice(store: Store, experiment: Experiment, servers: Servers, goal_keys: Json) -> Rollout:
     """Only what the advice changes, and only if it is to change something."""
-    prescription, advice = exports.prescription_of(store, experiment, where, goal_keys, pooled)
+    prescription, advice = exports.prescription_of(store, goal.asked_of(experiment, goal_keys))
     if advice.verdict != "change":
         raise PgdynoError(f"nothing was applied, since the verdict is {advice.verdict}. {advice.summary}")
     prescription = prescription.changes_only()

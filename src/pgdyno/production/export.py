@@ -41,22 +41,14 @@ FORMATS = {
 
 
 def export(
-    store: Store,
-    experiment: Experiment,
-    form: str,
-    where: list[str],
-    goal_keys: Json | None = None,
-    stock: bool = False,
-    pooled: bool = False,
-    changes_only: bool = False,
+    store: Store, experiment: Experiment, form: str, goal_keys: Json | None = None, changes_only: bool = False
 ) -> tuple[str, "Advice | None"]:
-    """`pooled` adds the other experiments that had the same condition and baseline."""
-    keys = {**(goal_keys or {}), **({"stock_only": True} if stock else {})}
+    asked = goal.asked_of(experiment, goal_keys)
     if not format_named(form).render:
         if changes_only:
             raise BadInput(f"the format {form} holds results and no settings, so it cannot hold only the changes")
-        return _results(store, experiment, form, where, keys), None
-    prescription, advice = prescription_of(store, experiment, where, keys, pooled)
+        return _results(store, asked, form), None
+    prescription, advice = prescription_of(store, asked)
     return rendered(prescription, form, changes_only), advice
 
 
@@ -72,16 +64,12 @@ def format_named(form: str) -> Format:
     return FORMATS[form]
 
 
-def prescription_of(
-    store: Store, experiment: Experiment, where: list[str], goal_keys: Json, pooled: bool = False
-) -> tuple[Prescription, "Advice"]:
+def prescription_of(store: Store, experiment: Experiment) -> tuple[Prescription, "Advice"]:
     from pgdyno.advice import advising
     from pgdyno.production.prescribing import prescribe
 
-    sourced = [
-        each for each in advising.sourced_advice(store, experiment, goal_keys, pooled) if experiment.id in each[0]
-    ]
-    advice = advising.pick([each for _, each in sourced], where)
+    sourced = [each for each in advising.sourced_advice(store, experiment) if experiment.id in each[0]]
+    advice = advising.the_only([each for _, each in sourced])
     if advice is None and store.imports.of(experiment.id, OBSERVATION):
         raise PgdynoError(
             f"an observation measures no advice. `pgdyno configure --like {experiment.id}` gives settings for it"
@@ -92,15 +80,14 @@ def prescription_of(
     return prescribe(store, sources, advice), advice
 
 
-def _results(store: Store, experiment: Experiment, form: str, where: list[str], goal_keys: Json) -> str:
+def _results(store: Store, experiment: Experiment, form: str) -> str:
     from pgdyno.advice import advising
     from pgdyno.views import recommendations
 
-    advice = advising.matching(advising.advice_for(store, experiment, goal_keys), where)
-    picked = {trial.id for each in advice for row in each.rows for trial in row.configuration.trials}
-    trials = [trial for trial in advising.trials_with_risks(store, experiment) if trial.id in picked or not where]
+    advice = advising.advice_for(store, experiment)
+    trials = advising.trials_behind(store, experiment, advice)
     if form == "csv":
-        return write_results(trials, goal.override(experiment.goal, goal_keys))
+        return write_results(trials, experiment.goal)
     document = {
         **summaries.summary(store, experiment),
         "trials": [summaries.trial_document(trial) for trial in trials],

@@ -6,6 +6,7 @@ from typing import cast
 from pgdyno.advice import safety
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import PgdynoError
+from pgdyno.matrix import versions
 from pgdyno.matrix.settings import RESERVED
 from pgdyno.model import settings
 from pgdyno.model.conditions import Configuration
@@ -13,7 +14,7 @@ from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, wit
 from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.setups import Details
-from pgdyno.model.spellings import as_the_server_takes, unit_of
+from pgdyno.model.spellings import as_the_server_takes
 from pgdyno.model.volumes import NO_BARRIERS
 from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
 from pgdyno.store.store import Store
@@ -40,11 +41,14 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     values |= {
         name: read_back[name]["value"] for name, value in values.items() if value == DEFAULT and name in read_back
     }
+    if settings.is_minimal(values.get("wal_level")):
+        values.setdefault("max_wal_senders", "0")  # The server would not start with any.
     kernel = {name: str(value) for name, value in within("kernel", chosen.in_force).items()}
     unsafe = set(safety.risks_of(chosen, advice.rows[0].configuration)) - set(advice.goal.accept_risks)
     changed = within("settings", advice.chosen.changes)
+    changed |= {"max_wal_senders": "0"} if settings.is_minimal(changed.get("wal_level")) else {}
     advised = [
-        replace(_setting(name, value, read_back.get(name), advice.goal), kept=name not in changed)
+        replace(_setting(name, value, read_back.get(name), advice.goal, chosen.major_version), kept=name not in changed)
         for name, value in values.items()
         if name not in LABS_OWN or name in changed
     ]
@@ -69,27 +73,23 @@ def _measured_on(chosen: Configuration, details: Details, kept: dict[str, str]) 
     return found
 
 
-def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal) -> Setting:
+def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal, major: int | None) -> Setting:
     """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
-    value = as_the_server_takes(name, value)
+    value = as_the_server_takes(name, value if read_back else versions.unquoted(value))
+    refusal = None if read_back else versions.refusal(name, value, major)
     restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
     patched, risk = name in settings.PATCHED_DEFAULTS, risk_of_setting(name, value, read_back)
     reasons = {
         "that is not the name of a setting": not conf.NAME.fullmatch(name),
         "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,
         f"{RISKS.get(risk or '')}; accept the risk {risk} to have it": risk and risk not in goal.accept_risks,
-        "the server would not take its unit": unit_of(name) and value != DEFAULT and not _is_a_quantity(value),
+        str(refusal): refusal,
         "it rules out standbys and base backups; accept the risk wal_level to have it": name == "max_wal_senders"
         and settings.is_off(value)
         and "wal_level" not in goal.accept_risks,
         "it names a tablespace of the lab": name in TABLESPACE_SETTINGS,
     }
     return Setting(name, value, restart, patched, next((why for why, applies in reasons.items() if applies), None))
-
-
-def _is_a_quantity(value: str) -> bool:
-    match = conf.QUANTITY.fullmatch(value)
-    return value.lower().startswith("0x") or bool(match and match[2] in ("", *conf.UNITS))
 
 
 def _volumes(chosen: Configuration, asked: dict[str, VolumeSpec], unsafe_barriers: bool) -> dict[str, ChosenVolume]:

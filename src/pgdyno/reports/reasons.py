@@ -22,6 +22,7 @@ MOST_EXPLAINED, MOST_FINDINGS, MOST_WAITS, MOST_STATEMENTS = 6, 6, 7, 8
 LETTERS_ACROSS = 210
 PALETTE = [*matplotlib.color_sequences["tab10"], *matplotlib.color_sequences["tab20"][1::2]]
 Colours = defaultdict[str, ColorType]  # A wait keeps its colour from one chart to the next.
+PLANS = {True: "changed", False: "the same", None: "not known"}
 
 
 def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
@@ -47,9 +48,7 @@ def reasons(store: Store, experiment: Experiment) -> Iterator[Part]:
         trials = dict(zip(("baseline", first["label"]), series, strict=True))
         yield Chart("The clients' waits, second by second", _waits(trials, colours))
     if statements := first["statements"][:MOST_STATEMENTS]:
-        rows = [
-            [each["text"][:200], *map(in_figures, each["ms"]), "changed" * each["plan_changed"]] for each in statements
-        ]
+        rows = [[each["text"][:200], *map(in_figures, each["ms"]), PLANS[each["plan_changed"]]] for each in statements]
         yield Table(["Statement", "Baseline (ms a transaction)", first["label"], "Plan"], rows)
     if first["has_profile"] and (frames := flames(store, first["trials"])["frames"]):
         yield Chart(

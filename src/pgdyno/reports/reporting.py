@@ -63,7 +63,7 @@ def write_report(store: Store, experiments: list[Experiment], output: Path, note
     for experiment in () if alone else experiments:
         twin = sum(file_stem(other.name) == file_stem(experiment.name) for other in experiments) > 1
         name = f"{file_stem(experiment.name)}{f'-{experiment.id}' * twin}.csv"
-        files[name] = export.export(store, experiment, "csv", [])[0].encode()
+        files[name] = export.export(store, experiment, "csv")[0].encode()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
@@ -102,10 +102,14 @@ def _compose(store: Store, experiments: list[Experiment], notes: Notes) -> list[
 
 def _question(store: Store, experiment: Experiment) -> str:
     description = summaries.description(store, experiment)
-    limits = f" It must keep these limits: {kept}." if (kept := limits_in_words(experiment.goal)) else ""
-    return (
-        f"Which configuration gives the best {METRICS[experiment.goal.objective].title}?{limits} {description}".strip()
+    wanted = experiment.goal
+    scope = {"given": " and ".join(wanted.where), "against": describe_factors(wanted.baseline)}
+    asked = (
+        "".join(f", {word} {text}" for word, text in scope.items() if text)
+        + ", by all like experiments" * wanted.pooled
     )
+    limits = f" It must keep these limits: {kept}." if (kept := limits_in_words(experiment.goal)) else ""
+    return f"Which configuration gives the best {METRICS[wanted.objective].title}{asked}?{limits} {description}".strip()
 
 
 def _answer(advice: Advice) -> str:

@@ -14,6 +14,8 @@ from pgdyno_agent.formats.bundle import Sample, Window
 from pgdyno_agent.formats.histogram import Histogram
 from pgdyno_agent.formats.script_figures import script_figures
 
+PER_TRANSACTION = ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes")
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -62,9 +64,10 @@ class Measurement:
             c for c in self.bundle.checkpoints if c.start <= end and (c.total_s is None or c.start + c.total_s > start)
         ]
 
-    def device_use(self) -> dict[str, dict[str, int]]:
-        first, last = self.samples[0]["devices"], self.samples[-1]["devices"]
-        return {role: {name: last[role][name] - count for name, count in first[role].items()} for role in first}
+
+def device_use(samples: list[Sample]) -> dict[str, dict[str, int]]:
+    first, last = samples[0]["devices"], samples[-1]["devices"]
+    return {role: {name: last[role][name] - count for name, count in first[role].items()} for role in first}
 
 
 def metrics_of(measurement: Measurement) -> dict[str, float]:
@@ -81,10 +84,8 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
     if workload.get("transactions") or ("replay" in log and not workload["duration_s"]):
         metrics["elapsed_s"] = measurement.seconds
     metrics |= measurement.tool.read_own_metrics(log)
-    metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement)
-    for name in ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes"):
-        if count and name in metrics:
-            metrics[f"{name}_per_txn"] = metrics[name] / count
+    metrics |= measurement.histogram.metrics() | _checkpoints(measurement) | _wal(measurement, measurement.samples)
+    metrics |= _wal_per_transaction(measurement)
     if crash := measurement.bundle.parts.get("crash"):
         metrics |= {name: crash[name] for name in ("lost_commits", "recovery_s") if name in crash}
     metrics |= script_figures(log, measurement.seconds)
@@ -98,8 +99,20 @@ def _checkpoints(measurement: Measurement) -> dict[str, float]:
     return {"checkpoints": len(lengths)} | ({"checkpoint_max_s": max(lengths)} if lengths else {})
 
 
-def _wal(measurement: Measurement) -> dict[str, float]:
-    samples = measurement.samples
+def _wal_per_transaction(measurement: Measurement) -> dict[str, float]:
+    """Over whole checkpoint cycles if there are any, to the nearest second, since page images crowd their start."""
+    samples, count = measurement.samples, measurement.histogram.count
+    origin, length = measurement.window["count_from"], int(measurement.window["end"] - measurement.window["count_from"])
+    starts = [second for each in measurement.checkpoints if 0 <= (second := int(each.start - origin)) <= length]
+    if len(set(starts)) > 1:
+        first, last = min(starts), max(starts)
+        count = sum(row[1] for row in measurement.bundle.parts["transactions"]["seconds"] if first <= row[0] < last)
+        samples = [measurement.sample_at(origin + first), measurement.sample_at(origin + last)]
+    totals = _wal(measurement, samples) if count else {}
+    return {f"{name}_per_txn": totals[name] / count for name in PER_TRANSACTION if name in totals}
+
+
+def _wal(measurement: Measurement, samples: list[Sample]) -> dict[str, float]:
     wal: dict[str, float] = {
         "wal_bytes": samples[-1]["lsn"] - samples[0]["lsn"],
         "wal_size_bytes": max(sample["wal_used_bytes"] for sample in samples),
@@ -108,7 +121,7 @@ def _wal(measurement: Measurement) -> dict[str, float]:
         everything = measurement.bundle.parts["samples"]
         wal["wal_write_bytes"] = round(_written_by(samples[-1], everything) - _written_by(samples[0], everything))
     role = "wal" if "wal" in measurement.bundle.parts["storage"] else "data"
-    if device := measurement.device_use().get(role):
+    if device := device_use(samples).get(role):
         wal |= {
             "wal_device_write_bytes": device["write_bytes"],
             "wal_device_read_bytes": device["read_bytes"],

@@ -9,7 +9,7 @@ from pgdyno.model.setups import Details, SettingInForce, Setup
 from pgdyno.model.words import plural
 from pgdyno.results.caveats import caveats_of
 from pgdyno.results.durability import PROOFS
-from pgdyno.results.figures import Measurement, metrics_of
+from pgdyno.results.figures import Measurement, device_use, metrics_of
 from pgdyno.results.time_series import series_of
 from pgdyno.results.work import autovacuum_runs, wait_columns, work_of
 from pgdyno_agent.formats.files import fingerprint
@@ -39,7 +39,7 @@ def result_of(bundle: Bundle) -> Result:
             )
             warnings.append(Caveat("unread_checkpoints", problem))
         origin, end = measurement.window["count_from"], measurement.window["end"]
-        setup["device_use"] = measurement.device_use()
+        setup["device_use"] = device_use(measurement.samples)
         if replay := parts["transactions"].get("replay"):
             details["replay"], setup["statements"] = replay, replay["texts"]
             setup["workload"]["log"] = replay["fingerprint"][:8]

@@ -21,17 +21,17 @@ def cpu_shares(before: dict[str, int], after: dict[str, int]) -> dict[str, float
 def series_of(measurement: Measurement) -> Series:
     """A second in which nothing finished has a rate of 0 and no latency.
 
-    A last, partial second has its rate over its own length. A mere sliver would make that rate wild, so it has no row.
+    A last, partial second has no row, since a few transactions would make its rate wild. Only a sole one is scaled up.
     """
     origin = measurement.window["count_from"]
     finished = {row[0]: row[1:] for row in measurement.bundle.parts["transactions"]["seconds"]}
     rows = []
     length = measurement.window["end"] - origin
-    for second in range(round(measurement.window["launched"] - origin), max(1, math.ceil(length - SLIVER_S))):
+    for second in range(round(measurement.window["launched"] - origin), max(1, math.floor(length + SLIVER_S))):
         count, total_us, worst_us = finished.get(second, (0, 0, 0))
         row: dict[str, float] = {
             "second": second,
-            "tps": count / (left if 0 < (left := length - second) < 1 - SLIVER_S else 1),
+            "tps": count / length if second == 0 and 0 < length < 1 - SLIVER_S else count,
         }
         if count:
             row |= {"mean_ms": total_us / count / 1000, "max_ms": worst_us / 1000}

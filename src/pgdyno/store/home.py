@@ -11,7 +11,7 @@ from pgdyno.errors import HomeFull, HomeReadOnly, HomeUnwritable
 
 DATABASE, RESERVE = "pgdyno.sqlite3", ".reserve"
 FOLDERS, LOGS = ("experiments", "probes"), ("apply.log", "clean.log", "configure.log")
-OWN = re.compile("|".join([*FOLDERS, *LOGS, "token", f"{DATABASE}.*", RESERVE, r"\.(events|undoing)-.*"]))
+OWN = re.compile("|".join([*FOLDERS, *LOGS, "token", f"{DATABASE}.*", RESERVE, r"\.(events|undoing|upload)-.*"]))
 LEAST_FREE_BYTES, LEAST_RESERVE_BYTES, MOST_RESERVE_BYTES = 1 << 20, 1 << 20, 64 << 20
 
 

@@ -5,6 +5,7 @@ import random
 import statistics
 
 from pgdyno.advice import gates
+from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
 from pgdyno.advice.verdicts import advise
 from pgdyno.matrix import pairing
 from pgdyno.matrix.plan import repeat_of
@@ -12,7 +13,7 @@ from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import keyed
 from pgdyno.model.records import Trial
 from pgdyno.model.risks import risk_of_setting
-from pgdyno.model.settings import needs_patch
+from pgdyno.model.settings import JUDGED_OVER_CHECKPOINTS, needs_patch
 from pgdyno.model.setups import Details
 from pgdyno.model.spellings import meaning
 from pgdyno.model.states import ACTIVE_STATES, COMPARE, SEARCH
@@ -74,7 +75,7 @@ class _Run:
             SHARE_OF_ROOM_FOR_WAL * volume["room_bytes"],
             workload["warmup_s"] + (workload["duration_s"] or 0),
             baseline.metrics["wal_bytes"],
-            baseline.metrics["checkpoints"] >= gates.LEAST_CHECKPOINTS,
+            baseline.metrics["checkpoints"] >= LEAST_CHECKPOINTS,
             details["host"]["cpus"],
             "--with-llvm" in (details["engine"].get("configure") or "--with-llvm"),
         )
@@ -87,8 +88,9 @@ class _Run:
             self.store.experiments.add_note(
                 self.id,
                 f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
-                f"{gates.LEAST_CHECKPOINTS} checkpoints that it takes to judge a checkpoint setting, so none is "
-                f"searched. For that, let a trial last {space.INTERVALS_IN_A_TRIAL} times checkpoint_timeout.",
+                f"{LEAST_CHECKPOINTS} checkpoints that it takes to judge a checkpoint setting, so the search "
+                "and pgtune leave those alone. "
+                f"For that, let a trial last {space.INTERVALS_IN_A_TRIAL} times checkpoint_timeout.",
             )
         judged = [scores.score(trial, self.trials[0], self.goal) for trial in self.trials]
         points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in self.trials]
@@ -127,6 +129,9 @@ class _Run:
         )
         fixed = [*self.plan["pinned"], *self.overridden]
         fixed += [name for name in ruled if self.plan.get("paired") and against_choice(f"settings.{name}")]
+        # With too few checkpoints in its trials, the advice would exclude the whole rival.
+        timing = filter(JUDGED_OVER_CHECKPOINTS.fullmatch, ruled)
+        fixed += [name for name in timing if not (bounds.judges_checkpoints and bounds.can_judge(name, ruled[name]))]
         return {
             name: value
             for name, value in ruled.items()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from pgdyno.model.settings import CHECKPOINT_SETTINGS
+from pgdyno.model.settings import JUDGED_OVER_CHECKPOINTS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.bundle import SettingRow
 
@@ -139,7 +139,7 @@ def build(names: list[str], own: dict[str, list[str]], baseline: Point, bounds: 
     space = [
         dimension(name, levels, baseline.get(name, bounds.catalogue[name]["value"]), bounds.catalogue[name])
         for name, levels in values.items()
-        if name in bounds.catalogue and (bounds.judges_checkpoints or not CHECKPOINT_SETTINGS.fullmatch(name))
+        if name in bounds.catalogue and (bounds.judges_checkpoints or not JUDGED_OVER_CHECKPOINTS.fullmatch(name))
     ]
     return [each for each in space if len(each.levels) > 1]
 

@@ -36,7 +36,8 @@ def _recall(key: object, work: Callable[[], _Remembered]) -> _Remembered:
 
 
 def _edition(store: Store, experiment: Experiment) -> str:
-    revision = store.catalogue.revision(experiment.id)
+    """Pooled advice rests on other experiments too."""
+    revision = store.catalogue.whole_revision() if experiment.goal.pooled else store.catalogue.revision(experiment.id)
     return repr((experiment.uid, revision, experiment.name, experiment.goal, experiment.notes))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pgdyno.advice import advising
 from pgdyno.explaining import explanations
 from pgdyno.matrix import goal
-from pgdyno.model.records import Experiment, Goal, Json, Trial
+from pgdyno.model.records import Experiment, Goal, Trial
 from pgdyno.model.setups import Setup
 from pgdyno.store.store import Store
 from pgdyno.views import history, recommendations, searches, summaries
@@ -23,6 +23,10 @@ class Finding:
     wanted: Goal
     pooled_from: list[int] = dataclasses.field(default_factory=list)
 
+    @property
+    def where(self) -> list[str]:
+        return [f"{key}={value}" for key, value in self.advice["condition"].items()]
+
     def __repr__(self) -> str:
         """Tells it from the experiment's other findings, in the key of what is worked out from it."""
         return f"Finding({self.trials[0][0]}, {self.wanted}, {self.pooled_from and self.trials})"
@@ -35,29 +39,27 @@ def trials_of(store: Store, experiment: Experiment) -> dict[int, Trial]:
 
 
 @remembered
-def _findings(store: Store, experiment: Experiment, wanted: Goal, pooled_at: int | None) -> list[Finding]:
+def _findings(store: Store, experiment: Experiment) -> list[Finding]:
     return [
         Finding(
             recommendations.advice_document(advice),
             [[t.id for t in row.configuration.trials] for row in advice.rows],
-            wanted,
-            sources if pooled_at is not None else [],
+            experiment.goal,
+            sources if experiment.goal.pooled else [],
         )
-        for sources, advice in advising.sourced_advice(
-            store, dataclasses.replace(experiment, goal=wanted), None, pooled_at is not None
-        )
+        for sources, advice in advising.sourced_advice(store, experiment)
+        if experiment.id in sources
     ]
 
 
-def findings_of(
-    store: Store, experiment: Experiment, goal_keys: Json | None = None, pooled: bool = False
-) -> list[Finding]:
-    return _findings(store, experiment, goal.override(experiment.goal, goal_keys), pooling_revision(store, pooled))
+def findings_of(store: Store, experiment: Experiment) -> list[Finding]:
+    """For every condition, whichever one the question picks."""
+    return _findings(store, goal.asked_of(experiment, {"where": []}))
 
 
-def pooling_revision(store: Store, pooled: bool) -> int | None:
-    """Pooled advice rests on other experiments too, so it is remembered only until any of them changes."""
-    return store.catalogue.whole_revision() if pooled else None
+def place_of(findings: list[Finding], wanted: Goal) -> int:
+    """Of the first that the question means."""
+    return next((n for n, each in enumerate(findings) if advising.is_meant(each.advice["condition"], wanted.where)), 0)
 
 
 recommendations_of = remembered(recommendations.recommend)

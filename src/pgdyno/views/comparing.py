@@ -4,13 +4,13 @@ import statistics
 from collections import Counter
 from typing import NotRequired, TypedDict
 
-from pgdyno.advice import advising, effects, remarks
+from pgdyno.advice import advising, blind_spots, effects, remarks
 from pgdyno.advice.pairs import Pair, effect_of, verdict_on
 from pgdyno.advice.scripts import script_effects
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
-from pgdyno.model.factors import Factors
+from pgdyno.model.factors import Factors, describe_factors
 from pgdyno.model.records import Experiment, Goal, Json, Named, StatedGain
 from pgdyno.model.spellings import meaning
 from pgdyno.model.states import PairVerdict
@@ -21,7 +21,7 @@ from pgdyno.views import recommendations
 from pgdyno.views.recommendations import Recommendation, ScriptRow, script_rows
 from pgdyno.workloads.registry import METRICS
 
-MOST_PAIRS_DETAILED = 50
+MOST_PAIRS_DETAILED, MOST_LEFT_OUT_NAMED = 50, 12
 OPENINGS: dict[PairVerdict, str] = {
     "regression": "There is a regression",
     "inconclusive": "Inconclusive, so a regression is not ruled out",
@@ -50,10 +50,18 @@ class ComparedPair(StatedGain):
     scripts: list[ScriptRow]
 
 
+class LeftOut(TypedDict):
+    """A configuration that has no counterpart on the other side."""
+
+    experiment: int
+    condition: Factors
+    choices: Factors
+
+
 class Comparison(TypedDict):
     """`differences` are those that all pairs share. A comparison within one experiment has `recommendations`.
 
-    `unmeasured` counts the pairs of which one side has no figure at all, so that a regression could not have shown.
+    `unmeasured` counts the pairs in which a regression could not have shown, as when one side has no figure.
     """
 
     first: Named
@@ -64,6 +72,7 @@ class Comparison(TypedDict):
     differences: list[Difference]
     regression: bool
     unmeasured: int
+    left_out: list[LeftOut]
     summary: str
     recommendations: NotRequired[list[Recommendation]]
 
@@ -93,7 +102,8 @@ def compare(store: Store, first: Experiment, second: Experiment, goal_keys: Json
         if wanted.baseline:
             shared = [(old.configurations[0], each) for each in new.configurations]
         pairs += [Pair(new, *both) for both in shared or [(old.configurations[0], new.configurations[0])]]
-    document = _compared(store, first, second, pairs, wanted)
+    sides = [(second, after)] if wanted.baseline else [(first, before), (second, after)]
+    document = _compared(store, first, second, pairs, wanted, _left_out(sides, pairs))
     if not pairs and not all(each.workload for each in (*before, *after)):
         document["summary"] = advising.NO_WORKLOAD
     if not pairs and before and after:
@@ -118,7 +128,20 @@ def compare_by_name(store: Store, first: str, second: str, goal_keys: Json | Non
         for each in (each for each in other.configurations if olds and each.has({"engine": second})):
             nearest = min(olds, key=lambda candidate: len(each.changes_from(candidate)))
             pairs.append(Pair(other, nearest, each, one.configurations if shared else None))
-    return _compared(store, old, new, pairs, wanted)
+    return _compared(store, old, new, pairs, wanted, _left_out([(new, later)], pairs, {"engine": second}))
+
+
+def _left_out(
+    sides: list[tuple[Experiment, list[Condition]]], pairs: list[Pair], having: dict[str, str] | None = None
+) -> list[LeftOut]:
+    compared = {id(each) for pair in pairs for each in (pair.first, pair.second)}
+    return [
+        {"experiment": experiment.id, "condition": condition.given, "choices": each.choices}
+        for experiment, conditions in sides
+        for condition in conditions
+        for each in condition.configurations
+        if id(each) not in compared and each.has(having or {})
+    ]
 
 
 def _alike(before: list[Condition], after: list[Condition], are_one: bool) -> list[tuple[Condition, Condition]]:
@@ -132,8 +155,22 @@ def _spelt_alike(configuration: Configuration) -> frozenset[object]:
     return frozenset((key, meaning(key, value)) for key, value in configuration.choices.items())
 
 
-def _compared(store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal) -> Comparison:
-    return _document(store, first, second, [(pair, effect_of(pair, wanted, len(pairs))) for pair in pairs], wanted)
+def _compared(
+    store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal, left_out: list[LeftOut]
+) -> Comparison:
+    document = _document(store, first, second, [(pair, effect_of(pair, wanted, len(pairs))) for pair in pairs], wanted)
+    if pairs and left_out:
+        named = [
+            f"{describe_factors(each['condition'] | each['choices']) or 'the baseline'} "
+            f"in experiment {each['experiment']}"
+            for each in left_out[:MOST_LEFT_OUT_NAMED]
+        ]
+        more = f"; and {len(left_out) - len(named):,} more" * (len(left_out) > len(named))
+        opening = "" if document["regression"] else "Not all could be compared, so a regression is not ruled out. "
+        document["summary"] = (
+            f"{opening}{document['summary']} Left out, with no match on the other side: {'; '.join(named)}{more}."
+        )
+    return document | {"left_out": left_out}
 
 
 def _differences(store: Store, first: Configuration, second: Configuration) -> list[Difference]:
@@ -190,7 +227,12 @@ def _document(
         "comparisons": rows,
         "differences": everywhere,
         "regression": any(row["verdict"] == "regression" for row in rows),
-        "unmeasured": sum(not (row["first"]["values"] and row["second"]["values"]) for row in rows),
+        "unmeasured": sum(
+            not (row["first"]["values"] and row["second"]["values"])
+            or any(blind_spots.against_comparing(pair.second, pair.first, wanted))
+            for row, (pair, _) in zip(rows, pairs, strict=True)
+        ),
+        "left_out": [],
         "summary": _summary(rows, first.id == second.id),
     }
 

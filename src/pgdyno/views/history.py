@@ -1,12 +1,13 @@
 """A server's history, from its log or an observation, and the advice from it."""
 
 import dataclasses
+import math
 from typing import NotRequired, cast
 
 from pgdyno.history import checkpoint_advice
 from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
 from pgdyno.history.checkpoint_history import History, HistorySummary, LoggedCheckpoint, history_from
-from pgdyno.history.checkpoint_settings import forcing_bytes, in_force, text_of
+from pgdyno.history.checkpoint_settings import TIMEOUT, forcing_bytes, in_force, text_of
 from pgdyno.history.history_matrix import matrix_to_test
 from pgdyno.importing.readers.log_times import FIRST_REAL_TIME, doubts_about, undatable
 from pgdyno.importing.readers.server_log import distinct_complaints
@@ -64,7 +65,9 @@ def history_of(store: Store, experiment: Experiment) -> HistoryDocument | None:
     history = _history(logs)
     changes = {change["name"]: change["value"] for log in logs for change in log["changes"]}
     now = in_force(history, settings, changes, max((log["versions"] for log in logs), default=[9.0, 99]))
-    history = dataclasses.replace(history, forcing_bytes=forcing_bytes(now))
+    history = dataclasses.replace(
+        history, forcing_bytes=forcing_bytes(now), timeout_s=math.inf if TIMEOUT in changes else now.values[TIMEOUT]
+    )
     advice = checkpoint_advice.advise(history, now, disk_bytes(labels))
     zones = {zone for log in logs for zone in log.get("zones", [])}
     advice["notes"] += doubts_about(zones)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TypedDict
 
-from pgdyno.execution import catalogues
+from pgdyno.execution import preflight
 from pgdyno.matrix import goal
 from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, conditions_of
@@ -38,7 +38,7 @@ class PlanWithOutlook(Plan):
 
 def outlook_of(home: Path, plan: Plan, inventory: Path) -> Outlook:
     """For the plan's first condition. A home that is not there yet is not made."""
-    doubts = catalogues.check(home, inventory, plan)
+    doubts = preflight.check(home, inventory, plan)
     compared = [trial for trial in plan["trials"] if trial["block"] == plan["trials"][0]["block"]]
     wanted, repeats = goal.resolve(dict(plan["experiment"]["goal"])), max(trial["repeat"] for trial in plan["trials"])
     would_help = bool(compared[0].get("could_take_turns")) and not turns.against_goal(wanted)

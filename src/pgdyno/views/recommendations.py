@@ -1,9 +1,8 @@
 """Advice, as the document that `recommend --json` and the API give."""
 
-from collections.abc import Sequence
 from typing import NotRequired, TypedDict, cast
 
-from pgdyno.advice.advising import matching, sourced_advice
+from pgdyno.advice.advising import sourced_advice
 from pgdyno.advice.factors import influences
 from pgdyno.advice.intervals import mean_interval
 from pgdyno.advice.remarks import stated
@@ -101,15 +100,10 @@ class Recommendations(HistoryPart):
     tuning: NotRequired[Tuning]
 
 
-def recommend(
-    store: Store, experiment: Experiment, goal_keys: Json | None = None, where: Sequence[str] = (), pooled: bool = False
-) -> Recommendations:
-    sourced = sourced_advice(store, experiment, goal_keys, pooled)
-    wanted = {id(advice) for advice in matching([advice for _, advice in sourced], where)}
+def recommend(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> Recommendations:
     documents = [
-        advice_document(advice) | {"experiments": ids} if pooled else advice_document(advice)
-        for ids, advice in sourced
-        if id(advice) in wanted
+        advice_document(advice) | {"experiments": ids} if advice.goal.pooled else advice_document(advice)
+        for ids, advice in sourced_advice(store, experiment, goal_keys)
     ]
     whole = Recommendations(recommendations=documents, notes=experiment.notes)
     return whole | {"tuning": search} if (search := searches.progress(store, experiment)) else whole

@@ -10,12 +10,13 @@ from pgdyno.advice.steps import LEAST_NIGHTS, Step, levels_of
 from pgdyno.errors import BadInput
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.factors import Factors, describe_factors
+from pgdyno.model.factors import Factors, choices_in, describe_factors
+from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Experiment, Json, StatedGain
 from pgdyno.model.setups import Details, Setup
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import plural
-from pgdyno.results.differences import Difference, differences
+from pgdyno.results.differences import Difference, are_alike, differences
 from pgdyno.store.store import Store
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
@@ -47,7 +48,7 @@ class Point(TypedDict):
 
 
 class Change(StatedGain):
-    """`experiment` is the first after it. One that `is_new` is a line's last, and lies among its newest experiments."""
+    """`experiment` is the first after it. One that `is_new` lies among the newest experiments, and still holds."""
 
     experiment: int
     line: int
@@ -62,12 +63,15 @@ class Change(StatedGain):
 
 
 class Trend(TypedDict):
+    """`unmeasured` has the newest experiments, as far back as each has a configuration without a result."""
+
     name: str
     objective: str
     lines: list[Line]
     points: list[Point]
     changes: list[Change]
     new_regression: bool
+    unmeasured: list[int]
     notes: list[str]
     summary: str
 
@@ -87,11 +91,29 @@ def _nights(store: Store, experiment: Experiment, metric: str) -> list[_Night]:
     for condition in conditions_of(store.trials.of(experiment.id)):
         place = {"host": condition.host_kind, "disk": condition.stand_in, "paired": condition.identity[2] and "true"}
         given = condition.workload | {key: str(value) for key, value in place.items() if value}
-        for each in condition.configurations:
+        # A sheet may have a column that is the same in all its rows. If that changes one night, the line goes on.
+        configurations = condition.configurations
+        shared = set.intersection(*(set(each.choices.items()) for each in configurations))
+        for each in configurations:
+            choices = {key: value for key, value in each.choices.items() if (key, value) not in shared}
             if values := each.values(metric):
                 typical = Scale(True, None if min(values) > 0 else 1).typical(values)
-                found.append(_Night(experiment, given, each.choices, typical, [trial.id for trial in each.measured]))
+                found.append(_Night(experiment, given, choices, typical, [trial.id for trial in each.measured]))
     return found
+
+
+@remembered
+def _lacks_a_result(store: Store, experiment: Experiment, metric: str) -> bool:
+    compared = [
+        each for condition in conditions_of(store.trials.of(experiment.id)) for each in condition.configurations
+    ]
+    return not (compared and all(each.values(metric) for each in compared))
+
+
+def _still_holds(step: Step, last: Step, metric: Metric, least_pct: float) -> bool:
+    """A loss holds until later steps have made it good."""
+    worse = step.before - last.after if metric.higher_is_better else last.after - step.before
+    return step is last or (step.effect.gain_pct < 0 and worse >= least_pct / 100 * step.before)
 
 
 def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: int = USUALLY_NEW) -> Trend:
@@ -138,7 +160,8 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
                     "before": step.before,
                     "after": step.after,
                     "is_regression": step.effect.gain_pct <= -wanted.min_gain_pct,
-                    "is_new": step is found.steps[-1] and first.experiment.id in recent,
+                    "is_new": first.experiment.id in recent
+                    and _still_holds(step, found.steps[-1], metric, wanted.min_gain_pct),
                     "differences": also,
                     "summary": f"{what}, {remarks.gain(step.effect, metric)}.",
                 }
@@ -164,6 +187,10 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
             else f"{metric.title.capitalize()} has {plural(len(changes), 'step')} over {counted}."
         )
         summary = f"{opening} {(new or changes)[-1]['summary']}"
+    failed = [each.id for each in itertools.takewhile(lambda e: _lacks_a_result(store, e, metric.name), ended[::-1])]
+    if failed:
+        latest = f"The last {len(failed)} experiments lack" if len(failed) > 1 else "The last experiment lacks"
+        summary = f"{latest} a result for {metric.title}, so a regression is not ruled out. {summary}"
     return {
         "name": named,
         "objective": metric.name,
@@ -171,6 +198,7 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
         "points": points,
         "changes": changes,
         "new_regression": bool(new),
+        "unmeasured": failed[::-1],
         "notes": notes,
         "summary": summary,
     }
@@ -200,4 +228,7 @@ def _what_changed(store: Store, nights: list[_Night], step: Step) -> list[Differ
     found: dict[str, Difference] = {}
     for each in itertools.chain.from_iterable(differences(facts(one), facts(other)) for one, other in pairs):
         found.setdefault(each["key"], each)
+    before, after = (choices_in(store.trials.get(night.trials[0]).factors) for night in pairs[0])
+    for key in (key for key in before | after if not are_alike(key, before.get(key), after.get(key))):
+        found.setdefault(key, {"key": key, "first": before.get(key), "second": after.get(key)})
     return list(found.values())

@@ -16,11 +16,12 @@ from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Caveat, Json
 from pgdyno.model.words import plural
 from pgdyno.workloads.descriptor import Workload
-from pgdyno_agent.formats import dumps, statement_log
-from pgdyno_agent.formats.bundle import Replayed, Transactions
+from pgdyno_agent.formats import dumps, log_files, statement_log
+from pgdyno_agent.formats.bundle import MOST_UNLIKE_THE_LOG, Replayed, Transactions
 from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import InputSpec, WorkloadSpec
+from pgdyno_agent.formats.zones import Clock
 
 PEEK_BYTES, MOST_FILES, MOST_BYTES = 1 << 20, 10_000, 100 << 30
 GUESSED_BYTES_PER_S, GUESSED_PACKING = 2 << 20, 10
@@ -122,6 +123,9 @@ class Replay(Workload):
             )
         if differences := list(_differences(replay)):
             yield Caveat("unlike_the_log", f"the replay differed from the log: {'; '.join(differences)}")
+        otherwise = sum(replay["failed"].values()) + replay["succeeded"]
+        if (share := replay.get("lost_share", 0) + otherwise / max(1, replay["played"])) > MOST_UNLIKE_THE_LOG:
+            yield Caveat("far_from_the_log", f"{min(1, share):.0%} of the log was not played as it had run")
 
 
 def _differences(replay: Replayed) -> Iterator[str]:
@@ -132,6 +136,10 @@ def _differences(replay: Replayed) -> Iterator[str]:
         yield f"{plural(replay['cancelled'], 'wait')} for a lock had to be cancelled"
     if replay["succeeded"]:
         yield f"{plural(replay['succeeded'], 'statement')} succeeded that had failed"
+    if unread := replay.get("unread"):
+        yield f"{plural(unread, 'line')} of the log could not be read"
+    if cut := replay.get("cut"):
+        yield f"{plural(cut, 'statement')} had a parameter that looks cut short by log_parameter_max_length"
     yield from (f"{count:,} skipped as {reason}" for reason, count in replay["skipped"].items())
 
 
@@ -146,18 +154,24 @@ def _length_of(path: Path) -> tuple[float, float]:
     if sum(file.stat().st_size for file in files if file.exists()) > MOST_BYTES:
         raise Refused(f"{path} is larger than the limit of {MOST_BYTES >> 30} GB")
     dumps.text_head(files[0])
+    clock = Clock()
+    files = log_files.in_order(files, clock) if path.is_dir() else files
     with dumps.opened(files[0]) as stream:
         head = stream.read(PEEK_BYTES)
-    early, size = _entries(head), sum(f.stat().st_size * (GUESSED_PACKING if dumps.is_gzipped(f) else 1) for f in files)
+    early, size = (
+        _entries(head, clock),
+        sum(f.stat().st_size * (GUESSED_PACKING if dumps.is_gzipped(f) else 1) for f in files),
+    )
     is_whole = len(files) == 1 and len(head) < PEEK_BYTES
     if (is_whole or not early) and not any(statement_log.STATEMENT.match(entry.message) for entry in early):
         raise Refused(statement_log.NO_STATEMENTS)
     with files[-1].open("rb") as stream:
         stream.seek(max(0, files[-1].stat().st_size - PEEK_BYTES))
-        late = [] if dumps.is_gzipped(files[-1]) else _entries(stream.read())
+        late = [] if dumps.is_gzipped(files[-1]) else _entries(stream.read(), clock)
     seconds = late[-1].time - early[0].time if late else (early[-1].time - early[0].time) * max(1, size / len(head))
     return max(0, seconds), size
 
 
-def _entries(content: bytes) -> list[statement_log.Entry]:
-    return list(statement_log.entries(io.StringIO(content.decode(errors="replace"), newline="\n")))
+def _entries(content: bytes, clock: Clock) -> list[statement_log.Entry]:
+    lines = io.StringIO(content.decode(errors="replace"), newline="\n")
+    return [entry for entry in statement_log.entries(lines, clock) if entry is not statement_log.UNREAD]

@@ -4,12 +4,11 @@ import io
 import threading
 from typing import TypedDict
 
-from flask import Response, request, send_file
+from flask import Response, send_file
 
 from pgdyno.errors import BadInput, NotFound
 from pgdyno.explaining.explanations import Why
 from pgdyno.explaining.flames import Flames, flames
-from pgdyno.matrix import goal
 from pgdyno.production import export
 from pgdyno.views import cached, comparing, observations, overlay, summaries, trends
 from pgdyno.views.charts import AgainstLoad, HeatMap, against_load, heat_map
@@ -17,12 +16,12 @@ from pgdyno.views.comparing import Comparison
 from pgdyno.views.history import HistoryDocument
 from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.overlay import Overlay
-from pgdyno.views.recommendations import Recommendations, recommend
+from pgdyno.views.recommendations import Recommendations
 from pgdyno.views.searches import Tuning
 from pgdyno.views.trends import Trend
 from pgdyno_web import arguments
-from pgdyno_web.api.routes import GOAL, route
-from pgdyno_web.context import find, store
+from pgdyno_web.api.routes import GOAL, QUESTION, route
+from pgdyno_web.context import asked, find, store
 
 _drawing = threading.Lock()  # Matplotlib is not safe in threads.
 
@@ -32,23 +31,19 @@ class Charts(TypedDict):
     heat_map: HeatMap | None
 
 
-@route("GET", "/experiments/<name>/recommendations", Recommendations, ["where", "pooled", *GOAL])
+@route("GET", "/experiments/<name>/recommendations", Recommendations, QUESTION)
 def recommendations(name: str) -> Recommendations:
     """The verdict and its evidence for each condition, as `pgdyno recommend` gives them."""
-    found, pooled = find(name), bool(arguments.flag("pooled"))
-    # Pooled advice rests on other experiments too, whose changes would go unnoticed.
-    work = recommend if pooled else cached.recommendations_of
-    document = work(store(), found, arguments.goal_keys(), request.args.getlist("where"), pooled)
-    return summaries.with_history(document, store(), found)
+    found = find(name)
+    return summaries.with_history(cached.recommendations_of(store(), asked(found)), store(), found)
 
 
-@route("GET", "/experiments/<name>/export", "*/*", ["format", "changes_only", "where", "pooled", *GOAL])
+@route("GET", "/experiments/<name>/export", "*/*", ["format", "changes_only", *QUESTION])
 def export_file(name: str) -> Response:
     """The advised configuration, or the results, as `pgdyno export` writes them."""
     form = arguments.text("format") or "conf"
-    where, pooled = request.args.getlist("where"), bool(arguments.flag("pooled"))
     changes_only = bool(arguments.flag("changes_only"))
-    text, _ = export.export(store(), find(name), form, where, arguments.goal_keys(), False, pooled, changes_only)
+    text, _ = export.export(store(), asked(find(name)), form, None, changes_only)
     return as_download(text, form)
 
 
@@ -58,38 +53,38 @@ def as_download(text: str, form: str) -> Response:
     return response
 
 
-@route("GET", "/experiments/<name>/report", "text/html", GOAL)
+@route("GET", "/experiments/<name>/report", "text/html", QUESTION)
 def report(name: str) -> Response:
     """A report that stands alone, as `pgdyno report` writes it."""
     from pgdyno.reports import reporting  # Matplotlib is slow to import.
 
-    found = goal.asked_of(find(name), arguments.goal_keys())
+    found = asked(find(name))
     with _drawing:
         content = io.BytesIO(reporting.html_report(store(), found).encode())
     return send_file(content, "text/html", as_attachment=True, download_name=f"{reporting.file_stem(found.name)}.html")
 
 
-@route("GET", "/experiments/<name>/charts", Charts, ["condition", "objective", "x", "y"])
+@route("GET", "/experiments/<name>/charts", Charts, ["x", "y", *QUESTION])
 def charts(name: str) -> Charts:
     """Results against the number of clients, and across two factors."""
     found = find(name)
-    findings = cached.findings_of(store(), found, arguments.goal_keys())
+    findings = cached.findings_of(store(), question := asked(found))
     if not findings:
         return {"against_load": None, "heat_map": None}
-    finding = findings[arguments.number("condition", 1, most=len(findings)) - 1]
+    finding = findings[arguments.number("condition", cached.place_of(findings, question.goal) + 1) - 1]
     return {
         "against_load": against_load(store(), found, finding),
         "heat_map": heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),
     }
 
 
-@route("GET", "/experiments/<name>/why", Why, ["where", *GOAL])
+@route("GET", "/experiments/<name>/why", Why, QUESTION)
 def why(name: str) -> Why:
     """What explains each difference from the baseline, as `pgdyno why` gives it."""
-    return cached.why_of(store(), find(name), arguments.goal_keys(), request.args.getlist("where"))
+    return cached.why_of(store(), asked(find(name)))
 
 
-@route("GET", "/experiments/<name>/flames", Flames, ["explanation", "where", *GOAL])
+@route("GET", "/experiments/<name>/flames", Flames, ["explanation", *QUESTION])
 def flame_graph(name: str) -> Flames:
     """The frames of the flame graph for one of those explanations."""
     if not (explained := why(name)["explanations"]):

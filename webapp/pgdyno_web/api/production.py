@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from flask import request, url_for
+from flask import url_for
 from flask.typing import ResponseReturnValue
 
 from pgdyno.configuring import configuration
@@ -94,11 +94,9 @@ def _with_status(done: Rollout) -> ResponseReturnValue:
 @route("POST", "/production/<path:servers>/apply", Rollout, ["where", "pooled", *GOAL], ToApply)
 def apply(servers: str) -> ResponseReturnValue:
     """Install an experiment's advised changes, as `pgdyno apply` does. It answers when that is over."""
-    asked, where, pooled = arguments.fields(ToApply), request.args.getlist("where"), bool(arguments.flag("pooled"))
+    asked = arguments.fields(ToApply)
     target = _servers(servers, asked)
-    return _with_status(
-        applying.apply_advice(store(), find(asked.experiment), target, where, arguments.goal_keys(), pooled)
-    )
+    return _with_status(applying.apply_advice(store(), find(asked.experiment), target, arguments.goal_keys()))
 
 
 @route("POST", "/production/<path:servers>/undo", Rollout, body=ToUndo)

@@ -21,6 +21,7 @@ PREFIX = "/api/v1"
 PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
 PAGING = ("page", "per_page")
 GOAL = ("objective", "min_gain_pct", "accept_risks", "stock_only", "limits", "baseline")
+QUESTION = (*GOAL, "where", "condition", "pooled")
 Gives = type | tuple[type, ...] | str | None
 View = TypeVar("View", bound=RouteCallable)
 

@@ -26,7 +26,7 @@ from pgdyno.views import (
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
-from pgdyno_web.context import find, store
+from pgdyno_web.context import asked, find, store
 from pgdyno_web.pages.routes import blueprint
 
 USUAL_LIMITS = ("tps", "p99_ms", "max_ms", "recovery_s", "wal_size_bytes")
@@ -59,12 +59,10 @@ def _frame(found: Experiment) -> Json:
     }
 
 
-def _evidence(found: Experiment, goal_keys: Json, pooled: bool = False) -> Json:
-    findings = cached.findings_of(store(), found, goal_keys, pooled)
-    findings = [each for each in findings if found.id in each.pooled_from] if pooled else findings
-    if not findings:
-        return {"findings": [], "finding": None, "objective": goal.override(found.goal, goal_keys).objective}
-    number = arguments.number("condition", 1, most=len(findings))
+def _evidence(found: Experiment) -> Json:
+    if not (findings := cached.findings_of(store(), found)):
+        return {"findings": [], "finding": None, "objective": found.goal.objective}
+    number = arguments.number("condition", cached.place_of(findings, found.goal) + 1)
     finding = findings[number - 1]
     advice = finding.advice
     most = MOST_CHARTED_ON_REQUEST if arguments.flag("all") else MOST_CHARTED
@@ -82,7 +80,7 @@ def _evidence(found: Experiment, goal_keys: Json, pooled: bool = False) -> Json:
 @blueprint.get("/experiments/<name>")
 def experiment(name: str) -> str:
     found = find(name)
-    shown = _frame(found) | _evidence(found, arguments.goal_keys())
+    shown = _frame(found) | _evidence(asked(found))
     if finding := shown["finding"]:
         shown["load"] = charts.against_load(store(), found, finding)
         shown["heat"] = charts.heat_map(store(), found, finding, arguments.text("x"), arguments.text("y"))
@@ -121,18 +119,10 @@ def _in_the_forms_words(problem: str) -> str:
 
 
 @remembered
-def _exported(
-    opened: Store,
-    found: Experiment,
-    form: str,
-    where: list[str],
-    goal_keys: Json,
-    changes_only: bool,
-    pooled_at: int | None,
-) -> Json:
+def _exported(opened: Store, found: Experiment, form: str, changes_only: bool) -> Json:
     """The page's lists of settings are read off the export, so that the two agree."""
     try:
-        whole, _ = export.prescription_of(opened, found, where, goal_keys, pooled_at is not None)
+        whole, _ = export.prescription_of(opened, found)
     except PgdynoError as error:
         return {"error": str(error)}
     return {"text": export.rendered(whole, form, changes_only), "whole": whole}
@@ -143,14 +133,14 @@ def recommendation(name: str) -> ResponseReturnValue:
     found = find(name)
     shown = _frame(found)
     try:
-        keys, pooled = arguments.goal_keys(), bool(arguments.flag("pooled"))
-        wanted, evidence = goal.override(found.goal, keys), _evidence(found, keys, pooled)
+        question = asked(found)
+        wanted, evidence = question.goal, _evidence(question)
     except BadInput as error:
         # The form shows what was typed, from the query.
         shown |= {"goal": found.goal, "limits": _limit_fields(found.goal, shown["overview"].metrics)}
         return render_template("recommendation.html", problem=_in_the_forms_words(str(error)), **shown), 400
     shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
-    where = [f"{key}={value}" for key, value in shown["advice"]["condition"].items()] if shown["finding"] else []
+    where = shown["finding"].where if shown["finding"] else []
     form, changes_only = request.args.get("format", "conf"), bool(arguments.flag("changes_only"))
     if form not in export.FORMATS or not export.FORMATS[form].render:
         raise BadInput(f"format: {form[:50]!r} is not one that a configuration can be shown in")
@@ -161,8 +151,7 @@ def recommendation(name: str) -> ResponseReturnValue:
         formats=export.FORMATS,
         form=form,
         where=where,
-        exported=_exported(store(), found, form, where, keys, changes_only, cached.pooling_revision(store(), pooled)),
-        pooled=pooled,
+        exported=_exported(store(), goal.asked_of(question, {"where": where}), form, changes_only),
         changes_only=changes_only,
         **shown,
     )
@@ -171,7 +160,7 @@ def recommendation(name: str) -> ResponseReturnValue:
 @blueprint.get("/experiments/<name>/why")
 def why(name: str) -> str:
     found = find(name)
-    document = cached.why_of(store(), found, arguments.goal_keys(), [])
+    document = cached.why_of(store(), asked(found))
     number = arguments.number("explanation", 1, most=max(1, len(document["explanations"])))
     return render_template("why.html", **document, number=number, **_frame(found))
 

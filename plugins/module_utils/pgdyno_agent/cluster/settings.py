@@ -11,6 +11,8 @@ from ..engines.engine import Engine
 from ..formats import conf
 from ..formats.bundle import SettingRow
 from ..formats.errors import LabError
+from ..formats.files import read_optional
+from ..formats.spec import EngineSpec
 from ..host.lab import Lab
 from ..system import commands
 from .database import Session
@@ -45,6 +47,25 @@ def objections(lab: Lab, engine: Engine, wanted: dict[str, list[str]]) -> list[s
                 if result.returncode != 0:
                     found.append(f"settings.{name}: {_title(engine)} rejects {value!r}: {reasons_in(result.stderr)}")
     return found
+
+
+def without_effect(lab: Lab, engine: Engine, spec: EngineSpec) -> list[str]:
+    """The varied settings for which this engine or host lacks what it takes."""
+    config, causes = engine.program("pg_config"), {}
+    if config.is_file():
+        libraries = Path(commands.run([config, "--pkglibdir"], **lab.credentials()).strip())
+    else:
+        libraries = engine.program("../lib")
+    if (libraries / "plpgsql.so").exists() and not (libraries / "llvmjit.so").exists():
+        causes["jit(_.*)?"] = f"{_title(engine)} has no llvmjit.so. Install its JIT package, or build it with LLVM"
+    if read_optional(Path("/proc/sys/vm/nr_hugepages")) == "0":
+        causes["huge_pages"] = "the host has no huge pages. Set kernel.vm.nr_hugepages"
+    return [
+        f"settings.{name}: varying this can have no effect, since {cause}."
+        for name in spec.get("varied", [])
+        for names, cause in causes.items()
+        if re.fullmatch(names, name)
+    ]
 
 
 def reasons_in(complaint: str) -> str:

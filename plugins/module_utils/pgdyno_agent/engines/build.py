@@ -86,7 +86,7 @@ class Build:
         log.unlink(missing_ok=True)
         tree = _unpack(job, self._tarball, scratch, log)
         for patch in self._patches:
-            _apply(job, patch, tree)
+            apply_patch(patch["name"], patch["content"], tree, job.lab.credentials())
         installed = _compile(job, tree, self._recipe["configure_flags"], log)
         provenance = {"id": self.home.name, "kernel_headers": _kernel_headers(), "built_on": platform.node()}
         write_json(installed / "build.json", {**self._recipe, **provenance})
@@ -106,14 +106,14 @@ def _unpack(job: Job, tarball: Path, scratch: Path, log: Path) -> Path:
     raise Refused(f"{tarball.name} is not PostgreSQL's source: it has no configure script")
 
 
-def _apply(job: Job, patch: Json, tree: Path) -> None:
+def apply_patch(name: str, content: bytes, tree: Path, credentials: Json) -> None:
     file = tree.parent / "current.patch"
-    file.write_bytes(patch["content"])
+    file.write_bytes(content)
     # No fuzz: a hunk that lands in the wrong place would be measured as if it were right.
     command = ["patch", "--strip=1", "--forward", "--batch", "--fuzz=0", "--input", file]
-    result = commands.attempt(command, cwd=tree, **job.lab.credentials())
+    result = commands.attempt(command, cwd=tree, **credentials)
     if result.returncode != 0:
-        raise Refused(f"patch {patch['name']} does not apply:\n{(result.stdout + result.stderr).strip()[-1500:]}")
+        raise Refused(f"patch {name} does not apply:\n{(result.stdout + result.stderr).strip()[-1500:]}")
 
 
 def _compile(job: Job, tree: Path, flags: list[str], log: Path) -> Path:

@@ -6,6 +6,11 @@ from collections.abc import Mapping
 from typing import Literal, Optional, TypedDict
 
 RECORD_FORMAT = 1
+# A server's own values of these decide how much memory and how many workers `configure` may give out.
+BEARING_ON_MEMORY = (
+    *("autovacuum_max_workers", "autovacuum_work_mem", "hash_mem_multiplier", "huge_pages"),
+    *("max_parallel_workers", "max_worker_processes"),
+)
 PATCHED_SIGN = "checkpoint_write_method"  # Only the patched engine has this setting.
 Values = dict[str, Optional[str]]  # None stands for a setting that pgdyno's file does not hold.
 RunsWith = Literal["new", "undone", "old", "same"]

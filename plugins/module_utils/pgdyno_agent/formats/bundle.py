@@ -252,7 +252,18 @@ class ScriptLog(TypedDict):
     skipped: int
 
 
-class Replayed(TypedDict):
+MOST_UNLIKE_THE_LOG = 0.05
+
+
+class _Lost(TypedDict, total=False):
+    """Lines that were not read, statements with a cut parameter, and the share of the log that could not be played."""
+
+    unread: int
+    cut: int
+    lost_share: float
+
+
+class Replayed(_Lost):
     """How a replay differed from its log. Statements are counted over all of it, and `failed` is by SQLSTATE.
 
     `texts` has each kind of statement without its values. `behind_cpu_s` is what the player used while it was late.

@@ -250,7 +250,11 @@ class PatchSpec(TypedDict):
     base64: str
 
 
-class EngineSpec(TypedDict):
+class _Varied(TypedDict, total=False):
+    varied: list[str]  # The settings in which its trials differ.
+
+
+class EngineSpec(_Varied):
     name: str
     source: SourceSpec
     patches: list[PatchSpec]

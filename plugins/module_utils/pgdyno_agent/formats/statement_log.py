@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import calendar
-import contextlib
 import csv
 import functools
 import itertools
@@ -13,24 +11,43 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Optional
 
 from .errors import Refused
+from .zones import Clock
 
 LINE = re.compile(
-    r"(.{0,400}?)\b(LOG|ERROR|FATAL|DETAIL|STATEMENT|HINT|CONTEXT|WARNING|NOTICE|QUERY|LOCATION):  (?:[0-9A-Z]{5}: )?"
+    r"(.{0,400}?)\b(LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG|DETAIL|STATEMENT|HINT|CONTEXT|QUERY|LOCATION|BACKTRACE)"
+    r":  (?:[0-9A-Z]{5}: )?"
+)
+OPENS_AN_ENTRY = ("LOG", "ERROR", "FATAL", "PANIC", "WARNING", "NOTICE", "INFO", "DEBUG")
+# A further line of a statement, behind the prefix of syslog, the journal or Docker, or without its tab.
+CARRIED = re.compile(
+    r"\s+\S|.*(?:\t|#011|\[\d+-\d+\] |\d\]:  |\| \s)|[(),]"
+    r"|(?:select|from|where|and|or|set|values|(?:left |inner )?join|(?:order|group) by|limit|returning)(?:\s|$)",
+    re.IGNORECASE,
 )
 TIME = re.compile(
     r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d+)?(?: ?([A-Z]{2,5}\b|[-+]\d\d(?::?\d\d)?\b))?|(\d{10}\.\d{3})"
 )
 SESSION = re.compile(r"\b[0-9a-f]{8}\.[0-9a-f]{1,8}\b")
 PROCESS = re.compile(r"\[(\d+)\]|\b(?:pid|p|process)[=:] ?(\d+)|(?:^|\s)(\d+)(?=[\s:]|$)")
-DATABASE = re.compile(r"\b(?:db|database|dbname|d)=([^\s,:\]]+)|\w@([^\s,:\[\]]+)")
-ROLE = re.compile(r"\b(?:user|usr|u)=([^\s,:\[\]]+)|([\w.$-]+)@[^\s,:\[\]]")
+NAME = r"([^\s,:;/|\[\](){}<>]+)"
+DATABASE = (re.compile(rf"\b(?:db|database|dbname|d)={NAME}"), re.compile(rf"\w@{NAME}"))
+ROLE = (re.compile(rf"\b(?:user|usr|u)={NAME}"), re.compile(rf"([\w.$-]+)@{NAME}"))
 CSV_START = re.compile(r'\d{4}-\d\d-\d\d [\d:.]+ [^\s,]+,("[^"]*")?,("[^"]*")?,\d+,')
-STATEMENT = re.compile(r"(?:duration: ([\d.]+) ms  )?(?:statement|execute (fetch from )?([^:]*)): ")
+OPENS_SQL = r"\s*(?:[(/-]|(?i:select|insert|update|delete|with|merge|call|set|begin|commit)\b)"
+# A client may give a prepared statement any name, even one with a colon and a space.
+STATEMENT = re.compile(
+    r"(?:duration: ([\d.]+) ms  )?(?:statement: |execute (fetch from )?(.{0,130}?): "
+    rf"""(?={OPENS_SQL}|(?![^\n'"$]{{0,63}}?: {OPENS_SQL})))"""
+)
 PARAMETER = re.compile(r"\$\d+ = (?:NULL|'([^']*(?:''[^']*)*)')")
 LONGEST_ENTRY = 16 << 20
 NO_STATEMENTS = (
     "it has no statement that can be read. The server needs log_statement = all or log_min_duration_statement = 0, "
     "lc_messages in English, and for stderr %m and %p in log_line_prefix"
+)
+CONTINUED_ELSEHOW = (
+    "a statement continues on a line that does not start with the server's tab, as it does once syslog, the journal, "
+    "Docker or an editor has handled the log. Use the file that the server wrote, or csvlog or jsonlog"
 )
 
 
@@ -47,29 +64,26 @@ class Entry(NamedTuple):
     statement: str
 
 
-@functools.lru_cache(64)
-def _whole_seconds(stamp: str, zone: str | None) -> int:
-    """Only differences count, so a zone's name matters only where summer time begins or ends."""
-    seconds = calendar.timegm((*map(int, re.split(r"\D", stamp)), 0, 0, 0))
-    if zone and zone[0] in "+-":
-        digits = zone[1:].replace(":", "").ljust(4, "0")
-        return seconds - int(f"{zone[0]}1") * (int(digits[:2]) * 3600 + int(digits[2:]) * 60)
-    return seconds - 3600 * bool(zone and re.fullmatch(r"[A-Z]{1,2}DT|[CEWM]EST|BST", zone))
+# Stands for a line that belongs to no entry with a time and a session.
+UNREAD = Entry(0, "", None, None, "", "", "", "")
 
 
-def _time(found: re.Match[str]) -> float:
-    return float(found[4]) if found[4] else _whole_seconds(found[1], found[3]) + float(found[2] or 0)
+def _time(found: re.Match[str], clock: Clock) -> float | None:
+    try:
+        return float(found[4]) if found[4] else clock.seconds(found[1], found[3]) + float(found[2] or 0)
+    except ValueError:
+        return None
 
 
 @functools.lru_cache(4096)
 def _origin(rest: str) -> tuple[str, str | None, str | None]:
-    session, process, database = SESSION.search(rest), PROCESS.search(rest), DATABASE.search(rest)
+    session, process = SESSION.search(rest), PROCESS.search(rest)
     name = session[0] if session else next(filter(None, process.groups())) if process else ""
-    role = ROLE.search(rest)
-    return name, database and (database[1] or database[2]), role and (role[1] or role[2])
+    database, role = (named.search(rest) or bare.search(rest) for named, bare in (DATABASE, ROLE))
+    return name, database and database[1], role and role[1]
 
 
-def _from_stderr(lines: Iterable[str]) -> Iterator[Entry]:
+def _from_stderr(lines: Iterable[str], clock: Clock) -> Iterator[Entry]:
     """The server starts each further line of a message with a tab, and writes an entry's parts in one piece."""
     head: tuple[float, str, str | None, str | None, str] | None = None
     parts: dict[str, list[str]] = {}
@@ -77,56 +91,64 @@ def _from_stderr(lines: Iterable[str]) -> Iterator[Entry]:
     for line in itertools.chain(lines, ["0000000000.000 LOG:  "]):
         if line[:1] == "\t":
             growing.append(line[1:])
-            continue
-        growing = []
-        if not (found := LINE.match(line)):
-            continue
-        prefix, severity = found.groups()
-        growing.append(line[found.end() :])
-        if severity not in ("LOG", "ERROR", "FATAL", "WARNING", "NOTICE"):
-            parts[severity] = growing
-            continue
-        if head:
-            texts = (_joined(parts.get(name)) for name in ("", "DETAIL", "STATEMENT"))
-            yield Entry(*head, *texts)
-        head, parts = None, {"": growing}
-        if time := TIME.search(prefix):
-            session, database, role = _origin(prefix[: time.start()] + " " + TIME.sub(" ", prefix[time.end() :]))
-            head = (_time(time), session, database, role, severity) if session else None
+        elif not (found := LINE.match(line)):
+            if growing and ("STATEMENT" in parts or STATEMENT.match(parts[""][0])) and CARRIED.match(line):
+                raise Refused(CONTINUED_ELSEHOW)
+            if line.strip():
+                growing = []
+                yield UNREAD
+        elif found[2] not in OPENS_AN_ENTRY:
+            growing = parts[found[2]] = [line[found.end() :]]
+            parts.setdefault("", [""])
+        else:
+            if head:
+                yield Entry(*head, *(_joined(parts.get(name)) for name in ("", "DETAIL", "STATEMENT")))
+            elif parts and STATEMENT.match(parts[""][0]):
+                yield UNREAD
+            prefix, growing = found[1], [line[found.end() :]]
+            head, parts = None, {"": growing}
+            if (stamp := TIME.search(prefix)) and (time := _time(stamp, clock)) is not None:
+                session, database, role = _origin(prefix[: stamp.start()] + " " + TIME.sub(" ", prefix[stamp.end() :]))
+                head = (time, session, database, role, found[2]) if session else None
 
 
 def _joined(lines: list[str] | None) -> str:
     return "".join(lines).removesuffix("\n").removesuffix("\r") if lines else ""
 
 
-def _from_csv(lines: Iterable[str]) -> Iterator[Entry]:
+def _from_csv(lines: Iterable[str], clock: Clock) -> Iterator[Entry]:
     csv.field_size_limit(LONGEST_ENTRY)
     try:
-        for row in csv.reader(lines):
-            if len(row) > 19 and (time := TIME.match(row[0])):
-                yield Entry(_time(time), row[5], row[2] or None, row[1] or None, row[11], row[13], row[14], row[19])
+        for row in filter(any, csv.reader(lines)):
+            if len(row) > 19 and (stamp := TIME.match(row[0])) and (time := _time(stamp, clock)) is not None:
+                yield Entry(time, row[5], row[2] or None, row[1] or None, row[11], row[13], row[14], row[19])
+            else:
+                yield UNREAD
     except csv.Error as error:
         raise Refused(f"it is not a csvlog that can be read: {error}") from None
 
 
-def _from_json(lines: Iterable[str]) -> Iterator[Entry]:
-    for line in lines:
-        with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+def _from_json(lines: Iterable[str], clock: Clock) -> Iterator[Entry]:
+    for line in filter(str.strip, lines):
+        try:
             row = json.loads(line)
-            if time := TIME.match(row["timestamp"]):
-                texts = (row.get(key, "") for key in ("error_severity", "message", "detail", "statement"))
-                yield Entry(_time(time), row["session_id"], row.get("dbname"), row.get("user"), *texts)
+            time = (stamp := TIME.match(row["timestamp"])) and _time(stamp, clock)
+            texts = (str(row.get(key, "")) for key in ("error_severity", "message", "detail", "statement"))
+            yield Entry(time, row["session_id"], row.get("dbname"), row.get("user"), *texts) if time else UNREAD
+        except (ValueError, KeyError, TypeError, RecursionError):
+            yield UNREAD
 
 
-def entries(lines: Iterable[str]) -> Iterator[Entry]:
+def entries(lines: Iterable[str], clock: Clock) -> Iterator[Entry]:
     """The format is that of the first line that is clearly one. A log may begin in the middle of an entry."""
     stream = iter(lines)
     for line in stream:
         line = line.removeprefix("\ufeff")
         read = _from_json if line.startswith('{"timestamp"') else _from_csv if CSV_START.match(line) else None
         if reader := read or (_from_stderr if line[:1] != "\t" and LINE.match(line) else None):
-            return reader(itertools.chain([line], stream))
-    return iter(())
+            yield from reader(itertools.chain([line], stream), clock)
+        elif line[:1] != "\t" and line.strip():
+            yield UNREAD
 
 
 def parameters(detail: str) -> list[str | None]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..devices import blockdev
 from ..engines.engine import system_bindir
-from ..formats.applied import PATCHED_SIGN
+from ..formats.applied import BEARING_ON_MEMORY, PATCHED_SIGN
 from ..formats.bundle import disk_of
 from ..formats.errors import LabError
 from ..formats.files import Json, read_optional
@@ -24,7 +24,7 @@ MEMORY_STEP = 64 << 20
 
 
 def describe(params: Json) -> Json:
-    """A server that runs gives its version, its connections and the place of its WAL."""
+    """A server that runs gives its version, its connections, its workers and the place of its WAL."""
     limits = [int(text) for file in CONTAINER_LIMITS if (text := read_optional(Path(file)) or "").isdecimal()]
     memory = min([facts.memory()["MemTotal"], *limits]) // MEMORY_STEP * MEMORY_STEP
     found, place = Json(cpus=len(os.sched_getaffinity(0)), memory=memory), Path(USUAL_PLACE)
@@ -33,6 +33,7 @@ def describe(params: Json) -> Json:
     with contextlib.suppress(LabError):
         rows = (server := LiveServer(params)).rows()
         found |= {"version": server.places["version"], "connections": int(rows["max_connections"]["value"])}
+        found["has"] = ",".join(f"{name}={rows[name]['value']}" for name in BEARING_ON_MEMORY if name in rows)
         found["patched"], place = PATCHED_SIGN in rows, Path(server.places["data"], "pg_wal").resolve()
     with contextlib.suppress(LabError, OSError):
         room = os.statvfs(place)

@@ -59,14 +59,24 @@ class Numbers:
         self._shared = {MARKS[decimal]} if decimal else set().union(*self._own.values())
         # Only a semicolon suggests a locale in which 1.234 is a thousand and more.
         self._point_is_decimal = separator != ";"
+        self._is_told = bool(decimal)
+        self.guesses: dict[str, str] = {}
 
     def _read(self, name: str, cell: str) -> int | float | None:
         readings = {mark: value for mark in MARKS.values() if (value := number(cell, mark)) is not None}
         if len(set(readings.values())) < 2:
             return next(iter(readings.values()), None)
-        for marks in (self._own.get(name, set()), self._shared):
-            if len(marks) == 1:
-                return readings[min(marks)]
+        if len(marks := self._own.get(name, set())) == 1:
+            return readings[min(marks)]
+        is_in_doubt = "." in cell and not (self._point_is_decimal or self._is_told)
+        # Such a sheet may have one column that was pasted in with decimal points, and thousands in the others.
+        if len(self._shared) == 1 and not (is_in_doubt and self._shared == {"."}):
+            value = readings[min(self._shared)]
+            if is_in_doubt:
+                self.guesses.setdefault(
+                    name, f"{name}: {cell} is read as {value}, since other columns have decimal commas"
+                )
+            return value
         if "." in cell and self._point_is_decimal and not self._shared:
             return readings["."]
         raise BadInput(

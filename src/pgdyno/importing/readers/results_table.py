@@ -95,6 +95,7 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
             table.runs.append(_run(source, row, numbers, exported and header.separator == ","))
         except BadInput as error:
             raise BadInput(f"line {line}: {error}") from None
+    table.warnings += numbers.guesses.values()
     ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not is_known(name)]
     if not exported:
         merged = typed_tables.unify_spellings(table.runs)

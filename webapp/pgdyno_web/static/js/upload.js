@@ -1,5 +1,6 @@
-// Sends files to be imported, and says what became of them. The form stays as it was filled.
+// Sends files to be imported, and says what became of them. Only an import that stored them clears the form.
 
+import { forget } from "./drafts.js";
 import { element, inFormsWords, plural, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
@@ -43,6 +44,10 @@ async function send(submitter) {
     const body = filled(submitter);
     show(element("p", "Sending and reading…", { className: "quiet" }));
     const outcome = await change("/api/v1/imports", body);
+    if (!body.has("dry_run")) {
+      form.reset(); // Or the next file would get this one's labels.
+      forget(form);
+    }
     const kinds = `Read as ${outcome.kinds.join(", ")}.`;
     show(
       body.has("dry_run")

@@ -124,6 +124,9 @@ class Replay(Load):
             worst_lag_s=outcome["worst_lag_s"],
             behind_s=outcome["behind_s"],
             behind_cpu_s=outcome["behind_cpu_s"],
+            unread=summary["unread"],
+            cut=summary["cut"],
+            lost_share=summary["lost_share"],
         )
         self.keep_raw_logs(self.logs())
         return {**self.read_logs(window).to_json(), "scripts": statements.by_script(list(texts)), "replay": replayed}

@@ -254,6 +254,9 @@ class Player:
             word = sql.rstrip("; \n").split()[-1].strip('"')
             session.prepared.clear() if word.lower() == "all" else session.prepared.pop(word, None)
         session.current, statement.is_done, session.setting_up = None, True, 0
+        if kind is None:  # It only ends a transaction as the log did.
+            self._go_on(session)
+            return
         self.played += 1
         is_new_failure = bool(error and not had_failed)
         if error == ABORTED and is_new_failure:

@@ -2,15 +2,13 @@
 
 A line is the microsecond at which a statement began, its session's number, and as JSON its kind, text, parameters,
 prepared name, whether it failed, and its seconds if they were logged. A session's first line adds its role, and its
-last has an empty list.
+last has an empty list. Every entry of the log becomes such a line, or is counted under a reason.
 """
 
 from __future__ import annotations
 
-import io
 import itertools
 import json
-import os
 import re
 import zlib
 from collections import Counter, OrderedDict, defaultdict
@@ -19,32 +17,43 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, TypedDict
 
-from ...formats import dumps, statement_log
+from ...formats import log_files, statement_log
+from ...formats.bundle import MOST_UNLIKE_THE_LOG
 from ...formats.errors import Refused
 from ...formats.files import fingerprint, write_json
 from ...formats.spec import InputSpec
-from ...formats.statement_log import STATEMENT, Entry
+from ...formats.statement_log import STATEMENT, UNREAD, Entry
 from ...host import inputs
 from ...host.background import Tell
 from ...host.job import CHORE_DEADLINE_S, exclusive
 from ...host.lab import Lab
 from ...system import commands
-from . import kinds, unplayable
+from . import kinds, parameters, unplayable
 
-VERSION = 2
+VERSION = 3
 MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
-MOST_PACKING, UNPACKED_ANYWAY = 200, 32 << 20
 LEAST_SHARE_OF_ONE_DATABASE = 0.9
 USUAL_S, MOST_ONLY_BEGUN = 0.001, 10
 CONNECTION = re.compile(r"connection authorized: user=(?P<role>.*?) database=(?P<database>\S+)")
 OTHERS = "other statements"
+# Takes the place of a statement that was stopped, since the rest of its transaction failed with it.
+ABORT = "SELECT 1 / 0"
+NO_PARAMETERS = "statements whose parameters are not in the log"
+# Leaving these out loses none of the work.
+ELSEWHERE, FETCHES = "statements of other databases", "further fetches from a portal, whose rows come all at once"
 
 
 class Summary(TypedDict):
-    """`kinds` has the text and the weight of each, by its number. That is its logged time, or else its count."""
+    """`kinds` has the text and the weight of each, by its number. That is its logged time, or else its count.
+
+    `lost_share` is the part of the log's statements, or of their time if that is more, that cannot be played as it was.
+    """
 
     kinds: list[tuple[str, float]]
     skipped: dict[str, int]
+    unread: int
+    cut: int
+    lost_share: float
     most_sessions: int
     roles: list[str]  # The busiest first.
 
@@ -75,10 +84,18 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
         for entry in _entries(log, tell):
             writer.take(entry)
         writer.end_all()
+    cut, lost = writer.lengths.statements_cut(), sum(writer.skipped.values()) - writer.needless()
+    if (spoilt := cut + writer.skipped[NO_PARAMETERS]) > MOST_UNLIKE_THE_LOG * (writer.written + lost):
+        raise Refused(
+            f"the parameters of {spoilt:,} statements are cut short or missing. Log again with "
+            "log_parameter_max_length = -1, and a log_error_verbosity other than terse"
+        )
     if not writer.kinds:
         raise Refused(
-            f"it has no statement of the database {database}"
-            if writer.skipped and database
+            f"it has no statement that can be played, only {next(iter(writer.skipped))}"
+            if lost
+            else f"it has no statement of the database {database}"
+            if writer.skipped
             else statement_log.NO_STATEMENTS
         )
     if writer.only_begun > max(MOST_ONLY_BEGUN, writer.begun / 2):
@@ -88,33 +105,20 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     unsorted.unlink()
     counted = [(text, writer.weights[number]) for text, number in writer.kinds.items()]
     roles = [name for name, _ in writer.roles.most_common()]
-    return {"kinds": counted, "skipped": dict(writer.skipped), "most_sessions": _most_sessions(script), "roles": roles}
+    by_count = (lost + cut + writer.unread) / (writer.written + lost + writer.unread)
+    return Summary(
+        kinds=counted,
+        skipped=dict(writer.skipped),
+        unread=writer.unread,
+        cut=cut,
+        lost_share=max(by_count, writer.lost_s / (writer.lost_s + sum(writer.weights.values()) or 1)),
+        most_sessions=_most_sessions(script),
+        roles=roles,
+    )
 
 
 def _entries(log: Path, tell: Tell) -> Iterator[Entry]:
-    """A folder's files are read in the order of their names."""
-    files = [file for file in inputs.files_of(log) if not file.name.startswith(".")]
-    size, done = max(1, sum(file.stat().st_size for file in files)), 0
-    for file in files:
-        with io.TextIOWrapper(dumps.opened(file), "utf-8", "surrogateescape", newline="\n") as lines:
-            for number, entry in enumerate(statement_log.entries(_limited(lines, file))):
-                if not number % 10_000:
-                    tell("Reading the statement log", (done + os.lseek(lines.fileno(), 0, os.SEEK_CUR)) / size)
-                yield entry
-        done += file.stat().st_size
-
-
-def _limited(lines: TextIO, file: Path) -> Iterator[str]:
-    """In a stderr log, an entry goes on in lines that start with a tab."""
-    read, entry, longest = 0, 0, statement_log.LONGEST_ENTRY
-    is_packed = dumps.is_gzipped(file)
-    while line := lines.readline(longest + 1):
-        entry, read = len(line) + (entry if line[0] == "\t" else 0), read + len(line)
-        if entry > longest:
-            raise Refused(f"{file.name} has an entry that is longer than the limit of {longest >> 20} MB")
-        if is_packed and read > UNPACKED_ANYWAY + MOST_PACKING * os.lseek(lines.fileno(), 0, os.SEEK_CUR):
-            raise Refused(f"{file.name} unpacks to more than the limit of {MOST_PACKING} times its size; unpack it")
-        yield line
+    return log_files.entries(inputs.files_of(log), lambda share: tell("Reading the statement log", share))
 
 
 def _database_to_play(log: Path, spec: InputSpec) -> str | None:
@@ -158,6 +162,7 @@ class _Statement:
     name: str | None = None
     has_failed: bool = False
     seconds: float | None = None
+    was_stopped: bool = False
 
 
 @dataclass
@@ -171,12 +176,23 @@ class _Session:
     latest: float | None = None
 
 
+def _why_not(statement: _Statement) -> str | None:
+    if statement.was_stopped:
+        return "statements that were cancelled in the log, and so never did their work"
+    if statement.parameters == [] and parameters.are_missing(statement.sql):
+        return NO_PARAMETERS
+    return unplayable.reason(statement.sql)
+
+
 class _Writer:
     def __init__(self, target: TextIO, database: str | None) -> None:
         self.kinds: dict[str, int] = {}
         self.weights: defaultdict[int, float] = defaultdict(float)
         self.skipped: Counter[str] = Counter()
         self.roles: Counter[str] = Counter()
+        self.lengths = parameters.Lengths()
+        self.written = self.unread = 0
+        self.lost_s = 0.0
         # If many sessions end with their BEGIN, something else was taken for the session.
         self.begun = self.only_begun = 0
         self._target, self._database = target, database
@@ -185,19 +201,21 @@ class _Writer:
 
     def take(self, entry: Entry) -> None:
         message = entry.message
-        if named := CONNECTION.match(message):
+        if entry is UNREAD:
+            self.unread += 1
+        elif named := CONNECTION.match(message):
             self._end(entry.session, None)
             session = self._session(entry)
             session.database, session.role = named["database"], named["role"]
         elif message.startswith("disconnection: ") and entry.severity == "LOG":
             self._end(entry.session, entry.time)
-        elif entry.severity == "ERROR" and entry.statement:
+        elif entry.severity in ("ERROR", "FATAL") and entry.statement:
             self._take_error(self._session(entry), entry)
         elif entry.severity == "LOG" and (found := STATEMENT.match(message)):
             seconds = float(found[1]) / 1000 if found[1] else None
             statement = _Statement(entry.time - (seconds or 0), message[found.end() :], seconds=seconds)
             if found[2]:
-                self.skipped["further fetches from a portal, whose rows come all at once"] += 1
+                self.skipped[FETCHES] += 1
                 return
             if found[3] is not None:
                 name = found[3].partition("/")[0]
@@ -210,10 +228,15 @@ class _Writer:
     def _take_error(self, session: _Session, entry: Entry) -> None:
         """With log_min_duration_statement, or after a syntax error, this is all that is logged of the statement."""
         held = session.held
-        if held and held.sql == entry.statement and held.seconds is None and not held.has_failed:
-            held.has_failed = True
-        else:
-            self._hold(session, _Statement(entry.time, entry.statement, has_failed=True))
+        if not (held and held.sql == entry.statement and held.seconds is None and not held.has_failed):
+            self._hold(session, held := _Statement(entry.time, entry.statement))
+        held.has_failed, held.was_stopped = (
+            True,
+            entry.severity == "FATAL" or entry.message.startswith("canceling statement"),
+        )
+
+    def needless(self) -> int:
+        return self.skipped[ELSEWHERE] + self.skipped[FETCHES]
 
     def _session(self, entry: Entry) -> _Session:
         if session := self._sessions.get(entry.session):
@@ -229,19 +252,23 @@ class _Writer:
         if not held:
             return
         if self._database and session.database not in (None, self._database):
-            self.skipped["statements of other databases"] += 1
+            self.skipped[ELSEWHERE] += 1
             return
-        if reason := unplayable.reason(held.sql):
+        if reason := _why_not(held):
             self.skipped[reason] += 1
+            self.lost_s += held.seconds or 0
+            if held.has_failed:
+                self._write(session, held.began, [None, ABORT, None, None, True, None])
             return
         kind = self._kind_of(held.sql)
+        self.written += 1
+        self.lengths.note(held.parameters or [])
         if held.sql[:5].upper() == "BEGIN" and len(held.sql) < len("BEGIN; COMMIT"):
             self.begun, self.only_begun = self.begun + 1, self.only_begun + (statement is None)
         self.weights[kind] += USUAL_S if held.seconds is None else held.seconds
         if session.role:
             self.roles[session.role] += 1
-        fields = [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds]
-        self._write(session, held.began, [*fields, session.role] if session.latest is None else fields)
+        self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
 
     def _kind_of(self, sql: str) -> int:
         if (number := self.kinds.get(text := kinds.text_of(sql))) is not None:
@@ -250,6 +277,7 @@ class _Writer:
 
     def _write(self, session: _Session, moment: float, fields: list[object]) -> None:
         """Times are rounded in the log, which must not change the order within a session."""
+        fields = [*fields, session.role] if session.latest is None else fields
         session.latest = max(moment, session.latest or moment)
         self._target.write(f"{session.latest * 1e6:.0f} {session.number} {json.dumps(fields)}\n")
 
