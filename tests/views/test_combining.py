@@ -86,7 +86,9 @@ def test_one_question_feeds_every_view(lab):
     assert ({row["workload.clients"] for row in rows}, len(rows)) == ({"8"}, 20)
     (advice,) = client.get(links["Results as JSON"]).json["recommendations"]
     for row in advice["comparison"][1:]:
-        assert row["typical"] / advice["comparison"][0]["typical"] == pytest.approx(1 + row["gain_pct"] / 100)
+        ratios = [row[average] / advice["comparison"][0][average] for average in ("typical", "mean")]
+        assert ratios == pytest.approx([1 + row["gain_pct"] / 100] * 2)
+    assert client.get("/experiments/a?where=clients=9").status_code == 400
     rebased = lab.run("export", "a", "--format", "csv", "--baseline", "work_mem=8MB").stdout
     assert next(csv.DictReader(io.StringIO(rebased)))["settings.work_mem"] == "8MB"
 

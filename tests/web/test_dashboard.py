@@ -126,7 +126,11 @@ def test_an_upload_asks_for_the_token_and_its_charts_download_without_formulas(l
             page.get_by_label("Token").fill(typed)
             page.get_by_label("Token").press("Enter")
             expect(page.get_by_text("That is not the token")).to_be_visible(visible=typed != TOKEN)
-        page.get_by_role("link", name="grid").click()
+        link = page.get_by_role("link", name="grid")
+        expect(link).to_be_visible()
+        expect(page.get_by_label("Name")).to_have_value("")
+        assert page.evaluate("Object.keys(sessionStorage).filter((key) => key.startsWith('draft'))") == []
+        link.click()
         assert [point["y"] for point in drawn(page, "load")[0][0]] == [101.5, 201.5, 401.5]
         assert len(drawn(page, "heat")[0][0]) == 6
         for figure in ("effects", "load", "heat"):

@@ -57,9 +57,10 @@ def findings_of(store: Store, experiment: Experiment) -> list[Finding]:
     return _findings(store, goal.asked_of(experiment, {"where": []}))
 
 
-def place_of(findings: list[Finding], wanted: Goal) -> int:
-    """Of the first that the question means."""
-    return next((n for n, each in enumerate(findings) if advising.is_meant(each.advice["condition"], wanted.where)), 0)
+def place_of(store: Store, experiment: Experiment) -> int:
+    """Among all findings and from 1, that of the first which the question means."""
+    everything, meant = ([each.trials for each in work(store, experiment)] for work in (findings_of, _findings))
+    return everything.index(meant[0]) + 1 if meant else 1
 
 
 recommendations_of = remembered(recommendations.recommend)

@@ -21,7 +21,9 @@ from pgdyno.workloads.registry import METRICS
 
 
 class ComparedRow(StatedGain):
-    """`mean` is arithmetic. The gain is the ratio of `typical` to the baseline's, and `average` says what that is.
+    """`mean` is arithmetic, and if pooled is the baseline's moved by the gain.
+
+    The gain is the ratio of `typical` to the baseline's, and `average` says what that is.
 
     `own_interval` is that of its own average, and has in it all the drift that the gain is free of.
     """

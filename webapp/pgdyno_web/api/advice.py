@@ -71,7 +71,7 @@ def charts(name: str) -> Charts:
     findings = cached.findings_of(store(), question := asked(found))
     if not findings:
         return {"against_load": None, "heat_map": None}
-    finding = findings[arguments.number("condition", cached.place_of(findings, question.goal) + 1) - 1]
+    finding = findings[arguments.number("condition", cached.place_of(store(), question)) - 1]
     return {
         "against_load": against_load(store(), found, finding),
         "heat_map": heat_map(store(), found, finding, arguments.text("x"), arguments.text("y")),

@@ -62,7 +62,7 @@ def _frame(found: Experiment) -> Json:
 def _evidence(found: Experiment) -> Json:
     if not (findings := cached.findings_of(store(), found)):
         return {"findings": [], "finding": None, "objective": found.goal.objective}
-    number = arguments.number("condition", cached.place_of(findings, found.goal) + 1)
+    number = arguments.number("condition", cached.place_of(store(), found))
     finding = findings[number - 1]
     advice = finding.advice
     most = MOST_CHARTED_ON_REQUEST if arguments.flag("all") else MOST_CHARTED
