@@ -198,7 +198,7 @@ def test_the_servers_own_workers_and_hashes_count_and_its_workers_stay(store):
     size = {name: conf.in_unit(value, "B") for name, (value, _) in by_name(configured(store, has=has, **LAB)).items()}
     upkeep = size["maintenance_work_mem"] + 10 * size["autovacuum_work_mem"]
     assert size["shared_buffers"] * (1 + 118 / 512) + upkeep + 108 * 2 * 8 * size["work_mem"] <= 0.9 * 32 * GB
-    assert "max_worker_processes" not in size
+    assert size["max_worker_processes"] == 27
     assert by_name(configured(store, has=has, cpus=32, memory="96GB"))["max_worker_processes"][0] == "51"
     assert by_name(configured(store, cpus=8, memory="96GB"))["maintenance_work_mem"][0] == "2047MB"
 

@@ -10,6 +10,7 @@ import pytest
 
 from dashboard import BEARER, client_of
 from pgdyno.errors import BadInput
+from pgdyno.execution import preflight
 from pgdyno.execution.allowlist import Allowlist, make_allowlist
 from pgdyno.matrix import catalogue, goal, settings
 from pgdyno.model.settings import KNOWN_NAMES
@@ -112,7 +113,8 @@ def test_goals_as_people_type_them():
     )
 
 
-def test_all_that_the_launch_page_offers_is_accepted(tmp_path):
+def test_all_that_the_launch_page_offers_is_accepted(tmp_path, monkeypatch):
+    monkeypatch.setattr(preflight, "COPIES", 0)  # The full studies are for a larger disk than a test may have.
     client = client_of(tmp_path, make_allowlist([], ["/opt"]))  # One study names the example lab's engine.
     samples = map(html.unescape, re.findall(r'class="sample">(.*?)</pre>', client.get("/launch").text, re.DOTALL))
     shipped = [client.get(f"/api/v1/matrices/{name}").text for name in client.get("/api/v1/matrices").json["shipped"]]

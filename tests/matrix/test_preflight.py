@@ -22,6 +22,7 @@ def planned(tmp_path, text):
     [
         ("vary: {settings.jit: [on, off]}", "jit: varying this can have no effect, since engine patched is built"),
         ("variants: {a: {}, b: {settings: {jit_above_cost: 1, work_mem: 9MB}}}", "without LLVM"),
+        ("vary: {settings.jit: [on, off]}\ntune: {trials: 5}", "without LLVM"),
         ("vary: {settings.commit_siblings: [0, 5]}", "commit_delay is 0"),
         ("vary: {settings.synchronous_commit: [on, remote_apply]}", "no standby"),
         ("settings: {io_method: sync}\nvary: {settings.io_workers: [1, 3]}", "io_method is sync"),

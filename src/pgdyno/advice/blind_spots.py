@@ -50,7 +50,7 @@ def against_comparing(own: Configuration, baseline: Configuration, goal: Goal) -
         yield f"the replay was not the log, since {far.message}"
     if OF_THROUGHPUT.fullmatch(goal.objective) and any(trial.warns("partial") for trial in trials):
         yield "a trial counts only part of its load; import all of its files"
-    yield from filter(None, [part_of_a_cycle(goal.objective, trials), _unequal_mix(own, baseline, goal)])
+    yield from filter(None, [part_of_a_cycle(goal.objective, trials), unequal_mix(own, baseline, goal)])
 
 
 def _work(configuration: Configuration) -> tuple[Counter[str], dict[str, float]]:
@@ -64,7 +64,7 @@ def _work(configuration: Configuration) -> tuple[Counter[str], dict[str, float]]
     return counts, {name: spent[name] / counts[name] for name in counts}
 
 
-def _unequal_mix(own: Configuration, baseline: Configuration, goal: Goal) -> str | None:
+def unequal_mix(own: Configuration, baseline: Configuration, goal: Goal) -> str | None:
     """Prices both sides' draws alike. What differs then is chance, which must not be much of the difference seen."""
     sides = [_work(baseline), _work(own)]
     names = sorted({name for counts, _ in sides for name in counts})

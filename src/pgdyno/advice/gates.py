@@ -58,7 +58,7 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
     for reason in blind_spots.against_comparing(configuration, baseline, goal):
-        yield Objection(reason, settled=False)
+        yield Objection(reason, False, repeats_help=reason == blind_spots.unequal_mix(configuration, baseline, goal))
     if configuration.held_to and METRICS[goal.objective].is_latency:
         yield Objection("each trial ran at its own highest rate, so latencies cannot be compared", settled=False)
     if shows_no_noise(configuration, baseline, goal.objective):

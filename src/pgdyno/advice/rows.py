@@ -86,7 +86,8 @@ def rows_of(configurations: list[Configuration], goal: Goal, model: Model | None
         values, objections = own.values(goal.objective), [*objections, *gates.broken_limits(own, goal)]
         mean = statistics.fmean(values) if values else None
         typical = scale.typical(usual, effect.difference) if effect else scale.typical(values) if values else None
-        if goal.pooled and effect and typical and usual[0]:  # Each experiment has a level of its own.
+        # Each experiment has a level of its own, and this configuration may not have been in all.
+        if goal.pooled and effect and typical and usual[0] and len(values) != len(baseline.values(goal.objective)):
             mean = statistics.fmean(baseline.values(goal.objective)) * typical / usual[0]
         return Row(own, mean, effect, own.changes_from(baseline), objections, typical)
 

@@ -50,7 +50,9 @@ def _memory(machine: Machine, workers: Choices) -> Choices:
         whole(min(MOST_MAINTENANCE_MEM, total / 10 / (vacuums + 1))),
         f"A tenth of the memory between {plural(vacuums, 'autovacuum worker')} and an index build, and under 2GB each.",
     )
-    is_over = bytes_of("autovacuum_work_mem", budget.value("autovacuum_work_mem")) > total / 10 / (vacuums + 1)
+    own = budget.value("autovacuum_work_mem")
+    is_over = bytes_of("autovacuum_work_mem", own) > bytes_of("maintenance_work_mem", upkeep.value)
+    vacuum = {} if own == "-1" else {"autovacuum_work_mem": upkeep if is_over else _rule(own, "As the server has it.")}
     return {
         **connections,
         "shared_buffers": _shared_buffers(total, budget),
@@ -58,7 +60,7 @@ def _memory(machine: Machine, workers: Choices) -> Choices:
             whole(total * 3 / 4), "Three quarters of the memory. It only informs the planner."
         ),
         "maintenance_work_mem": upkeep,
-        **({"autovacuum_work_mem": upkeep} if is_over else {}),
+        **vacuum,
         "wal_buffers": _rule(
             whole(min(16 * MB, total / 128)), "A 32nd of shared_buffers and at most 16MB, as the server would choose."
         ),
@@ -115,15 +117,13 @@ def _workers(machine: Machine) -> Choices:
     if (cpus := min(1024, fitting, machine.hardware.get("cpus", 0))) < 4:
         return {}
     now = Budget(machine, {})
-    has, others = (
-        now.count("max_worker_processes"),
-        now.count("max_worker_processes") - now.count("max_parallel_workers"),
-    )
-    more = _rule(cpus + max(0, others), "One for each core, beside those that are not for parallel queries.")
+    others = max(0, now.count("max_worker_processes") - now.count("max_parallel_workers"))
+    # Replication and extensions draw on these too, so they are never lowered.
+    processes = max(now.count("max_worker_processes"), cpus + others)
+    pool = _rule(processes, "One for each core beside the server's other workers, and no fewer than it has.")
     half = _rule(min(4, cpus // 2), "Half of the cores, and at most 4.")
     return {
-        # Replication and extensions draw on these too, so they are never lowered.
-        **({"max_worker_processes": more} if int(more.value) > has else {}),
+        **({"max_worker_processes": pool} if processes > int(memory.DEFAULTS["max_worker_processes"]) else {}),
         "max_parallel_workers": _rule(cpus, "One for each core."),
         "max_parallel_workers_per_gather": half,
         "max_parallel_maintenance_workers": half,
@@ -139,7 +139,7 @@ def last_rules(machine: Machine, chosen: Choices) -> Choices:
         each = min(MOST_WORK_MEM, budget.left_for_queries / budget.work_mems)
         why = (
             f"The {size(max(0, budget.left_for_queries))} that are left, between {budget.sorts:,} sorts or hashes: "
-            f"two for each connection and parallel worker, "
+            "two for each connection and parallel worker, "
             f"with hash_mem_multiplier = {budget.value('hash_mem_multiplier')}."
         )
         rules["work_mem"] = _rule(

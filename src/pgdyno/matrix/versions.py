@@ -31,6 +31,11 @@ def catalogue_of(major: int) -> Catalogue:
     return {name: entry for name, entry in (catalogue_of(major + 1) | changes).items() if entry}
 
 
+@functools.lru_cache(1000)
+def _meant_by(name: str) -> str | None:
+    return None if name in KNOWN_NAMES else likely(name, KNOWN_NAMES)
+
+
 def refusal(name: str, value: str, major: int | None) -> str | None:
     """Why that version would not start with it. Without a version, why none would."""
     every = range(NEWEST, OLDEST - 1, -1)
@@ -40,7 +45,7 @@ def refusal(name: str, value: str, major: int | None) -> str | None:
     entries += [catalogue.shipped("patched")[name]] if name in PATCHED_DEFAULTS else []
     if not entries:
         is_retired = name in KNOWN_NAMES and not any(name in catalogue_of(each) for each in every)
-        meant = None if name in KNOWN_NAMES else likely(name, KNOWN_NAMES)
+        meant = _meant_by(name)
         may_be_new = (major or 0) > NEWEST and name not in KNOWN_NAMES and not meant
         if "." in name or may_be_new or (is_retired and (major or 0) < OLDEST):
             return None
@@ -55,7 +60,7 @@ def refusal(name: str, value: str, major: int | None) -> str | None:
 
 def slip(name: str, value: str, major: int | None) -> str | None:
     """A refusal that shows a label to be wrong. A name that is like none of PostgreSQL's may be a fork's."""
-    return refusal(name, value, major) if name in KNOWN_NAMES or likely(name, KNOWN_NAMES) else None
+    return refusal(name, value, major) if name in KNOWN_NAMES or _meant_by(name) else None
 
 
 def _at_start(name: str, entry: Entry) -> Entry:

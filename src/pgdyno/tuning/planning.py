@@ -7,7 +7,7 @@ from pathlib import Path
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.conf import read_conf
 from pgdyno.inputs.validation import unknown, validate
-from pgdyno.matrix import settings
+from pgdyno.matrix import idle_settings, settings
 from pgdyno.matrix.matrix import Matrix, parse
 from pgdyno.matrix.plan import USUAL_BUDGET, make_plan
 from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
@@ -63,6 +63,7 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
         names = _for_turns(names, [*own, *(name for name in names if name in (tune.space or []))], notes)
     for name, levels in own.items():
         plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
+    _refuse_idle_levels(plan, own, names)
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
     each_s, confirming = plan["trials"][0]["expected_s"], len(CONFIRMED) * matrix.header.repeats
     if matrix.auto_repeats:
@@ -87,6 +88,17 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
         paired=matrix.header.paired,
     )
     return plan | {"tuning": search, "expected_s": round(each_s * (expected + confirming))}
+
+
+def _refuse_idle_levels(plan: Plan, own: dict[str, list[str]], searched: list[str]) -> None:
+    """A setting may take effect only once the search has moved another."""
+    (spec,), (engine,) = plan["trials"], plan["engines"]
+    moved = {"commit_delay": LEVELS["commit_delay"][-1]} if "commit_delay" in searched else {}
+    levels = [{name: value} for name, values in own.items() for value in values]
+    idle_settings.refuse(
+        [spec | {"settings": spec["settings"] | moved | each} for each in levels], {spec["engine"]: engine}
+    )
+    engine["varied"] = [] if spec["kernel"] else list(own)
 
 
 def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ from pgdyno.workloads.registry import METRICS
 
 
 class ComparedRow(StatedGain):
-    """`mean` is arithmetic, and if pooled is the baseline's moved by the gain.
+    """`mean` is arithmetic, or the baseline's moved by the gain if only some pooled experiments had it.
 
     The gain is the ratio of `typical` to the baseline's, and `average` says what that is.
 
