@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lab import eventually
+from pgdyno_agent.host import cleanup
+from pgdyno_agent.host.lab import MARKER
 from pgdyno_agent.host.lab import Lab as HostLab
 
 SMALL = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
@@ -59,3 +62,13 @@ def test_prepare_is_held_to_the_trials_deadline(lab, system_engine):
     workload = {"scale": 1, "duration": "1s", "prepare": "SELECT pg_sleep(600)"}
     shown = lab.json("run", lab.matrix(engine="system", workload=workload, deadline="2s", settings=SMALL), status=1)
     assert (shown["trials"][0]["error"], lab.leftovers()) == ("workload.prepare passed its deadline of 2 s", [])
+
+
+def test_two_cleanings_at_once_both_succeed(lab):
+    host = HostLab.from_options({"state_dir": str(lab.state)})
+    for number in range(2000):
+        (host.experiment("test") / str(number) / "work").mkdir(parents=True)
+    (host.state / MARKER).touch()
+    with ThreadPoolExecutor() as pool:
+        done = list(pool.map(lambda _: cleanup.clean(host, ["test"], False, False), range(2)))
+    assert sorted(len(each["undone"]) for each in done) == [0, 1]

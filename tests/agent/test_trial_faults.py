@@ -13,12 +13,15 @@ from lab import eventually
 
 
 def test_settings_that_the_engine_lacks_or_rejects_are_reported_before_any_trial(lab):
+    """Only the engine itself can tell that it lacks what another version has."""
     matrix = lab.matrix(
-        settings={"shared_bufers": "1GB", "work_mem": "5s"}, vary={"settings.wal_level": ["replica", "x"]}
+        engine="system",
+        settings={"checkpoint_segments": 3, "datestyle": "soon"},
+        vary={"settings.timezone": ["UTC", "x"]},
     )
     message = lab.run("run", matrix, status=2).stderr
-    assert "has no such setting. The nearest is shared_buffers" in message
-    assert "settings.work_mem" in message
+    assert "has no such setting. The nearest is checkpoint_" in message
+    assert "settings.datestyle" in message
     assert "rejects 'x'" in message
     assert {trial["state"] for trial in lab.json("show", "test")["trials"]} == {"queued"}
 

@@ -72,7 +72,9 @@ def test_forced_checkpoints_get_a_size_with_its_arithmetic_and_a_matrix(history,
 def test_the_advice(history, tmp_path, texts, labels, settings):
     found = history(*texts, **labels)
     assert found["advice"]["settings"] == settings
-    assert not found["matrix"] or matrix.parse(found["matrix"].encode(), tmp_path).variants
+    if settings and "checkpoint_segments" not in settings:
+        assert "advised" in matrix.parse(found["matrix"].encode(), tmp_path).variants
+    assert found["advice"]["verdict"] == ("change" if settings else "keep")
 
 
 def test_timed_checkpoints_show_the_least_that_an_unstated_size_can_be(history):

@@ -2,9 +2,12 @@
 
 Run it once for a release, as root, with that release's code first on the path:
 
-    PYTHONPATH=OLD/src:OLD/webapp:OLD/plugins/module_utils python tests/releases/record.py OLD tests/releases/N
+    export PYTHONPATH=OLD/src:OLD/webapp:OLD/plugins/module_utils:tests/support
+    python tests/releases/record.py OLD tests/releases/N
 """
 
+import contextlib
+import inspect
 import json
 import lzma
 import os
@@ -18,9 +21,13 @@ import typer.main
 import yaml
 from typer.testing import CliRunner
 
+import pgdyno
+from lab import Lab
 from pgdyno.cli import app
+from pgdyno_agent.engines.engine import system_bindir
 from pgdyno_web import create_app
 from pgdyno_web.access import Rules
+from servers import Server, inventory_of
 
 HOME = "<home>"
 MATRIX = """
@@ -69,6 +76,7 @@ COMMANDS = [
     "export table --where clients=4",
     "export crashed --format csv",
 ]
+SINCE_OBSERVATIONS = ["history seen --json"]
 READS = [
     *("experiments", "hosts", "overlay?experiment=1", "comparison?first=1&second=1", "experiments/server/history"),
     *(f"experiments/{name}/{part}" for name in (1, 3) for part in ("trials", "progress", "recommendations", "charts")),
@@ -76,10 +84,10 @@ READS = [
 ]
 
 
-def answers(home):
+def answers(home, commands):
     """What the CLI prints and the API gives. Exports stay text."""
     said = {}
-    for command in COMMANDS:
+    for command in commands:
         result = CliRunner().invoke(app, command, env={"PGDYNO_HOME": str(home)}, catch_exceptions=False)
         text = result.stdout.replace(str(home), HOME)
         said[command] = json.loads(text) if "json" in command else text
@@ -113,6 +121,21 @@ def ansible_names(checkout):
     return sorted(names)
 
 
+def python_names():
+    methods = inspect.getmembers(pgdyno.Lab, inspect.isfunction)
+    return [f"{name} {each}" for name, own in methods if name[0] != "_" for each in inspect.signature(own).parameters]
+
+
+def _visit_a_server(home, folder):
+    """It is observed, and then changed."""
+    with contextlib.closing(Lab()) as lab, contextlib.closing(Server(lab, system_bindir())) as server:
+        lab.env["PGDYNO_HOME"] = str(home)
+        lab.run("observe", server.dsn, "--for", "2s", "--name", "seen")
+        lab.run("apply", "table", "--where", "clients=4", "-i", inventory_of(server))
+        files = {file.name: file.read_text() for file in server.data.glob("pgdyno*") if file.is_file()}
+        (folder / "server.json.xz").write_bytes(lzma.compress(json.dumps(files).encode()))
+
+
 def _fill(home, work):
     files = {"pinned.yml": MATRIX, "crashed.yml": CRASH, "table.csv": TABLE, "server.log": SERVER_LOG}
     for name, text in files.items():
@@ -126,8 +149,11 @@ def _fill(home, work):
 def record(checkout, folder):
     with tempfile.TemporaryDirectory() as work:
         _fill(home := Path(work, "home"), Path(work))
-        (folder / "answers.json.xz").write_bytes(lzma.compress(json.dumps(answers(home)).encode()))
+        _visit_a_server(home, folder)
+        said = answers(home, [*COMMANDS, *SINCE_OBSERVATIONS])
+        (folder / "answers.json.xz").write_bytes(lzma.compress(json.dumps(said).encode()))
         interface = {"flags": flags(), "routes": routes(home), "ansible": ansible_names(checkout)}
+        interface["lab"] = python_names()
         (folder / "interface.json.xz").write_bytes(lzma.compress(json.dumps(interface).encode()))
         with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:
             archive.add(home, "home")

@@ -17,6 +17,7 @@ from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.store import Store
 from pgdyno.tuning.scores import was_dropped
+from servers import inventory_of
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
@@ -58,7 +59,7 @@ def without_prose(answer, asked=""):
         return {
             key: without_prose(value, key)
             for key, value in answer.items()
-            if not (key == "summary" and str(value) == value)
+            if not (key in ("summary", "title") and str(value) == value)
         }
     if isinstance(answer, list):
         return list(map(without_prose, answer))
@@ -72,7 +73,8 @@ def without_prose(answer, asked=""):
 def test_the_cli_the_api_and_the_exports_say_the_same_of_its_home(release, home):
     then = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
     del then["export pinned --format cnpg"]  # Corrected: CloudNativePG rejects its two equal sizes of WAL.
-    assert list(lost(without_prose(then), without_prose(record.answers(home)), "")) == []
+    now = record.answers(home, [asked for asked in then if not asked.startswith("GET ")])
+    assert list(lost(without_prose(then), without_prose(now), "")) == []
 
 
 def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path):
@@ -91,7 +93,24 @@ def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path
 
 def test_its_flags_routes_roles_and_playbooks_are_all_there(interface, home):
     now = {"flags": record.flags(), "routes": record.routes(home), "ansible": record.ansible_names(CHECKOUT)}
-    assert [name for kind, names in now.items() for name in interface[kind] if name not in names] == []
+    now["lab"] = record.python_names()
+    assert [name for kind, names in now.items() for name in interface.get(kind, []) if name not in names] == []
+
+
+@pytest.mark.parametrize("file", sorted(Path(__file__).parent.glob("*/server.json.xz")), ids=lambda f: f.parent.name)
+def test_its_change_to_a_server_is_listed_and_taken_back(file, lab, server):
+    for name, text in json.loads(lzma.decompress(file.read_bytes())).items():
+        (server.data / name).write_text(text)
+        server.account.hand_over(server.data / name)
+    server.append("include_if_exists 'pgdyno.conf'")
+    server.control("restart")
+    (listed,) = lab.json("applied", "-i", inventory_of(server))["servers"]
+    assert ([each["settings"] for each in listed["changes"]], server.sql("SHOW work_mem")) == (
+        [{"work_mem": "64MB"}],
+        "64MB",
+    )
+    lab.run("undo", "-i", inventory_of(server))
+    assert server.sql("SHOW work_mem") == "4MB"
 
 
 def test_a_trial_that_release_1_dropped_is_still_known_as_dropped(tmp_path):

@@ -49,7 +49,8 @@ def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(
     ]
     with Store(lab.home) as store:
         (pgtune, _) = (t for t in store.trials.of(1) if t.factors["variant"] == "pgtune")
-    assert pgtune.setup["settings"]["max_wal_size"]["value"] == "8GB"
+    # Its trials are too short to judge a size of WAL, which would have excluded the whole rival.
+    assert {"shared_buffers", "max_wal_size"} & pgtune.setup["settings"].keys() == {"shared_buffers"}
     assert lab.leftovers() == []
 
 

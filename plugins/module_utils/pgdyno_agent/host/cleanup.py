@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import shutil
 import signal
 from typing import TypedDict
@@ -24,6 +25,13 @@ def clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, c
     """Jobs of other experiments are left to run, unless everything is asked for."""
     if not (lab.state / MARKER).exists():
         return {"undone": [], "busy": False}
+    # Otherwise a second cleaning would take the first for a job, and remove folders from under it.
+    with (lab.state / MARKER).open() as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX)
+        return _clean(lab, experiments, everything, keep_data, check_only)
+
+
+def _clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, check_only: bool) -> Cleaned:
     undone = []
     for job in live_jobs(lab):
         if everything or job["experiment"] in experiments:
