@@ -20,7 +20,7 @@ import pathlib, sys
 from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.tools.replay.script import write_script
 try:
-    write_script(pathlib.Path(sys.argv[1]), {"database": "d"}, pathlib.Path("script"), lambda *_: None)
+    write_script(pathlib.Path(sys.argv[1]), {"database": "d"}, pathlib.Path("script").absolute(), lambda *_: None)
 except Refused as error:
     sys.exit(str(error))
 """
@@ -65,7 +65,7 @@ def sheet(columns, rows, name="settings.s{}", cell="1"):
 
 MATRICES = {
     "10,000 trials": (
-        lambda: f"workload: {{duration: 1}}\nrepeats: 1\nvary: {{settings.work_mem: {numbers(10_000)}}}",
+        lambda: f"workload: {{duration: 1}}\nrepeats: 1\nvary: {{settings.commit_delay: {numbers(10_000)}}}",
         "",
     ),
     "a plan of nearly 64 MB": (lambda: "workload: {duration: 1, script: a.sql}\nrepeats: 480", ""),

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import random
+import re
 import shutil
 import subprocess
 
@@ -116,17 +117,24 @@ class World:
         (hba := self.server.data / "pg_hba.conf").write_text(hba.read_text().replace(TYPO, ""))
         (self.server.config / "fill").unlink(missing_ok=True)
         self.has_typo = self.is_full = False
+        held = self.held()
         self.server.control("restart")
-        assert self.server.values(*BASE) == BASE | self.wanted()
+        assert self.server.values(*BASE) == BASE | self.wanted() | held
+
+    def held(self):
+        """A rollback starts the server as it last ran, also where an earlier change was waiting for a restart."""
+        text = self.server.files().get("pgdyno.conf", "")
+        return {name: self.server.values(name)[name] for name in re.findall(r"^(\w+) = .*# held", text, re.MULTILINE)}
 
     def wanted(self):
         return {name: value for each in self.standing for name, value in each.items()}
 
     def check(self):
         report, running = change(self.server, action="report", check=True), self.server.values(*BASE)
-        assert (report["up"], report["warnings"], list(self.server.config.glob(".*"))) == (True, [], [])
+        held, warned = self.held(), {text.partition(" is held at ")[0] for text in report["warnings"]}
+        assert (report["up"], warned, list(self.server.config.glob(".*"))) == (True, set(held), [])
         assert report["settings"].items() <= running.items()
-        assert {name for name in BASE if running[name] != (BASE | self.wanted())[name]} == set(report["waiting"])
+        assert {name for name in BASE if running[name] != (BASE | self.wanted() | held)[name]} == set(report["waiting"])
 
     def step(self):
         is_troubled = self.has_typo or self.is_full

@@ -15,7 +15,7 @@ from pgdyno.store.home import DATABASE
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.spec import EngineSpec
 
-MOST_EXPERIMENTS = 100
+MOST_EXPERIMENTS, MOST_FAULTS_SHOWN = 100, 20
 NEARLY_THE_SAME = 0.85
 BUILT = ("patched", "stock")
 
@@ -63,7 +63,7 @@ def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
             has_own_source = engine["source"]["kind"] not in ("release", "installed")
             (doubts if has_own_source else faults).extend(_slips(engine))
     if faults:
-        raise BadInput("\n".join(faults))
+        raise BadInput("\n".join(faults[:MOST_FAULTS_SHOWN]))
     return doubts
 
 
