@@ -137,7 +137,7 @@ def test_a_cluster_under_systemd_is_restarted_by_its_unit_and_rolled_back_and_ca
     unit, show = "postgresql@15-shop", "runuser -u postgres -- psql -XAtc 'SHOW shared_buffers' 2>/dev/null"
     ask(f"pg_createcluster 15 shop -- --no-sync && systemctl start {unit}")
     try:
-        hosts = [*guest.hosts, "--limit", "all[0]"]
+        hosts = [*guest.hosts, "--limit", "all[0]", "--restart"]
         broken = guest.write("broken.yml", {"pgdyno_apply_settings": {"huge_pages": "on"}})
         failed = guest.run("apply", broken, *hosts, status=1)
         assert ("shared memory" in failed.stderr, "up, with the old settings" in failed.stdout.splitlines()[-1]) == (
