@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pgdyno.model.conditions import Configuration
+from pgdyno.model.factors import keyed
 from pgdyno.model.metrics import by_script, script_of
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.settings import is_off
@@ -104,7 +105,7 @@ def why_they_tie(own: Configuration, baseline: Configuration, goal: Goal) -> str
 
 
 def _is_paced(trial: Trial) -> bool:
-    workload = {f"workload.{key}": value for key, value in trial.setup.get("workload", {}).items()} | trial.factors
+    workload = keyed("workload", trial.setup.get("workload", {})) | trial.factors
     paces = [workload.get("workload.rate"), workload.get("workload.speed")]
     is_set = any(isinstance(pace, int | float) and pace > 0 for pace in paces)
     is_behind = isinstance(paces[0], int | float) and trial.metrics.get("tps", math.inf) < 0.9 * paces[0]

@@ -64,6 +64,9 @@ class Row:
     def may_gain(self, least_pct: float) -> bool:
         return not self.ends or self.ends[1] >= max(least_pct, 1e-9)
 
+    def loses(self, least_pct: float) -> bool:
+        return self.ends is not None and self.ends[1] < 0 and self.rank <= -least_pct
+
     def wins(self, least_pct: float) -> bool:
         """A change needs both significance and size."""
         return self.ends is not None and self.ends[0] > 0 and self.rank >= least_pct

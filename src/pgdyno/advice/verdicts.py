@@ -178,9 +178,8 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         return _inconclusive("nothing that was measured is both better and shown to be allowed.")
     if not others:
         return _Verdict("keep", f"{_keep(baseline)}: every other configuration is excluded.")
-    for row in others:
-        is_worse = row.ends and row.ends[1] < 0 and row.rank <= -goal.min_gain_pct
-        if not is_worse and (why := blind_spots.why_they_tie(row.configuration, baseline.configuration, goal)):
+    for row in (row for row in others if not row.loses(goal.min_gain_pct)):
+        if why := blind_spots.why_they_tie(row.configuration, baseline.configuration, goal):
             return _inconclusive(f"the trials could not tell {row.label} from the baseline, since {why}.")
     return _Verdict("keep", f"{_keep(baseline)}: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
 

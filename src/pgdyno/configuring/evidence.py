@@ -61,9 +61,7 @@ def _in_condition(store: Store, experiment: Experiment, advice: Advice) -> Itera
     if baseline.objections or not baseline.configuration.measured:
         return
     winners = [advice.chosen] if advice.verdict == "change" and advice.chosen.wins(least) else []
-    losers = [
-        row for row in advice.rows[1:] if row.ends and row.ends[1] < 0 and row.rank <= -least and not row.objections
-    ]
+    losers = [row for row in advice.rows[1:] if row.loses(least) and not row.objections]
     details = store.trials.details(baseline.configuration.measured[0].id) if winners or losers else Details()
     for row in [*winners, *losers]:
         names = list(within("settings", row.changes))

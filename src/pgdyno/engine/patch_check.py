@@ -25,11 +25,13 @@ _FITTING: cachetools.TTLCache[str, bool] = cachetools.TTLCache(100, ttl=600)
 
 
 def refuse_misfits(engine: EngineSpec) -> None:
+    if not engine["patches"] or engine["name"] == "patched":
+        return
     patches = [(patch["name"], base64.b64decode(patch["base64"])) for patch in engine["patches"]]
     shipped = [(file.name, file.read_bytes()) for file in sorted(paths.patch_series().glob("*.patch"))]
     key = fingerprint([engine["source"], engine["patches"]])
-    is_usual = engine["name"] == "patched" or (patches == shipped and engine["source"]["kind"] == "release")
-    if not patches or is_usual or key in _FITTING or not commands.find("patch"):
+    is_usual = patches == shipped and engine["source"]["kind"] == "release"
+    if is_usual or key in _FITTING or not commands.find("patch"):
         return
     names = {one or other for _, text in patches for one, other in TOUCHED.findall(text.decode(errors="replace"))}
     with tempfile.TemporaryDirectory() as scratch:

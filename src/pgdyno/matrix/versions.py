@@ -8,10 +8,10 @@ import msgspec
 from pgdyno.inputs.validation import likely
 from pgdyno.matrix import catalogue
 from pgdyno.matrix.catalogue import Catalogue, Entry
+from pgdyno.model.machines import NEWEST_VERSION, OLDEST_VERSION
 from pgdyno.model.settings import KNOWN_NAMES, PATCHED_DEFAULTS
 from pgdyno.model.spellings import as_the_server_takes
 
-NEWEST, OLDEST = 18, 13
 # Other builds and systems than the catalogues' have these.
 OTHER_OPTIONS = {"io_method": ["io_uring"], "wal_sync_method": ["fsync_writethrough"]}
 # The server refuses less only as it starts: two WAL segments, and one connection beyond the superusers' three.
@@ -24,7 +24,7 @@ def catalogue_of(major: int) -> Catalogue:
 
     It is of builds with lz4 and zstd.
     """
-    if major >= NEWEST:
+    if major >= NEWEST_VERSION:
         return catalogue.shipped("stock")
     text = Path(__file__).with_name("catalogue-older.json").read_bytes()
     changes = msgspec.json.decode(text, type=dict[int, dict[str, Entry | None]]).get(major, {})
@@ -38,16 +38,16 @@ def _meant_by(name: str) -> str | None:
 
 def refusal(name: str, value: str, major: int | None) -> str | None:
     """Why that version would not start with it. Without a version, why none would."""
-    every = range(NEWEST, OLDEST - 1, -1)
-    majors = [min(NEWEST, max(OLDEST, major))] if major else every
+    every = range(NEWEST_VERSION, OLDEST_VERSION - 1, -1)
+    majors = [min(NEWEST_VERSION, max(OLDEST_VERSION, major))] if major else every
     title = f"PostgreSQL {major}" if major else "PostgreSQL"
     entries = [entry for each in majors if (entry := catalogue_of(each).get(name))]
     entries += [catalogue.shipped("patched")[name]] if name in PATCHED_DEFAULTS else []
     if not entries:
         is_retired = name in KNOWN_NAMES and not any(name in catalogue_of(each) for each in every)
         meant = _meant_by(name)
-        may_be_new = (major or 0) > NEWEST and name not in KNOWN_NAMES and not meant
-        if "." in name or may_be_new or (is_retired and (major or 0) < OLDEST):
+        may_be_new = (major or 0) > NEWEST_VERSION and name not in KNOWN_NAMES and not meant
+        if "." in name or may_be_new or (is_retired and (major or 0) < OLDEST_VERSION):
             return None
         return f"{title} has no setting {name}" + f" (the nearest is {meant})" * bool(meant)
     if entries[0]["context"] == "internal":
