@@ -72,8 +72,12 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
-def lab():
-    made = Lab()
+def lab(request):
+    made = (
+        Lab()
+        if request.node.get_closest_marker("ansible") or request.node.get_closest_marker("slow")
+        else Lab().without_ansible()
+    )
     yield made
     made.close()
 

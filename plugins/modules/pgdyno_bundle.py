@@ -44,9 +44,9 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def read(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     return {"changed": False, **TrialFolder(lab, params["spec"], params["driving"]).read_bundle(params["offset"])}
 
 
 if __name__ == "__main__":
-    run_module(read, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

@@ -48,10 +48,10 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def clean(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     outcome = cleanup.clean(lab, params["experiments"], params["everything"], params["keep_data"], params["check_mode"])
     return {"changed": bool(outcome["undone"]), "report": {"cleaned": outcome}}
 
 
 if __name__ == "__main__":
-    run_module(clean, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

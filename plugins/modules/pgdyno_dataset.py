@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: pgdyno_dataset
 short_description: Loads the cluster that trials are copied from
 description:
-  - The data is loaded, vacuumed and checkpointed once for an experiment.
+  - A tool's tables are loaded, vacuumed and checkpointed once, and kept for later experiments.
   - A user's own database is restored once for each version of PostgreSQL, and kept. Its files must have come
     through M(pgdyno.lab.pgdyno_input).
 author: pgdyno maintainers
@@ -49,7 +49,7 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def load(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     experiment, spec = params["experiment"], params["dataset"]
     background = Background(lab, experiment, f"loading-{safe_name(spec['key'])}")
     is_needed = background.has_begun or not dataset.is_loaded(lab, experiment, spec["key"])
@@ -62,4 +62,4 @@ def load(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(load, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

@@ -81,7 +81,7 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def provide(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     spec, experiment, check_only = params["engine"], params["experiment"], params["check_mode"]
     is_installed, built = spec["source"]["kind"] == "installed", False
     if check_only and not (lab.exists() and (is_installed or params["tarball"]["sha256"])):
@@ -122,4 +122,4 @@ def provide(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(provide, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

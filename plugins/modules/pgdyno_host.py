@@ -43,7 +43,7 @@ from ..module_utils.pgdyno_module import run_module
 ARGUMENTS: dict[str, Json] = {"is_driver": {"type": "bool", "default": False}, "driver": {"type": "str"}}
 
 
-def prepare(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     sources = lab.cache / "sources"
     if params["check_mode"]:
         changed = not lab.exists()
@@ -55,4 +55,4 @@ def prepare(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(prepare, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

@@ -150,9 +150,9 @@ def provide(lab: Lab, params: Json) -> Json:
 STEPS = {step.__name__: step for step in (survey, expect, pack, discard, provide)}
 
 
-def take_step(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     return {"changed": True} if params["check_mode"] else STEPS[params["step"]](lab, params)
 
 
 if __name__ == "__main__":
-    run_module(take_step, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

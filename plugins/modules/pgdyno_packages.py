@@ -59,9 +59,9 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def survey(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     return {"changed": False, **packages.survey(lab, params["needs"], params["extra"])}
 
 
 if __name__ == "__main__":
-    run_module(survey, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

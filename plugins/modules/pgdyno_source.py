@@ -45,7 +45,7 @@ from ..module_utils.pgdyno_module import run_module
 ARGUMENTS: dict[str, Json] = {"source": {"type": "dict", "required": True}, "cache": {"type": "path"}}
 
 
-def obtain(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     cache = Path(params["cache"]) if params["cache"] else lab.cache
     if not params["check_mode"]:
         return source.obtain(params["source"], cache)
@@ -54,4 +54,4 @@ def obtain(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(obtain, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

@@ -37,7 +37,7 @@ ARGUMENTS: dict[str, Json] = {
 }
 
 
-def check(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     demands.check(lab, params["experiment"], params["demands"])
     if not params["check_mode"]:
         demands.check_shutdown(lab, params["experiment"], params["demands"])
@@ -45,4 +45,4 @@ def check(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(check, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

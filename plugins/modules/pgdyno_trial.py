@@ -102,7 +102,7 @@ ARGUMENTS: dict[str, Json] = {
 FIRST_PART_BYTES = 2 << 20
 
 
-def control(lab: Lab, params: Json) -> Json:
+def run(lab: Lab, params: Json) -> Json:
     if params["check_mode"]:
         return {"skipped": True, "msg": "a trial cannot be run in check mode"}
     folder = TrialFolder(lab, params["spec"], params["driving"])
@@ -127,4 +127,4 @@ def control(lab: Lab, params: Json) -> Json:
 
 
 if __name__ == "__main__":
-    run_module(control, **ARGUMENTS)
+    run_module(run, **ARGUMENTS)

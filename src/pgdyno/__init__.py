@@ -20,7 +20,7 @@ __all__ = ["BadInput", "Lab", "NotFound", "PgdynoError"]
 
 
 def __getattr__(name: str) -> "type[Lab]":
-    """`Lab` brings in SciPy, which every command would otherwise wait for."""
+    """`Lab` imports everything, which a worker would otherwise wait for."""
     if name != "Lab":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from pgdyno.lab import Lab

@@ -3,16 +3,16 @@
 import os
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 
 def home() -> Path:
-    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "pgdyno"
-    return Path(os.environ.get("PGDYNO_HOME") or default).expanduser().resolve()
+    return Path(os.environ.get("PGDYNO_HOME") or Unix("pgdyno").user_data_dir).expanduser().resolve()
 
 
 def cache() -> Path:
     """The controller's own."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "pgdyno"
-    return Path(os.environ.get("PGDYNO_CACHE") or default).expanduser().resolve()
+    return Path(os.environ.get("PGDYNO_CACHE") or Unix("pgdyno").user_cache_dir).expanduser().resolve()
 
 
 def content() -> Path:

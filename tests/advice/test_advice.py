@@ -31,7 +31,7 @@ def test_verdicts():
 
 def test_a_lower_latency_is_a_gain():
     lower = advice(made_up([100, 50, 200], metric="p99_ms"), objective="p99_ms")
-    assert (lower.chosen.choices, lower.chosen.gain_pct) == ({"settings.x": 1}, pytest.approx(50, abs=1))
+    assert (lower.chosen.choices, lower.chosen.rank) == ({"settings.x": 1}, pytest.approx(50, abs=1))
 
 
 @pytest.mark.parametrize(("both", "noise", "b"), [(121, 0.002, 0), (126, 0.05, 0), (140, 0.01, 1)])
@@ -49,7 +49,10 @@ def test_a_variant_counts_the_changes_behind_its_name():
 
 def test_the_cost_of_a_gain_is_said():
     found = advice(made_up([100, 120], also=[{"p99_ms": 10, "mean_ms": 2}, {"p99_ms": 15, "mean_ms": 1}]))
-    assert {each.metric.name: each.is_cost for each in found.costs} == {"p99_ms": True, "mean_ms": False}
+    assert {each.metric.name: each.verdict == "regression" for each in found.costs} == {
+        "p99_ms": True,
+        "mean_ms": False,
+    }
     assert "99th percentile latency is 50.0% higher (15 ms against 10 ms)" in found.summary
 
 
@@ -136,7 +139,7 @@ def test_an_unsafe_baseline_is_said_first_and_gives_way_to_a_slower_safe_choice(
     found = advice(made_up([200, 100], factors=between("settings.fsync", "off", "on")))
     assert found.summary.startswith("The baseline itself is unsafe: fsync is off")
     assert (found.verdict, found.chosen.choices) == ("change", {"settings.fsync": "on"})
-    assert found.chosen.gain_pct == pytest.approx(-50, abs=1)
+    assert found.chosen.rank == pytest.approx(-50, abs=1)
 
 
 def test_on_stock_the_best_that_needs_no_patch_wins():

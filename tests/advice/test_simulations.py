@@ -35,7 +35,7 @@ def test_a_real_gain_is_found():
 
 def test_all_of_the_intervals_cover_the_truth():
     def covers(rows):
-        return all(r.interval_pct[0] < truth < r.interval_pct[1] for r, truth in zip(rows, [0] * 6 + [15], strict=True))
+        return all(r.ends[0] < truth < r.ends[1] for r, truth in zip(rows, [0] * 6 + [15], strict=True))
 
     assert share(covers(each.rows[1:]) for each in with_one_real_gain()) >= 0.93
 

@@ -116,6 +116,7 @@ def test_mounts_loops_and_sysctls_are_restored(lab, ending):
     assert (lab.leftovers(), sysctl.read_all()) == ([], before)
 
 
+@pytest.mark.ansible
 def test_without_root_the_dimension_that_needs_it_is_named(lab):
     for folder in (lab.state, lab.folder / "cache"):
         folder.mkdir()

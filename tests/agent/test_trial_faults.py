@@ -88,6 +88,7 @@ def test_ctrl_c_keeps_finished_trials_leaves_nothing_and_can_be_resumed(lab):
     )
 
 
+@pytest.mark.ansible
 def test_ansible_alone_provisions_once_and_runs_a_planned_matrix(lab):
     planned = lab.run("plan", lab.matrix(settings={"cluster_name": "{{ 1 / 0 }}"}, repeats=2), "--json").stdout
     assert not lab.home.exists()
@@ -138,6 +139,7 @@ def test_two_versions_get_the_same_data_checksums_unless_the_matrix_varies_them(
 
 
 @pytest.mark.root
+@pytest.mark.ansible
 def test_a_home_that_fills_up_says_so_and_can_be_resumed(lab):
     lab.home.mkdir()
     subprocess.run(["mount", "--types=tmpfs", "--options=size=16M", "tmpfs", lab.home], check=True)
@@ -155,5 +157,5 @@ def test_a_home_that_fills_up_says_so_and_can_be_resumed(lab):
         (lab.home / "filler").unlink()
         assert [trial["state"] for trial in lab.json("resume", 1)["trials"]] == ["done"]
     finally:
-        eventually(lambda: not lab.processes("pgdyno.execution.worker"))
+        eventually(lambda: not lab.processes("pgdyno.execution.background"))
         subprocess.run(["umount", lab.home], check=True)

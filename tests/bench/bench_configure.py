@@ -6,7 +6,7 @@ import os
 import sys
 
 from lab import Lab
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.spellings import meaning
 from pgdyno.tuning.rules import pgtune
 from pgdyno_agent.host.facts import memory
 

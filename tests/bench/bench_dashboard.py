@@ -15,9 +15,9 @@ import urllib.request
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+import pgdyno
 from dashboard import BEARER, chromium, drawn, served, tab
 from lab import Lab
-from pgdyno.execution.experiments import read_matrix
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.store import Store
@@ -58,10 +58,11 @@ def fill(lab, seed, experiments, trials_each, **details):
     result, host = seed
     noise, ids = random.Random(1), itertools.count()
     levels = {"settings.commit_delay": list(range(trials_each // REPEATS // 4 or 1)), "workload.clients": [2, 8]}
-    matrix, plan = read_matrix(str(lab.matrix(vary=levels | {"settings.geqo": ["on", "off"]}, repeats=REPEATS)))
+    matrix = lab.matrix(vary=levels | {"settings.geqo": ["on", "off"]}, repeats=REPEATS).read_bytes()
+    plan = pgdyno.Lab(lab.home).plan(matrix)
     with Store(lab.home) as store, store.transaction():
         for number in range(experiments):
-            experiment = store.experiments.add(plan["experiment"] | {"uid": f"u{number}"}, "done", "lab.yml")
+            experiment = store.experiments.add(plan["experiment"] | {"uid": f"u{number}"}, "done", "grid", "lab.yml")
             store.experiments.save_plan(experiment.id, matrix, plan | {"trials": []})
             store.experiments.add_host(experiment.id, host)
             for spec in plan["trials"][:trials_each]:

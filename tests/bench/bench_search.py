@@ -6,7 +6,7 @@ import random
 import statistics
 
 from lab import CHECKOUT
-from pgdyno.advice.gates import LEAST_CHECKPOINTS
+from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
 from pgdyno.tuning import space
 from pgdyno.tuning.scores import OUT_OF_BOUNDS
 from pgdyno.tuning.search import Observation, Search

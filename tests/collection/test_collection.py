@@ -66,6 +66,7 @@ def test_every_variable_that_a_role_reads_is_declared_or_set_by_a_role():
 
 
 @pytest.mark.root
+@pytest.mark.ansible
 def test_the_manuals_playbook_checks_then_runs_a_trial_and_then_changes_nothing(ansible, lab):
     short = {"scale": 1, "duration": 1, "device": "loop", "filesystem": "ext3"}
     variables = json.dumps({f"pgdyno_pgbench_{name}": value for name, value in short.items()})

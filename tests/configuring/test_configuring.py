@@ -7,12 +7,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import pgdyno
 from lab import released_home
 from made_up import made_up, stored
 from pgdyno.configuring import configuration
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput
-from pgdyno.execution.experiments import read_matrix
 from pgdyno.inputs.validation import given as validated
 from pgdyno.model.risks import risk_of_setting
 from pgdyno.store.store import Store
@@ -169,7 +169,10 @@ def test_a_users_own_workload_counts_when_it_is_named(store):
 def test_a_size_is_taken_as_people_write_it_and_the_matrix_can_be_planned(store, tmp_path, memory):
     document = configured(store, cpus="4", memory=memory, version="17.2", disk="NVMe")
     (file := tmp_path / "test.yml").write_text(document["matrix"])
-    assert {trial["settings"].get("shared_buffers") for trial in read_matrix(str(file))[1]["trials"]} == {None, "4GB"}
+    assert {trial["settings"].get("shared_buffers") for trial in pgdyno.Lab(tmp_path).plan(file)["trials"]} == {
+        None,
+        "4GB",
+    }
 
 
 @pytest.mark.parametrize(

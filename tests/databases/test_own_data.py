@@ -24,6 +24,7 @@ def everything_in(*folders):
     return b"".join(file.read_bytes() for folder in folders for file in folder.rglob("*") if file.is_file())
 
 
+@pytest.mark.ansible
 def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_leaks(lab, shop):
     lab.env["PGDYNO_CACHE"] = str(lab.folder / "cache")
     dsn = f"postgresql://dumper:{urllib.parse.quote(PASSWORD, safe='')}@/shop?host={shop.folder}"

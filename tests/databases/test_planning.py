@@ -7,13 +7,14 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+import pgdyno
 from pgdyno.errors import BadInput
-from pgdyno.execution import launching
-from pgdyno.execution.allowlist import make_allowlist
+from pgdyno.execution.callers import make_offer
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.database import without_address
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
-from pgdyno.tuning.planning import plan_either
+from pgdyno.tuning.planning import plan_tuning
 from pgdyno_agent.databases.discretion import discreet_text
 from pgdyno_agent.formats import passwords
 
@@ -75,13 +76,13 @@ def text(**keys):
             "nearest valid one is pay",
         ),
         ({"objective": "max_rate"}, "needs a limit on a latency"),
-        ({"objective": "max_rate", "limits": {"p99_ms": 5}, "workload": OWN | {"rate": 5}}, "leave this out"),
-        ({"objective": "max_rate", "limits": {"mean_ms": 5}, "paired": True}, "turns cannot judge max_rate"),
+        ({"objective": "max_rate", "limits": {"p99_ms": 5}, "workload": OWN | {"rate": 5}}, "leave workload.rate out"),
+        ({"objective": "max_rate", "limits": {"mean_ms": 5}, "paired": True}, "max_rate runs on while a server rests"),
     ],
 )
 def test_mistakes_are_named(folder, keys, message):
     with pytest.raises(BadInput, match=message) as caught:
-        make_plan(parse(text(**keys), folder))
+        make_plan(parse(text(**keys), Scope(folder)))
     assert "hunter2" not in str(caught.value)
 
 
@@ -90,7 +91,7 @@ def test_mistakes_are_named(folder, keys, message):
 )
 def test_a_scripts_limit_can_be_spelt_in_several_ways(folder, limits):
     scripts = [{"name": "pay", "sql": "x"}, "select-only", "a.sql@2", {"sql": "y"}]
-    plan = make_plan(parse(text(workload=OWN | {"script": scripts}, limits=limits), folder))
+    plan = make_plan(parse(text(workload=OWN | {"script": scripts}, limits=limits), Scope(folder)))
     assert plan["experiment"]["goal"]["limits"] == {"pay.p99_ms": {"max": 1000}}
     assert [each["name"] for each in plan["trials"][0]["workload"]["scripts"]] == [
         "pay",
@@ -102,13 +103,13 @@ def test_a_scripts_limit_can_be_spelt_in_several_ways(folder, limits):
 
 def test_a_replay_is_expected_to_take_its_logs_time_at_its_speed(folder):
     keys = {"database": {"dump": "a.sql"}, "workload": {"tool": "replay", "log": "a.log", "speed": "2x"}}
-    assert make_plan(parse(text(**keys), folder))["trials"][0]["workload"]["expected_s"] == 51
+    assert make_plan(parse(text(**keys), Scope(folder)))["trials"][0]["workload"]["expected_s"] == 51
 
 
 def test_plan_counts_a_searchs_trials(folder):
-    search = plan_either(text(tune={"trials": 12, "space": ["memory", "Planner"]}, settings={"jit": "on"}), folder)[
-        "tuning"
-    ]
+    search = plan_tuning(
+        parse(text(tune={"trials": 12, "space": ["memory", "Planner"]}, settings={"jit": "on"}), Scope(folder)), 20
+    )["tuning"]
     assert (search["expected_trials"], "work_mem" in search["names"], "jit" in search["names"]) == (27, True, False)
 
 
@@ -119,17 +120,18 @@ def test_a_request_may_name_only_offered_data(folder):
     (folder / "offered" / "inner").mkdir()
     (folder / "offered" / "outer" / "link").symlink_to(folder / "offered" / "inner")
     (folder / "offered" / "inner" / "link").symlink_to(folder / "a.sql")
-    offer, replay = make_allowlist([], [str(folder / "offered")]), {"tool": "replay", "log": "../a.log"}
+    (folder / "offered" / "b.sql").write_bytes((folder / "a.sql").read_bytes())
+    offer, replay = make_offer([], [str(folder / "offered")]), {"tool": "replay", "log": "../a.log"}
     for keys in (
         {"database": {"dump": "../a.sql"}},
         {"database": {"dump": "."}},
         {"database": {"dump": "outer"}},
         {"database": {"backup": "../backup"}},
         {"database": {"from": "host=db password=hunter2"}},
-        {"database": {"dump": "missing"}, "workload": replay},
+        {"database": {"dump": "b.sql"}, "workload": replay},
     ):
         with pytest.raises(BadInput, match="not offered") as caught:
-            launching.plan(text(**keys), offer)
+            pgdyno.Lab(folder, _caller=offer).plan(text(**keys))
         assert "hunter2" not in str(caught.value)
 
 
@@ -172,7 +174,7 @@ def test_a_password_stays_off_the_command_line(dsn, rest, password):
 def test_an_engines_address_cannot_carry_a_token(tmp_path, address):
     keys = {"name": "m", "workload": {"duration": 1}, "engine": "mine", "engines": {"mine": {"git": address}}}
     with pytest.raises(BadInput, match=r"^engines\.mine\.git: the address has a password or a token") as caught:
-        make_plan(parse(yaml.safe_dump(keys).encode(), tmp_path))
+        make_plan(parse(yaml.safe_dump(keys).encode(), Scope(tmp_path)))
     assert "example.invalid" not in str(caught.value)
 
 
@@ -191,7 +193,7 @@ def test_nothing_that_a_message_quotes_is_kept(quoted):
 
 def test_an_engine_and_its_flags_keep_their_letter_case(folder):
     engines = {"gcc-O2": {"configure": "CFLAGS=-O2"}}
-    (engine,) = make_plan(parse(text(engines=engines, engine="GCC-o2"), folder))["engines"]
+    (engine,) = make_plan(parse(text(engines=engines, engine="GCC-o2"), Scope(folder)))["engines"]
     assert (engine["name"], engine["configure"]) == ("gcc-O2", ["CFLAGS=-O2"])
 
 
@@ -201,4 +203,4 @@ def test_an_engine_and_its_flags_keep_their_letter_case(folder):
 )
 def test_a_replay_whose_log_sets_the_throughput_is_judged_by_latency(folder, keys, objective):
     workload = {"tool": "Replay", "log": "a.log"}
-    assert parse(text(database={"dump": "a.sql"}, workload=workload, **keys), folder).goal.objective == objective
+    assert parse(text(database={"dump": "a.sql"}, workload=workload, **keys), Scope(folder)).goal.objective == objective

@@ -15,7 +15,7 @@ from dashboard import BEARER, client_of
 from hosts import Network, missing_tools
 from lab import CHECKOUT, Lab, eventually
 from pgdyno.engine.source import local_lab
-from pgdyno.execution.allowlist import make_allowlist
+from pgdyno.execution.callers import make_offer
 
 pytestmark = pytest.mark.root
 LIGHT = {"scale": 1, "clients": 2, "rate": 100, "duration": "3s"}
@@ -171,7 +171,7 @@ def test_resume_finishes_after_the_controller_is_killed_and_after_the_host_reboo
         )
 
     in_trial(2)
-    for pid in (run.pid, *lab.processes("pgdyno.execution.worker"), *lab.processes("ansible.cli.playbook")):
+    for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
         os.kill(pid, signal.SIGKILL)
     run.communicate()
     first = lab.json("show", "test")
@@ -209,7 +209,7 @@ def test_the_api_launches_cancels_and_resumes_on_several_hosts(lab, network, mon
     for name, value in lab.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(lab.folder)  # For its ansible.cfg.
-    client = client_of(lab.home, make_allowlist([network.inventory()], []))
+    client = client_of(lab.home, make_offer([network.inventory()], []))
 
     def post(path, **body):
         answer = client.post(f"/api/v1/experiments{path}", json=body, headers=BEARER)

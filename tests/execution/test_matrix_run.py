@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pgdyno.model.spellings import unit_of
+from pgdyno.settings.catalogue import unit_of
 from pgdyno.store.store import Store
 
 CHUNK = "settings.wal_write_chunk_size"

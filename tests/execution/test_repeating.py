@@ -29,7 +29,7 @@ def test_extend_adds_repeats_with_fresh_seeds_and_plan_learns_the_noise(lab):
     assert "paired: true" in first["recommendations"][0]["summary"]
 
     for options, message in [
-        (["--repeats", 0], "1 or more"),
+        (["--repeats", 0], "greater than or equal to 1"),
         (["--repeats", 10**6], "the limit is"),
         (["--time", "1s"], "one repeat takes about"),
         (["--time", "soon"], "time:"),

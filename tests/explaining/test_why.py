@@ -17,7 +17,10 @@ def test_a_lost_index_is_named_in_the_terminal_on_the_pages_and_in_a_report(lab)
     (explained,) = lab.json("why", 1)["explanations"]
     first = explained["findings"][0]
     assert (first["kind"], bool(re.search(pattern, first["summary"]))) == ("statement", True)
-    assert first["value"] == pytest.approx(explained["ms"][1], rel=0.3)
+    (statement,) = explained["statements"]
+    assert first["value"] == pytest.approx(statement["ms"][1] - statement["ms"][0], rel=0.05)
+    # The rest of a transaction is the client's wait for a CPU, which other tests make long.
+    assert explained["ms"][0] < first["value"] < explained["ms"][1]
     assert sum(after for _, after in explained["time"].values()) == pytest.approx(explained["ms"][1], rel=0.2)
     assert "1. Each transaction spends" in lab.run("why", 1).stdout
     lab.run("report", 1, "--output", "report.html")

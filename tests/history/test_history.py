@@ -1,6 +1,8 @@
 import pytest
 
-from pgdyno.importing.pipeline import Options, import_paths
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import import_paths
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix import matrix, plan
 from pgdyno.store.store import Store
 from pgdyno.views.history import history_of
@@ -16,7 +18,7 @@ def history(tmp_path):
     def after_importing(*texts, **labels):
         with Store(tmp_path / "home") as store:
             for number, text in enumerate(texts):
-                import_paths(store, [write(tmp_path, f"file{number}", text)], Options("prod", labels))
+                import_paths(store, [write(tmp_path, f"file{number}", text)], Options(name="prod", labels=labels))
             return history_of(store, store.experiments.find("prod"))
 
     return after_importing
@@ -37,7 +39,7 @@ def test_forced_checkpoints_get_a_size_with_its_arithmetic_and_a_matrix(history,
     assert "Unmeasured" in advice["summary"]
     working = " ".join(advice["arithmetic"])
     assert ("9.000 MB/s x 300 s = 2,700 MB" in working, "2,700 MB x (1 + 0.9) = 5,130 MB" in working) == (True, True)
-    trials = plan.make_plan(matrix.parse(found["matrix"].encode(), tmp_path))["trials"]
+    trials = plan.make_plan(matrix.parse(found["matrix"].encode(), Scope(tmp_path)))["trials"]
     assert {
         (t["factors"]["variant"], *map(t["settings"].get, ("max_wal_size", "checkpoint_timeout", "shared_buffers")))
         for t in trials
@@ -73,7 +75,7 @@ def test_the_advice(history, tmp_path, texts, labels, settings):
     found = history(*texts, **labels)
     assert found["advice"]["settings"] == settings
     if settings and "checkpoint_segments" not in settings:
-        assert "advised" in matrix.parse(found["matrix"].encode(), tmp_path).variants
+        assert "advised" in matrix.parse(found["matrix"].encode(), Scope(tmp_path)).variants
     assert found["advice"]["verdict"] == ("change" if settings else "keep")
 
 

@@ -1,3 +1,4 @@
+import fcntl
 import sqlite3
 import subprocess
 import time
@@ -7,7 +8,7 @@ import pytest
 import pgdyno
 from dashboard import BEARER, client_of
 from lab import released_home
-from pgdyno.execution.workers import being_the_worker
+from pgdyno.execution.background import LOCK
 from pgdyno.production.citations import note_citations
 from pgdyno.store.experiments import Experiments
 from pgdyno.store.store import Store
@@ -60,7 +61,8 @@ def test_deleting_leaves_no_row_and_no_file(home):
 
 def test_it_is_all_or_nothing(home, monkeypatch):
     before, lab = names(home), pgdyno.Lab(home)
-    with Store(home) as store, being_the_worker(store.folder(2)):
+    with Store(home) as store, (store.folder(2) / LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         store.experiments.set_state(2, "running")
         with pytest.raises(pgdyno.PgdynoError, match=r"nothing was deleted.*running"):
             lab.delete(1, 2)

@@ -4,7 +4,8 @@ import pytest
 
 from pgdyno.errors import BadInput
 from pgdyno.importing.labelling import relabel
-from pgdyno.importing.pipeline import Options, import_paths
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import import_paths
 from pgdyno.model.setups import asked_settings
 from pgdyno.store.store import Store
 from pgdyno.views.history import history_of

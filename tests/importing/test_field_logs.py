@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 
 from pgdyno.errors import BadInput
 from pgdyno.history.checkpoint_history import History
-from pgdyno.importing.pipeline import Options, import_paths
-from pgdyno.results.checkpoint_log import lab_messages, not_understood, read_checkpoints
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import import_paths
+from pgdyno.results.checkpoint_log import read_checkpoints
 from pgdyno.store.store import Store
 from pgdyno.views.history import history_of
 from printouts import EPOCH, complete, read, server_log, stamp, write
@@ -123,8 +124,8 @@ def test_version_19_repeats_its_flags_and_what_is_not_understood_is_counted(tmp_
     lines[0] = lines[0].replace(str(EPOCH), str(EPOCH + 198))
     found = read(tmp_path, "\n".join(lines))
     assert (found["causes"], found["unreadable_lines"]) == (["wal", "fast force wait", "unknown"], 1)
-    assert [each.buffers for each in read_checkpoints(lab_messages(lines))] == [7, 7, 7]
-    assert not_understood(lab_messages(lines)) == 1
+    checkpoints, unread = read_checkpoints(write(tmp_path, "server.log", "\n".join(lines)))
+    assert ([each.buffers for each in checkpoints], unread) == ([7, 7, 7], 1)
 
 
 CARRIERS = {

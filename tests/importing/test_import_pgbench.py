@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.pipeline import Options, inspect
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import inspect
 from pgdyno.importing.readers.pgbench_blocks import reduce_blocks
 from pgdyno.importing.readers.reduction import MAX_POINTS
 from pgdyno_agent.formats.pgbench_log import TransactionLog
@@ -185,7 +186,7 @@ def test_a_seventh_column_is_left_out_until_it_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (transactions([0, 1], step=10), "--sampling-rate"),
+        (transactions([0, 1], step=10), "sampling rate"),
         (transactions([0]) + transactions([0], start=EPOCH + 600), "several runs"),
         ("0 1 2000 0 0 0\n0 2 2000 0 0 0\n", "how long it ran"),
     ],

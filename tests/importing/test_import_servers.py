@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.pipeline import Options, inspect
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import inspect
 from pgdyno.importing.readers import source as sources
 from pgdyno.importing.readers.conf import read_conf
 from pgdyno.importing.readers.server_log import read_server_log
@@ -145,7 +146,7 @@ def test_an_uploads_includes_stay_inside_it(tmp_path, line):
     secret, upload = write(tmp_path, "secret.conf", "work_mem = 9MB\n"), tmp_path / "upload"
     write(upload, "main", f"fsync = on\n{line.format(tmp_path)}\n")
     os.symlink(secret, upload / "link.conf")
-    found = inspect([upload], Options(root=upload))
+    found = inspect([upload], Options(), upload)
     assert (found["settings"], "outside the upload" in found["warnings"][0]) == ({"fsync": "on"}, True)
     assert found["warnings"][0].startswith("main, line 2")
     assert read_conf(upload / "main").settings["work_mem"] == "9MB"

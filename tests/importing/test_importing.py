@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from pgdyno.advice import advising
 from pgdyno.errors import BadInput
-from pgdyno.importing.pipeline import Options, import_paths, inspect
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import import_paths, inspect
 from pgdyno.importing.readers import source
 from pgdyno.results import probes
 from pgdyno.store.store import Store
@@ -29,7 +30,7 @@ def store(tmp_path):
 @pytest.fixture
 def take(store, tmp_path):
     def imported(text, name="x", file="file.txt", **labels):
-        return import_paths(store, [write(tmp_path, file, text)], Options(name, labels))
+        return import_paths(store, [write(tmp_path, file, text)], Options(name=name, labels=labels))
 
     return imported
 

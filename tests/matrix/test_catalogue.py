@@ -11,9 +11,10 @@ import pytest
 from dashboard import BEARER, client_of
 from pgdyno.errors import BadInput
 from pgdyno.execution import preflight
-from pgdyno.execution.allowlist import Allowlist, make_allowlist
-from pgdyno.matrix import catalogue, goal, settings
-from pgdyno.model.settings import KNOWN_NAMES
+from pgdyno.execution.callers import make_offer
+from pgdyno.matrix import goal, settings
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import KNOWN_NAMES, OF_ENGINE, from_trial
 from pgdyno.store.store import Store
 from pgdyno_agent.host.lab import Lab as HostLab
 
@@ -50,7 +51,7 @@ def test_the_shipped_catalogue_is_the_engines_and_agrees_with_it(chunks):
     """catalogue.json is `from_trial` of a trial on the patched engine, with a line for each setting."""
     with Store(chunks.home) as store:
         details = store.trials.details(chunks.trials[0]["id"])
-    real, shipped = catalogue.from_trial(details["settings"]), catalogue.shipped("patched")
+    real, shipped = from_trial(details["settings"]), OF_ENGINE["patched"]
     assert {name: (e["type"], e["unit"]) for name, e in real.items()} == {
         n: (e["type"], e["unit"]) for n, e in shipped.items()
     }
@@ -60,7 +61,7 @@ def test_the_shipped_catalogue_is_the_engines_and_agrees_with_it(chunks):
     for name, value in ((name, value) for name, values in VALUES.items() for value in values):
         command = [Path(details["engine"]["bindir"]) / "postgres", "-D", folder, "-c", f"{name}={value}", "-C", "port"]
         refused = subprocess.run(command, capture_output=True, **HostLab.from_options({}).credentials()).returncode
-        assert bool(list(catalogue.objections(real, "it", {name: [value]}))) == bool(refused), (name, value)
+        assert bool(list(refusals.of_engine(real, "it", {name: [value]}))) == bool(refused), (name, value)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_goals_as_people_type_them():
 
 def test_all_that_the_launch_page_offers_is_accepted(tmp_path, monkeypatch):
     monkeypatch.setattr(preflight, "COPIES", 0)  # The full studies are for a larger disk than a test may have.
-    client = client_of(tmp_path, make_allowlist([], ["/opt"]))  # One study names the example lab's engine.
+    client = client_of(tmp_path, make_offer([], ["/opt"]))  # One study names the example lab's engine.
     samples = map(html.unescape, re.findall(r'class="sample">(.*?)</pre>', client.get("/launch").text, re.DOTALL))
     shipped = [client.get(f"/api/v1/matrices/{name}").text for name in client.get("/api/v1/matrices").json["shipped"]]
     capitals = "name: a\nworkload: {Duration: 1s}\nsettings: {TimeZone: UTC}\n"
@@ -143,6 +144,6 @@ def test_each_question_gives_a_matrix_that_can_be_launched(tmp_path, asked):
         "shop.sql": "-- PostgreSQL database dump\n",
     }.items():
         (tmp_path / name).write_text(content)
-    client = client_of(tmp_path / "home", Allowlist(places=[tmp_path]))
+    client = client_of(tmp_path / "home", make_offer([], [str(tmp_path)]))
     answer = planned(client, client.post("/api/v1/drafts", json=asked, headers=BEARER).json["matrix"])
     assert (answer.status_code, answer.json.get("tune")) == (200, asked["question"] == "tune"), answer.json

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lab import CHECKOUT
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import KNOWN_KEYS, TOP_KEYS, parse
 from pgdyno.matrix.plan import make_plan
 
@@ -17,7 +18,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
 
 
 def plan(text):
-    return make_plan(parse(text if isinstance(text, bytes) else text.encode(), CHECKOUT))
+    return make_plan(parse(text if isinstance(text, bytes) else text.encode(), Scope(CHECKOUT)))
 
 
 def trials(text):
@@ -76,16 +77,16 @@ def test_other_spellings_give_the_same_plan(text):
         ("name: m", "workload: is required"),
         ("workload: {duration: 1s}", "name: is required"),
         ("name: 12\nworkload: {duration: 1s}", "taken for an experiment's id"),
-        (BASE + "repeat: 3", "'repeat'; the nearest valid one is repeats"),
+        (BASE + "repeat: 3", "repeat: unknown key; the nearest valid one is repeats"),
         (
             "name: m\nworkload: {duration: 1s, client: 2}",
-            "'workload.client'; the nearest valid one is workload.clients",
+            "workload.client: unknown key; the nearest valid one is workload.clients",
         ),
         (BASE + "vary: {clients: [1]}", "nearest valid one is workload.clients"),
         (BASE + "vary: {work_mem: [1MB]}", "nearest valid one is settings.work_mem"),
         (BASE + "repeats: 1\nrepeats: 2", "line 4: duplicate key repeats"),
-        (BASE + "settings: {geqo: on, GEQO: off}", "duplicate key settings.geqo"),
-        (BASE + "settings: {geqo: on}\nsettings.geqo: off", "duplicate key settings.geqo"),
+        (BASE + "settings: {geqo: on, GEQO: off}", "settings.geqo: duplicate key"),
+        (BASE + "settings: {geqo: on}\nsettings.geqo: off", "settings.geqo: duplicate key"),
         (BASE + "vary: {settings.geqo: []}", "vary.settings.geqo: the list is empty"),
         (BASE + "vary: {settings.geqo: on}", "expected a list"),
         (BASE + "vary: {settings.geqo: [on, on]}", "listed twice"),

@@ -5,14 +5,15 @@ import yaml
 
 from lab import CHECKOUT
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import parse
-from pgdyno.matrix.plan import make_plan
+from pgdyno.strategies import registry
 
 USUAL = {"name": "m", "workload": {"duration": "5s"}, "vary": {"settings.geqo": ["on", "off"]}}
 
 
 def planned(**keys):
-    return make_plan(parse(yaml.safe_dump(USUAL | keys).encode(), CHECKOUT))
+    return registry.plan(parse(yaml.safe_dump(USUAL | keys).encode(), Scope(CHECKOUT)))
 
 
 @pytest.mark.parametrize(

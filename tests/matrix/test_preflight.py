@@ -7,6 +7,7 @@ import pytest
 
 from pgdyno import Lab, paths
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Scope, validate
 from pgdyno.matrix import engines
 
 MISFIT = "--- a/README.md\n+++ b/README.md\n@@ -1 +1 @@\n-Not in the source\n+Nor this\n"
@@ -26,8 +27,8 @@ def planned(tmp_path, text):
         ("vary: {settings.commit_siblings: [0, 5]}", "commit_delay is 0"),
         ("vary: {settings.synchronous_commit: [on, remote_apply]}", "no standby"),
         ("settings: {io_method: sync}\nvary: {settings.io_workers: [1, 3]}", "io_method is sync"),
-        ("settings: {work_mme: 8MB}", "The nearest is work_mem"),
-        ("settings: {work_mme: 8MB}\nengine: system", "The nearest is work_mem"),
+        ("settings: {work_mme: 8MB}", "the nearest is work_mem"),
+        ("settings: {work_mme: 8MB}\nengine: system", "the nearest is work_mem"),
         ("workload.scale: 900000", "Lower the scale"),
         ("workload.scale: 100\nstorage: {device: loop, size: 512MB}", "storage.size: the data takes about 1."),
         ("engines: {e: {git: ., ref: main..topic}}\nengine: e", "is a range"),
@@ -79,4 +80,5 @@ def test_a_ref_is_the_one_of_that_very_name(tmp_path):
     git("checkout", "--quiet", "-b", "topic/main")
     git("commit", "--quiet", "--allow-empty", "--message=two")
     for place in (str(tmp_path), f"file://{tmp_path}"):
-        assert engines.resolve("e", engines.Definition(git=place, ref="main"), tmp_path)["source"]["commit"] == wanted
+        definition = validate(engines.Definition, {"git": place, "ref": "main"}, "", Scope(tmp_path))
+        assert engines.resolve("e", definition)["source"]["commit"] == wanted

@@ -8,8 +8,8 @@ import pytest
 from made_up import made_up, stored
 from pgdyno.errors import BadInput
 from pgdyno.importing.options import checked_label
-from pgdyno.matrix import catalogue, versions
 from pgdyno.production import export
+from pgdyno.settings.catalogue import OF_VERSION, from_trial
 from pgdyno.store.store import Store
 from pgdyno_agent.cluster.settings import READ_BACK
 from servers import conda_bindir
@@ -28,10 +28,10 @@ def test_no_export_holds_what_its_version_refuses(servers, tmp_path, version):
     """catalogue-older.json is what differs in `from_trial` of these servers."""
     server = servers(**({"bindir": conda_bindir(version)} if version else {}))
     major = int(server.sql("SHOW server_version_num")) // 10000
-    real = catalogue.from_trial({name.lower(): row for name, row in json.loads(server.sql(READ_BACK)).items()})
+    real = from_trial({name.lower(): row for name, row in json.loads(server.sql(READ_BACK)).items()})
     real.pop("extension_destdir", None)  # Debian's own.
     assert {name: each["type"] for name, each in real.items()} == {
-        name: each["type"] for name, each in versions.catalogue_of(major).items()
+        name: each["type"] for name, each in OF_VERSION[major].items()
     }
     server.append("include 'pgdyno.conf'")
     with Store(tmp_path) as store:

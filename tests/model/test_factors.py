@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgdyno.model.factors import SECTIONS, by_section, choices_in, given_in, keyed, section_of, within
-from pgdyno.model.settings import is_off
+from pgdyno.settings.spellings import is_off
 from pgdyno_agent.devices.filesystems import FILESYSTEMS
 from pgdyno_agent.formats import conf, spec
 from pgdyno_agent.storage.disk_models import PROFILES

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from made_up import made_up, stored
 from pgdyno import paths
-from pgdyno.model.settings import PATCHED_DEFAULTS
 from pgdyno.production.export import FORMATS, export
 from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.settings.notes import PATCHED_DEFAULTS
 from pgdyno.store.store import Store
 
 BASE = {"settings.shared_buffers": "128MB", "settings.wal_compression": "off", "settings.wal_write_chunk_size": 8192}

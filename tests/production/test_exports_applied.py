@@ -72,9 +72,11 @@ def test_a_file_shows_its_diff_in_check_mode_then_installs_once_and_restarts(chu
     )
     assert patched.files() == before
     applied = lab.run(*command, "--restart").stdout
-    assert ("changed=1" in applied, "Warning" in applied, patched.values(*ADVISED)) == (True, False, ADVISED)
+    assert ("Warning" in applied, patched.values(*ADVISED)) == (False, ADVISED)
     assert applied.splitlines()[-1].startswith("db: The server is up, with the new settings: max_wal_size = 32MB")
-    assert "changed=0" in lab.run(*command).stdout
+    installed = patched.files()
+    assert "with the same settings as before" in lab.run(*command).stdout
+    assert patched.files() == installed
 
 
 def test_advice_that_needs_the_patch_is_refused_by_a_stock_server(chunks, server):

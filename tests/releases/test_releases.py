@@ -9,6 +9,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+import yaml
 
 import record
 from lab import CHECKOUT, released_home
@@ -55,6 +56,8 @@ def lost(then, now, where):
 
 def without_prose(answer, asked=""):
     """Sentences for people may be put better. A CSV's cells are kept, and the documents in them may gain keys."""
+    if asked == "matrix" and answer:
+        return yaml.safe_load(answer)
     if isinstance(answer, dict):
         return {
             key: without_prose(value, key)
@@ -74,7 +77,7 @@ def test_the_cli_the_api_and_the_exports_say_the_same_of_its_home(release, home)
     then = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
     del then["export pinned --format cnpg"]  # Corrected: CloudNativePG rejects its two equal sizes of WAL.
     now = record.answers(home, [asked for asked in then if not asked.startswith("GET ")])
-    assert list(lost(without_prose(then), without_prose(now), "")) == []
+    assert "\n".join(lost(without_prose(then), without_prose(now), "")) == ""
 
 
 def test_its_bundles_give_the_figures_and_warnings_that_it_stored(home, tmp_path):

@@ -1,14 +1,16 @@
 import json
 import math
 import statistics
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lab import CHECKOUT
-from pgdyno.results.checkpoint_log import lab_messages, read_checkpoints
+from pgdyno.results.checkpoint_log import read_checkpoints
 from pgdyno.results.pg_test_fsync import read_test_fsync
 from pgdyno_agent.devices import write_cache
 from pgdyno_agent.formats import conf
@@ -65,15 +67,17 @@ def test_checkpoints_are_read_from_15_and_18(rows):
     for buffers, milliseconds, is_18 in rows:
         slru = ", wrote 3 SLRU buffers" if is_18 else ""
         lines += [
-            "10.500 [7] LOG:  checkpoint starting: wal",
-            "11.000 [9] STATEMENT:  SELECT 'LOG:  checkpoint starting: time'",
-            f"12.000 [7] LOG:  checkpoint complete: wrote {buffers} buffers (1.0%){slru}; 0 WAL file(s) added,"
+            "1700000010.500 [7] LOG:  checkpoint starting: wal",
+            "1700000011.000 [9] STATEMENT:  SELECT 'LOG:  checkpoint starting: time'",
+            f"1700000012.000 [7] LOG:  checkpoint complete: wrote {buffers} buffers (1.0%){slru}; 0 WAL file(s) added,"
             f" 0 removed, 2 recycled; write={milliseconds / 1000:.3f} s, sync=0.020 s, total=9.000 s;"
             " sync files=4, longest=0.010 s",
         ]
-    *finished, running = read_checkpoints(lab_messages([*lines, "20.000 [7] LOG:  checkpoint starting: time"]))
+    with tempfile.NamedTemporaryFile("w") as log:
+        print(*[*lines, "1700000020.000 [7] LOG:  checkpoint starting: time"], sep="\n", file=log, flush=True)
+        *finished, running = read_checkpoints(Path(log.name))[0]
     assert [(c.start, c.cause, c.buffers, c.write_s) for c in finished] == [
-        (10.5, "wal", b, ms / 1000) for b, ms, _ in rows
+        (1700000010.5, "wal", b, ms / 1000) for b, ms, _ in rows
     ]
     assert (running.cause, running.total_s) == ("time", None)
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from pgdyno.observing import discretion
 from pgdyno_agent.formats import sql
-from pgdyno_agent.tools.replay import kinds, unplayable
+from pgdyno_agent.formats.statements import text_of
+from pgdyno_agent.tools.replay import unplayable
 
 NOISE = st.text("ae1 '\"$\\-/*\n\r;.é", max_size=10)
 HIDING_PLACES = st.one_of(
@@ -26,7 +27,7 @@ def test_the_tokens_are_the_whole_text(text):
 @given(st.lists(HIDING_PLACES, min_size=1), st.integers(0, 200))
 def test_no_value_or_comment_is_kept_wherever_the_text_is_cut_off(values, length):
     query = f'SELECT a$b$, "it\'s", {", ".join(values)} FROM t1'
-    for kept in (discretion.statement, kinds.text_of):
+    for kept in (discretion.statement, text_of):
         assert ("secret" in kept(query[:length]), "4111" in kept(query[:length])) == (False, False)
         assert kept(query).endswith("FROM t1")
 

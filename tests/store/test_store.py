@@ -5,6 +5,7 @@ import pytest
 
 from lab import CHECKOUT
 from pgdyno.errors import PgdynoError
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.store.database import MIGRATIONS, connect
@@ -42,7 +43,7 @@ def test_a_newer_database_is_refused(tmp_path):
 
 def test_a_repeat_stays_on_one_host_and_trials_can_be_appended_meanwhile(tmp_path):
     plan = make_plan(
-        parse(b"{name: m, workload: {duration: 1s}, vary: {settings.geqo: [on, off]}, repeats: 2}", CHECKOUT)
+        parse(b"{name: m, workload: {duration: 1s}, vary: {settings.geqo: [on, off]}, repeats: 2}", Scope(CHECKOUT))
     )
     with Store(tmp_path) as store:
         experiment = store.experiments.add(plan["experiment"], "running").id

@@ -1,19 +1,29 @@
 """Drives pgdyno as a user does: through its command, with a home and a host state of the test's own."""
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import yaml
+from typer.testing import CliRunner
+
+from direct.direct_host import instead_of
+from pgdyno.cli import app
+from pgdyno.execution import playbook
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+DIRECT = Path(__file__).with_name("direct")
 SHORT = {"scale": 1, "clients": 2, "duration": "1s"}
 
 
@@ -32,6 +42,14 @@ def released_home(folder, release=1):
     return folder / "home"
 
 
+@functools.cache
+def shared_tables():
+    folder = Path(tempfile.mkdtemp(prefix="pgdyno-tables-", dir="/var/tmp"))
+    folder.chmod(0o755)
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
 class Lab:
     def __init__(self, command=BIN / "pgdyno"):
         # Not pytest's tmp_path: the server's user must be able to reach it.
@@ -40,6 +58,14 @@ class Lab:
         self.home, self.state = self.folder / "home", self.folder / "state"
         self.env = {**os.environ, "PGDYNO_HOME": str(self.home), "PGDYNO_STATE": str(self.state)}
         self.command = command
+
+    def without_ansible(self):
+        """It then also shares the loaded tables with this worker's other labs."""
+        self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(DIRECT), os.environ.get("PYTHONPATH")]))
+        (self.state / "kept").mkdir(parents=True)
+        (self.state / ".pgdyno").touch()
+        (self.state / "kept" / "tables").symlink_to(shared_tables())
+        return self
 
     def write(self, name, content):
         file = self.folder / name
@@ -58,11 +84,34 @@ class Lab:
         return subprocess.Popen([self.command, *map(str, arguments)], env=self.env, cwd=self.folder, **options)
 
     def run(self, *arguments, status=0):
-        process = self.start(*arguments)
-        stdout, stderr = process.communicate()
-        assert "Traceback" not in stderr, stderr
-        assert process.returncode == status, stderr + stdout
-        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+        """In this process, unless the lab has a command of its own."""
+        if self.command == BIN / "pgdyno":
+            code, stdout, stderr = self._invoke(list(map(str, arguments)))
+        else:
+            stdout, stderr = (process := self.start(*arguments)).communicate()
+            code = process.returncode
+        assert "Traceback" not in stderr or "--verbose" in arguments, stderr
+        assert code == status, stderr + stdout
+        return subprocess.CompletedProcess(arguments, code, stdout, stderr)
+
+    @contextlib.contextmanager
+    def surroundings(self):
+        with mock.patch.dict(os.environ, self.env, clear=True), contextlib.chdir(self.folder):
+            is_direct = str(DIRECT) in self.env.get("PYTHONPATH", "")
+            with mock.patch.object(
+                playbook, "_command", instead_of(playbook._command) if is_direct else playbook._command
+            ):
+                yield
+
+    def _invoke(self, arguments):
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            with self.surroundings():
+                result = CliRunner().invoke(app, arguments, catch_exceptions=False, prog_name="pgdyno")
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        return result.exit_code, result.stdout, result.stderr
 
     def json(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--json", status=status).stdout)

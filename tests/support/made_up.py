@@ -5,6 +5,7 @@ import random
 
 from pgdyno.advice.racing import still_running
 from pgdyno.advice.verdicts import advise
+from pgdyno.importing.options import Options
 from pgdyno.matrix.matrix import FIRST_AUTO_REPEATS
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Goal, Trial
@@ -42,7 +43,7 @@ def stored(store, name, trials, **goal):
 
     file = store.home / f"{name}.csv"
     file.write_text(write_results(trials, Goal(**goal)))
-    pipeline.import_paths(store, [file], pipeline.Options(name=name))
+    pipeline.import_paths(store, [file], Options(name=name))
     return store.experiments.find(name)
 
 

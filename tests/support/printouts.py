@@ -3,7 +3,8 @@
 import datetime
 import gzip
 
-from pgdyno.importing.pipeline import Options, inspect
+from pgdyno.importing.options import Options
+from pgdyno.importing.pipeline import inspect
 
 EPOCH = 1_750_000_000
 

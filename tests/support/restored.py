@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno_agent.engines import engine
@@ -21,7 +22,7 @@ def restorer(lab, system_engine):
     def run(workload=None, settings=None, **database):
         keys = {"name": "m", "engine": "system", "database": {key: str(value) for key, value in database.items()}}
         keys |= {"workload": {"script": {"sql": "SELECT 1"}, "duration": 1, **(workload or {})}, "settings": settings}
-        plan = make_plan(parse(yaml.safe_dump(keys).encode(), lab.folder))
+        plan = make_plan(parse(yaml.safe_dump(keys).encode(), Scope(lab.folder)))
         uid, (spec,) = plan["experiment"]["uid"], plan["datasets"]
         engine.register(host, uid, plan["engines"][0], system_engine)
         for each in plan["inputs"]:

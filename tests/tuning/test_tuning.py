@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 
 from made_up import made_up
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Scope
+from pgdyno.matrix.matrix import parse
 from pgdyno.model.records import Goal
+from pgdyno.settings.notes import MEMORY, WRITE_PATH
 from pgdyno.tuning import rules, scores, space
 from pgdyno.tuning.planning import plan_tuning
 from pgdyno.tuning.search import Observation, Search
@@ -17,8 +20,9 @@ from pgdyno_agent.formats import conf
 GB = 2**30
 
 
-def row(value, unit, low=0, high=2**31):
-    return {"value": value, "unit": unit, "type": "integer", "min": str(low), "max": str(high)}
+def row(value, unit=None, low=0, high=2**31, **others):
+    usual = {"type": "integer", "default": value, "options": None, "context": "sighup"}
+    return {"value": value, "unit": unit, "min": str(low), "max": str(high)} | usual | others
 
 
 BOUNDS = space.Bounds(
@@ -27,7 +31,7 @@ BOUNDS = space.Bounds(
         "checkpoint_timeout": row("5min", "s", 30),
         "shared_buffers": row("128MB", "8kB"),
         "commit_delay": row("0", None, 0, 500),
-        "wal_compression": {"value": "off", "type": "enum", "options": ["pglz", "lz4", "off"]},
+        "wal_compression": row("off", type="enum", options=["pglz", "lz4", "off"]),
     },
     memory_bytes=4 * GB,
     wal_room_bytes=3 * GB,
@@ -38,7 +42,7 @@ BOUNDS = space.Bounds(
 
 
 def levels(**changes):
-    built = space.build(list(space.WRITE_PATH), {}, {}, dataclasses.replace(BOUNDS, **changes))
+    built = space.build(list(WRITE_PATH), {}, {}, dataclasses.replace(BOUNDS, **changes))
     return {each.name: each.levels for each in built}
 
 
@@ -111,7 +115,9 @@ def test_postponing_checkpoints_or_breaking_a_limit_is_no_win():
 
 
 def planned(tmp_path, text, **overrides):
-    return plan_tuning(f"name: t\nworkload: {{duration: 60s}}\n{text}".encode(), tmp_path, overrides)
+    return plan_tuning(
+        parse(f"name: t\nworkload: {{duration: 60s}}\n{text}".encode(), Scope(tmp_path), overrides or True), 20
+    )
 
 
 def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_path):
@@ -119,7 +125,7 @@ def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_
     plan = planned(tmp_path, "settings: {work_mem: 4MB, commit_delay: 0}\ntune: {conf: postgresql.conf}", trials=7)
     assert plan["trials"][0]["settings"] == {"shared_buffers": "1GB", "work_mem": "4MB", "commit_delay": "0"}
     assert ("port, ssl" in plan["tuning"]["notes"][-1], plan["tuning"]["budget"]) == (True, 7)
-    assert set(space.WRITE_PATH) - set(plan["tuning"]["names"]) == {"commit_delay"}
+    assert set(WRITE_PATH) - set(plan["tuning"]["names"]) == {"commit_delay"}
 
 
 @pytest.mark.parametrize(
@@ -142,11 +148,11 @@ def test_a_search_that_cannot_succeed_is_refused(tmp_path, text, message):
 
 @given(st.integers(1, 2048), st.integers(10, 5000))
 def test_the_largest_values_of_a_search_fit_in_memory_together(gigabytes, connections):
-    rows = {"max_connections": {"setting": str(connections)}, "autovacuum_max_workers": {"setting": "3"}}
+    rows = {"max_connections": row(str(connections)), "autovacuum_max_workers": row("3")}
     bounds = space.Bounds(rows, gigabytes << 30, 0, 0, 0, False)
     most = {
         name: max((conf.in_unit(v, "B") for v in levels if bounds.can_judge(name, v)), default=0)
-        for name, levels in space.MEMORY.items()
+        for name, levels in MEMORY.items()
     }
     assert (
         most["shared_buffers"] + 2 * connections * most["work_mem"] + 4 * most["maintenance_work_mem"] < gigabytes << 30

@@ -25,7 +25,7 @@ repeats: 2
 def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(lab):
     run = lab.start("tune", lab.write("search.yml", MATRIX))
     eventually(lambda: (lab.home / "experiments/1/bundles/local/00002").exists(), 900)
-    for pid in (run.pid, *lab.processes("pgdyno.execution.worker"), *lab.processes("ansible.cli.playbook")):
+    for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
         os.kill(pid, signal.SIGKILL)
     run.communicate()
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from dashboard import chromium, drawn, served, tab
 from pgdyno.importing import pipeline
+from pgdyno.importing.options import Options
 from pgdyno.store.store import Store
 
 
@@ -23,7 +24,7 @@ def test_a_step_is_given_with_what_else_changed_and_fails_a_job_only_while_it_is
             file = lab.write(
                 "night.csv", "repeat,workload.clients,tps,in_force\n" + "".join(f"{row},{in_force}\n" for row in rows)
             )
-            pipeline.import_paths(store, [file], pipeline.Options(name="nightly"))
+            pipeline.import_paths(store, [file], Options(name="nightly"))
     document = lab.json("trend", "nightly", "--fail-on-regression", status=1)
     (change,) = document["changes"]
     assert (len(document["points"]), change["experiment"], change["condition"]["workload.clients"]) == (40, 15, 4)

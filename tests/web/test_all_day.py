@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,7 +11,7 @@ from playwright.sync_api import expect
 
 from dashboard import TOKEN, chromium, client_of, downloaded, drawn, served, tab, upload
 from lab import released_home
-from pgdyno.reports.reporting import file_stem
+from pgdyno.reports.document import file_stem
 from printouts import summary
 from web_results import SERVER_LOG, client_with_results
 
@@ -185,3 +187,10 @@ def test_the_matrix_from_a_logs_advice_runs(lab):
     matrix["workload"] |= {"scale": 1, "rate": 100, "warmup": 0, "duration": "1s"}
     ran = lab.json("run", lab.write("test.yml", matrix | {"repeats": 1, "engine": "system"}))
     assert {t["factors"]["variant"]: t["state"] for t in ran["trials"]} == dict.fromkeys(matrix["variants"], "done")
+
+
+def test_every_page_links_only_to_routes_that_exist(tmp_path):
+    app = client_of(tmp_path).application
+    templates = "".join(file.read_text() for file in Path(app.root_path, "templates").glob("*.html"))
+    named = set(re.findall(r"""(?:address|url_for)\(["'](\w+\.\w+)["']""", templates))
+    assert len(named) > 10 and named <= set(app.view_functions)

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from dashboard import BEARER, client_of
-from pgdyno.execution import launching
-from pgdyno.execution.allowlist import make_allowlist
+from pgdyno.execution import callers
+from pgdyno.execution.callers import make_offer
 from pgdyno.store.store import Store
 
 HEAD = "name: m\nworkload.duration: 1s\n"
@@ -30,7 +30,7 @@ def client(tmp_path):
     (offered / "own.conf").write_text("shared_buffers = 64MB")
     (tmp_path / "offered-not").write_text("private words")
     (offered / "link.patch").symlink_to(tmp_path / "offered-not")
-    return client_of(tmp_path / "home", make_allowlist([], [str(offered), URL, "CC=clang"]))
+    return client_of(tmp_path / "home", make_offer([], [str(offered), URL, "CC=clang"]))
 
 
 def planned(client, keys):
@@ -79,7 +79,7 @@ def test_what_was_offered_can_be_named(client, keys, trials):
 
 
 def test_every_shipped_matrix_can_be_planned(tmp_path):
-    client = client_of(tmp_path, make_allowlist([], ["/opt/pgdyno"]))  # Where the example lab's guest has its engine.
+    client = client_of(tmp_path, make_offer([], ["/opt/pgdyno"]))  # Where the example lab's guest has its engine.
     for name in client.get("/api/v1/matrices").json["shipped"]:
         answer = client.post("/api/v1/plans", data=client.get(f"/api/v1/matrices/{name}").data, headers=BEARER)
         assert answer.json.get("name") == name, answer.json
@@ -132,13 +132,15 @@ def test_a_bad_request_launches_nothing(client, body, status, message):
 
 
 def test_a_full_queue_refuses_more(client, monkeypatch):
-    monkeypatch.setattr(launching, "MAX_WAITING", 0)
+    monkeypatch.setattr(callers, "MOST_EXPERIMENTS", 0)
     assert client.post("/api/v1/experiments", data=HEAD, headers=BEARER).status_code == 429
 
 
 def test_an_experiment_on_an_inventory_that_was_not_offered_is_not_resumed(client, tmp_path):
     with Store(tmp_path / "home") as store:
-        store.experiments.add({"uid": "u", "name": "theirs", "goal": {}}, "running", str(tmp_path / "theirs.yml"))
+        store.experiments.add(
+            {"uid": "u", "name": "theirs", "goal": {}}, "running", "grid", str(tmp_path / "theirs.yml")
+        )
     assert "is not offered" in client.post("/api/v1/experiments/theirs/resume", headers=BEARER).json["error"]
     assert client.get("/api/v1/experiments?state=interrupted").json["total"] == 1
     assert client.get("/api/v1/experiments?state=running").json["total"] == 0

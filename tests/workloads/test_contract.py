@@ -10,6 +10,7 @@ import yaml
 
 from lab import CHECKOUT
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.store.store import Store
@@ -22,7 +23,10 @@ pytestmark = pytest.mark.parametrize("name", [name for name, tool in TOOLS.items
 
 def plan(name, **keys):
     return make_plan(
-        parse(yaml.safe_dump({"name": "m", "workload": {"tool": name, "duration": "5s"}, **keys}).encode(), CHECKOUT)
+        parse(
+            yaml.safe_dump({"name": "m", "workload": {"tool": name, "duration": "5s"}, **keys}).encode(),
+            Scope(CHECKOUT),
+        )
     )
 
 

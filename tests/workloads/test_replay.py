@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from dashboard import client_of
 from pgdyno_agent.formats.errors import Refused
-from pgdyno_agent.formats.statement_log import parameters
-from pgdyno_agent.tools.replay import kinds
+from pgdyno_agent.formats.server_log import parameters
+from pgdyno_agent.formats.statements import text_of
 from pgdyno_agent.tools.replay.script import write_script
 from shop import SECRET
 
@@ -124,7 +124,7 @@ def test_a_kind_has_no_values(word, number, count):
     sql += "; -- Q"
     # After a backslash, a string ends or goes on by standard_conforming_strings, so the rest could be a value.
     whole = "SELECT ?, t1.a FROM t1 WHERE b IN (?) AND c = ? AND d = ?"
-    assert kinds.text_of(sql) == whole or (word.endswith("\\") and whole.startswith(kinds.text_of(sql)))
+    assert text_of(sql) == whole or (word.endswith("\\") and whole.startswith(text_of(sql)))
 
 
 def replay(lab, shop, log, status=0, vary=None, **workload):

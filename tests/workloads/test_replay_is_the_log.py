@@ -12,9 +12,10 @@ import pytest
 
 from pgdyno.workloads.replay import Replay
 from pgdyno_agent.formats.errors import Refused
-from pgdyno_agent.formats.zones import Clock
-from pgdyno_agent.tools.replay import load, player
+from pgdyno_agent.formats.log_times import Clock
+from pgdyno_agent.tools.replay import player
 from pgdyno_agent.tools.replay.script import write_script
+from pgdyno_agent.tools.replay.tool import PLAYER
 
 PIECES = [
     "'",
@@ -94,7 +95,7 @@ def play(shop, folder, summary):
         superuser=login,
         credentials=None,
     )
-    subprocess.run([sys.executable, "-c", load.PLAYER, json.dumps(orders)], cwd=folder, check=True)
+    subprocess.run([sys.executable, "-c", PLAYER, json.dumps(orders)], cwd=folder, check=True)
     return json.loads((folder / "outcome.json").read_text())
 
 
@@ -185,5 +186,5 @@ def test_files_are_played_in_the_order_of_their_times_and_only_once(tmp_path):
 )
 def test_a_second_stays_a_second_where_the_zones_name_changes(before, after):
     clock = Clock()
-    first, second = (clock.seconds(*text.rsplit(" ", 1)) for text in (before, after))
+    first, second = (clock.time_in(text) for text in (before, after))
     assert second - first == 1

@@ -7,7 +7,8 @@ from pathlib import Path
 from flask import Flask, Response, request
 from werkzeug.routing import IntegerConverter
 
-from pgdyno.execution.allowlist import Allowlist
+from pgdyno.errors import in_a_form
+from pgdyno.execution.callers import Offer
 from pgdyno.importing import unpacking
 from pgdyno.store.store import Store
 from pgdyno.views import browsing
@@ -34,14 +35,14 @@ class IdConverter(IntegerConverter):
     regex = "[0-9]{1,18}"  # Within SQLite's integers.
 
 
-def create_app(home: Path, rules: access.Rules | None = None, offer: Allowlist | None = None) -> Flask:
+def create_app(home: Path, rules: access.Rules | None = None, offer: Offer | None = None) -> Flask:
     # The address of the static files changes with them, so that a browser can keep them for good.
     edition = fingerprint(sorted(file.stat().st_mtime for file in STATIC.rglob("*")))
     app = Flask(__name__, static_url_path=f"/static/{edition}")
     app.config.update(
         PGDYNO_HOME=home,
         PGDYNO_RULES=rules or access.rules_for(home),
-        PGDYNO_OFFER=offer or Allowlist(),
+        PGDYNO_OFFER=offer or Offer(),
         MAX_CONTENT_LENGTH=unpacking.MAX_UPLOAD_BYTES,
         MAX_FORM_PARTS=unpacking.MAX_FILES_SENT + MAX_FORM_FIELDS,
     )
@@ -49,6 +50,8 @@ def create_app(home: Path, rules: access.Rules | None = None, offer: Allowlist |
     app.json.sort_keys = False  # type: ignore[attr-defined]
     formatting.install(app.jinja_env)
     app.before_request(access.guard)
+    app.before_request(_speak_of_fields)
+    app.teardown_request(lambda _: _speak_of_fields(False))
     app.register_blueprint(pages.blueprint)
     app.register_blueprint(api.blueprint)
     app.after_request(_secure)
@@ -71,6 +74,10 @@ def warm_up(app: Flask) -> None:
     reader.join(READING_AHEAD_S)
     # Requests that wait a moment for a thread are no cause for a warning each.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+
+
+def _speak_of_fields(is_so: bool = True) -> None:
+    in_a_form.set(is_so)
 
 
 def _secure(response: Response) -> Response:

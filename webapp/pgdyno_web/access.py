@@ -60,7 +60,7 @@ def _ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 def own_name(host: str) -> str:
     """What to type in a browser to reach a server that listens on `host`."""
     if not (address := _ip("127.0.0.1" if host == "localhost" else host)):
-        raise BadInput(f"--host: {host!r} is not an IP address. Names that people type go in --allow-host")
+        raise BadInput(f"{host!r} is not an IP address. Names that people type go in --allow-host", "host")
     return socket.gethostname() if address.is_unspecified else f"[{address}]" if address.version == 6 else str(address)
 
 
@@ -68,7 +68,7 @@ def rules_for(home: Path, host: str = "127.0.0.1", allowed: Sequence[str] = ()) 
     names = [*LOOPBACK_NAMES, own_name(host).lower()]
     for name in allowed:
         if not (match := HOST_HEADER.fullmatch(name.lower())):
-            raise BadInput(f"--allow-host: {name!r} is not a host name, such as lab.example.org")
+            raise BadInput(f"{name!r} is not a host name, such as lab.example.org", "allow_host")
         names.append(match[1])
     address = _ip(host)
     is_shared = bool(allowed) or bool(address and not address.is_loopback)

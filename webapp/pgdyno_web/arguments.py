@@ -1,65 +1,40 @@
 """Reads a request's query. Pages and the API take the same parameters."""
 
-import re
+from typing import Annotated, Any
 
 from flask import request
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError, create_model
+from werkzeug.datastructures import MultiDict
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import SchemaT, given
+from pgdyno.inputs.validation import Schema, given
 from pgdyno.model.records import Json
-from pgdyno_agent.formats import conf
 
-LARGEST = 10**18 - 1
-MAX_PAGE_SIZE = 1000
 MAX_FIELDS_BYTES = 64 << 10
 JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 
 
 def text(name: str) -> str:
-    return request.args.get(name, "").strip()
+    """The last value counts, so that a form can put a hidden `false` before a checkbox."""
+    return (request.args.getlist(name) or [""])[-1].strip()
 
 
-def whole(name: str, value: str, least: int = 1, most: int = LARGEST) -> int:
-    if not (re.fullmatch("[0-9]{1,18}", value) and least <= int(value) <= most):
-        bounds = f"from {least} to {most:,}" if most < LARGEST else f"of at least {least}"
-        raise BadInput(f"{name}: expected a whole number {bounds}, not {value[:50]!r}")
-    return int(value)
+def _as(kind: Any, name: str, default: object) -> Any:
+    schema = create_model("Query", __base__=Schema, **{name: (kind, default)})  # type: ignore[call-overload]
+    return getattr(given(schema, typed(request.args, schema)), name)
 
 
-def number(name: str, default: int, least: int = 1, most: int = LARGEST) -> int:
-    return whole(name, text(name), least, most) if text(name) else default
+def number(name: str, default: int, most: int = 10**18) -> int:
+    return int(_as(Annotated[int, Field(ge=1, le=most)], name, default)) if text(name) else default
 
 
-def seconds(name: str, default: float) -> float:
-    if text(name) and not re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]*)?", text(name)):
-        raise BadInput(f"{name}: expected a number of seconds, not {text(name)[:50]!r}")
-    return float(text(name) or default)
-
-
-def paging(size: int) -> tuple[int, int]:
-    return number("page", 1), number("per_page", size, most=MAX_PAGE_SIZE)
+def flag(name: str) -> bool:
+    return bool(text(name) and _as(bool, name, False))
 
 
 def words(name: str) -> list[str]:
     """Given several times, or once with commas."""
     return [word.strip() for value in request.args.getlist(name) for word in value.split(",") if word.strip()]
-
-
-def trial_ids() -> list[int]:
-    return [whole("trial", word) for word in words("trial")]
-
-
-def experiment_names() -> list[str]:
-    return [name.strip() for name in request.args.getlist("experiment") if name.strip()]
-
-
-def flag(name: str) -> bool | None:
-    """The last value counts, so that a form can put a hidden `false` before a checkbox."""
-    values = words(name)
-    if values and conf.boolean(values[-1]) is None:
-        raise BadInput(f"{name}: expected true or false, not {values[-1][:50]!r}")
-    return conf.boolean(values[-1]) if values else None
 
 
 def goal_keys() -> Json:
@@ -69,6 +44,8 @@ def goal_keys() -> Json:
         keys["accept_risks"] = words("accept_risks")
     if "stock_only" in request.args:
         keys["stock_only"] = flag("stock_only")
+    if text("condition"):
+        keys["condition"] = number("condition", 1)
     if flag("pooled"):
         keys["pooled"] = True
     if where := [pair for pair in request.args.getlist("where") if pair]:
@@ -94,14 +71,29 @@ def json_body() -> dict[str, JsonValue]:
         ) from None
 
 
-def sent(schema: type[SchemaT]) -> Json:
+def typed(values: MultiDict[str, str], schema: type[Schema]) -> Json:
+    """From a query or a form, where a list is given several times or once with commas, and empty is not given."""
+    found: Json = {}
+    for key in (key for key in schema.model_fields if values.getlist(key)):
+        own, is_list = (
+            [each.strip() for each in values.getlist(key)],
+            "list" in str(schema.model_fields[key].annotation),
+        )
+        if is_list:
+            found[key] = [word for each in own for word in ([each] if key == "experiment" else each.split(",")) if word]
+        elif own[-1] or request.method == "PATCH":
+            found[key] = own[-1]
+    return found
+
+
+def sent(schema: type[Schema]) -> Json:
     """From the query, a form or a JSON body. `for` is a word of Python's, so its field is `period`."""
     request.max_content_length = MAX_FIELDS_BYTES
     if not request.is_json and request.get_data(cache=True).lstrip().startswith(b"{"):
         raise BadInput("the body looks like JSON, so send it with the header `Content-Type: application/json`")
-    typed = {key: value.strip() for key, value in request.values.items() if key in (*schema.model_fields, "for")}
-    return {"period" if key == "for" else key: value for key, value in (typed | json_body()).items()}
-
-
-def fields(schema: type[SchemaT]) -> SchemaT:
-    return given(schema, sent(schema))
+    values = request.values.copy()
+    values.setlist("period", values.getlist("for") or values.getlist("period"))
+    body = {
+        "period" if key == "for" else key: v for key, v in json_body().items() if v != "" or request.method == "PATCH"
+    }
+    return typed(values, schema) | body

@@ -1,9 +1,9 @@
-"""What a request works with: its connection to the results, and the operator's offer."""
+"""What a request works with: the lab, as far as the operator has offered it, and for a page the results."""
 
 from flask import current_app, g
 
-from pgdyno.execution.allowlist import Allowlist
-from pgdyno.matrix import goal
+from pgdyno.execution.callers import Offer
+from pgdyno.lab import Lab
 from pgdyno.model.records import Experiment
 from pgdyno.store.store import Store
 from pgdyno.views import cached
@@ -21,9 +21,13 @@ def find(name: str | int) -> Experiment:
     return store().experiments.find(name)
 
 
-def offer() -> Allowlist:
-    offered: Allowlist = current_app.config["PGDYNO_OFFER"]
+def offer() -> Offer:
+    offered: Offer = current_app.config["PGDYNO_OFFER"]
     return offered
+
+
+def lab() -> Lab:
+    return Lab(current_app.config["PGDYNO_HOME"], _caller=offer())
 
 
 def close(_: BaseException | None) -> None:
@@ -32,9 +36,4 @@ def close(_: BaseException | None) -> None:
 
 
 def asked(found: Experiment) -> Experiment:
-    """The experiment with the request's question as its goal. `condition` picks one by its place."""
-    question = goal.asked_of(found, arguments.goal_keys())
-    if not arguments.text("condition") or not (findings := cached.findings_of(store(), question)):
-        return question
-    picked = findings[arguments.number("condition", 1, most=len(findings)) - 1]
-    return goal.asked_of(question, {"where": picked.where})
+    return cached.asked_of(store(), found, arguments.goal_keys())

@@ -10,7 +10,6 @@ from jinja2 import Environment
 from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
-from pgdyno.inputs.validation import in_a_forms_words
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.risks import RISKS
 from pgdyno.model.states import ACTIVE_STATES
@@ -58,7 +57,6 @@ FILTERS: dict[str, Callable[..., object]] = {
     "sentence": lambda text: text[:1].upper() + text[1:],
     "first_sentence": lambda text: re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0],
     "with_code": _with_code,
-    "for_forms": in_a_forms_words,
     "words": lambda code: code.replace("_", " "),
     "metric_title": lambda name: METRICS[name].title,
     "metric": _or_nothing(lambda value, name: METRICS[name].format(value)),

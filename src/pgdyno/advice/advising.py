@@ -1,14 +1,11 @@
-"""Advice from stored results, and the document that --json and the API make of it.
-
-SciPy takes half a second to import, so commands that give no advice do not import this module.
-"""
+"""Advice from stored results."""
 
 import dataclasses
 from collections.abc import Sequence
 
 from pgdyno.advice import pooling, safety
 from pgdyno.advice.verdicts import Advice, advise
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, option
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, conditions_of
 from pgdyno.model.factors import Factors, describe_factors, given_in, name_of
@@ -20,7 +17,7 @@ from pgdyno.store.store import Store
 MOST_LISTED = 20
 NO_WORKLOAD = (
     "These results do not state their workload, so they match no others. If you know that two are alike, import each "
-    "again with the same label, such as --label workload.script=tpcb-like."
+    "again with the same label, such as workload.script=tpcb-like."
 )
 
 
@@ -69,9 +66,9 @@ def with_baseline(conditions: list[Condition], wanted: Goal) -> list[Condition]:
     if found := list(filter(None, (each.against(wanted.baseline) for each in conditions))):
         return found
     options = dict.fromkeys(describe_factors(each.choices) for one in conditions for each in one.configurations)
-    listed = "".join(f"\n  {option}" for option in list(options)[:MOST_LISTED] if option)
+    listed = "".join(f"\n  {each}" for each in list(options)[:MOST_LISTED] if each)
     raise BadInput(
-        f"baseline: no configuration has {describe_factors(wanted.baseline)[:200]}{listed and '; there are:'}{listed}"
+        f"no configuration has {describe_factors(wanted.baseline)[:200]}{listed and '; there are:'}{listed}", "baseline"
     )
 
 
@@ -133,5 +130,9 @@ def the_only(advice: list[Advice]) -> Advice | None:
 
 
 def _choice_needed(problem: str, advice: list[Advice]) -> BadInput:
-    options = [" ".join(f"--where {key}={value}" for key, value in each.condition.given.items()) for each in advice]
-    return BadInput("\n  ".join([f"{problem}; pick one:", *(option or "(leave --where out)" for option in options)]))
+    options = [
+        " ".join(option("where", f"{key}={value}") for key, value in each.condition.given.items()) for each in advice
+    ]
+    return BadInput(
+        "\n  ".join([f"{problem}; pick one:", *(each or f"(leave {option('where')} out)" for each in options)])
+    )

@@ -5,13 +5,16 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import keyed
-from pgdyno.model.metrics import by_script, script_of
+from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal, Trial
-from pgdyno.model.settings import is_off
+from pgdyno.model.statements import statements_of
 from pgdyno.model.words import plural
+from pgdyno.results.caveats import RATE_TOLERANCE
+from pgdyno.settings.spellings import is_off
 from pgdyno.workloads.registry import METRICS
 
 LEAST_CHECKPOINTS = 2
@@ -19,6 +22,18 @@ LEAST_CHECKPOINTS = 2
 FOLLOWS_THE_CYCLE = re.compile(r"wal_(write_|device_write_)?bytes(_per_txn)?")
 OF_THROUGHPUT = re.compile(r"(.*\.)?(tps|transactions)|notpm|elapsed_s|statements_per_s")
 MOST_IN_A_JOB = 100
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason against a configuration. One that is not `settled` could go away with better trials.
+
+    With `repeats_help`, more of the same trials are enough for that.
+    """
+
+    reason: str
+    settled: bool = True
+    repeats_help: bool = False
 
 
 def fewest_checkpoints(trials: list[Trial]) -> float | None:
@@ -44,30 +59,33 @@ def part_of_a_cycle(metric: str, trials: list[Trial]) -> str | None:
     )
 
 
-def against_comparing(own: Configuration, baseline: Configuration, goal: Goal) -> Iterator[str]:
+def against_comparing(own: Configuration, baseline: Configuration, goal: Goal) -> Iterator[Objection]:
     """These make a gain, a loss and a tie all meaningless."""
     trials = [*baseline.measured, *own.measured]
     if far := next((each for trial in trials for each in trial.warnings if each.code == "far_from_the_log"), None):
-        yield f"the replay was not the log, since {far.message}"
+        yield Objection(f"the replay was not the log, since {far.message}", False)
     if OF_THROUGHPUT.fullmatch(goal.objective) and any(trial.warns("partial") for trial in trials):
-        yield "a trial counts only part of its load; import all of its files"
-    yield from filter(None, [part_of_a_cycle(goal.objective, trials), unequal_mix(own, baseline, goal)])
+        yield Objection("a trial counts only part of its load; import all of its files", False)
+    if why := part_of_a_cycle(goal.objective, trials):
+        yield Objection(why, False)
+    if why := unequal_mix(own, baseline, goal):
+        yield Objection(why, False, repeats_help=True)
 
 
-def _work(configuration: Configuration) -> tuple[Counter[str], dict[str, float]]:
-    """Each script's count and mean latency, over all trials."""
+def _work(configuration: Configuration, names: dict[str, str]) -> tuple[Counter[str], dict[str, float]]:
+    """Each script's count and mean latency, over all trials. `names` has each by its identity, for both sides."""
     counts: Counter[str] = Counter()
     spent: dict[str, float] = {}
-    for name, figures in (pair for trial in configuration.measured for pair in by_script(trial.metrics).items()):
-        if (count := int(figures.get("transactions", 0))) and "mean_ms" in figures:
-            counts[name] += count
-            spent[name] = spent.get(name, 0) + count * figures["mean_ms"]
+    for key, each in (pair for trial in configuration.measured for pair in statements_of(trial).items()):
+        if (count := int(each.figures.get("transactions", 0))) and "mean_ms" in each.figures:
+            counts[key := names.setdefault(key, each.name)] += count
+            spent[key] = spent.get(key, 0) + count * each.figures["mean_ms"]
     return counts, {name: spent[name] / counts[name] for name in counts}
 
 
 def unequal_mix(own: Configuration, baseline: Configuration, goal: Goal) -> str | None:
     """Prices both sides' draws alike. What differs then is chance, which must not be much of the difference seen."""
-    sides = [_work(baseline), _work(own)]
+    sides = [_work(baseline, shared := dict[str, str]()), _work(own, shared)]
     names = sorted({name for counts, _ in sides for name in counts})
     if script_of(goal.objective) or len(names) < 2 or not all(counts for counts, _ in sides):
         return None
@@ -104,12 +122,20 @@ def why_they_tie(own: Configuration, baseline: Configuration, goal: Goal) -> str
     return None
 
 
+def kept_rate(trial: Trial) -> bool:
+    """An imported table has no warnings, but may have the figures that they come from."""
+    rate, tps = (
+        trial.factors.get("workload.rate", trial.setup.get("workload", {}).get("rate")),
+        trial.metrics.get("tps"),
+    )
+    behind = not trial.bundle and isinstance(rate, int | float) and tps and tps < (1 - RATE_TOLERANCE) * rate
+    return not (trial.warns("rate_not_kept") or trial.metrics.get("skipped") or behind)
+
+
 def _is_paced(trial: Trial) -> bool:
     workload = keyed("workload", trial.setup.get("workload", {})) | trial.factors
     paces = [workload.get("workload.rate"), workload.get("workload.speed")]
-    is_set = any(isinstance(pace, int | float) and pace > 0 for pace in paces)
-    is_behind = isinstance(paces[0], int | float) and trial.metrics.get("tps", math.inf) < 0.9 * paces[0]
-    return is_set and not (is_behind or trial.warns("rate_not_kept"))
+    return any(isinstance(pace, int | float) and pace > 0 for pace in paces) and kept_rate(trial)
 
 
 def versions_of(configuration: Configuration) -> list[str]:

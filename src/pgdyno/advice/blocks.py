@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pgdyno.advice import intervals
 from pgdyno.advice.effects import Effect, Scale, welch
@@ -93,7 +93,7 @@ class Blocked:
             return False
         own = self._squares[column] * count / (count - 1)
         rest = max(self._all_squares - own, 1e-18) / (self.freedom - own_freedom)
-        chance = special.fdtrc(own_freedom, self.freedom - own_freedom, own / own_freedom / rest)
+        chance = scipy.special.fdtrc(own_freedom, self.freedom - own_freedom, own / own_freedom / rest)
         return bool(chance < NOISIER_THAN_THE_REST)
 
     def _own_noise(self, new: int, old: int) -> list[tuple[float, int]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgdyno.advice import intervals
+from pgdyno.model.states import PairVerdict
 
 MOST_REPEATS_FORESEEN = 1000
 FURTHER_REPEATS = (*range(12), 12, 15, 20, 25, 30, 40, 50, 70, 100, 150, 200, 300, 500, MOST_REPEATS_FORESEEN)
@@ -70,9 +71,19 @@ class Effect:
     def interval_pct(self) -> tuple[float, float] | None:
         return None if self.margin is None else self.within(self.margin)
 
-    def plain_interval_pct(self) -> tuple[float, float] | None:
-        """For one comparison and one look: where overlooking a loss is worse than a false alarm."""
-        return self.within(intervals.dunnett_critical(1, self.freedom) * self.error) if self.freedom else None
+    def verdict(self, least_pct: float) -> PairVerdict:
+        """The one test of better and worse. A difference needs both statistical significance and size."""
+        low, high = self.interval_pct or (-math.inf, math.inf)
+        if high < 0 and self.gain_pct <= -least_pct:
+            return "regression"
+        if low > 0 and self.gain_pct >= least_pct:
+            return "improvement"
+        return "same" if max(-low, high) < least_pct else "inconclusive"
+
+    def at_one_look(self, comparisons: int) -> "Effect":
+        """With no allowance for looking again: where overlooking a loss is worse than a false alarm."""
+        critical = float(intervals.bonferroni_critical(comparisons, self.freedom, intervals.ALPHA))
+        return replace(self, margin=critical * self.error) if self.freedom else self
 
     def within(self, margin: float) -> tuple[float, float]:
         low, high = sorted(self.scale.gain_pct(self.difference + side * margin) for side in (-1, 1))

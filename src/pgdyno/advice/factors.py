@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pgdyno.advice.intervals import ALPHA
 from pgdyno.model.conditions import Condition
@@ -90,7 +90,7 @@ def influences(condition: Condition, goal: Goal) -> list[Influence]:
         if more == fewer:  # It only ever changed together with other factors.
             continue
         squares, span = ((with_it - without) ** 2).sum(), 100 * math.expm1(min(np.ptp(with_it - without), 50))
-        chance = special.fdtrc(more - fewer, max(1, freedom), squares / (more - fewer) / noise)
+        chance = scipy.special.fdtrc(more - fewer, max(1, freedom), squares / (more - fewer) / noise)
         p_value = min(1.0, float(chance) * len(terms)) if freedom else None
         matters = p_value is not None and p_value < ALPHA and span >= goal.min_gain_pct
         found.append(Influence(term, float(100 * squares / total), span, p_value, matters))

@@ -2,23 +2,21 @@
 
 import statistics
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from pgdyno.advice import blind_spots
-from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS, fewest_checkpoints
+from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS, Objection, fewest_checkpoints, kept_rate
 from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.advice.oddities import shows_no_noise
-from pgdyno.matrix import versions
 from pgdyno.model import rates
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import DEFAULT, within
 from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal, Trial
-from pgdyno.model.settings import JUDGED_OVER_CHECKPOINTS, OF_ONE_MACHINE
-from pgdyno.model.spellings import meaning
 from pgdyno.model.turns import against_metric
 from pgdyno.model.words import plural
-from pgdyno.results.caveats import RATE_TOLERANCE
+from pgdyno.settings import refusals
+from pgdyno.settings.notes import JUDGED_OVER_CHECKPOINTS, OF_ONE_MACHINE
+from pgdyno.settings.spellings import meaning
 from pgdyno.workloads.registry import METRICS
 
 FAILED_SHARE_TOLERANCE = 0.001
@@ -30,25 +28,6 @@ NO_NOISE = (
 )
 
 
-@dataclass(frozen=True)
-class Objection:
-    """A reason against a configuration. One that is not `settled` could go away with better trials.
-
-    With `repeats_help`, more of the same trials are enough for that.
-    """
-
-    reason: str
-    settled: bool = True
-    repeats_help: bool = False
-
-
-def kept_rate(trial: Trial) -> bool:
-    """An imported table has no warnings, but may have the figures that they come from."""
-    rate, tps = trial.factors.get("workload.rate"), trial.metrics.get("tps")
-    behind = not trial.bundle and isinstance(rate, int | float) and tps and tps < (1 - RATE_TOLERANCE) * rate
-    return not (trial.warns("rate_not_kept") or trial.metrics.get("skipped") or behind)
-
-
 def checkpoint_settings_among(changes: Mapping[str, object]) -> list[str]:
     return [name for name in within("settings", changes) if JUDGED_OVER_CHECKPOINTS.fullmatch(name)]
 
@@ -57,8 +36,7 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
     if METRICS[goal.objective].is_latency and not all(map(kept_rate, configuration.measured)):
         settled = all(map(kept_rate, baseline.measured))
         yield Objection("it did not keep the rate, so its latencies cannot be compared", settled)
-    for reason in blind_spots.against_comparing(configuration, baseline, goal):
-        yield Objection(reason, False, repeats_help=reason == blind_spots.unequal_mix(configuration, baseline, goal))
+    yield from blind_spots.against_comparing(configuration, baseline, goal)
     if configuration.held_to and METRICS[goal.objective].is_latency:
         yield Objection("each trial ran at its own highest rate, so latencies cannot be compared", settled=False)
     if shows_no_noise(configuration, baseline, goal.objective):
@@ -82,7 +60,7 @@ def no_real_change(configuration: Configuration, baseline: Configuration) -> Ite
     if changes.keys() - {"variant"} and (differs := blind_spots.other_version(configuration, baseline)):
         yield Objection(f"{differs}, so the gain may be the version's. Measure both on one", settled=False)
     for name, value in within("settings", changes).items() if "storage" not in configuration.setup else ():
-        if value != DEFAULT and (why := versions.slip(name, str(value), configuration.major_version)):
+        if value != DEFAULT and (why := refusals.slip(name, str(value), configuration.major_version)):
             yield Objection(f"{why}; correct its label", settled=False)
     for name in filter(OF_ONE_MACHINE.fullmatch, within("settings", changes)):
         yield Objection(f"{name} belongs to one machine, so no export can carry it")

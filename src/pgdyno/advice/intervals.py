@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize, special
 
 ALPHA = 0.05
 USUAL_REPEATS = 5
@@ -24,7 +24,7 @@ def alpha_for(repeats: ArrayLike) -> np.ndarray:
 
 
 def bonferroni_critical(comparisons: int, freedom: ArrayLike, alpha: ArrayLike) -> np.ndarray:
-    return np.asarray(-special.stdtrit(freedom, np.asarray(alpha) / (2 * comparisons)))
+    return np.asarray(-scipy.special.stdtrit(freedom, np.asarray(alpha) / (2 * comparisons)))
 
 
 @functools.cache
@@ -39,22 +39,22 @@ def dunnett_critical(comparisons: int, freedom: int, alpha: float = ALPHA) -> fl
     if comparisons == 1:
         return alone
     nodes, weights, quantiles, spread_weights = _quadrature()
-    spreads = np.sqrt(special.chdtri(freedom, (quantiles + 1) / 2) / freedom)
+    spreads = np.sqrt(scipy.special.chdtri(freedom, (quantiles + 1) / 2) / freedom)
 
     def excess_coverage(critical: float) -> float:
         reach = math.sqrt(2) * critical * spreads[:, None]
-        inside = (special.ndtr(nodes + reach) - special.ndtr(nodes - reach)) ** comparisons
+        inside = (scipy.special.ndtr(nodes + reach) - scipy.special.ndtr(nodes - reach)) ** comparisons
         return float(spread_weights @ inside @ weights / (2 * weights.sum())) - (1 - alpha)
 
     if excess_coverage(alone) < 0 < excess_coverage(ceiling):
-        return float(optimize.brentq(excess_coverage, alone, ceiling, xtol=1e-4))
+        return float(scipy.optimize.brentq(excess_coverage, alone, ceiling, xtol=1e-4))
     return ceiling  # So far out in the tail that the integration cannot tell them apart.
 
 
 def _around_the_average(values: Sequence[float], confidence: float, deviations: float) -> tuple[float, float]:
     """The average is geometric, unless a value is 0."""
     scaled = np.log(values) if min(values) > 0 else np.array(values)
-    reach = special.stdtrit(len(values) - 1, confidence) * scaled.std(ddof=1) * deviations
+    reach = scipy.special.stdtrit(len(values) - 1, confidence) * scaled.std(ddof=1) * deviations
     low, high = float(scaled.mean() - reach), float(scaled.mean() + reach)
     return (math.exp(low), math.exp(min(high, 700))) if min(values) > 0 else (low, high)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import DEFAULT, Factors
 from pgdyno.model.records import Trial
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.spellings import meaning
 
 Place = tuple[str | None, int]  # A host and a repeat.
 

@@ -1,6 +1,6 @@
 """Which configurations are worth another repeat."""
 
-from scipy import special
+import scipy
 
 from pgdyno.advice.blocks import fit
 from pgdyno.advice.rows import Row
@@ -31,7 +31,7 @@ def still_running(advice: Advice) -> list[Configuration]:
         lead = model.effect(row.configuration.number, leader.configuration.number, 1)
         if not lead.freedom:
             return True
-        reach = float(special.stdtrit(lead.freedom, 1 - CHANCE_TO_LEAVE_OUT)) * lead.error
+        reach = float(scipy.special.stdtrit(lead.freedom, 1 - CHANCE_TO_LEAVE_OUT)) * lead.error
         return lead.within(reach)[1] >= least_pct
 
     rivals = [row for row in hopeful if row is not leader and may_pass_the_leader(row)]

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pgdyno.advice import blind_spots, gates, safety
 from pgdyno.advice.effects import Effect
 from pgdyno.advice.oddities import OddTrial
-from pgdyno.advice.side_effects import SideEffect
 from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import describe_factors, name_of
@@ -16,11 +15,10 @@ from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import DATA_KEYS, METRICS
 
 
-def stated(effect: Effect | None, metric: Metric, is_plain: bool = False) -> StatedGain:
-    """`is_plain` takes the interval for one comparison and one look."""
+def stated(effect: Effect | None, metric: Metric) -> StatedGain:
     if effect is None:
         return StatedGain(gain_pct=None, interval_pct=None, difference=None, in_words=None, interval_in_words=None)
-    interval, scale = effect.plain_interval_pct() if is_plain else effect.interval_pct, effect.scale
+    interval, scale = effect.interval_pct, effect.scale
 
     def in_words(gain_pct: float) -> str:
         return (
@@ -57,16 +55,6 @@ def odd_ones(odd: list[OddTrial], metric: Metric) -> str:
 def would_turns_help(condition: Condition, goal: Goal) -> bool:
     could = all(each.setup.get("could_take_turns") for each in condition.configurations)
     return could and not turns.against_goal(goal)
-
-
-def costs(side_effects: list[SideEffect]) -> str:
-    parts = [
-        f"{each.metric.title} is {each.metric.change(each.effect.gain_pct)} "
-        f"({each.metric.format(each.typical[1])} against {each.metric.format(each.typical[0])})"
-        for each in side_effects
-        if each.is_cost
-    ]
-    return f"The cost: {'; '.join(parts)}." if parts else ""
 
 
 def alarms(baseline: Configuration, goal: Goal) -> list[str]:

@@ -4,12 +4,13 @@ import statistics
 from dataclasses import dataclass
 
 from pgdyno.advice import gates, safety
+from pgdyno.advice.blind_spots import Objection
 from pgdyno.advice.blocks import Model
 from pgdyno.advice.effects import Effect, Scale
-from pgdyno.advice.gates import Objection
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors, describe_factors
 from pgdyno.model.records import Goal
+from pgdyno.model.states import PairVerdict
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,6 @@ class Row:
     @property
     def label(self) -> str:
         return describe_factors(self.choices if "variant" in self.choices else self.changes)
-
-    @property
-    def gain_pct(self) -> float | None:
-        return self.effect.gain_pct if self.effect and not self.effect.scale.from_zero else None
-
-    @property
-    def interval_pct(self) -> tuple[float, float] | None:
-        return None if self.gain_pct is None else self.ends
 
     @property
     def excluded(self) -> list[str]:
@@ -64,12 +57,8 @@ class Row:
     def may_gain(self, least_pct: float) -> bool:
         return not self.ends or self.ends[1] >= max(least_pct, 1e-9)
 
-    def loses(self, least_pct: float) -> bool:
-        return self.ends is not None and self.ends[1] < 0 and self.rank <= -least_pct
-
-    def wins(self, least_pct: float) -> bool:
-        """A change needs both significance and size."""
-        return self.ends is not None and self.ends[0] > 0 and self.rank >= least_pct
+    def verdict(self, least_pct: float) -> PairVerdict:
+        return self.effect.verdict(least_pct) if self.effect else "inconclusive"
 
 
 def rows_of(configurations: list[Configuration], goal: Goal, model: Model | None, comparisons: int) -> list[Row]:

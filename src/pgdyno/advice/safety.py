@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pgdyno.advice.gates import Objection
-from pgdyno.model import settings
+from pgdyno.advice.blind_spots import Objection
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import VOLUME_PREFIXES, V, name_of
 from pgdyno.model.probes import Probe
@@ -13,6 +12,8 @@ from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.durability import survived
+from pgdyno.settings.notes import PATCHED_DEFAULTS
+from pgdyno.settings.spellings import is_off, needs_patch
 from pgdyno_agent.formats.bundle import VolumeFacts
 
 
@@ -45,7 +46,7 @@ def _volumes(configuration: Configuration) -> list[VolumeFacts]:
             str(labels.get(prefix + key, labels.get(f"storage.{key}", ""))).lower()
             for key in ("mount_options", "write_cache")
         )
-        state = "off" if settings.is_off(cache) else "unknown" if cache in ("", "unchanged") else "on"
+        state = "off" if is_off(cache) else "unknown" if cache in ("", "unchanged") else "on"
         volumes.append(
             {
                 "name": prefix,
@@ -82,7 +83,7 @@ def suspect_probe(trial: Trial, probes: list[Probe]) -> bool:
 
 def patches_needed(configuration: Configuration) -> list[str]:
     """The series changes nothing until one of its settings is used. Of anybody's own patches that is not known."""
-    needed = [name for name, value in configuration.settings.items() if settings.needs_patch(name, value)]
+    needed = [name for name, value in configuration.settings.items() if needs_patch(name, value)]
     engine = configuration.setup.get("engine", {})
     own_patches = engine.get("patches") and engine.get("name") != "patched"
     needed += ["one of its settings"] * configuration.hides_a_patch
@@ -101,14 +102,14 @@ def on_stock(condition: Condition) -> Condition:
     """Without the configurations that need a patch, but for the baseline, and without a word of any patched setting."""
 
     def stock(values: Mapping[str, V]) -> dict[str, V]:
-        return {key: value for key, value in values.items() if name_of(key) not in settings.PATCHED_DEFAULTS}
+        return {key: value for key, value in values.items() if name_of(key) not in PATCHED_DEFAULTS}
 
     def stripped(own: Configuration) -> Configuration:
         trials = [
             replace(t, factors=stock(t.factors), setup=t.setup | {"settings": stock(t.setup.get("settings", {}))})
             for t in own.trials
         ]
-        is_needed = any(settings.needs_patch(name, value) for name, value in own.settings.items())
+        is_needed = any(needs_patch(name, value) for name, value in own.settings.items())
         return Configuration(own.number, stock(own.choices), trials, is_needed)
 
     baseline, *others = condition.configurations

@@ -3,7 +3,7 @@
 import math
 import statistics
 
-from scipy import special
+import scipy
 
 from pgdyno.advice import intervals
 from pgdyno.advice.blocks import Blocked, fit
@@ -32,5 +32,5 @@ def smallest_gain_pct(deviation: float, metric: Metric, configurations: int, rep
     """The gain whose interval clears 0 in four experiments of five."""
     freedom = (configurations - 1) * (repeats - 1)
     critical = intervals.dunnett_critical(configurations - 1, freedom, float(intervals.alpha_for(repeats)))
-    difference = min(50, (critical + special.stdtrit(freedom, POWER)) * deviation * math.sqrt(2 / repeats))
+    difference = min(50, (critical + scipy.special.stdtrit(freedom, POWER)) * deviation * math.sqrt(2 / repeats))
     return float(100 * math.expm1(difference) if metric.higher_is_better else -100 * math.expm1(-difference))

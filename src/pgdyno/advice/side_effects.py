@@ -1,44 +1,60 @@
-"""What a change does to the metrics that were not its objective."""
+"""What a change does beside its objective: to the other metrics, and to each statement."""
 
-import statistics
-from dataclasses import dataclass
+from dataclasses import replace
 
-from pgdyno.advice import gates
-from pgdyno.advice.blocks import fit
-from pgdyno.advice.effects import Effect
+from pgdyno.advice.blind_spots import kept_rate
+from pgdyno.advice.pairs import Judged, Pair, judge
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Goal
+from pgdyno.model.statements import Statement, statements_of
 from pgdyno.workloads.registry import METRICS
 
-
-@dataclass(frozen=True)
-class SideEffect:
-    metric: Metric
-    before: float
-    after: float
-    effect: Effect
-    is_cost: bool
-    typical: tuple[float, float] = (0, 0)  # Before and after, in the average that the effect is of.
+# A statement's rate would say only how the load was mixed.
+OF_A_STATEMENT = METRICS["mean_ms"]
+MOST_NAMED = 3
 
 
-def side_effects(chosen: Configuration, configurations: list[Configuration], goal: Goal) -> list[SideEffect]:
-    baseline, found = configurations[0], []
-    rate_kept = all(map(gates.kept_rate, [*chosen.measured, *baseline.measured]))
+def _at_one_rate(pair: Pair) -> bool:
+    return not pair.first.held_to and all(map(kept_rate, [*pair.first.measured, *pair.second.measured]))
+
+
+def on_other_metrics(pair: Pair, goal: Goal) -> list[Judged]:
+    found, is_at_one_rate = [], _at_one_rate(pair)
     for name, metric in METRICS.items():
-        if chosen.held_to and (metric.is_latency or name == "tps"):  # They ran at different rates.
-            continue
-        before, after = baseline.values(name), chosen.values(name)
-        repeated = name == goal.objective or chosen.values(f"{name}_per_txn")
-        if repeated or metric.is_detail or not (before and after) or (metric.is_latency > rate_kept):
-            continue
-        model = fit(configurations, metric)
-        if model and chosen.number in model.columns:
-            effect = model.effect(chosen.number, baseline.number, 1)
-            interval = effect.plain_interval_pct()
-            is_cost = interval is not None and interval[1] < 0 and effect.gain_pct <= -goal.min_gain_pct
-            if is_cost or 0 not in before:  # Otherwise it is a percentage of next to nothing.
-                typical = effect.scale.typical(before), effect.scale.typical(before, effect.difference)
-                means = statistics.fmean(before), statistics.fmean(after)
-                found.append(SideEffect(metric, *means, effect, is_cost, typical))
+        is_repeated = name == goal.objective or pair.second.values(f"{name}_per_txn")
+        is_unfair = (metric.is_latency and not is_at_one_rate) or (name == "tps" and pair.second.held_to)
+        own = None if is_repeated or is_unfair or metric.is_detail else judge(pair, metric, goal.min_gain_pct, 1, True)
+        # A gain over 0 is a percentage of next to nothing.
+        if own and (own.verdict == "regression" or 0 not in pair.first.values(name)):
+            found.append(own)
     return found
+
+
+def on_statements(pair: Pair, goal: Goal) -> list[tuple[Statement, Judged]]:
+    """Each is judged as if it were the whole load, and all intervals hold at once. The heaviest come first."""
+    if not (pair.first.measured and _at_one_rate(pair)):
+        return []
+    everything = pair.beside or [pair.first, pair.second]
+    by_trial = {trial.id: statements_of(trial) for each in everything for trial in each.measured}
+    statements, found = by_trial[pair.first.measured[0].id], []
+
+    def only(key: str, own: Configuration) -> Configuration:
+        having = [trial for trial in own.measured if key in by_trial[trial.id]]
+        return replace(own, trials=[replace(trial, metrics=by_trial[trial.id][key].figures) for trial in having])
+
+    for key, statement in statements.items():
+        alone = {id(each): only(key, each) for each in everything}
+        narrowed = Pair(
+            pair.condition, alone[id(pair.first)], alone[id(pair.second)], pair.beside and [*alone.values()]
+        )
+        if own := judge(narrowed, OF_A_STATEMENT, goal.min_gain_pct, len(statements), one_look=True):
+            found.append((statement, own))
+    return sorted(found, key=lambda each: -each[0].figures.get("tps", 0) * max(each[1].typical))
+
+
+def in_words(statements: list[tuple[Statement, Judged]], metrics: list[Judged]) -> list[str]:
+    """The sentences on what got worse."""
+    slower = [f"{each.name} got slower: its {own}" for each, own in statements if own.verdict == "regression"]
+    more = f", and so did {len(slower) - MOST_NAMED} more" if len(slower) > MOST_NAMED else ""
+    costs = "; ".join(str(each) for each in metrics if each.verdict == "regression")
+    return [f"But {'; '.join(slower[:MOST_NAMED])}{more}." if slower else "", f"The cost: {costs}." if costs else ""]

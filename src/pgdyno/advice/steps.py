@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from pgdyno.advice.effects import Effect, Scale
 from pgdyno.advice.intervals import ALPHA, bonferroni_critical
@@ -45,7 +45,9 @@ def levels_of(values: Sequence[float], higher_is_better: bool) -> Levels:
         return Levels([], [])
     everything = scale.apply(values)
     noise = max(float(np.median(abs(np.diff(everything)))) / MEDIAN_DIFFERENCE, LEAST_DEVIATION)
-    is_wild = abs(everything - ndimage.median_filter(everything, NEIGHBOURS, mode="mirror")) > WILD_DEVIATIONS * noise
+    is_wild = (
+        abs(everything - scipy.ndimage.median_filter(everything, NEIGHBOURS, mode="mirror")) > WILD_DEVIATIONS * noise
+    )
     places, signal = np.flatnonzero(~is_wild), everything[~is_wild]
     wild = np.flatnonzero(is_wild).tolist()
     if len(signal) < LEAST_NIGHTS:
@@ -54,7 +56,7 @@ def levels_of(values: Sequence[float], higher_is_better: bool) -> Levels:
     cuts: list[int] = list(map(int, search.predict(pen=PENALTY)[:-1]))
     while cuts:
         effects = _effects(np.split(signal, cuts), scale)
-        chances = [2 * special.stdtr(each.freedom, -abs(each.difference) / each.error) for each in effects]
+        chances = [2 * scipy.special.stdtr(each.freedom, -abs(each.difference) / each.error) for each in effects]
         if max(chances) * TESTS_PER_NIGHT * len(signal) <= ALPHA:
             means = [scale.typical([values[place] for place in part]) for part in np.split(places, cuts)]
             found = zip(cuts, itertools.pairwise(means), effects, strict=True)

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-from pgdyno.advice import blind_spots, capacity, gates, remarks, safety
+from pgdyno.advice import blind_spots, capacity, remarks, safety, side_effects
+from pgdyno.advice.blind_spots import kept_rate
 from pgdyno.advice.blocks import Model, fit
 from pgdyno.advice.effects import MOST_REPEATS_FORESEEN
 from pgdyno.advice.intervals import ALPHA
 from pgdyno.advice.oddities import OddTrial, odd_trials
-from pgdyno.advice.pairs import Pair
+from pgdyno.advice.pairs import Judged, Pair
 from pgdyno.advice.rows import Row, rows_of
-from pgdyno.advice.scripts import ScriptEffect, script_effects, slower_ones
-from pgdyno.advice.side_effects import SideEffect, side_effects
 from pgdyno.model.conditions import Condition
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import Metric
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Goal
+from pgdyno.model.statements import Statement
 from pgdyno.model.states import AdviceVerdict
 from pgdyno.model.turns import WOULD_HELP, against_metric
 from pgdyno.model.words import plural
@@ -36,12 +36,12 @@ class Advice:
     chosen: Row
     alarms: list[str]
     finding: str
-    costs: list[SideEffect]
+    costs: list[Judged]
     notes: list[str]
     more_repeats: int | None
     average: str = "geometric mean"
     rival: Row | None = None
-    scripts: list[ScriptEffect] = field(default_factory=list)
+    scripts: list[tuple[Statement, Judged]] = field(default_factory=list)
 
     @property
     def metric(self) -> Metric:
@@ -49,8 +49,8 @@ class Advice:
 
     @property
     def summary(self) -> str:
-        slower = slower_ones(self.scripts) if self.verdict == "change" else ""
-        return " ".join(filter(None, [*self.alarms, self.finding, slower, remarks.costs(self.costs)]))
+        worse = side_effects.in_words(self.scripts, self.costs) if self.verdict == "change" else []
+        return " ".join(filter(None, [*self.alarms, self.finding, *worse]))
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,8 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         verdict = replace(verdict, finding=capacity.without_a_change(verdict.finding, rows))
     chosen = verdict.chosen or rows[0]
     rival = verdict.chosen or max((row for row in rows if row.effect), key=lambda row: row.rank, default=None)
-    patched = [f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."] * bool(
-        left_out
-    )
+    pair = rival and Pair(condition, baseline, rival.configuration, condition.configurations)
+    patched = f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."
     return Advice(
         condition,
         goal,
@@ -96,12 +95,12 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         chosen,
         remarks.alarms(baseline, goal),
         verdict.finding,
-        side_effects(chosen.configuration, condition.configurations, goal) if verdict.chosen else [],
-        [*patched, *remarks.notes(condition, chosen.configuration, goal)],
+        side_effects.on_other_metrics(pair, goal) if pair and verdict.chosen else [],
+        [*([patched] if left_out else []), *remarks.notes(condition, chosen.configuration, goal)],
         verdict.more_repeats,
         model.scale.average if model else "mean",
         rival,
-        script_effects(Pair(condition, baseline, rival.configuration, condition.configurations), goal) if rival else [],
+        side_effects.on_statements(pair, goal) if pair else [],
     )
 
 
@@ -137,7 +136,7 @@ def _judge(rows: list[Row], goal: Goal, model: Model | None, left_out: int = 0) 
         return _inconclusive(f"{why or f'no trial of the baseline has measured {metric.name}'}.")
     if not others and not left_out:
         return _inconclusive("no choice was varied, so there is nothing to compare.")
-    if metric.is_latency and not all(map(gates.kept_rate, baseline.configuration.measured)):
+    if metric.is_latency and not all(map(kept_rate, baseline.configuration.measured)):
         return _inconclusive("the baseline did not keep the rate, so no latency can be compared. Lower the rate.")
     if model is None:
         if metric.higher_is_better or baseline.objections:
@@ -145,7 +144,11 @@ def _judge(rows: list[Row], goal: Goal, model: Model | None, left_out: int = 0) 
         return _Verdict("keep", f"{_keep(baseline)}: its {metric.name} is already 0.")
     allowed = [row for row in others if row.ends and not row.objections]
     # A baseline that must go need not be beaten.
-    if winners := allowed if baseline.ruled_out else [row for row in allowed if row.wins(goal.min_gain_pct)]:
+    if (
+        winners := allowed
+        if baseline.ruled_out
+        else [row for row in allowed if row.verdict(goal.min_gain_pct) == "improvement"]
+    ):
         best = _simplest_of_the_best(winners, goal, model)
         assert best.effect
         which = ", the best that is allowed" if baseline.ruled_out else ""
@@ -178,7 +181,7 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         return _inconclusive("nothing that was measured is both better and shown to be allowed.")
     if not others:
         return _Verdict("keep", f"{_keep(baseline)}: every other configuration is excluded.")
-    for row in (row for row in others if not row.loses(goal.min_gain_pct)):
+    for row in (row for row in others if row.verdict(goal.min_gain_pct) != "regression"):
         if why := blind_spots.why_they_tie(row.configuration, baseline.configuration, goal):
             return _inconclusive(f"the trials could not tell {row.label} from the baseline, since {why}.")
     return _Verdict("keep", f"{_keep(baseline)}: no choice improves {metric.title} by {goal.min_gain_pct:g}% or more.")
@@ -204,6 +207,6 @@ def _simplest_of_the_best(winners: list[Row], goal: Goal, model: Model) -> Row:
         if row is top:
             return True
         lead = model.effect(top.configuration.number, row.configuration.number, max(1, len(winners) - 1), ALPHA)
-        return lead.gain_pct < goal.min_gain_pct or (lead.interval_pct or (0,))[0] <= 0
+        return lead.verdict(goal.min_gain_pct) != "improvement"
 
     return min(filter(is_equal, winners), key=lambda row: (len(row.changes), -row.rank))

@@ -2,26 +2,21 @@
 
 import atexit
 import gc
-import sqlite3
 import sys
-from collections.abc import Iterable
 from importlib import import_module, metadata
 from typing import Annotated
 
 import typer
 
-from pgdyno import paths
-from pgdyno.cli.output import complain, say
-from pgdyno.errors import PgdynoError
-from pgdyno.store.home import obstacle
+from pgdyno.cli.commands import Verbose, app, be_verbose
+from pgdyno.cli.output import say
 from pgdyno_agent.formats import passwords
-from pgdyno_agent.formats.errors import LabError
 
-GROUPS = (
-    *("drafting", "running", "reading", "advising", "explaining", "trends", "exporting", "applying", "observing"),
-    *("configuring", "reporting", "importing", "probing", "housekeeping", "serving", "engine", "guest"),
-)
-WITH_SUBCOMMANDS = ("engine", "guest")
+# In the order of `--help`.
+for group in ("running", "reading", "advising", "production", "importing", "probing", "housekeeping", "serving"):
+    import_module(f"{__name__}.{group}")
+for group in ("engine", "guest"):
+    app.add_typer(import_module(f"{__name__}.{group}").group, name=group)
 
 
 def _show_version(asked: bool) -> None:
@@ -30,50 +25,19 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+@app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    verbose: Verbose = False,
 ) -> None:
-    pass
-
-
-def _app_of(groups: Iterable[str]) -> typer.Typer:
-    made = typer.Typer(
-        help="A PostgreSQL benchmark lab that recommends settings from what it measured.",
-        callback=_options,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    for group in groups:
-        made.add_typer(import_module(f"{__name__}.{group}").app, name=group if group in WITH_SUBCOMMANDS else None)
-    return made
-
-
-def __getattr__(name: str) -> typer.Typer:
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _app_of(GROUPS)
-
-
-def _hide_passwords() -> None:
-    """Anybody on the machine can read a command line."""
-    if any(map(passwords.is_in, sys.argv)):
-        from setproctitle import setproctitle
-
-        setproctitle(" ".join(["pgdyno", *(passwords.shown("", word) for word in sys.argv[1:])]))
+    if verbose:
+        be_verbose()
 
 
 def main() -> None:
-    _hide_passwords()
+    if any(map(passwords.is_in, sys.argv)):  # Anybody on the machine can read a command line.
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(["pgdyno", *(passwords.shown("", word) for word in sys.argv[1:])]))
     atexit.register(gc.freeze)  # Python's last collections would take a sixth of a short command's time.
-    try:
-        # Loading the other commands would take as long as importing three million lines.
-        _app_of(["importing"] if sys.argv[1:2] == ["import"] else GROUPS)()
-    except PgdynoError as error:
-        complain(f"pgdyno: {error}")
-        sys.exit(error.exit_status)
-    except (LabError, OSError, sqlite3.Error) as error:
-        complain(f"pgdyno: {obstacle(paths.home()) or error}")
-        sys.exit(1)
+    app()

@@ -1,85 +1,142 @@
-"""Commands that compare results, and advise from them."""
+"""Commands that compare results, advise from them, and write the advice out."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, cast
 
 import typer
 
-from pgdyno import paths
-from pgdyno.cli.goal_options import AcceptRisk, Baseline, Limit, MinGain, Objective, Pooled, Stock, Where, goal_keys
-from pgdyno.cli.observations import print_before_and_after
-from pgdyno.cli.output import AsJson, Name, print_json, say
-from pgdyno.cli.verdicts import print_comparison, print_next_step, print_recommendation
+from pgdyno.cli.commands import (
+    GOAL,
+    Name,
+    Text,
+    command,
+    flag,
+    lab,
+)
+from pgdyno.cli.histories import print_before_and_after
+from pgdyno.cli.output import moment, print_table, say, show, wants_json
+from pgdyno.cli.verdicts import MOST_DIFFERENCES, print_comparison, print_next_step, print_recommendation
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.explaining.explanations import Why
+from pgdyno.model.factors import describe_factors
+from pgdyno.model.records import Json
 from pgdyno.model.words import plural
-from pgdyno.store.store import Store
-from pgdyno.views import summaries
+from pgdyno.production.export import FORMATS
+from pgdyno.views.observations import BeforeAndAfter
+from pgdyno.views.trends import Trend
+from pgdyno.workloads.registry import METRICS
 
-app = typer.Typer()
+Gate = Annotated[bool, flag("Exit 1 on a regression, or if one could not have shown.", "--fail-on-regression")]
+MOST_POINTS = 20
 
 
-@app.command()
-def recommend(
-    name: Name,
-    objective: Objective = None,
-    limit: Limit = None,
-    min_gain_pct: MinGain = None,
-    accept_risk: AcceptRisk = None,
-    stock: Stock = False,
-    pooled: Pooled = False,
-    where: Where = None,
-    as_json: AsJson = False,
-    baseline: Baseline = None,
-) -> None:
+@command(*GOAL)
+def recommend(name: Name, keys: Json) -> None:
     """Compare each configuration with the baseline, and advise: change, keep or inconclusive."""
-    from pgdyno.views import recommendations
-
-    with Store(paths.home()) as store:
-        experiment = store.experiments.find(name)
-        keys = goal_keys(experiment, objective, limit, min_gain_pct, accept_risk, stock, baseline, where, pooled)
-        document = recommendations.recommend(store, experiment, keys)
-        document = summaries.with_history(document, store, experiment)
-    (print_json if as_json else print_recommendation)(document)
-    if not (as_json or pooled):
-        print_next_step(experiment, document)
+    show(advice := lab().recommend(name, **keys), print_recommendation)
+    if not (wants_json.get() or "pooled" in keys):
+        print_next_step(lab().describe(name), advice)
 
 
-@app.command()
+@command("objective", "min_gain_pct", "baseline")
 def compare(
+    keys: Json,
     first: Name,
-    second: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A later experiment. Or two engines.")] = None,
-    objective: Objective = None,
-    min_gain_pct: MinGain = None,
-    fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit 1 on one, or if one could not show.")
-    ] = False,
-    as_json: AsJson = False,
-    baseline: Baseline = None,
+    second: Annotated[Text, typer.Argument(metavar="[NAME]", help="A later experiment. Or two engines.")] = None,
+    fail_on_regression: Gate = False,
 ) -> None:
     """Give each configuration's effect on the baseline, or compare two experiments, engines or observations."""
-    from pgdyno.views import comparing, observations
-
-    keys = {"objective": objective, "min_gain_pct": min_gain_pct, "baseline": baseline}
-    with Store(paths.home()) as store:
-        if second and (observed := observations.compared(store, first, second)):
-            if fail_on_regression:
-                raise BadInput("--fail-on-regression needs a controlled test, and two observations are not one")
-            (print_json if as_json else print_before_and_after)(observed)
-            return
-        if second is None:
-            document = comparing.within(store, store.experiments.find(first), keys)
-        else:
-            document = comparing.compare_by_name(store, first, second, keys)
-    (print_json if as_json else print_comparison)(document)
-    if second or fail_on_regression:
-        comparing.require_comparable(document)
-    elif not (document["comparisons"] or as_json):
+    if "controlled" in (found := lab().compare(first, second, **keys)):
+        if fail_on_regression:
+            raise BadInput("that needs a controlled test, and two observations are not one", "fail_on_regression")
+        return show(cast(BeforeAndAfter, found), print_before_and_after)
+    show(document := found, print_comparison)
+    if not document["comparisons"] and (second or fail_on_regression):
+        raise BadInput(document["summary"])
+    if not (document["comparisons"] or wants_json.get()):
         say("No choice was varied, so there is nothing to compare. Name a second experiment.")
-    if fail_on_regression and document["regression"]:
-        raise PgdynoError("there is a regression")
-    if fail_on_regression and document["unmeasured"]:
-        raise PgdynoError(
-            f"{plural(document['unmeasured'], 'comparison')} had a side with no result that counts, so a regression "
-            "could not show"
-        )
-    if fail_on_regression and document["left_out"]:
-        raise PgdynoError(f"{plural(len(document['left_out']), 'configuration')} had nothing to be compared with")
+    unmeasured, left_out = (
+        plural(document["unmeasured"], "comparison"),
+        plural(len(document["left_out"]), "configuration"),
+    )
+    return _gate(
+        fail_on_regression,
+        document["regression"] and "there is a regression",
+        document["unmeasured"]
+        and f"{unmeasured} had a side with no result that counts, so a regression could not show",
+        document["left_out"] and f"{left_out} had nothing to be compared with",
+    )
+
+
+def _gate(is_asked: bool, *failures: object) -> None:
+    if is_asked and (first := next(filter(None, failures), None)):
+        raise PgdynoError(str(first))
+
+
+@command("objective", "where", "baseline", "pooled")
+def why(name: Name, keys: Json) -> None:
+    """Account for each difference from the baseline: the waits, statements, counters and functions that moved."""
+    show(lab().why(name, **keys), _print_why)
+
+
+def _print_why(document: Why) -> None:
+    for each in document["explanations"]:
+        findings, given = [one["summary"] for one in each["findings"]], describe_factors(each["condition"])
+        summary = each["summary"].replace(f" {findings[0]}", "") if findings else each["summary"]
+        say(f"Given {given}: {summary}" if given else summary)
+        say(*(f"  {number}. {text}" for number, text in enumerate(findings, 1)), *(f"  {w}" for w in each["worst"]), "")
+    say(*document["notes"])
+
+
+@command("objective", "min_gain_pct")
+def trend(
+    keys: Json,
+    name: Name,
+    fail_on_regression: Gate = False,
+    new_within: Annotated[int, typer.Option(min=1, metavar="N", help="A step is new for this many experiments.")] = 7,
+) -> None:
+    """Follow every experiment of a name over time, and say where its results changed and what else did then."""
+    show(document := lab().trend(name, new_within, **keys), _print_trend)
+    lacking = [
+        f"experiment {number} lacks a result, so a regression could not show" for number in document["unmeasured"]
+    ]
+    _gate(fail_on_regression, document["new_regression"] and "there is a new regression", *lacking[-1:])
+
+
+def _print_trend(document: Trend) -> None:
+    metric, points = METRICS[document["objective"]], sorted(document["points"], key=lambda each: each["experiment"])
+    rows = []
+    for each in points[-MOST_POINTS:]:
+        labels = filter(None, [document["lines"][each["line"]]["label"], "outlier" if each["wild"] else ""])
+        rows.append([each["experiment"], moment(each["created"]), metric.format(each["value"]), ", ".join(labels)])
+    print_table(["experiment", "created", metric.name, ""], rows, len(points))
+    for change in document["changes"]:
+        also = "Around then, this changed:" if change["differences"] else "Nothing that was recorded changed then."
+        say(f"\n{change['summary']} {also}")
+        say(*(f"  {d['key']}: from {d['first']} to {d['second']}" for d in change["differences"][:MOST_DIFFERENCES]))
+    say("", *document["notes"], document["summary"])
+
+
+@command(*GOAL, has_json=False)
+def export(
+    keys: Json,
+    name: Name,
+    format: Annotated[str, flag(" | ".join(FORMATS))] = "conf",
+    changes_only: Annotated[bool, flag("Only what the advice changes.", "--changes-only")] = False,
+) -> None:
+    """Write the advised configuration to standard output; without a `change` verdict, the baseline."""
+    typer.echo(lab().export(name, format, changes_only=changes_only, **keys).encode(), nl=False)
+
+
+@command(*GOAL)
+def report(
+    keys: Json,
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="An experiment, or several for one report.")],
+    output: Annotated[
+        Path | None, flag("A directory, or an .html or .md file. Default: NAME-report/", "--output", "-o")
+    ] = None,
+    notes: Annotated[Path | None, flag("YAML with a question, findings and published figures.")] = None,
+) -> None:
+    """Write a standalone HTML report, the same as Markdown with images, and the trials as CSV."""
+    files = lab().report(*names, output=output, notes=notes, **keys)
+    show({"files": files}, lambda _: say(*files))

@@ -2,69 +2,50 @@
 
 from typing import Annotated
 
-import typer
-
-from pgdyno import paths
-from pgdyno.cli.output import AsJson, Inventory, catch_interrupts, complain, print_json, print_table, say
-from pgdyno.errors import PgdynoError
-from pgdyno.execution import experiments, probing
-from pgdyno.execution.playbook import Event
-from pgdyno.matrix.probes import make_probe_plan
+from pgdyno.cli.commands import (
+    Inventory,
+    Text,
+    Texts,
+    command,
+    flag,
+    lab,
+)
+from pgdyno.cli.output import print_json, print_table, say, show
+from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.execution.probing import Request
+from pgdyno.inputs.validation import given
 from pgdyno.model.probes import Probe
-from pgdyno.model.words import duration
-from pgdyno.results.probes import stored_probes
-from pgdyno.store.store import Store
 
-app = typer.Typer()
 METHODS = ("open_datasync", "fdatasync", "fsync", "open_sync")
 
 
-@app.command()
+@command()
 def probe(
     inventory: Inventory = None,
-    device: Annotated[
-        str, typer.Option(help="directory, loop, emulated or scratch devices, with commas.")
-    ] = "directory",
-    filesystem: Annotated[str | None, typer.Option(help="Such as ext4,xfs. Default: ext4.")] = None,
-    write_cache: Annotated[str | None, typer.Option(help="on, off or on,off. Default: unchanged.")] = None,
-    mount_options: Annotated[list[str] | None, typer.Option(help="One set of options; repeat for more.")] = None,
-    write_latency: Annotated[str | None, typer.Option(help="Of an emulated disk. Default: 1ms.")] = None,
-    bandwidth: Annotated[str | None, typer.Option(help="Of an emulated disk. Default: 50MB.")] = None,
-    engine: Annotated[str, typer.Option(help="Whose pg_test_fsync: patched, stock or system.")] = "patched",
-    seconds: Annotated[int, typer.Option(min=1, max=600, help="For each of pg_test_fsync's tests.")] = 2,
-    stored: Annotated[bool, typer.Option("--list", help="Show the stored probes, and run none.")] = False,
-    plan_only: Annotated[bool, typer.Option("--plan", help="Write the plan for probe.yml, and run nothing.")] = False,
-    as_json: AsJson = False,
-    profile: Annotated[str | None, typer.Option(help="Of an emulated disk: hdd, cloud or ssd, with commas.")] = None,
+    device: Annotated[str, flag("directory, loop, emulated or scratch devices, with commas.")] = "directory",
+    filesystem: Annotated[Text, flag("Such as ext4,xfs. Default: ext4.")] = None,
+    write_cache: Annotated[Text, flag("on, off or on,off. Default: unchanged.")] = None,
+    mount_options: Annotated[Texts, flag("One set of options; repeat for more.")] = None,
+    profile: Annotated[Text, flag("Of an emulated disk: hdd, cloud or ssd, with commas.")] = None,
+    write_latency: Annotated[Text, flag("Of an emulated disk. Default: 1ms.")] = None,
+    bandwidth: Annotated[Text, flag("Of an emulated disk. Default: 50MB.")] = None,
+    engine: Annotated[str, flag("Whose pg_test_fsync: patched, stock or system.")] = "patched",
+    seconds: Annotated[int, flag("For each of pg_test_fsync's tests.")] = 2,
+    stored: Annotated[bool, flag("Show the stored probes, and run none.", "--list")] = False,
+    plan_only: Annotated[bool, flag("Write the plan for probe.yml, and run nothing.", "--plan")] = False,
 ) -> None:
     """Time flushes with pg_test_fsync, and judge whether they can be believed."""
-    listed = {"device": device, "filesystem": filesystem, "write_cache": write_cache, "profile": profile}
-    vary = {key: text.split(",") for key, text in listed.items() if text} | (
-        {"mount_options": mount_options} if mount_options else {}
-    )
-    fixed = {key: text for key, text in (("write_latency", write_latency), ("bandwidth", bandwidth)) if text}
-    plan = make_probe_plan(vary, fixed, engine, seconds)
+    storage = {key: value for key, value in locals().items() if key in Request.model_fields}
     if plan_only:
-        print_json(plan)
-        return
-    with Store(paths.home()) as store:
-        if stored:
-            probes = stored_probes(store)
-        else:
-            hosts = experiments.usable_inventory(inventory)
-            complain(f"Probing takes about {duration(plan['expected_s'])}, once the engine is built.")
-            probes = probing.run_probes(store, plan, hosts, _show_task, catch_interrupts())
-    if as_json:
-        print_json({"probes": probes})
-    else:
-        print_probes(probes)
-    if not stored and any(each["state"] != "done" for each in probes):
+        return print_json(given(Request, storage).plan())
+    ended = None if stored else lab(True).probe(inventory, **storage)
+    if ended and ended["error"]:
+        raise (BadInput if ended.get("error_code") == BadInput.code else PgdynoError)(ended["error"])
+    probes = [each for each in lab().probes() if not ended or each["id"] in ended["probes"]]
+    show({"probes": probes}, lambda _: print_probes(probes))
+    if ended and any(each["state"] != "done" for each in probes):
         raise PgdynoError("some probes failed")
-
-
-def _show_task(event: Event) -> None:
-    if event["event"] == "task":
-        complain(f"{event['host']}: {event['task']}")
+    return None
 
 
 def print_probes(probes: list[Probe]) -> None:

@@ -1,77 +1,77 @@
 """Commands that list and show results."""
 
 import statistics
-import time
 from typing import Annotated
 
-import typer
-
-from pgdyno import paths
-from pgdyno.cli.history import print_history
-from pgdyno.cli.output import AsJson, Name, print_json, print_table, say
+from pgdyno.cli.commands import (
+    Name,
+    command,
+    flag,
+    lab,
+)
+from pgdyno.cli.histories import print_history
+from pgdyno.cli.output import moment, print_json, print_table, say, show, wants_json
+from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.states import SEARCH
 from pgdyno.model.words import describe_database
-from pgdyno.store.store import Store
-from pgdyno.views import summaries
-from pgdyno.views.summaries import Summary, TrialDocument
+from pgdyno.views.summaries import ExperimentDocument, Summary, TrialDocument
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import Crash
 
-app = typer.Typer()
 SCRIPT_COLUMNS = ("tps", "mean_ms", "p50_ms", "p99_ms", "max_ms", "failed")
 
 
-@app.command("list")
+@command(name="list")
 def list_experiments(
-    as_json: AsJson = False,
-    search: Annotated[str, typer.Option(metavar="WORDS", help="Such as a name, #4, 8GB, jit=off or a verdict.")] = "",
+    search: Annotated[str, flag("Such as a name, #4, jit=off or a verdict.", metavar="WORDS")] = "",
 ) -> None:
     """List the experiments, newest first."""
-    with Store(paths.home()) as store:
-        listing = summaries.listing(store)
-        if search:
-            from pgdyno.views.browsing import find_experiments  # SciPy is slow to import.
-
-            found = set(find_experiments(store, search, "", ""))
-            listing["experiments"] = [each for each in listing["experiments"] if each["id"] in found]
-    if as_json:
-        print_json(listing)
-    elif not listing["experiments"]:
-        say("No experiment matches." if search else "There are no experiments yet. Try `pgdyno run demo`.")
+    found = lab().experiments(search)
+    if wants_json.get():
+        print_json({"experiments": found})
+    elif found:
+        print_table(["id", "name", "state", "trials", "created", "emulated disk"], map(_listed, found))
     else:
-        print_table(["id", "name", "state", "trials", "created", "stand-in"], map(_listed, listing["experiments"]))
+        say("No experiment matches." if search else "There are no experiments yet. Try `pgdyno run demo`.")
 
 
-def _listed(experiment: Summary) -> list[object]:
-    counts = ", ".join(f"{count} {state}" for state, count in experiment["trial_counts"].items())
-    created = time.strftime("%Y-%m-%d %H:%M", time.localtime(experiment["created"]))
+def _listed(each: Summary) -> list[object]:
+    counts = ", ".join(f"{count} {state}" for state, count in each["trial_counts"].items())
     return [
-        experiment["id"],
-        experiment["name"],
-        experiment["state"],
+        each["id"],
+        each["name"],
+        each["state"],
         counts,
-        created,
-        "; ".join(experiment["stand_ins"]) or None,
+        moment(each["created"]),
+        "; ".join(each["stand_ins"]) or None,
     ]
 
 
-@app.command()
-def show(name: Name, as_json: AsJson = False) -> None:
+@command()
+def history(
+    name: Name, matrix: Annotated[bool, flag("Write the matrix that would test the advice.", "--matrix")] = False
+) -> None:
+    """Show an observation, or an imported server log's checkpoints, with advice that has not been measured."""
+    document = lab().history(name)
+    if matrix and not document["matrix"]:
+        raise BadInput(f"there is no change to test. {document['advice']['summary']}")
+    show(document, (lambda _: say(str(document["matrix"]).rstrip("\n"))) if matrix else print_history)
+
+
+@command(name="show")
+def show_experiment(name: Name) -> None:
     """Show an experiment's trials and their warnings."""
-    with Store(paths.home()) as store:
-        experiment = store.experiments.find(name)
-        shown = summaries.with_history(summaries.show(store, experiment), store, experiment)
-    if as_json:
-        print_json(shown)
-        return
+    show(lab().show(name), _print_experiment)
+
+
+def _print_experiment(shown: ExperimentDocument) -> None:
     trials = shown["trials"]
     if shown["note"]:
         say(f"Note: {shown['note']}\n")
     say(f"Experiment {shown['id']}, {shown['name']}: {shown['state']}. {shown['error'] or ''}".strip())
-    for note in shown["notes"]:
-        say(note)
+    say(*shown["notes"])
     for stand_in in shown["stand_ins"]:
         say(f"Measured on a stand-in: {stand_in}.")
     if shown["paired"]:

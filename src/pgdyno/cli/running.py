@@ -1,181 +1,182 @@
-"""Commands that plan, run and stop experiments."""
+"""Commands that write, plan, run and stop experiments."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pgdyno import paths
-from pgdyno.cli.output import AsJson, Inventory, Name, catch_interrupts, complain, print_json, print_table, say
+from pgdyno.cli.commands import (
+    Inventory,
+    Name,
+    Text,
+    command,
+    flag,
+    lab,
+)
+from pgdyno.cli.output import complain, print_json, print_table, say, show, wants_json
 from pgdyno.cli.verdicts import print_next_step, print_recommendation
-from pgdyno.cli.watching import watch
-from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.execution import experiments
+from pgdyno.cli.watching import raise_unless_done, watch
+from pgdyno.errors import PgdynoError
+from pgdyno.lab import Lab
+from pgdyno.matrix.drafts import QUESTIONS
 from pgdyno.model.factors import short_key
-from pgdyno.model.records import Experiment
+from pgdyno.model.records import Json
 from pgdyno.model.states import SEARCH
 from pgdyno.model.words import duration
-from pgdyno.store.store import Store
-from pgdyno.tuning import planning
-from pgdyno.views import summaries
-from pgdyno.views.outlook import outlook_of
+from pgdyno.settings.catalogue import KNOWN_NAMES
+from pgdyno.views.outlook import PlanWithOutlook
+from pgdyno.views.summaries import Summary
 
-if TYPE_CHECKING:
-    from pgdyno.views.recommendations import Recommendations
-
-app = typer.Typer()
 MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
+Engine = Annotated[str, flag("patched, stock or system.")]
+Search = Annotated[bool | None, flag("Default: if the matrix has a tune section.", "--tune/--no-tune")]
 MOST_TRIALS_LISTED = 200
 
 
-@app.command()
-def plan(matrix: MatrixFile, as_json: AsJson = False, inventory: Inventory = None) -> None:
+def _setting_names(incomplete: str) -> list[str]:
+    return sorted(name for name in KNOWN_NAMES if name.startswith(incomplete))
+
+
+@command()
+def draft(
+    question: Annotated[str, typer.Argument(help=f"{', '.join(QUESTIONS)}.", autocompletion=lambda: list(QUESTIONS))],
+    setting: Annotated[Text, typer.Option(help="The one to compare.", autocompletion=_setting_names)] = None,
+    values: Annotated[Text, flag("Its values, with commas. The first is the baseline.")] = None,
+    patch: Annotated[Text, flag("The patch to test against stock.", metavar="FILE")] = None,
+    limit: Annotated[Text, flag("The p99 that capacity must keep. Default: 50ms.")] = None,
+    space: Annotated[Text, flag("What to tune: write, memory or planner, with commas.")] = None,
+    dump: Annotated[Text, flag("Your own database.", metavar="FILE")] = None,
+    script: Annotated[Text, flag("A built-in script or a file. Default: tpcb-like.")] = None,
+    log: Annotated[Text, flag("A statement log, in place of a script.", metavar="FILE")] = None,
+    scale: Annotated[int | None, flag("pgbench's scale factor. Default: 10.")] = None,
+    clients: Annotated[int | None, flag("Default: 8.")] = None,
+    duration: Annotated[Text, flag("Of each trial. Default: 20s.")] = None,
+    objective: Annotated[Text, flag("Default: tps.", metavar="METRIC")] = None,
+    name: Annotated[Text, flag("The experiment's.")] = None,
+    engine: Engine = "patched",
+    inventory: Inventory = None,
+) -> None:
+    """Write a matrix from a question."""
+    show(lab().draft(**locals()), lambda drafted: say(drafted["matrix"].rstrip("\n")))
+
+
+@command()
+def settings(
+    containing: Annotated[str, typer.Argument(metavar="[TEXT]", help="A part of the name.")] = "",
+    engine: Engine = "patched",
+    inventory: Inventory = None,
+) -> None:
+    """List an engine's settings, with their units, ranges and defaults."""
+    found = lab().settings(containing, engine, inventory)
+    rows = [[each["name"], each["takes"], each["usually"]] for each in found["settings"]]
+    show(
+        found,
+        lambda _: (
+            print_table(["setting", "takes", "default"], rows) if rows else say("No setting has that in its name.")
+        ),
+    )
+
+
+@command()
+def plan(matrix: MatrixFile, inventory: Inventory = None, tune: Search = None) -> None:
     """Check a matrix, list its trials, and say how long they take and what gain they can show. Changes nothing."""
-    _, planned = experiments.read_matrix(matrix, planning.plan_either)
-    outlook = outlook_of(paths.home(), planned, experiments.usable_inventory(inventory))
-    for doubt in outlook["doubts"]:
+    planned = lab().plan(matrix, inventory, tune=tune)
+    for doubt in planned["outlook"]["doubts"]:
         complain(f"Warning: {doubt}")
-    if "tuning" in planned and not as_json:
-        for note in planned["tuning"]["notes"]:
-            say(note)
-        search, count = planned["tuning"], planned["tuning"]["expected_trials"]
-        length = duration(planned["expected_s"])
-        say(f"The search varies {', '.join([*search['own'], *search['names']])}, as far as the host allows.")
-        say(f"{planned['name']}: with `pgdyno tune`, up to {count:,} trials, about {length} on one host.")
+    show(planned, _print_plan)
+
+
+def _print_plan(planned: PlanWithOutlook) -> None:
+    trials, length = planned["trials"], f"{duration(planned['expected_s'])} on one host"
+    if search := planned.get("tuning"):
+        say(
+            *search["notes"],
+            f"The search varies {', '.join([*search['own'], *search['names']])}, as far as the host allows.",
+        )
+        say(f"{planned['name']}: up to {search['expected_trials']:,} trials, about {length}.")
         return
-    if as_json:
-        print_json({**planned, "outlook": outlook})
-        return
-    trials = planned["trials"]
     rows = [[int(t["key"]), t["repeat"], *t["factors"].values()] for t in trials[:MOST_TRIALS_LISTED]]
-    print_table(["trial", "repeat", *map(short_key, trials[0]["factors"])], rows)
-    if len(trials) > len(rows):
-        say(f"... and {len(trials) - len(rows):,} more, which --json lists.")
-    length = " to begin with, and up to" if "budget_s" in planned else ", about"
-    say(f"\n{planned['name']}: {len(trials):,} trials{length} {duration(planned['expected_s'])} on one host.")
-    for note in outlook["notes"]:
-        say(note)
+    print_table(["trial", "repeat", *map(short_key, trials[0]["factors"])], rows, len(trials))
+    about = " to begin with, and up to" if "budget_s" in planned else ", about"
+    say(f"\n{planned['name']}: {len(trials):,} trials{about} {length}.", *planned["outlook"]["notes"])
     if "build" in planned["needs"]:
         say("An engine that is not cached yet takes a few minutes more to build.")
 
 
-@app.command()
-def run(matrix: MatrixFile, inventory: Inventory = None, as_json: AsJson = False) -> None:
+@command()
+def run(matrix: MatrixFile, inventory: Inventory = None, tune: Search = None) -> None:
     """Run a matrix and print the advice. Ctrl-C cancels it; finished trials are kept."""
-    content, planned = experiments.read_matrix(matrix)
-    hosts = experiments.usable_inventory(inventory)
-    with Store(paths.home()) as store:
-        _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
+    _follow(lab(True).start(matrix, inventory, tune=tune))
 
 
-@app.command()
+@command()
 def tune(
     matrix: MatrixFile,
     inventory: Inventory = None,
-    trials: Annotated[int | None, typer.Option(help="The search's budget. Default: tune.trials, or 30.")] = None,
-    time: Annotated[str | None, typer.Option(help="A budget such as 8h, confirmation included.")] = None,
-    conf: Annotated[Path | None, typer.Option(help="A postgresql.conf to take as the baseline.")] = None,
-    as_json: AsJson = False,
+    trials: Annotated[int | None, flag("The search's budget. Default: tune.trials, or 30.")] = None,
+    time: Annotated[Text, flag("A budget such as 8h, confirmation included.")] = None,
+    conf: Annotated[Path | None, flag("A postgresql.conf to take as the baseline.")] = None,
 ) -> None:
     """Search for better settings, then confirm the winner against the baseline and pgtune's rules."""
-    overrides = {"trials": trials, "time": time, "conf": conf and str(conf.absolute())}
-    content, planned = experiments.read_matrix(
-        matrix, lambda text, folder: planning.plan_tuning(text, folder, overrides)
-    )
-    hosts = experiments.usable_inventory(inventory)
-    for note in planned["tuning"]["notes"]:
-        complain(note)
-    complain(
-        f"Up to {planned['tuning']['expected_trials']} trials, about {duration(planned['expected_s'])} on one host."
-    )
-    with Store(paths.home()) as store:
-        _follow(store, lambda: experiments.submit(store, content, planned, hosts), as_json)
+    _follow(lab(True).tune(matrix, inventory, trials, time, conf, wait=False))
 
 
-@app.command()
-def resume(name: Name, inventory: Inventory = None, as_json: AsJson = False) -> None:
+@command()
+def resume(name: Name, inventory: Inventory = None) -> None:
     """Finish an experiment that was stopped, or join one that is still running."""
-    with Store(paths.home()) as store:
-        _follow(store, lambda: experiments.resume(store, store.experiments.find(name), inventory), as_json)
+    _follow(lab(True).resume(name, inventory, wait=False))
 
 
-@app.command()
+@command()
 def extend(
     name: Name,
-    repeats: Annotated[int | None, typer.Option(help="How many. Default: as many as the advice asks for.")] = None,
-    time: Annotated[str | None, typer.Option(help="As many as fit in this time, such as 20m.")] = None,
+    repeats: Annotated[int | None, flag("How many. Default: as many as the advice asks for.")] = None,
+    time: Annotated[Text, flag("As many as fit in this time, such as 20m.")] = None,
     inventory: Inventory = None,
-    as_json: AsJson = False,
 ) -> None:
     """Add repeats to an experiment, with fresh seeds, and print the advice from all of them."""
-    with Store(paths.home()) as store:
-        _follow(
-            store, lambda: experiments.extend(store, store.experiments.find(name), repeats, time, inventory), as_json
-        )
+    _follow(lab(True).extend(name, repeats, time, inventory, wait=False))
 
 
-def _follow(store: Store, begin: Callable[[], Experiment], as_json: bool) -> None:
-    interrupted = catch_interrupts()
-    experiment = begin()
-    complain(f"Experiment {experiment.id}, {experiment.name}. Logs and bundles: {store.folder(experiment.id)}")
-    watch(store, experiment, interrupted)
-    if interrupted():
-        complain("Cancelling, and cleaning up the hosts.")
-        experiments.cancel(store, experiment)
-    experiment = experiments.current(store, experiment)
+def _follow(started: Summary) -> None:
+    number, own = started["id"], Lab()
+    complain(f"Experiment {number}, {started['name']}. Logs and bundles: {own.home / 'experiments' / str(number)}")
+    ended = watch(own, number)
+    if wants_json.get():
+        print_json({**ended, **own.recommend(number)})
+    elif ended["state"] == "done":
+        print_recommendation((advice := own.recommend(number)) | {"notes": []})
+        print_next_step(ended, advice)
+    complain(*ended["notes"])
+    raise_unless_done(ended)
     # A search is meant to find configurations that do not work.
-    failed = [trial for trial in store.trials.of(experiment.id) if trial.state == "failed" and trial.stage != SEARCH]
-    if as_json:
-        print_json({**summaries.show(store, experiment), **_advice(store, experiment)})
-    elif experiment.state == "done":
-        advice = _advice(store, experiment)
-        print_recommendation(advice | {"notes": []})
-        print_next_step(experiment, advice)
-    for note in experiment.notes:
-        complain(note)
-    if experiment.error:
-        raise (BadInput if experiment.bad_input else PgdynoError)(experiment.error)
-    if experiment.state != "done":
-        store.require_room()  # The worker may have had no room to say so.
-        raise PgdynoError(f"{experiment.state}; `pgdyno resume {experiment.id}` runs the trials that are left")
-    if failed:
-        raise PgdynoError(f"{len(failed)} of the trials failed; `pgdyno show {experiment.id}` says why")
+    if failed := sum(trial["state"] == "failed" and trial["stage"] != SEARCH for trial in ended["trials"]):
+        raise PgdynoError(f"{failed} of the trials failed; `pgdyno show {number}` says why")
 
 
-def _advice(store: Store, experiment: Experiment) -> "Recommendations":
-    from pgdyno.views import recommendations
-
-    return recommendations.recommend(store, experiment)
-
-
-@app.command()
-def cancel(name: Name, as_json: AsJson = False) -> None:
+@command()
+def cancel(name: Name) -> None:
     """Stop an experiment and clean up its hosts. It can be resumed."""
-    with Store(paths.home()) as store:
-        experiment = store.experiments.find(name)
-        stopped = experiments.cancel(store, experiment)
-        summary = summaries.summary(store, experiment)
-    if as_json:
-        print_json(summary)
-    else:
-        say(f"Experiment {experiment.id} is {'now' if stopped else 'already'} {summary['state']}.")
+    before = lab().progress(name)["state"]
+    show(
+        lab().cancel(name),
+        lambda e: say(f"Experiment {e['id']} is {'already' if e['state'] == before else 'now'} {e['state']}."),
+    )
 
 
-@app.command()
+@command()
 def clean(
     inventory: Inventory = None,
-    everything: Annotated[bool, typer.Option("--all", help="Also stop and remove other people's experiments.")] = False,
-    as_json: AsJson = False,
+    everything: Annotated[
+        bool, flag("Also other people's experiments, and the data that the hosts keep.", "--all")
+    ] = False,
 ) -> None:
     """Stop your experiments on the hosts, and undo whatever a killed run left there."""
-    with Store(paths.home()) as store:
-        outcome = experiments.clean(store, inventory, everything)
-    if as_json:
-        print_json(outcome)
-        return
-    for name in outcome["cancelled"]:
-        say(f"Cancelled {name}; it can be resumed.")
+    show(lab().clean(inventory, everything), _print_cleaned)
+
+
+def _print_cleaned(outcome: Json) -> None:
+    say(*(f"Cancelled {name}; it can be resumed." for name in outcome["cancelled"]))
     for host, cleaned in outcome["hosts"].items():
         say(f"{host}: {'undid ' + ', '.join(cleaned['undone']) if cleaned['undone'] else 'nothing to undo'}")
         if cleaned["busy"]:

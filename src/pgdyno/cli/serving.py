@@ -6,44 +6,36 @@ from typing import Annotated, Any
 import typer
 
 from pgdyno import paths
+from pgdyno.cli.commands import (
+    Texts,
+    command,
+    flag,
+)
 from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
+from pgdyno.execution.callers import make_offer
+from pgdyno.importing.unpacking import MAX_UPLOAD_BYTES
 
-app = typer.Typer()
-THREADS = 8
-CONNECTIONS = 500
+THREADS, CONNECTIONS = 8, 500
+Inventories = list[Path] | None
 
 
-@app.command()
+@command(has_json=False)
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8432,
-    host: Annotated[str, typer.Option(help="The IP address to listen on.")] = "127.0.0.1",
-    allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A name that people reach it by; repeat for more.")
-    ] = None,
-    inventory: Annotated[
-        list[Path] | None,
-        typer.Option("--inventory", "-i", help="An inventory to launch on; repeat for more. Default: this machine."),
-    ] = None,
-    offer: Annotated[
-        list[str] | None,
-        typer.Option(help="A folder, file, address or configure flag that requests may name; repeat for more."),
-    ] = None,
-    production: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="INVENTORY", help="Servers that it may apply advice to; repeat for more. Default: none."),
-    ] = None,
+    host: Annotated[str, flag("The IP address to listen on.")] = "127.0.0.1",
+    allow_host: Annotated[Texts, flag("A name that people reach it by; repeat for more.", metavar="NAME")] = None,
+    inventory: Annotated[Inventories, flag("One to launch on; repeat for more.", "--inventory", "-i")] = None,
+    offer: Annotated[Texts, flag("A path, URL, connection string or flag that requests may name.")] = None,
+    production: Annotated[Inventories, flag("Servers that it may apply advice to.", metavar="INVENTORY")] = None,
 ) -> None:
     """Run the dashboard and its API. PGDYNO_TOKEN sets the token; without it one is generated."""
-    from waitress.server import create_server
+    from waitress.server import create_server  # These are slow to import.
 
-    from pgdyno.execution.allowlist import make_allowlist
-    from pgdyno.importing.unpacking import MAX_UPLOAD_BYTES
     from pgdyno_web import access, create_app, warm_up
 
-    home = paths.home()
-    rules = access.rules_for(home, host, allow_host or [])
-    dashboard = create_app(home, rules, make_allowlist(inventory or [], offer or [], production or []))
+    rules = access.rules_for(paths.home(), host, allow_host or [])
+    dashboard = create_app(paths.home(), rules, make_offer(inventory or [], offer or [], production or []))
     limits: dict[str, Any] = {
         "threads": THREADS,
         "connection_limit": CONNECTIONS,

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
-from pgdyno.cli.history import print_history
+from pgdyno.cli.histories import print_history
 from pgdyno.cli.output import print_table, say
 from pgdyno.model.factors import describe_factors, short_key
-from pgdyno.model.records import Experiment, StatedGain
+from pgdyno.model.records import IMPORT, StatedGain
+from pgdyno.results.differences import Difference
+from pgdyno.views.comparing import Comparison
+from pgdyno.views.recommendations import FactorInfluence, OtherMetric, Recommendation, Recommendations, ScriptRow
+from pgdyno.views.searches import Tuning
+from pgdyno.views.summaries import Summary
 from pgdyno.workloads.registry import METRICS
-
-if TYPE_CHECKING:  # Importing SciPy would slow every command's start.
-    from pgdyno.results.differences import Difference
-    from pgdyno.views.comparing import Comparison
-    from pgdyno.views.recommendations import FactorInfluence, OtherMetric, Recommendation, Recommendations, ScriptRow
-    from pgdyno.views.searches import Tuning
 
 SIDES: Final = ("first", "second")
 MOST_ROWS, MOST_DIFFERENCES = 40, 12
@@ -34,18 +33,17 @@ def print_recommendation(document: Recommendations) -> None:
     elif not document["recommendations"]:
         say("No configurations have been compared yet.")
     for each in document["recommendations"]:
-        say()
+        say("")
         _print_advice(each)
     if tuning := document.get("tuning"):
         _print_tuning(tuning)
-    for note in document["notes"]:
-        say(note)
+    say(*document["notes"])
 
 
-def print_next_step(experiment: Experiment, document: Recommendations) -> None:
+def print_next_step(experiment: Summary, document: Recommendations) -> None:
     more = max((each["more_repeats"] or 0 for each in document["recommendations"]), default=0)
-    if more and experiment.inventory and experiment.state == "done":
-        say(f"\nTo add those repeats, run: pgdyno extend {experiment.id} --repeats {more}")
+    if more and experiment["kind"] != IMPORT and experiment["state"] == "done":
+        say(f"\nTo add those repeats, run: pgdyno extend {experiment['id']} --repeats {more}")
 
 
 def _print_advice(advice: Recommendation) -> None:
@@ -68,9 +66,7 @@ def _print_advice(advice: Recommendation) -> None:
         titles.insert(-2, "its 95% interval")
         for cells, row in zip(rows, (baseline, *shown), strict=True):
             cells.insert(-2, row["own_interval"] and " to ".join(f"{end:,.0f}" for end in row["own_interval"]))
-    print_table(titles, rows)
-    if len(shown) < len(others):
-        say(f"... and {len(others) - len(shown):,} with smaller gains, which --json lists.")
+    print_table(titles, rows, len(others) + 1)
     say(f"\n{advice['summary'].removeprefix(' '.join(advice['alarms'])).strip()}")
     if "variant" in advice["choices"] and advice["changes"]:
         say(f"  That changes: {describe_factors(advice['changes'])}.")
@@ -99,17 +95,15 @@ def _print_scripts(label: str, scripts: list[ScriptRow]) -> None:
             each["name"],
             *(_figure("mean_ms", value) for value in each["typical"]),
             *_gain(each),
-            "slower" if each["is_slower"] else "faster" if (each["interval_pct"] or (0,))[0] > 0 else "",
+            {"regression": "slower", "improvement": "faster"}.get(each["verdict"], ""),
         ]
         for each in scripts[:MOST_DIFFERENCES]
     ]
-    print_table([kind, "baseline", "changed", "difference", "95% interval", ""], rows)
-    if len(scripts) > len(rows):
-        say(f"... and {len(scripts) - len(rows)} more, which --json lists.")
+    print_table([kind, "baseline", "changed", "difference", "95% interval", ""], rows, len(scripts))
 
 
 def _judgement(other: OtherMetric) -> str:
-    return "worse" if other["is_cost"] else "better" if (other["interval_pct"] or (0,))[0] > 0 else ""
+    return {"regression": "worse", "improvement": "better"}.get(other["verdict"], "")
 
 
 def _print_factors(influences: list[FactorInfluence]) -> None:

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pgdyno.model.spellings import unit_of
-from pgdyno_agent.formats import conf
-
 Basis = Literal["measured", "scaled", "rule"]
 
 
@@ -20,13 +17,3 @@ class Choice:
 
 
 Choices = dict[str, Choice]
-
-
-def bytes_of(name: str, value: str) -> float:
-    """A bare number is in the setting's own unit."""
-    unit = unit_of(name) or "B"
-    return (
-        (conf.in_unit(value, unit) or 0)
-        * (conf.in_unit("1" + unit.lstrip("8"), "B") or 1)
-        * (8 if unit == "8kB" else 1)
-    )

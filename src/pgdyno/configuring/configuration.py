@@ -4,22 +4,24 @@ import csv
 import io
 import json
 from collections import Counter
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from pgdyno.configuring import machine as machines
 from pgdyno.configuring import proof
 from pgdyno.configuring.choices import Basis
 from pgdyno.configuring.likeness import KINDS
 from pgdyno.configuring.machine import Description, Machine
-from pgdyno.configuring.memory import Budget, MemoryUse
 from pgdyno.configuring.weighing import Weighing
-from pgdyno.errors import BadInput
-from pgdyno.model import settings
+from pgdyno.errors import BadInput, option
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.machines import Hardware
+from pgdyno.model.records import Json
 from pgdyno.model.words import plural, size
 from pgdyno.production.export import format_named, rendered
 from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.settings.catalogue import needs_restart
+from pgdyno.settings.memory import MemoryUse
+from pgdyno.settings.notes import PATCHED_DEFAULTS
 from pgdyno.store.store import Store
 
 MOST_UNUSED_NAMED = 5
@@ -58,7 +60,7 @@ def configure(store: Store, stated: Description) -> Configured:
     machine = machines.described(store, stated)
     weighed, total = Weighing(store, machine), machine.hardware.get("memory_bytes")
     chosen, unused = weighed.choices, list(dict.fromkeys(weighed.unused))
-    use = Budget(machine, chosen).use() if total else None
+    use = machine.budget(chosen).use() if total else None
     notes = [f"Not used: {why}" for why in unused[:MOST_UNUSED_NAMED]]
     notes += [f"{plural(len(unused) - MOST_UNUSED_NAMED, 'more result')} did not fit either."] * (
         len(unused) > MOST_UNUSED_NAMED
@@ -67,7 +69,7 @@ def configure(store: Store, stated: Description) -> Configured:
         notes.insert(
             0, f"With two sorts or hashes in every connection, this takes {size(use['total'])} of {size(total)}."
         )
-        if not Budget(machine, chosen).adds_up:
+        if not machine.budget(chosen).adds_up:
             raise BadInput(
                 f"no configuration fits in {size(total)} beside the server's own {describe_factors(machine.has)}; "
                 "state fewer connections, or lower values under `has`"
@@ -122,13 +124,16 @@ def _summary(machine: Machine, counts: Counter[Basis]) -> str:
 
 
 def as_text(document: Configured, form: str) -> str:
+    if form != "json" and (others := cast(Json, document).get("others")):
+        groups = "".join(f"\n  {option('limit', ','.join(each['hosts']))}" for each in [document, *others])
+        raise BadInput(f"the hosts differ, and a file holds one configuration. Pick some, or take JSON:{groups}")
     if format_named(form).render:
         advised = [
             Setting(
                 each["name"],
                 each["value"],
-                bool(settings.NEEDS_RESTART.fullmatch(each["name"])),
-                each["name"] in settings.PATCHED_DEFAULTS,
+                needs_restart(each["name"]),
+                each["name"] in PATCHED_DEFAULTS,
                 reason=f"{each['basis'].capitalize()}: {each['reason']}",
             )
             for each in document["settings"]

@@ -11,10 +11,10 @@ from pgdyno.model.factors import DEFAULT, Factors, describe_factors, section_of,
 from pgdyno.model.machines import Hardware
 from pgdyno.model.records import Experiment
 from pgdyno.model.risks import risk_of_setting
-from pgdyno.model.settings import OF_ONE_MACHINE
 from pgdyno.model.setups import Details
-from pgdyno.model.spellings import as_the_server_takes, meaning
 from pgdyno.production.prescribing import LABS_OWN
+from pgdyno.settings.notes import OF_ONE_MACHINE
+from pgdyno.settings.spellings import as_the_server_takes, meaning
 from pgdyno.store.store import Store
 from pgdyno.views.cache import remembered
 
@@ -60,8 +60,8 @@ def _in_condition(store: Store, experiment: Experiment, advice: Advice) -> Itera
     baseline, least = advice.rows[0], advice.goal.min_gain_pct
     if baseline.objections or not baseline.configuration.measured:
         return
-    winners = [advice.chosen] if advice.verdict == "change" and advice.chosen.wins(least) else []
-    losers = [row for row in advice.rows[1:] if row.loses(least) and not row.objections]
+    winners = [advice.chosen] if advice.verdict == "change" and advice.chosen.verdict(least) == "improvement" else []
+    losers = [row for row in advice.rows[1:] if row.verdict(least) == "regression" and not row.objections]
     details = store.trials.details(baseline.configuration.measured[0].id) if winners or losers else Details()
     for row in [*winners, *losers]:
         names = list(within("settings", row.changes))

@@ -8,18 +8,21 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pgdyno.configuring import likeness
+from pgdyno.configuring.choices import Choices
 from pgdyno.configuring.likeness import KINDS
-from pgdyno.errors import BadInput, NotFound
+from pgdyno.errors import BadInput, NotFound, option
 from pgdyno.inputs.hardware import DescribedHardware
-from pgdyno.matrix import versions
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.machines import NEWEST_VERSION, OLDEST_VERSION, Hardware
+from pgdyno.model.machines import Hardware
 from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details
-from pgdyno.model.spellings import as_the_server_takes
 from pgdyno.observing import stand_in
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.observations import observation_of
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import NEWEST_VERSION, OLDEST_VERSION
+from pgdyno.settings.memory import Budget
+from pgdyno.settings.spellings import as_the_server_takes
 from pgdyno.store.imports import CONF
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
@@ -50,7 +53,7 @@ def _checked(text: str) -> str:
 
 def _refusal(name: str, value: str) -> str | None:
     is_plain = name == "huge_pages" or re.fullmatch(r"-1|[1-9][\d.]* ?[a-zA-Z]*|0", value)
-    return versions.refusal(name, value, None) or (None if is_plain else f"{name} must be a plain number")
+    return refusals.of_version(name, value, None) or (None if is_plain else f"{name} must be a plain number")
 
 
 def _kept(settings: Mapping[str, str]) -> dict[str, str]:
@@ -84,6 +87,11 @@ class Machine:
     logged: HistoryDocument | None = None
     has: dict[str, str] = field(default_factory=dict)
 
+    def budget(self, choices: Choices) -> Budget:
+        """What is not among the `choices` stays as its server has it. Until work_mem is chosen, it takes nothing."""
+        settings = {"work_mem": "0"} | self.has | {name: each.value for name, each in choices.items()}
+        return Budget(self.hardware.get("memory_bytes", 0), settings, self.version)
+
     def is_named(self, experiment: Experiment) -> bool:
         return self.runs is not None and self.runs.id == experiment.id
 
@@ -97,8 +105,8 @@ def described(store: Store, stated: Description) -> Machine:
         base = _as_benchmarked(store, like) if like else Machine({}, USUAL_CONNECTIONS, NEWEST_VERSION, "oltp")
     hardware = base.hardware | stated.hardware()
     if not (base.observed or {"cpus", "memory_bytes"} <= hardware.keys()):
-        why = f"{like.name} does not say what machine it ran on, so give" if like else "give `like`, or both"
-        raise BadInput(f"{why} `cpus` and `memory`")
+        why = f"{like.name} does not say what machine it ran on, so give" if like else f"give {option('like')}, or both"
+        raise BadInput(f"{why} {option('cpus')} and {option('memory')}")
     kind, runs = _workload(store, stated.workload) if stated.workload else (base.kind, base.runs)
     patched = base.patched if stated.patched is None else stated.patched
     connections, version = stated.connections or base.connections, stated.version or base.version
@@ -114,7 +122,7 @@ def _workload(store: Store, word: str) -> tuple[str | None, Experiment | None]:
     try:
         return None, store.experiments.find(word)
     except NotFound:
-        raise BadInput(f"workload: expected {', '.join(KINDS)} or an experiment's name, not {word[:100]!r}") from None
+        raise BadInput(f"expected {', '.join(KINDS)} or an experiment's name, not {word[:100]!r}", "workload") from None
 
 
 def _as_observed(experiment: Experiment, seen: Observed) -> Machine:

@@ -2,10 +2,9 @@
 
 from pgdyno.configuring.choices import Choices
 from pgdyno.configuring.machine import Machine
-from pgdyno.history.history_matrix import matrix_text
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
-from pgdyno.model.machines import NEWEST_VERSION
+from pgdyno.matrix import drafts
 from pgdyno.model.records import Json
 from pgdyno.observing import stand_in
 from pgdyno.store.store import Store
@@ -24,23 +23,15 @@ def matrix_for(store: Store, machine: Machine, chosen: Choices) -> str | None:
     if not (unproven := {name: each.value for name, each in chosen.items() if name not in held}):
         return None
     timeout = chosen["checkpoint_timeout"].value if "checkpoint_timeout" in chosen else "5min"
-    matrix: Json = {
-        "name": "configured",
-        "engine": "patched" if machine.patched else "stock",
-        **_workload(store, machine),
-    }
-    matrix["workload"] |= stand_in.timing(unproven, conf.in_unit(timeout, "s") or 300)
-    matrix |= {"settings": held, "variants": {"defaults": {}, "configured": {"settings": unproven}}, "repeats": 5}
+    keys = {"engine": "patched" if machine.patched else "stock", "objective": None, **_workload(store, machine)}
+    keys["workload"] |= drafts.timing(unproven, conf.in_unit(timeout, "s") or 300)
     preface = [
-        "Tests the settings that rest on a rule or on arithmetic, together. Run it on hardware like the server's.",
-        "If its verdict is change, `pgdyno configure` gives them as measured from then on.",
-        "Its trials are long so that they span checkpoints. "
-        "For an answer in minutes, move the settings of WAL sizes and",
-        "checkpoints up under settings, shorten the duration and add paired: true.",
-        f"For PostgreSQL {machine.version}, install that and write engine: system."
-        * (machine.version != NEWEST_VERSION),
+        "Tests the settings that rest on a rule or on arithmetic. If its verdict is change, `pgdyno configure`",
+        "gives them as measured from then on. Its trials are long so that they span checkpoints. For an answer in",
+        "minutes, move the settings of WAL sizes and checkpoints up under settings, shorten it and add paired: true.",
+        *drafts.other_version(machine.version),
     ]
-    return matrix_text(" ".join(preface).strip(), matrix)
+    return drafts.testing("configured", preface, keys | {"settings": held}, {"defaults": {}, "configured": unproven})
 
 
 def _workload(store: Store, machine: Machine) -> Json:

@@ -2,11 +2,13 @@
 
 import math
 
-from pgdyno.configuring import memory
-from pgdyno.configuring.choices import Choice, Choices, bytes_of
+from pgdyno.configuring.choices import Choice, Choices
 from pgdyno.configuring.machine import Machine
-from pgdyno.configuring.memory import MB, Budget
 from pgdyno.model.words import as_setting, plural, size
+from pgdyno.settings import memory
+from pgdyno.settings.catalogue import default_of
+from pgdyno.settings.memory import MB, Budget
+from pgdyno.settings.spellings import bytes_of
 
 GB = 1 << 30
 MOST_WORK_MEM = 256 * MB
@@ -44,10 +46,10 @@ def _memory(machine: Machine, workers: Choices) -> Choices:
             "Put a pooler such as PgBouncer in front."
         )
     connections = {"max_connections": _rule(min(wanted, most), why)}
-    budget = Budget(machine, workers | connections)
+    budget = machine.budget(workers | connections)
     vacuums = budget.count("autovacuum_max_workers")
     upkeep = _rule(
-        whole(min(MOST_MAINTENANCE_MEM, total / 10 / (vacuums + 1))),
+        whole(min(MOST_MAINTENANCE_MEM, budget.most("maintenance_work_mem"))),
         f"A tenth of the memory between {plural(vacuums, 'autovacuum worker')} and an index build, and under 2GB each.",
     )
     own = budget.value("autovacuum_work_mem")
@@ -57,7 +59,7 @@ def _memory(machine: Machine, workers: Choices) -> Choices:
         **connections,
         "shared_buffers": _shared_buffers(total, budget),
         "effective_cache_size": _rule(
-            whole(total * 3 / 4), "Three quarters of the memory. It only informs the planner."
+            whole(budget.most("effective_cache_size")), "Three quarters of the memory. It only informs the planner."
         ),
         "maintenance_work_mem": upkeep,
         **vacuum,
@@ -116,14 +118,14 @@ def _workers(machine: Machine) -> Choices:
     fitting = machine.hardware.get("memory_bytes", 1 << 60) // MEMORY_FOR_A_WORKER
     if (cpus := min(1024, fitting, machine.hardware.get("cpus", 0))) < 4:
         return {}
-    now = Budget(machine, {})
+    now = machine.budget({})
     others = max(0, now.count("max_worker_processes") - now.count("max_parallel_workers"))
     # Replication and extensions draw on these too, so they are never lowered.
     processes = max(now.count("max_worker_processes"), cpus + others)
     pool = _rule(processes, "One for each core beside the server's other workers, and no fewer than it has.")
     half = _rule(min(4, cpus // 2), "Half of the cores, and at most 4.")
     return {
-        **({"max_worker_processes": pool} if processes > int(memory.DEFAULTS["max_worker_processes"]) else {}),
+        **({"max_worker_processes": pool} if processes > int(default_of("max_worker_processes")) else {}),
         "max_parallel_workers": _rule(cpus, "One for each core."),
         "max_parallel_workers_per_gather": half,
         "max_parallel_maintenance_workers": half,
@@ -135,7 +137,7 @@ def last_rules(machine: Machine, chosen: Choices) -> Choices:
     least_wal = whole(max(2 * SEGMENT, bytes_of("max_wal_size", chosen["max_wal_size"].value) / 4), SEGMENT)
     rules = {"min_wal_size": _rule(least_wal, "A quarter of max_wal_size, so that a burst finds segments ready.")}
     if "memory_bytes" in machine.hardware:
-        budget = Budget(machine, chosen)
+        budget = machine.budget(chosen)
         each = min(MOST_WORK_MEM, budget.left_for_queries / budget.work_mems)
         why = (
             f"The {size(max(0, budget.left_for_queries))} that are left, between {budget.sorts:,} sorts or hashes: "

@@ -1,15 +1,16 @@
 """Puts measurements and observed rates in the place of rules, where they hold for the machine."""
 
 from pgdyno.configuring import likeness, rules
-from pgdyno.configuring.choices import Choice, Choices, bytes_of
+from pgdyno.configuring.choices import Choice, Choices
 from pgdyno.configuring.evidence import Evidence, evidence_in
 from pgdyno.configuring.machine import Machine
-from pgdyno.configuring.memory import MB, Budget
 from pgdyno.configuring.observed import from_log, from_observation
-from pgdyno.matrix import versions
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import describe_factors, within
 from pgdyno.model.words import size
+from pgdyno.settings import refusals
+from pgdyno.settings.memory import MB
+from pgdyno.settings.spellings import bytes_of
 from pgdyno.store.store import Store
 
 SHARES_OF_MEMORY = ("shared_buffers", "effective_cache_size", "maintenance_work_mem")
@@ -45,10 +46,10 @@ class Weighing:
         total, trial = self._machine.hardware.get("memory_bytes"), self._chosen | new
         wal = [bytes_of(name, each.value) for name, each in trial.items() if name.endswith("_wal_size")]
         if refused := next(
-            filter(None, (versions.refusal(n, c.value, self._machine.version) for n, c in new.items())), ""
+            filter(None, (refusals.of_version(n, c.value, self._machine.version) for n, c in new.items())), ""
         ):
             why = f"cannot be set: {refused}"
-        elif total and not Budget(self._machine, trial).adds_up:
+        elif total and not self._machine.budget(trial).adds_up:
             why = f"would not fit in the memory with {trial['max_connections'].value} connections"
         elif max(wal) > self._machine.hardware.get("disk_bytes", 1 << 60) / 2:
             why = "would take over half of the disk"

@@ -1,23 +1,20 @@
 """Checks a plan's settings against what earlier trials read from its engines."""
 
 import base64
-import difflib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pgdyno.errors import BadInput
-from pgdyno.matrix import catalogue, engines, versions
-from pgdyno.matrix.catalogue import Catalogue
+from pgdyno.errors import BadInput, raise_any
 from pgdyno.model.plans import Plan
-from pgdyno.model.settings import KNOWN_NAMES
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import KNOWN_NAMES, OF_ENGINE, Catalogue, from_trial
 from pgdyno.store.home import DATABASE
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.spec import EngineSpec
 
-MOST_EXPERIMENTS, MOST_FAULTS_SHOWN = 100, 20
-NEARLY_THE_SAME = 0.85
-BUILT = ("patched", "stock")
+MOST_EXPERIMENTS = 100
 
 
 class Known(NamedTuple):
@@ -35,46 +32,33 @@ def known(home: Path, inventory: Path, engine: EngineSpec) -> Known | None:
                 for each in (each for each in tried if _is_the_same(each, engine)):
                     details = store.trials.details(n) if (n := store.catalogue.trial_on(number, each["name"])) else {}
                     if details.get("settings") and "engine" in details:
-                        return Known(catalogue.from_trial(details["settings"]), details["engine"].get("version"))
-    return Known(catalogue.shipped(engine["name"]), None) if engine["name"] in BUILT else None
-
-
-def of_built_in(home: Path, inventory: Path, name: str) -> Known | None:
-    defined = engines.definitions(None)
-    name = engines.known_name(name, defined)
-    return known(home, inventory, engines.resolve(name, defined[name], home))
+                        return Known(from_trial(details["settings"]), details["engine"].get("version"))
+    return Known(OF_ENGINE[engine["name"]], None) if engine["name"] in OF_ENGINE else None
 
 
 def _is_the_same(one: EngineSpec, other: EngineSpec) -> bool:
     return all(one.get(key) == other.get(key) for key in ("source", "patches", "configure"))
 
 
-def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
+def check(home: Path, inventory: Path, plan: Plan) -> list[BadInput]:
     """Raises what an engine would refuse. Returns what it probably would, if its source could have changed."""
-    doubts: list[str] = []
-    faults: list[str] = []
+    doubts: list[BadInput] = []
     for engine in (engine for engine in plan["engines"] if engine["settings"]):
         if found := known(home, inventory, engine):
-            title = f"engine {engine['name']}" + f" ({found.version})" * bool(found.version)
-            can_change = engine["source"]["kind"] in ("folder", "tarball")
-            own = catalogue.objections(found.settings, title, engine["settings"])
-            (doubts if can_change else faults).extend(own)
+            title = f"engine {engine['name']}{f' ({found.version})' if found.version else ''}"
+            faults = refusals.of_engine(found.settings, title, engine["settings"])
         else:
-            has_own_source = engine["source"]["kind"] not in ("release", "installed")
-            (doubts if has_own_source else faults).extend(_slips(engine))
-    if faults:
-        raise BadInput("\n".join(faults[:MOST_FAULTS_SHOWN]))
+            faults = _slips(engine)
+        may_differ = ("folder", "tarball") if found else ("folder", "tarball", "git", "url")
+        (doubts.extend if engine["source"]["kind"] in may_differ else raise_any)(faults)
     return doubts
 
 
-def _slips(engine: EngineSpec) -> Iterator[str]:
-    """Of an engine that no trial has read. A fork or a newer version may have any name that is not nearly another."""
+def _slips(engine: EngineSpec) -> Iterator[BadInput]:
+    """Of an engine that no trial has read. Its patches may add settings, or values."""
     patches = b"".join(base64.b64decode(patch["base64"]) for patch in engine["patches"]).lower()
     for name, values in engine["settings"].items():
-        if "." in name or f'"{name}"'.encode() in patches or f"'{name}'".encode() in patches:
-            continue
-        if name in KNOWN_NAMES:
-            refusals = (versions.refusal(name, value, None) for value in values if not engine["patches"])
-            yield from (f"settings.{name}: {why}." for why in refusals if why)
-        elif near := difflib.get_close_matches(name, KNOWN_NAMES, 1, NEARLY_THE_SAME):
-            yield f"settings.{name}: PostgreSQL has no such setting. The nearest is {near[0]}."
+        if not (patches and (name in KNOWN_NAMES or re.search(f"[\"']{re.escape(name)}[\"']".encode(), patches))):
+            for why, value in {refusals.slip(name, value, None): value for value in values}.items():
+                if why:
+                    yield BadInput(f"{why}.", f"settings.{name}", value if name in KNOWN_NAMES else None)

@@ -1,62 +1,87 @@
 """One host's share of an experiment: a playbook for each trial, and each result stored as it ends."""
 
 import json
+import logging
 import shutil
+import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
 from pgdyno.execution.giving_up import hopeless
 from pgdyno.execution.playbook import Event, run_playbook
+from pgdyno.execution.provisioning import provide
+from pgdyno.model.plans import Plan
 from pgdyno.model.records import Result, Trial
 from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.experiments import Host
 from pgdyno.store.store import Store
+from pgdyno.strategies.registry import strategy_of
+from pgdyno_agent.formats.spec import TrialSpec
 
 # The trial goes on without its connection, so the playbook can simply join it again.
 RECONNECT_AFTER_S = (2, 10)
 # The kernel, too, kills a server, when it is out of memory. That would happen every time.
 MOST_RERUNS = 2
-STANDING_BY_S = 2  # Each look works the advice out again.
+STANDING_BY_S = 1  # Each look asks the strategy again.
 
 
-def work_through_queue(home: Path, experiment_id: int, host: Host, on_duty: set[str]) -> None:
-    """`on_duty` is shared by all hosts' threads, and loses a host when it drops out."""
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What all hosts' threads share. They were provided with `plan`, and `on_duty` loses a host that drops out."""
+
+    plan: Plan
+    on_duty: set[str]
+    planning: threading.RLock = field(default_factory=threading.RLock)
+
+
+def work_through_queue(home: Path, experiment_id: int, host: Host, shift: Shift) -> None:
     try:
         with Store(home) as store:
-            HostWorker(store, experiment_id, host).work(on_duty)
+            HostWorker(store, experiment_id, host, shift).work()
     finally:
-        on_duty.discard(host.name)
+        shift.on_duty.discard(host.name)
 
 
 class HostWorker:
-    def __init__(self, store: Store, experiment_id: int, host: Host) -> None:
-        self.store = store
-        self.id = experiment_id
-        self.host = host
-        self.folder = store.folder(experiment_id)
-        self.is_search = bool(store.experiments.tuning(experiment_id))
-        self.has_budget = bool(store.experiments.budget_s(experiment_id))
+    def __init__(self, store: Store, experiment_id: int, host: Host, shift: Shift) -> None:
+        self.store, self.id, self.host, self.shift = store, experiment_id, host, shift
+        self.folder, self.experiment = store.folder(experiment_id), store.experiments.find(experiment_id)
+        self.strategy = strategy_of(store, self.experiment)
+        self.datasets = {each["key"] for each in shift.plan["datasets"]}
 
     def refill(self) -> bool:
-        """Queues what comes next in a search, or with automatic repeats. Both are slow to import."""
-        if self.is_search:
-            from pgdyno.tuning import queueing
+        with self.shift.planning:
+            if batch := self.strategy.next_batch(self.host.kind):
+                log.info("queueing %d more trials", len(batch.trials))
+                with self.store.transaction():
+                    self.store.experiments.add_to_plan(self.id, batch.engines, batch.datasets)
+                    for note in batch.notes:
+                        self.store.experiments.add_note(self.id, note)
+                    for spec in batch.trials:
+                        self.store.trials.append(self.id, spec, self.host.kind)
+            return bool(batch)
 
-            if queueing.refill(self.store, self.id):
-                return True
-        if self.has_budget:
-            from pgdyno.execution import repeating
-
-            return repeating.refill(self.store, self.id, self.host.kind)
-        return False
+    def _provide_for(self, specs: list[TrialSpec]) -> None:
+        """A data set is made for one engine, so a trial that has its data has that too."""
+        if wanted := {spec["dataset"] for spec in specs} - self.datasets:
+            plan = self.store.experiments.plan(self.id)
+            plan["datasets"] = [each for each in plan["datasets"] if each["key"] in wanted]
+            plan["engines"] = [each for each in plan["engines"] if each["name"] in {spec["engine"] for spec in specs}]
+            hosts = list(filter(None, [self.host.name, self.host.facts.get("driver")]))
+            provide(self.store, self.experiment, plan, hosts, self.cancelled, f".more-{specs[0]['key']}")
+            self.datasets |= wanted
 
     def cancelled(self) -> bool:
         return bool(self.store.experiments.find(self.id).cancel_requested)
 
-    def work(self, on_duty: set[str]) -> None:
+    def work(self) -> None:
         trials = self.store.trials
         while not self.cancelled():
             self.store.require_room()
@@ -69,33 +94,28 @@ class HostWorker:
                     self.store.require_room()
                     self.store.experiments.add_note(self.id, f"A host dropped out in trial {trial.id}. {error}")
                     return
-                if (
-                    not self.is_search
-                    and "done" not in trials.counts(self.id)
-                    and (why := hopeless(trials.of(self.id)))
-                ):
+                may_give_up = not self.strategy.expects_failures and "done" not in trials.counts(self.id)
+                if may_give_up and (why := hopeless(trials.of(self.id))):
                     raise PgdynoError(why)
                 # Even if it was just cancelled: an empty queue would pass for a finished experiment.
-                if self.is_search or not any(each.state in ACTIVE_STATES for each in trials.of_block(trial.id)):
+                if not any(each.state in ACTIVE_STATES for each in trials.of_block(trial.id)):
                     self.refill()
                 continue
             # With nothing of its own left, a host stands by for the repeats of any that drops out.
-            with self.store.transaction():
+            with self.shift.planning:
                 if self.refill():
                     continue
                 unfinished = trials.unfinished_blocks(self.id, self.host.kind)
                 for block, host in unfinished:
-                    if host not in on_duty:
+                    if host not in self.shift.on_duty:
                         trials.release_block(self.id, block, host)
             if not unfinished:
                 return
-            time.sleep(STANDING_BY_S if self.has_budget else 0.2)
+            time.sleep(STANDING_BY_S if self.strategy.is_open_ended else 0.2)
 
     def _run(self, trial: Trial) -> None:
         trials = self.store.trials
-        partners = (
-            [t for t in trials.of_block(trial.id) if t.id != trial.id] if "turns" in trials.spec(trial.id) else []
-        )
+        partners = [each for each in trials.with_partners(trial) if each.id != trial.id]
         trials.start_with(trial, partners)
         bundles = {t.id: self.folder / "bundles" / self.host.name / f"{t.id:05d}" for t in (trial, *partners)}
         # A worker that was killed may have left the bundles without storing them. Partners' must be of one run.
@@ -132,11 +152,12 @@ class HostWorker:
 
     def _fetch(self, trial: Trial, bundles: dict[int, Path]) -> None:
         """Has the host run the trial and its partners. Raises if a bundle is missing, unless it was cancelled."""
-        plan, log = self.folder / f".trial-{trial.id}.json", self.folder / "ansible.log"
-        specs = [{**self.store.trials.spec(number), "key": bundle.name} for number, bundle in bundles.items()]
+        plan, output = self.folder / f".trial-{trial.id}.json", self.folder / "ansible.log"
+        specs = [self.store.trials.spec(number) | {"key": bundle.name} for number, bundle in bundles.items()]
+        self._provide_for(specs)
         plan.write_text(json.dumps({"trials": specs}))
         variables = {"pgdyno_plan": plan, "pgdyno_bundles": self.folder / "bundles"}
-        inventory = Path(str(self.store.experiments.find(self.id).inventory))
+        inventory = Path(str(self.experiment.inventory))
 
         def show_task(event: Event) -> None:
             if phase := event.get("phase"):
@@ -144,7 +165,7 @@ class HostWorker:
                     self.store.trials.set_phase(number, phase)
 
         for pause_s in (*RECONNECT_AFTER_S, None):
-            outcome = run_playbook("trial", inventory, variables, log, self.host.name, show_task, self.cancelled)
+            outcome = run_playbook("trial", inventory, variables, output, self.host.name, show_task, self.cancelled)
             if pause_s is None or not outcome.unreachable(self.host.name):
                 break
             self.store.trials.set_phase(trial.id, "reconnecting")
@@ -155,5 +176,5 @@ class HostWorker:
         if any(failure.get("home_full") for failure in outcome.failures.values()):
             raise HomeFull(self.store.home)
         if not all(map(Path.exists, bundles.values())) and not self.cancelled():
-            outcome.raise_for_failures(log)
+            outcome.raise_for_failures(output)
             raise PgdynoError(f"{self.host.name}: the trial was cancelled on the host")

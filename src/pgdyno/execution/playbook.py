@@ -3,6 +3,7 @@
 import configparser
 import contextlib
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -28,6 +29,8 @@ CONTENT_PATHS = {
 }
 POLL_S = 0.1
 STOP_PATIENCE_S = 5
+
+logger = logging.getLogger(__name__)
 
 
 class Event(TypedDict, total=False):
@@ -127,7 +130,7 @@ def check_inventory(inventory: Path, limit: str | None = None) -> list[str]:
     )
     if result.returncode != 0 or "hosts (0)" in result.stdout:
         if limit:
-            raise BadInput(f"--limit: {limit!r} matches none of the hosts {', '.join(check_inventory(inventory))}")
+            raise BadInput(f"{limit!r} matches none of the hosts {', '.join(check_inventory(inventory))}", "limit")
         raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
     return [line.strip() for line in result.stdout.partition("):\n")[2].splitlines()]
 
@@ -145,12 +148,8 @@ def run_playbook(
     on_event: Callable[[Event], None] = lambda _: None,
     should_stop: Callable[[], bool] = lambda: False,
     options: Sequence[str] = (),
-    is_shown: bool = False,
 ) -> Outcome:
-    """Stopping a playbook does not stop the job that it started on a host: clean.yml does that.
-
-    The output of one that `is_shown` goes to the terminal in place of the log.
-    """
+    """Stopping a playbook does not stop the job that it started on a host: clean.yml does that."""
     outcome = Outcome()
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -159,12 +158,13 @@ def run_playbook(
     ):
         command = [*_playbook_command(name, inventory), *options]
         command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
+        logger.info("playbook %s on %s of %s, with %s; output in %s", name, host or "all", inventory, command[-1], log)
         process = subprocess.Popen(
             [*command, *([f"--limit={host}"] if host else [])],
             env={**_environment(inventory), "PGDYNO_EVENTS": events.name},
             stdin=subprocess.DEVNULL,
-            stdout=None if is_shown else output,
-            stderr=None if is_shown else subprocess.STDOUT,
+            stdout=output,
+            stderr=subprocess.STDOUT,
             start_new_session=True,
         )
         try:
@@ -175,11 +175,13 @@ def run_playbook(
                 ended = process.returncode is not None
                 *lines, unread = (unread + events.read()).split("\n")
                 for event in map(json.loads, lines):
+                    logger.debug("%s: %s", event["host"], event.get("task") or event.get("message") or event["event"])
                     outcome.note(event)
                     on_event(event)
                 outcome.stopped = not ended and should_stop()
         finally:
             outcome.status = _end(process)
+    logger.info("playbook %s ended with status %d", name, outcome.status)
     return outcome
 
 

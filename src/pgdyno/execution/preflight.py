@@ -13,7 +13,7 @@ from pgdyno.model.plans import Plan
 COPIES = 2  # The loaded data, and a trial's own.
 
 
-def check(home: Path, inventory: Path, plan: Plan) -> list[str]:
+def check(home: Path, inventory: Path, plan: Plan) -> list[BadInput]:
     """Raises what is certain to fail, and returns doubts."""
     doubts = catalogues.check(home, inventory, plan)
     _refuse_what_cannot_fit(plan, inventory == paths.default_inventory())
@@ -28,12 +28,13 @@ def _refuse_what_cannot_fit(plan: Plan, is_local: bool) -> None:
     for trial in plan["trials"]:
         size, room = sizes.get(trial["dataset"], 0), trial["storage"]["volumes"]["data"].get("size")
         if room and size > room and not trial["storage"]["tablespaces"]:
-            raise BadInput(f"storage.size: the data takes about {size / 2**30:,.2f} GB, which is more than that")
+            raise BadInput(f"the data takes about {size / 2**30:,.2f} GB, which is more than that", "storage.size")
     if is_local and sizes:
         state = local_lab().state
         free = shutil.disk_usage(next(each for each in (state, *state.parents) if each.exists())).free
         if (needed := COPIES * max(sizes.values())) > free:
             raise BadInput(
-                f"workload: the data and a trial's copy take about {needed / 2**30:,.1f} GB, and {state} has "
-                f"{free / 2**30:,.1f} GB free. Lower the scale, or point PGDYNO_STATE at a larger disk"
+                f"the data and a trial's copy take about {needed / 2**30:,.1f} GB, and {state} has "
+                f"{free / 2**30:,.1f} GB free. Lower the scale, or point PGDYNO_STATE at a larger disk",
+                "workload",
             )

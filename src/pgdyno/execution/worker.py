@@ -1,34 +1,26 @@
 """The process that owns one experiment's queue: it provisions, keeps each host busy, and cleans up."""
 
 import contextlib
-import json
-import math
+import logging
 import signal
 import sqlite3
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
-from pgdyno.execution import taken_dumps, workers
-from pgdyno.execution.host_worker import work_through_queue
-from pgdyno.execution.playbook import Event, Outcome, run_playbook
-from pgdyno.model.hosts import kind_of
-from pgdyno.model.rates import MAX_RATE
+from pgdyno.execution import background
+from pgdyno.execution.host_worker import Shift, work_through_queue
+from pgdyno.execution.playbook import run_playbook
+from pgdyno.execution.provisioning import provide
 from pgdyno.model.records import Experiment
-from pgdyno.model.words import duration
 from pgdyno.store.experiments import Host
 from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
-from pgdyno_agent.formats.bundle import Progress
-from pgdyno_agent.formats.spec import NO_SEARCH_WITH_A_DRIVER, NO_TURNS_WITH_A_DRIVER
+from pgdyno.strategies.registry import strategy_of
+from pgdyno_agent.trial import life_cycle
 
-
-def _in_words(progress: Progress) -> str:
-    share, left_s = progress["share"], progress["seconds_left"]
-    left = f", about {duration(10 * math.ceil(left_s / 10))} left" if left_s else ""
-    return progress["activity"] + ("" if share is None else f": {share:.0%}{left}")
+log = logging.getLogger(__name__)
 
 
 class Worker:
@@ -39,7 +31,7 @@ class Worker:
         self.inventory = Path(str(self.experiment.inventory))
         self.folder = store.folder(experiment_id)
         self.log = self.folder / "ansible.log"
-        self.limit = ",".join(store.experiments.plan(experiment_id).get("hosts", [])) or None
+        self.plan = store.experiments.plan(experiment_id)
         self.signalled = False
 
     def cancelled(self) -> bool:
@@ -53,7 +45,9 @@ class Worker:
         if not self.cancelled():
             self.store.experiments.set_state(self.id, "running")
             try:
-                self._measure(self._provision())
+                self._measure(
+                    provide(self.store, self.experiment, self.plan, self.plan.get("hosts", []), self.cancelled)
+                )
             except PgdynoError as error:
                 problem = error
             except (OSError, sqlite3.Error) as error:
@@ -71,7 +65,7 @@ class Worker:
             return (
                 earlier
                 and other.inventory == self.experiment.inventory
-                and workers.is_alive(self.store.folder(other.id))
+                and background.is_alive(self.store.folder(other.id))
             )
 
         while not self.cancelled():
@@ -83,65 +77,20 @@ class Worker:
             self.store.experiments.set_phase(self.id, f"waiting for experiment {ahead[0].id}")
             time.sleep(1)
 
-    def _provision(self) -> list[Host]:
-        plan = self.folder / "plan.json"
-        plan.write_text(json.dumps(self.store.experiments.plan(self.id)))
-
-        def show_task(event: Event) -> None:
-            if event["event"] == "task":
-                self.store.experiments.set_phase(self.id, event["task"])
-            elif event["event"] == "progress":
-                self.store.experiments.set_phase(self.id, _in_words(event["progress"]), event["progress"]["share"])
-
-        address = self.folder / taken_dumps.ADDRESS_FILE
-        variables = {"pgdyno_plan": plan, "pgdyno_input_dsn_file": address}
-        if (self.folder / taken_dumps.CACHE_FILE).exists():
-            variables["pgdyno_input_controller_cache"] = taken_dumps.cache_of(self.folder)
-        outcome = run_playbook("provision", self.inventory, variables, self.log, self.limit, show_task, self.cancelled)
-        if not outcome.stopped:
-            address.unlink(missing_ok=True)
-        if outcome.stopped:
-            return []
-        facts = {
-            name: outcome.reported(name, "host")[0] for name in sorted(outcome.reports) if name not in outcome.failures
-        }
-        usable = [name for name, each in facts.items() if not each["is_driver"] and each["driver"] in (None, *facts)]
-        # A host that is down costs only its share. A refusal means that the matrix itself needs mending.
-        if not usable or not all(map(outcome.unreachable, outcome.failures)):
-            outcome.raise_for_failures(self.log)
-            raise BadInput("the inventory has no host that is not a driver, or that was picked along with its driver")
-        for name, failure in outcome.failures.items():
-            self.store.experiments.add_note(self.id, f"{name} could not be reached: {failure['message']}")
-        self.store.experiments.set_phase(self.id, None)
-        return [self._register(name, outcome) for name in usable]
-
-    def _register(self, name: str, outcome: Outcome) -> Host:
-        (facts,) = outcome.reported(name, "host")
-        engines = {engine["name"]: engine["id"] for engine in outcome.reported(name, "engine")}
-        known = self.store.experiments.hosts(self.id)
-        engines |= {f"input {each['key']}": each["fingerprint"] for each in outcome.reported(name, "input")}
-        for key in (key for key in engines if name in known and known[name].engines.get(key) != engines[key]):
-            what = "the dump or the log" if key.startswith("input ") else f"an engine on {name}"
-            raise BadInput(f"{what} has changed since this experiment began; run the matrix anew")
-        host = known.get(name) or Host(name, kind_of(facts, {h.kind: h.facts for h in known.values()}), facts, engines)
-        self.store.experiments.add_host(self.id, host)
-        return host
-
     def _measure(self, hosts: list[Host]) -> None:
         if not hosts:
             return
         kinds = list(dict.fromkeys(host.kind for host in hosts))
-        if len(kinds) > 1 and self.store.experiments.tuning(self.id):
+        if len(kinds) > 1 and not strategy_of(self.store, self.experiment).takes_unlike_hosts:
             raise BadInput(f"a search is for one kind of host, and the inventory has these: {'; '.join(kinds)}")
         if any(host.facts.get("driver") for host in hosts):
-            if any("turns" in demand for demand in self.store.experiments.plan(self.id)["demands"]):
-                raise BadInput(NO_TURNS_WITH_A_DRIVER)
-            if self.experiment.goal.objective == MAX_RATE:
-                raise BadInput(NO_SEARCH_WITH_A_DRIVER)
+            for trial in {each.combination: each for each in self.store.trials.of(self.id)}.values():
+                if found := life_cycle.obstacle(self.store.trials.spec(trial.id) | {"driver": {}}):
+                    raise BadInput(found[1], found[0])
         self.store.trials.share_out(self.id, kinds)
-        on_duty = {host.name for host in hosts}
+        shift = Shift(self.plan, {host.name for host in hosts})
         with ThreadPoolExecutor(len(hosts)) as pool:
-            at_work = [pool.submit(work_through_queue, self.store.home, self.id, host, on_duty) for host in hosts]
+            at_work = [pool.submit(work_through_queue, self.store.home, self.id, host, shift) for host in hosts]
             while wait(at_work, timeout=0.5).not_done:
                 self.cancelled()  # Passes a signal on to the threads.
         for each in at_work:
@@ -153,7 +102,7 @@ class Worker:
         variables = {"pgdyno_experiments": [self.experiment.uid], "pgdyno_clean_keep_data": keep_data}
         with contextlib.suppress(sqlite3.Error):
             self.store.experiments.set_phase(self.id, "cleaning up")
-        outcome = run_playbook("clean", self.inventory, variables, self.log, self.limit)
+        outcome = run_playbook("clean", self.inventory, variables, self.log, ",".join(self.plan.get("hosts", [])))
         for host in filter(outcome.unreachable, outcome.failures):
             self.store.experiments.add_note(self.id, f"{host} was not cleaned up: run `pgdyno clean` when it is back")
         failures = [
@@ -162,6 +111,7 @@ class Worker:
         return PgdynoError(f"could not clean up {'; '.join(failures)}") if failures else None
 
     def _finish(self, problem: PgdynoError | None) -> None:
+        log.info("experiment %d has ended", self.id, exc_info=problem)
         self.store.trials.requeue_running(self.id)
         counts = self.store.trials.counts(self.id)
         if problem:
@@ -178,13 +128,9 @@ class Worker:
             self.store.experiments.set_state(self.id, "failed", "every trial failed")
 
 
-def main(home: str, experiment_id: str) -> None:
-    with Store(Path(home)) as store:
-        worker = Worker(store, int(experiment_id))
+def work(home: Path, experiment_id: int) -> None:
+    with Store(home) as store:
+        worker = Worker(store, experiment_id)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(worker, "signalled", True))
         worker.run()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

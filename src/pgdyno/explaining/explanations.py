@@ -12,6 +12,7 @@ from pgdyno.explaining.vocabulary import figure
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import Experiment, Json, median_trial
+from pgdyno.model.statements import statements_of
 from pgdyno.model.turns import is_of_the_tail
 from pgdyno.store.store import Store
 from pgdyno_agent.formats.collected import COLLECTORS
@@ -70,11 +71,11 @@ def why(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> 
     notes: dict[str, None] = {}
     for advice in advising.advice_for(store, experiment, goal_keys):
         baseline, *others = advice.rows
-        first = _side(store, baseline.configuration)
+        first = _side(store, baseline.configuration, names := dict[str, str]())
         measured = sorted((row for row in others if row.configuration.measured), key=lambda row: -abs(row.rank))
         at_first = _at_the_worst(store, advice, baseline.configuration, "the baseline")
         for row in measured[:MOST_EXPLAINED] if first.trials else ():
-            second = _side(store, row.configuration)
+            second = _side(store, row.configuration, names)
             worst = at_first + _at_the_worst(store, advice, row.configuration, row.label)
             explanations.append(_explain(advice, row, first, second, worst))
             notes |= dict.fromkeys(_notes(first, second))
@@ -88,8 +89,13 @@ def why(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> 
     }
 
 
-def _side(store: Store, configuration: Configuration) -> Side:
-    return Side([(trial, store.trials.work(trial.id)) for trial in configuration.measured[:MOST_TRIALS]])
+def _side(store: Store, configuration: Configuration, names: dict[str, str]) -> Side:
+    """`names` has each statement's by its identity, so that all sides and the verdict call it the same."""
+    side = Side([(trial, store.trials.work(trial.id)) for trial in configuration.measured[:MOST_TRIALS]])
+    for key, each in (pair for trial, work in side.trials for pair in statements_of(trial, work).items()):
+        if each.on_server:
+            each.on_server["name"] = names.setdefault(key, each.name)
+    return side
 
 
 def _at_the_worst(store: Store, advice: Advice, configuration: Configuration, label: str) -> list[str]:

@@ -13,6 +13,7 @@ from pgdyno.errors import BadInput
 from pgdyno.execution.playbook import run_playbook
 from pgdyno.guest import image
 from pgdyno.guest.machine import DISKS, Machine
+from pgdyno.inputs.validation import Scope
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno_agent.host.lab import is_root
@@ -52,7 +53,7 @@ def start(folder: Path | None, with_engine: bool = False) -> Path:
 
 def _patched_engine(log: Path) -> Path:
     """Built on this machine, since the guest has no network and an emulated build would take hours."""
-    plan, file = make_plan(parse(ENGINE_ONLY, log.parent)), log.with_name("plan.json")
+    plan, file = make_plan(parse(ENGINE_ONLY, Scope(log.parent))), log.with_name("plan.json")
     file.write_text(json.dumps(plan | {"datasets": []}))
     variables = {"pgdyno_plan": file}
     outcome = run_playbook("provision", paths.default_inventory(), variables, log)

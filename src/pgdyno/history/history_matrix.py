@@ -1,10 +1,6 @@
 """Writes the matrix that would test the advice from a server's log."""
 
 import math
-import textwrap
-from collections.abc import Mapping
-
-import yaml
 
 from pgdyno.errors import BadInput
 from pgdyno.history import checkpoint_advice
@@ -19,10 +15,9 @@ from pgdyno.history.checkpoint_settings import (
     InForce,
     size_text,
     text_of,
-    time_text,
 )
+from pgdyno.matrix import drafts
 from pgdyno.matrix import settings as matrix_settings
-from pgdyno.tuning.space import INTERVALS_IN_A_TRIAL
 from pgdyno.workloads.pgbench import BYTES_PER_SCALE
 from pgdyno_agent.formats import conf
 
@@ -53,28 +48,16 @@ def matrix_to_test(
         "clients": 16,
     }
     workload["rate"] = max(10, round(wal_bytes / timeout_s / WAL_PER_TRANSACTION))
-    workload |= {"warmup": "1min", "duration": time_text(INTERVALS_IN_A_TRIAL * timeout_s)}
-    matrix = {
-        "name": f"{name[:90]}-test",
-        "engine": "stock",
-        "workload": workload,
+    preface = [
+        f"Tests checkpoint advice that has not been measured. The load imitates the server's "
+        f"{wal_bytes / timeout_s / MB:,.3f} MB of WAL a second, at a guess of 8 kB a transaction:",
+        "check it against a trial's wal_bytes, or put in your own script. crash_test: true would add recovery_s.",
+    ]
+    keys = {
+        "workload": workload | drafts.timing(current, timeout_s) | {"warmup": "1min"},
         "settings": _carried(settings),
-        "variants": {title: {"settings": _for_the_lab(each)} for title, each in variants.items()},
-        "repeats": 5,
-        "objective": "p99_ms",
     }
-    preface = (
-        f"Tests checkpoint advice that has not been measured. The load stands in for the server's "
-        f"{wal_bytes / timeout_s / MB:,.3f} MB of WAL a second, at a guess of 8 kB a transaction: "
-        "check it against a trial's wal_bytes, or put in your own script. Run it on hardware like the server's. "
-        "crash_test: true would add recovery_s."
-    )
-    return matrix_text(preface, matrix)
-
-
-def matrix_text(preface: str, matrix: Mapping[str, object]) -> str:
-    comment = "".join(f"# {line}\n" for line in textwrap.wrap(preface, 110))
-    return comment + yaml.safe_dump({key: v for key, v in matrix.items() if v}, sort_keys=False, allow_unicode=True)
+    return drafts.testing(f"{name[:90]}-test", preface, keys, {t: _for_the_lab(own) for t, own in variants.items()})
 
 
 def _carried(settings: dict[str, str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Annotated, TypedDict
 
 from pydantic import Field
 
-from pgdyno.errors import BadInput, HomeFull, PgdynoError
+from pgdyno.errors import BadInput, HomeFull, PgdynoError, option
 from pgdyno.execution import taken_dumps
 from pgdyno.execution.experiments import current
 from pgdyno.inputs.validation import BYTES, SECONDS, Schema, quantity
@@ -68,7 +68,9 @@ def delete(store: Store, experiments: Sequence[Experiment], dry_run: bool = Fals
 def prune(store: Store, asked: Pruning) -> Deletion:
     """The oldest go first. Those that run, and those that an applied change cites, stay."""
     if asked.older_than is None and asked.max_size is None:
-        raise BadInput("give an age, such as --older-than 90d, or a size to come under, such as --max-size 10GB")
+        raise BadInput(
+            f"give {option('older_than', '90d')} for an age, or {option('max_size', '10GB')} for a size to come under"
+        )
     stored = [(each, _doomed(store, each)) for each in store.experiments.newest_first()[::-1]]
     left, doomed, spared = sum(own["bytes"] for _, own in stored), [], []
     for experiment, own in stored:
@@ -107,7 +109,7 @@ def _doomed(store: Store, experiment: Experiment) -> Doomed:
 
 def _in_use(store: Store, experiment: Experiment) -> str | None:
     state = current(store, experiment).state
-    if state == "interrupted" and experiment.inventory:
+    if state == "interrupted" and experiment.is_the_labs:
         return "it was interrupted, and its hosts may still be at work"
     return f"it is {state}" if state in ACTIVE_STATES else None
 

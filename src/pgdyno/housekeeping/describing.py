@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.errors import BadInput, PgdynoError, about
 from pgdyno.matrix.matrix import check_name
 from pgdyno.model.records import Experiment
 from pgdyno.store.store import Store
@@ -14,14 +14,12 @@ def describe(
     store: Store, experiment: Experiment, name: str | None = None, note: str | None = None, note_was: str | None = None
 ) -> Experiment:
     """None leaves either as it is, and an empty note removes it. The matrix and the bundles keep the old name."""
-    try:
+    with about("name"):
         name = None if name is None else check_name(name)
-    except ValueError as error:
-        raise BadInput(f"name: {error}") from None
     if note is not None:
         note = note.replace("\r\n", "\n").strip()
         if len(note) > MAX_NOTE_LENGTH or any(map(_is_control, note)):
-            raise BadInput(f"note: use up to {MAX_NOTE_LENGTH:,} characters of plain text")
+            raise BadInput(f"use up to {MAX_NOTE_LENGTH:,} characters of plain text", "note")
     with store.transaction():
         now = store.experiments.find(experiment.id)
         if note_was is not None and (now.note or "") not in (note_was, note):

@@ -1,15 +1,15 @@
-"""Turns the pipes and archives that a command or a program names into files and folders."""
+"""Turns pipes, archives and uploads into files and directories."""
 
 import contextlib
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, TooLarge
 from pgdyno.importing.readers.source import PIPED_FOLDER
-from pgdyno.importing.unpacking import ARCHIVE, TooLarge, Unpacker
+from pgdyno.importing.unpacking import ARCHIVE, MAX_FILES_SENT, Unpacker
 
 MAX_PIPED_BYTES = 16 << 30
 
@@ -23,7 +23,23 @@ def as_files(sources: list[Path]) -> Iterator[list[Path]]:
             yield [_as_file(source, folder, n) for n, (source, folder) in enumerate(folders.items(), 1)]
         except BadInput as error:
             for folder in folders.values():
-                error.args = (str(error).replace(f"{folder}/", ""),)
+                error.problem = error.problem.replace(f"{folder}/", "")
+            raise
+
+
+@contextlib.contextmanager
+def uploaded(home: Path, files: Sequence[tuple[str, IO[bytes]]]) -> Iterator[tuple[list[Path], Path]]:
+    """Gives the files, and the directory that they lie in. That is in the home, since /tmp is often memory."""
+    if not files:
+        raise BadInput("there is no file in the request; send each as a form's field, as `curl -F file=@NAME` does")
+    if len(files) > MAX_FILES_SENT:
+        raise TooLarge(f"an upload may have at most {MAX_FILES_SENT} files; pack them in an archive")
+    with tempfile.TemporaryDirectory(prefix=".upload-", dir=home) as folder:
+        unpacker = Unpacker(root := Path(folder).resolve())
+        try:
+            yield list(dict.fromkeys(unpacker.add(name, stream) for name, stream in files)), root
+        except BadInput as error:
+            error.problem = error.problem.replace(f"{root}/", "")
             raise
 
 

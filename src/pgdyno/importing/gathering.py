@@ -37,8 +37,8 @@ SUMMARY_READERS: dict[str, Callable[[Source, list[str]], Findings]] = {
 }
 
 
-def gather(paths: list[Path], options: Options) -> Gathered:
-    listing = list_files(paths, options.root)
+def gather(paths: list[Path], options: Options, root: Path | None) -> Gathered:
+    listing = list_files(paths, root)
     reading = _Reading(options)
     gathered = reading.gathered
     gathered.bundles, gathered.kinds = listing.bundles, [kinds.BUNDLE] * bool(listing.bundles)
@@ -48,7 +48,7 @@ def gather(paths: list[Path], options: Options) -> Gathered:
             for kind in kinds.kinds_of(source):
                 with reading.noting_refusal(source):
                     reading.read(kind, source)
-    reading.finish()
+    reading.finish(root)
     refusals = {source: error for source, error in reading.refusals.items() if source not in reading.used}
     # A workbook may have sheets of notes beside its results.
     named = {source.path for source in listing.named} - {source.path for source in reading.used}
@@ -105,9 +105,9 @@ class _Reading:
         self.used.add(source)
         gathered.kinds.append(kinds.DBT2 if kind == kinds.MIX_LOG else kind)
 
-    def finish(self) -> None:
+    def finish(self, root: Path | None) -> None:
         gathered, options = self.gathered, self._options
-        included = servers.read_confs(gathered, self._files[kinds.CONF], options.root)
+        included = servers.read_confs(gathered, self._files[kinds.CONF], root)
         self.used |= {source for source in self.refusals if source.path.resolve() in included}
         self.used |= self._server_logs.add_to(gathered)
         if self._counted:

@@ -2,12 +2,12 @@
 
 import dataclasses
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, option
 from pgdyno.importing.options import Options
 from pgdyno.importing.readers.runs import Run
 from pgdyno.model.factors import Factors, describe_factors
 from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.spellings import meaning
 from pgdyno.store.imports import RUN, Entry
 from pgdyno.store.store import Store
 
@@ -48,7 +48,7 @@ def recognise(store: Store, experiment: Experiment, runs: list[Run], options: Op
         run = changed[0][0]
         raise BadInput(
             f"{run.source.name} has rows that are stored already, but other figures for repeat {run.repeat} of "
-            f"{describe_factors(run.factors) or 'its runs'}. If that is a correction, give --replace"
+            f"{describe_factors(run.factors) or 'its runs'}. If that is a correction, give {option('replace')}"
         )
     for run, entry, trial in (*same, *changed):
         run.key = entry.key

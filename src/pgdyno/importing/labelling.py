@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, likely, unknown
 from pgdyno.importing import trial_specs
 from pgdyno.importing.configurations import with_confs
 from pgdyno.importing.missing_labels import signs_of_missing_labels
 from pgdyno.importing.options import checked_label
-from pgdyno.inputs.validation import likely, unknown
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import name_of, section_of
 from pgdyno.model.records import Experiment, Named
-from pgdyno.model.settings import KNOWN_NAMES
+from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.store.imports import CONF, RUN, SERVER_LOG
 from pgdyno.store.store import Store
 
@@ -79,8 +78,8 @@ def comparable_with(store: Store, experiment: Experiment) -> list[Named]:
     """The imports just before it that have the same workload, oldest first."""
     own = conditions_of(store.trials.of(experiment.id))[:1]
     return [
-        Named(id=number, name=name)
-        for number, name in store.imports.newest_with(RUN, MOST_LOOKED_BACK + 1)[::-1]
+        Named(id=number, name=store.experiments.find(number).name)
+        for number in store.imports.newest_with(RUN, MOST_LOOKED_BACK + 1)[::-1]
         if number != experiment.id
         and sum(store.trials.counts(number).values()) <= 1000
         and any(one.is_like(other) for one in own for other in conditions_of(store.trials.of(number)))

@@ -1,20 +1,22 @@
 """What the user can add to an import: a name, labels, and answers where a file is ambiguous."""
 
-import dataclasses
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Annotated
 
-from pgdyno.errors import BadInput
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from pgdyno.errors import BadInput, about, unknown
 from pgdyno.importing.readers.pgbench_logs import EXTRA_COLUMNS
 from pgdyno.importing.readers.results_cells import MARKS, column_name, exact_factor
 from pgdyno.importing.readers.runs import Run
-from pgdyno.inputs.validation import BYTES, in_units, unknown
-from pgdyno.matrix import goal, settings, versions
+from pgdyno.inputs.validation import BYTES, Schema, in_units, one_of
+from pgdyno.matrix import goal, settings
 from pgdyno.matrix.matrix import KNOWN_KEYS, check_name
 from pgdyno.model.factors import SECTIONS, Factors, name_of, section_of
-from pgdyno.model.settings import KNOWN_NAMES
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import KNOWN_NAMES
+from pgdyno.settings.spellings import unquoted
 
 PLACE_KEYS = ("host", "host_kind")
 DISK_KEYS = ("disk", "disk.rpm", "disk.size")
@@ -24,38 +26,32 @@ ANOTHER_LABEL = re.compile(rf"[\s,;]((?:{'|'.join(SECTIONS)})\.[\w.]+|variant|en
 CAPTION = re.compile(r"\{line:(.+)\}")
 
 
-@dataclass(frozen=True)
-class Options:
-    """With `root`, no file outside that folder is opened, and messages name files as they are within it.
+def _labels(given: Mapping[str, object] | list[str]) -> dict[str, str]:
+    """A form's field or a flag has a KEY=VALUE on each of its lines."""
+    lines = [] if isinstance(given, Mapping) else [line for text in given for line in text.splitlines() if line.strip()]
+    labels = {key: str(value) for key, value in given.items()} if isinstance(given, Mapping) else {}
+    for key, equals, value in (map(str.strip, line.partition("=")) for line in lines):
+        if not equals:
+            raise BadInput(f"write KEY=VALUE, such as variant={key[:40]}", "label")
+        if labels.setdefault(key.lower(), value) != value:
+            raise BadInput(f"{key[:40]} has two values; import each file with its own label, under one name", "label")
+    if len(labels) > MAX_LABELS:
+        raise BadInput(f"there may be at most {MAX_LABELS} labels")
+    return dict(checked_label(key, value) for key, value in labels.items())
 
-    `into` is the experiment to add to. With `replace`, its configuration and the runs' labels give way to these.
-    """
 
-    name: str | None = None
-    labels: dict[str, str] = field(default_factory=dict)
-    root: Path | None = None
-    objective: str | None = None
-    extra_column: str | None = None
-    sampling_rate: float | None = None
-    decimal: str | None = None
+class Options(Schema):
+    """`into` is the experiment to add to. With `replace`, its configuration and the runs' labels give way to these."""
+
+    name: Annotated[str, AfterValidator(check_name)] | None = None
+    labels: Annotated[dict[str, str], BeforeValidator(_labels)] = {}
+    objective: Annotated[str, BeforeValidator(goal.metric_named)] | None = None
+    extra_column: Annotated[str, one_of("column", EXTRA_COLUMNS)] | None = None
+    sampling_rate: float | None = Field(None, ge=1e-9, le=1)
+    decimal: Annotated[str, one_of("decimal mark", MARKS)] | None = None
     into: str | None = None
     replace: bool = False
-
-    def checked(self) -> "Options":
-        if self.sampling_rate is not None and not 1e-9 <= self.sampling_rate <= 1:
-            raise BadInput("--sampling-rate: give the share that pgbench logged, above 0 and at most 1")
-        if len(self.labels) > MAX_LABELS:
-            raise BadInput(f"there may be at most {MAX_LABELS} labels")
-        if self.into and self.name:
-            raise BadInput("name: that is for finding or making an experiment, and one has been picked already")
-        return dataclasses.replace(
-            self,
-            name=None if self.name is None else checked_name(self.name),
-            labels=dict(checked_label(key, str(value)) for key, value in self.labels.items()),
-            objective=self.objective and goal.resolve({"objective": self.objective}).objective,
-            extra_column=_one_of("--extra-column", self.extra_column, EXTRA_COLUMNS),
-            decimal=_one_of("--decimal", self.decimal, tuple(MARKS)),
-        )
+    dry_run: bool = False
 
     @property
     def markers(self) -> list[str]:
@@ -79,37 +75,17 @@ class Options:
         return labels
 
 
-def labels_from(pairs: Iterable[str]) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for key, equals, value in (map(str.strip, pair.partition("=")) for pair in pairs):
-        if not equals:
-            raise BadInput(f"label: write KEY=VALUE, such as variant={key[:40]}")
-        if labels.setdefault(key.lower(), value) != value:
-            raise BadInput(f"label: {key[:40]} has two values; import each file with its own label, under one name")
-    return labels
-
-
 def checked_name(name: str) -> str:
-    try:
+    with about("name"):
         return check_name(name)
-    except ValueError as error:
-        raise BadInput(f"name: {error}") from None
 
 
 def disk_bytes(labels: dict[str, str]) -> float | None:
-    try:
+    with about("label disk.size"):
         size = in_units(labels["disk.size"], BYTES, None, "B") if "disk.size" in labels else None
-    except ValueError as error:
-        raise BadInput(f"label disk.size: {error}") from None
     if size is not None and not 0 < size < 2**60:
         raise BadInput("label disk.size: give the size of the WAL's disk, such as 100GB")
     return size
-
-
-def _one_of(flag: str, value: str | None, choices: tuple[str, ...]) -> str | None:
-    if value and value.lower() not in choices:
-        raise BadInput(f"{flag}: give {' or '.join(choices)}, not {value[:40]!r}")
-    return value.lower() if value else None
 
 
 def checked_label(key: str, value: str) -> tuple[str, str]:
@@ -122,9 +98,9 @@ def checked_label(key: str, value: str) -> tuple[str, str]:
         raise BadInput(f"label {name}: its value has a second label, {second[1][:60]}; give each on its own")
     disk_bytes({name: value})
     if section == "settings" and within:
-        value = settings.resolve({within: versions.unquoted(value)}).get(within, value)
+        value = settings.resolve({within: unquoted(value)}).get(within, value)
         is_filled_in = value in ("{file}", "{folder}") or CAPTION.fullmatch(value)
-        if within in KNOWN_NAMES and not is_filled_in and (why := versions.refusal(within, value, None)):
+        if within in KNOWN_NAMES and not is_filled_in and (why := refusals.of_version(within, value, None)):
             raise BadInput(f"label {name}: {why}")
         return name, value
     if name not in KEYS and not (section == "kernel" and re.fullmatch(r"[\w.-]+", within)):

@@ -2,9 +2,24 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from pgdyno.model.probes import Probe
 from pgdyno.model.records import Json, Named
+
+
+class Import(TypedDict):
+    """A dry run has what the files hold in place of the optional keys."""
+
+    kind: str
+    kinds: list[str]
+    warnings: list[str]
+    unreadable_lines: int
+    imported: NotRequired[int]
+    already_stored: NotRequired[int]
+    experiments: NotRequired[list[Named]]
+    probes: NotRequired[list[Probe] | int]
+    comparable: NotRequired[list[Named]]
 
 
 @dataclass

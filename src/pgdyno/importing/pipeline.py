@@ -1,4 +1,4 @@
-"""Takes in results from elsewhere. The CLI, the API and the upload page all come in here."""
+"""Takes in results from elsewhere."""
 
 import shutil
 import sqlite3
@@ -7,7 +7,7 @@ from pathlib import Path
 from pgdyno.errors import BadInput, HomeFull
 from pgdyno.importing.bundles import inspect_bundles, store_bundles
 from pgdyno.importing.gathering import gather
-from pgdyno.importing.options import Options, labels_from
+from pgdyno.importing.options import Options
 from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.probes import store_probes
 from pgdyno.importing.storing import store_results
@@ -15,24 +15,24 @@ from pgdyno.model.records import Json
 from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
 
-__all__ = ["Options", "import_paths", "inspect", "labels_from"]
 
-
-def inspect(sources: list[Path], options: Options | None = None) -> Json:
-    """What an import would take in."""
-    gathered = gather(sources, (options or Options()).checked())
+def inspect(sources: list[Path], options: Options | None = None, root: Path | None = None) -> Json:
+    """What an import would take in. With `root`, no file outside that directory is opened."""
+    gathered = gather(sources, options or Options(), root)
     if gathered.bundles:
         gathered.add(inspect_bundles(gathered.bundles))
     return {**gathered.facts, **gathered.heading()}
 
 
-def import_paths(store: Store, sources: list[Path], options: Options | None = None) -> Json:
+def import_paths(store: Store, sources: list[Path], options: Options | None = None, root: Path | None = None) -> Json:
     """All or nothing. What is stored already is passed over."""
-    options = (options or Options()).checked()
+    options = options or Options()
+    if options.into and options.name:
+        raise BadInput("that is for finding or making an experiment, and one has been picked already", "name")
     store.require_room()
-    gathered = gather(sources, options)
+    gathered = gather(sources, options, root)
     if options.into and gathered.bundles:
-        raise BadInput("--into: bundles go to the experiment that they came from")
+        raise BadInput("bundles go to the experiment that they came from", "into")
     outcome = Outcome(gathered.warnings)
     try:
         with store.transaction():

@@ -17,7 +17,7 @@ from pgdyno_agent.formats.files import fingerprint
 
 DISKS = ("hdd", "ssd", "nvme", "virtual", "battery")
 RPM = re.compile(r"(\d{1,2}[,. ]?\d{3}|\d{1,2}(?:\.\d)?k) ?(?:rpm)?")
-UNDESCRIBED = "say what the disk is, such as with --label disk=7200rpm, disk=ssd, disk=virtual or disk=battery"
+UNDESCRIBED = "say what the disk is, with a label such as disk=7200rpm, disk=ssd, disk=virtual or disk=battery"
 
 
 def read_probes(gathered: Gathered, source: Source, labels: dict[str, str]) -> None:

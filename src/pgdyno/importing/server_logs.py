@@ -5,7 +5,6 @@ from typing import Final
 from pgdyno.errors import BadInput
 from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.readers.kinds import SERVER_LOG
-from pgdyno.importing.readers.log_times import doubts_about
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.server_log import (
     Counted,
@@ -18,6 +17,7 @@ from pgdyno.importing.readers.server_log import (
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.importing.several_servers import refuse_several
 from pgdyno.results.checkpoint_log import Logged, paired
+from pgdyno_agent.formats.log_times import doubts_about
 
 FIGURES: Final = ("buffers", "write_s", "sync_s", "total_s")
 

@@ -10,7 +10,7 @@ from pgdyno.importing.readers.conf import AUTO, WHOLE, Conf, read_conf
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.shown_settings import read_shown
 from pgdyno.importing.readers.source import Source
-from pgdyno.matrix.settings import RESERVED
+from pgdyno.settings.notes import RESERVED
 from pgdyno_agent.formats import conf as syntax
 
 # These tie a file to its machine or may hold a password, and say nothing of performance.

@@ -4,7 +4,7 @@ import dataclasses
 import re
 import uuid
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, option
 from pgdyno.importing import grown_sheets
 from pgdyno.importing.configurations import is_a_correction, laid_over, with_confs
 from pgdyno.importing.gathered import Gathered
@@ -86,7 +86,7 @@ def _store_conf(
     if fresh and is_a_correction(runs, confs) and len(confs) > 1 and not document:
         outcome.warnings.append(
             "these runs have the last configuration, and the earlier ones the one before it. If the last was a "
-            "correction, import it again with --replace"
+            f"correction, import it again with {option('replace')}"
         )
     for run in fresh:
         _add_run(store, experiment, run, _document(run, gathered, options))
@@ -108,7 +108,7 @@ def _store_conf(
 def _what_became_of(layer: str, store: Store, experiment: Experiment) -> str:
     documents = with_confs(store.imports.of(experiment.id, RUN), store.imports.of(experiment.id, CONF))
     if len({repr(each["conf"]) for each in documents}) > 1:
-        return "the runs have configurations of their own, and keep them; --replace gives this one to all"
+        return f"the runs have configurations of their own, and keep them; {option('replace')} gives this one to all"
     return f"these settings {'replace' if layer == WHOLE else 'were laid over'} the earlier configuration"
 
 
@@ -122,7 +122,7 @@ def _store_log(store: Store, experiment: Experiment, log: LoggedHistory, options
     if servers and log.get("server") and not options.replace:
         raise BadInput(
             f"this log is of the server {log['server']}, and {experiment.name} has that of {min(servers)}. Import it "
-            "under a name of its own, or give --replace"
+            f"under a name of its own, or give {option('replace')}"
         )
     key = _log_key(log)
     outcome.count(is_new=key not in stored)
@@ -138,7 +138,7 @@ def _store_log(store: Store, experiment: Experiment, log: LoggedHistory, options
 def _picked(store: Store, name: str) -> Experiment:
     found = store.experiments.find(name)
     if not takes_imports(store, found):
-        raise BadInput(f"--into: experiment {found.id} was not imported from other tools' files, so it takes no more")
+        raise BadInput(f"experiment {found.id} was not imported from other tools' files, so it takes no more", "into")
     return found
 
 

@@ -14,7 +14,7 @@ from pgdyno.model.conditions import UNKNOWN, ConditionKey
 from pgdyno.model.factors import Factors, Value, choices_in, given_in, keyed, within
 from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.setups import SettingInForce, Setup
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.spellings import meaning
 
 # A run that does not state one of these is not compared with one that does. Old versions print few of the others.
 ESSENTIAL = ("tool", "script", "scale", "clients", "rate")

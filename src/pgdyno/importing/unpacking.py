@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, TooLarge
 from pgdyno.importing.readers.source import MAX_EXPANSION, decompressing, most_unpacked
 
 MAX_UPLOAD_BYTES = 1 << 30
@@ -21,10 +21,6 @@ MAX_NAME_BYTES = 255
 MAX_INDEX_BYTES = 16 << 20
 CHUNK_BYTES = 1 << 20
 ARCHIVE = re.compile(r"(?P<stem>[^.].*)\.(?P<ending>zip|tar|tar\.(gz|zst|xz|bz2)|tgz|tzst|txz|tbz2?)", re.IGNORECASE)
-
-
-class TooLarge(BadInput):
-    """An upload is past a limit."""
 
 
 class _Metered:

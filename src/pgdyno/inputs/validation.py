@@ -1,22 +1,34 @@
 """The pieces that the matrix's schemas share: messages that name the key, and values with units."""
 
-import difflib
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, nearest, unknown, unknown_key
 from pgdyno_agent.formats import conf
 
 SECONDS = {**conf.TIME_UNITS, "sec": 1, "m": 60}
 BYTES = {**conf.MEMORY_UNITS, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
-FORMS_FLAGS = (
-    *("label", "name", "decimal", "extra-column", "sampling-rate", "replace", "into", "where", "objective"),
-    *("memory", "cpus", "like", "disk", "repeats", "time", "older-than", "max-size"),
-)
+EXPECTED = {"int_parsing": "a whole number", "float_parsing": "a number", "bool_parsing": "true or false"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a document may name outside itself: for this machine's own user, anything. Paths start at `folder`."""
+
+    folder: Path
+
+    def path(self, name: str, key: str) -> Path:
+        return self.folder / os.path.expanduser(name)
+
+    def word(self, text: str, key: str) -> str:
+        """A connection string, a URL or a flag."""
+        return text
 
 
 class Schema(BaseModel):
@@ -24,11 +36,6 @@ class Schema(BaseModel):
 
 
 SchemaT = TypeVar("SchemaT", bound=Schema)
-
-
-def nearest(word: str, valid: Iterable[str]) -> str:
-    by_lower_case = {option.lower(): option for option in valid}
-    return by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, 0)[0]]
 
 
 def likely_unit(word: str, units: Iterable[str]) -> str:
@@ -40,66 +47,63 @@ def likely_unit(word: str, units: Iterable[str]) -> str:
     return small if small and small in known else next(iter(alike), None) or nearest(word, known)
 
 
-def likely(word: str, valid: Iterable[str]) -> str | None:
-    """Only one that is near enough to have been meant."""
-    return next(iter(difflib.get_close_matches(word.lower(), list(valid), 1, 0.85)), None)
-
-
-def unknown(what: str, word: str, valid: Iterable[str]) -> str:
-    return f"unknown {what} {word!r}; the nearest valid one is {nearest(word, valid)}"
-
-
 def lower_keys(mapping: object, where: str) -> dict[str, Any]:
     if mapping is None:
         return {}
     if not isinstance(mapping, dict):
-        raise BadInput(f"{where}: expected a mapping of `key: value`, not {str(mapping)[:60]!r}")
+        raise BadInput(f"expected a mapping of `key: value`, not {str(mapping)[:60]!r}", where)
     lowered: dict[str, Any] = {}
     for key, value in mapping.items():
         if key.lower() in lowered:
-            raise BadInput(f"duplicate key {where}.{key.lower()} (letter case does not matter)")
+            raise BadInput("duplicate key (letter case does not matter)", f"{where}.{key.lower()}")
         lowered[key.lower()] = value
     return lowered
 
 
-def validate(schema: type[SchemaT], fields: Mapping[str, Any], prefix: str = "") -> SchemaT:
+def validate(schema: type[SchemaT], fields: Mapping[str, Any], prefix: str = "", scope: Scope | None = None) -> SchemaT:
+    """A schema with a `File` or an `Offered` cannot be read without the `scope` of whoever asks."""
     for key, value in fields.items():
         if key not in schema.model_fields:
-            raise BadInput(unknown("key", prefix + key, (prefix + name for name in schema.model_fields)))
+            raise unknown_key(prefix + key, (prefix + name for name in schema.model_fields))
         if value is None:
-            raise BadInput(f"{prefix}{key}: has no value")
+            raise BadInput("has no value", prefix + key)
     try:
-        return schema.model_validate(fields)
+        return schema.model_validate(fields, context=(scope, prefix))
     except ValidationError as error:
-        raise BadInput("\n".join(_explain(problem, prefix) for problem in error.errors())) from None
+        first, *others = (_explain(problem, prefix) for problem in error.errors())
+        first.others += others
+        raise first from None
 
 
-def given(schema: type[SchemaT], fields: Mapping[str, Any]) -> SchemaT:
+def given(schema: type[SchemaT], fields: Mapping[str, Any], scope: Scope | None = None) -> SchemaT:
     """From flags or a form, where what was not filled in is None or empty."""
-    return validate(schema, {key: value for key, value in fields.items() if value not in (None, "")})
+    return validate(schema, {key: value for key, value in fields.items() if value not in (None, "")}, "", scope)
 
 
-def in_a_forms_words(message: str) -> str:
-    """A form's fields are named as the flags are. A command that the message quotes stays as it is."""
-
-    def field(found: re.Match[str]) -> str:
-        if not found["flag"]:
-            return found[0]
-        has_value = bool(re.match(r" (\S+=|\d|(point|comma|lag|retries)\b)", message[found.end() :]))
-        name = found["flag"].replace("-", "_")
-        return name if message[found.end() :].startswith(":") else f"the field {name}{' set to' * has_value}"
-
-    return re.sub(rf"`[^`]*`|(?<![\w-])--(?P<flag>{'|'.join(FORMS_FLAGS)})(?![\w-])", field, message)
-
-
-def _explain(problem: Mapping[str, Any], prefix: str) -> str:
-    key = prefix + ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
+def _explain(problem: Mapping[str, Any], prefix: str) -> BadInput:
+    key = (prefix + ".".join(part for part in problem["loc"] if isinstance(part, str))).rstrip(".")
+    value = problem["input"]
     if problem["type"] == "missing":
-        return f"{key}: is required"
+        return BadInput("is required", key)
     if problem["type"] == "value_error":
-        return f"{key.rstrip('.')}: {problem['ctx']['error']}"
-    hint = ". To try several values, put the key under vary" if isinstance(problem["input"], list) else ""
-    return f"{key}: {problem['msg'][:1].lower()}{problem['msg'][1:]}, not {str(problem['input'])[:60]!r}{hint}"
+        return BadInput(str(problem["ctx"]["error"]), key, value)
+    if expected := EXPECTED.get(problem["type"]):
+        return BadInput(f"expected {expected}, not {str(value)[:60]!r}", key, value)
+    hint = ". To try several values, put the key under vary" if isinstance(value, list) else ""
+    return BadInput(f"{problem['msg'][:1].lower()}{problem['msg'][1:]}, not {str(value)[:60]!r}{hint}", key, value)
+
+
+def scoped(read: Callable[[Scope, str, str], object]) -> BeforeValidator:
+    """`read` gets the scope, the value as text, and its key."""
+
+    def convert(value: object, info: ValidationInfo) -> object:
+        scope, prefix = info.context or (None, "")
+        assert scope, "this key names something outside the document"
+        if not isinstance(value, str | int | float | Path):
+            raise ValueError(f"expected one name, not {str(value)[:60]!r}")
+        return read(scope, str(value), f"{prefix}{info.field_name}")
+
+    return BeforeValidator(convert)
 
 
 def in_units(value: object, units: Mapping[str, float], bare: str | None, result: str) -> float:
@@ -131,9 +135,10 @@ def one_of(what: str, options: Iterable[str]) -> BeforeValidator:
 
 
 def _as_list(value: object) -> object:
-    if isinstance(value, str):
-        return [word for word in re.split(r"\s*,\s*", value.strip()) if word]
-    return value
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, list):
+        return value
+    return [word for item in items if (word := item.strip() if isinstance(item, str) else item) != ""]
 
 
 def read_file(path: Path, key: str, max_bytes: int) -> bytes:
@@ -141,12 +146,14 @@ def read_file(path: Path, key: str, max_bytes: int) -> bytes:
         with path.open("rb") as stream:
             content = stream.read(max_bytes + 1)
     except OSError as error:
-        raise BadInput(f"{key}: cannot read {path}: {error.strerror}") from None
+        raise BadInput(f"cannot read {path}: {error.strerror}", key) from None
     if len(content) > max_bytes:
-        raise BadInput(f"{key}: {path} is larger than the limit of {max_bytes >> 10} kB")
+        raise BadInput(f"{path} is larger than the limit of {max_bytes >> 10} kB", key)
     return content
 
 
+File = Annotated[Path, scoped(lambda scope, name, key: scope.path(name, key))]
+Offered = Annotated[str, scoped(lambda scope, text, key: scope.word(text, key))]
 CommaList = BeforeValidator(_as_list)
 Words = Annotated[list[str], CommaList]
 Seconds = Annotated[int, quantity(SECONDS, "s", "s"), Field(ge=0, le=30 * 86400)]

@@ -5,11 +5,12 @@ equal keys. Here only plain decimal numbers are numbers, and a repeated key is a
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, PgdynoError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 12
@@ -39,11 +40,32 @@ def documents(content: bytes, what: str, most_depth: int = 40) -> list[Any]:
         _check_depth(content, what, most_depth)
         roots = list(yaml.compose_all(content, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
-        raise BadInput(_syntax_message(error, content)) from None
+        raise _syntax_error(error, content) from None
     except yaml.YAMLError as error:
         raise BadInput(f"this is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
     converter = _Converter(most_depth)
     return [converter.convert(root, "", 0) for root in roots if root.tag != NULL]
+
+
+def keys_in(node: yaml.Node | None, prefix: str = ".") -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
+    """Each key's dotted path, between dots, with its node and its value's. `parse` must have taken the text."""
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
+        path = prefix if key.tag == MERGE else f"{prefix}{key.value.strip().lower()}."
+        yield path, key, value
+        yield from keys_in(value, path)
+
+
+def line_of(content: bytes, error: PgdynoError) -> int | None:
+    """A key may stand in several places, so its value picks one. What is varied takes the place of what is fixed."""
+    if error.line or not error.key:
+        return error.line
+    keys, wanted = list(keys_in(yaml.compose(content, yaml.CSafeLoader))), f".{error.key.lower()}."
+    whole = sorted((each for each in keys if each[0].endswith(wanted)), key=lambda each: each[0][:6] != ".vary.")
+    values = (node for _, _, own in whole for node in (own.value if isinstance(own, yaml.SequenceNode) else [own]))
+    spelt = str(error.value).replace(" ", "").lower()
+    places = [node for node in values if str(node.value).replace(" ", "").lower() == spelt]
+    places += [key for path, key, _ in (*whole, *keys[::-1]) if path.endswith(wanted) or wanted.startswith(path)]
+    return int(places[0].start_mark.line + 1) if places else None
 
 
 def _check_depth(content: bytes, what: str, most_depth: int) -> None:
@@ -55,13 +77,13 @@ def _check_depth(content: bytes, what: str, most_depth: int) -> None:
             raise BadInput(f"{what} may nest at most {most_depth} levels deep")
 
 
-def _syntax_message(error: yaml.MarkedYAMLError, content: bytes) -> str:
+def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> BadInput:
     line = error.problem_mark.line if error.problem_mark else 0
     text = b"".join(content.splitlines()[line : line + 1])
     hint = next((f" {advice}." for pattern, advice in HINTS if re.search(pattern, text)), "")
     if b"\xc2\xa0" in content:
         hint += " The file holds no-break spaces, as text from a web page does: make them plain spaces."
-    return f"line {line + 1} is not valid YAML: {error.problem}.{hint}"
+    return BadInput(f"line {line + 1} is not valid YAML: {error.problem}.{hint}", line=line + 1)
 
 
 class _Converter:
@@ -80,7 +102,7 @@ class _Converter:
             return None
         self._count(node.value)
         if "\0" in node.value:
-            raise BadInput(f"{path}: a value cannot hold a NUL character")
+            raise BadInput("a value cannot hold a NUL character", path, line=node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode) and not node.style:
             if INTEGER.fullmatch(node.value):
                 return int(node.value)
@@ -100,14 +122,14 @@ class _Converter:
         for key_node, value_node in node.value:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
-                raise BadInput(f"line {line}: a key must be a word. Put text with braces in quotes")
+                raise BadInput(f"line {line}: a key must be a word. Put text with braces in quotes", line=line)
             self._count(key := key_node.value.strip())
             where = f"{path}.{key}".lstrip(".")
             value = self.convert(value_node, where, depth + 1)
             if key_node.tag == MERGE and isinstance(value, dict):
                 merged.update(value)
             elif key in own:
-                raise BadInput(f"line {line}: duplicate key {where}")
+                raise BadInput(f"line {line}: duplicate key {where}", line=line)
             else:
                 own[key] = value
         return {**merged, **own}

@@ -1,7 +1,6 @@
 """What the goal asks of each workload."""
 
-from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import unknown
+from pgdyno.errors import BadInput, unknown
 from pgdyno.model import rates
 from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal
@@ -14,15 +13,9 @@ def serving(goal: Goal, workload: WorkloadSpec) -> WorkloadSpec:
     for name in (goal.objective, *goal.limits) if "inputs" not in workload else ():
         if (own := script_of(name)) and own[0] not in names:
             problem = unknown("script", own[0], names) if names else "no script has a name"
-            raise BadInput(f"{'objective' if name == goal.objective else f'limits.{name}'}: {problem}")
+            raise BadInput(problem, "objective" if name == goal.objective else f"limits.{name}")
     if goal.objective != rates.MAX_RATE:
         return workload
-    if "rate" not in workload:
-        raise BadInput(f"objective: max_rate needs pgbench, since {workload['tool']} cannot be given a rate")
-    if workload["rate"]:
-        raise BadInput("workload.rate: leave this out, since the objective max_rate looks for the rate")
-    if not workload["duration_s"]:
-        raise BadInput("workload.duration: the objective max_rate needs this, and not workload.transactions")
     if not any(name.endswith("_ms") for name in rates.held_limits(goal)):
-        raise BadInput("limits: the objective max_rate needs a limit on a latency, such as {p99_ms: 50}")
+        raise BadInput("the objective max_rate needs a limit on a latency, such as {p99_ms: 50}", "limits")
     return workload | {"rate_limits": rates.held_limits(goal)}

@@ -1,6 +1,7 @@
 """The `engines` section and the three engines that need no definition."""
 
 import base64
+import contextlib
 import os
 import re
 import subprocess
@@ -10,8 +11,18 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from pgdyno import paths
-from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import Schema, Words, lower_keys, read_file, unknown, validate
+from pgdyno.errors import BadInput, NotOffered, unknown
+from pgdyno.inputs.validation import (
+    CommaList,
+    File,
+    Offered,
+    Schema,
+    Scope,
+    lower_keys,
+    read_file,
+    scoped,
+    validate,
+)
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import passwords
 from pgdyno_agent.formats.spec import EngineSpec, PatchSpec, SourceSpec
@@ -22,47 +33,76 @@ MAX_ENGINES, MAX_PATCHES, MAX_PATCH_BYTES, MAX_SERIES_BYTES = 100, 1000, 8 << 20
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
+# Flags that cannot name a program or a file.
+PLAIN_FLAG = re.compile(
+    r"--(enable|disable|with|without)-[\w-]+(=[\w,-]+)?"
+    r"|C(PP|XX)?FLAGS=( *-(O\w*|g\w*|[DU]\w+(=\w+)?|m[\w=.+-]+|f(no-)?omit-frame-pointer)(?= |$))*",
+    re.ASCII,
+)
+
+
+def _repository(scope: Scope, name: str, key: str) -> str:
+    """What is not a directory is taken for a URL."""
+    with contextlib.suppress(NotOffered):
+        if os.path.isdir(clone := scope.path(name, key)):
+            return os.path.realpath(clone)
+    return scope.word(name, key)
+
+
+Patches = Annotated[
+    Path, scoped(lambda scope, name, key: paths.patch_series() if name == "pgdyno" else scope.path(name, key))
+]
+Flag = Annotated[str, scoped(lambda scope, flag, key: flag if PLAIN_FLAG.fullmatch(flag) else scope.word(flag, key))]
+
+
 class Definition(Schema):
-    tarball: str | None = None
-    url: str | None = Field(None, pattern=r"^https?://")
+    tarball: File | None = None
+    url: Offered | None = Field(None, pattern=r"^https?://")
     sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
-    folder: str | None = None
-    git: str | None = None
+    folder: File | None = None
+    git: Annotated[str, scoped(_repository)] | None = None
     ref: str | None = None
-    bindir: str | None = None
-    patches: Words = []
-    configure: Annotated[list[str], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)] = []
+    bindir: File | None = None
+    patches: Annotated[list[Patches], CommaList] = Field([], max_length=MAX_PATCHES)
+    configure: Annotated[list[Flag], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)] = []
 
 
-def definitions(section: object) -> dict[str, Definition]:
+def definitions(section: object, scope: Scope) -> dict[str, Definition]:
     """A name is found in any letter case, and is shown as it was defined."""
     own = section if lower_keys(section, "engines") and isinstance(section, dict) else {}
     if len(own) > MAX_ENGINES:
-        raise BadInput(f"engines: there are {len(own):,}, and the limit is {MAX_ENGINES}")
+        raise BadInput(f"there are {len(own):,}, and the limit is {MAX_ENGINES}", "engines")
     for name in own:
         if name.lower() in BUILT_IN or not re.fullmatch(r"\w[\w.+-]{0,59}", name, re.ASCII):
-            raise BadInput(f"engines.{name}: use letters, digits, '.', '_' and '-', and not {', '.join(BUILT_IN)}")
+            raise BadInput(f"use letters, digits, '.', '_' and '-', and not {', '.join(BUILT_IN)}", f"engines.{name}")
     return {
-        name: validate(Definition, lower_keys(fields, f"engines.{name}"), f"engines.{name}.")
+        name: validate(Definition, lower_keys(fields, f"engines.{name}"), f"engines.{name}.", scope)
         for name, fields in {**BUILT_IN, **own}.items()
     }
 
 
 def known_name(name: object, defined: dict[str, Definition]) -> str:
     if not (found := [each for each in defined if each.lower() == str(name).lower()]):
-        raise BadInput(f"engine: {unknown('engine', str(name), defined)}")
+        raise BadInput(f"{unknown('engine', str(name), defined)}", "engine")
     return found[0]
 
 
-def resolve(name: str, definition: Definition, folder: Path) -> EngineSpec:
+def built_in(name: str) -> EngineSpec:
+    defined = definitions(None, Scope(Path()))
+    return resolve(known := known_name(name, defined), defined[known])
+
+
+def resolve(name: str, definition: Definition) -> EngineSpec:
     """Patches are read and refs are pinned now, so that a later edit cannot change an experiment."""
     key = f"engines.{name}"
-    source = SourceSpec(kind="installed", bindir=None) if name == "system" else _source(key, definition, folder)
+    source = SourceSpec(kind="installed", bindir=None) if name == "system" else _source(key, definition)
     if source["kind"] == "installed" and (definition.patches or definition.configure):
-        raise BadInput(f"{key}: an installed engine takes no patches or configure flags")
-    files = [file for entry in definition.patches[: MAX_PATCHES + 1] for file in patch_files(key, entry, folder)]
+        raise BadInput("an installed engine takes no patches or configure flags", key)
+    files = [file for entry in definition.patches for file in _patch_files(key, entry)]
     if len(files) > MAX_PATCHES or sum(map(os.path.getsize, filter(os.path.isfile, files))) > MAX_SERIES_BYTES:
-        raise BadInput(f"{key}.patches: the limit is {MAX_PATCHES:,} patches, with {MAX_SERIES_BYTES >> 20} MB in all")
+        raise BadInput(
+            f"the limit is {MAX_PATCHES:,} patches, with {MAX_SERIES_BYTES >> 20} MB in all", f"{key}.patches"
+        )
     patches: list[PatchSpec] = [
         {
             "name": file.name,
@@ -73,58 +113,53 @@ def resolve(name: str, definition: Definition, folder: Path) -> EngineSpec:
     return {"name": name, "source": source, "patches": patches, "configure": definition.configure, "settings": {}}
 
 
-def local(path: str, folder: Path) -> Path:
-    return Path(os.path.realpath(folder / os.path.expanduser(path)))
-
-
-def patch_files(key: str, entry: str, folder: Path) -> list[Path]:
-    path = paths.patch_series() if entry == "pgdyno" else local(entry, folder)
+def _patch_files(key: str, path: Path) -> list[Path]:
     files = sorted([*path.glob("*.patch"), *path.glob("*.diff")]) if os.path.isdir(path) else [path]
     if not files:
-        raise BadInput(f"{key}.patches: {path} holds no .patch or .diff file")
+        raise BadInput(f"{path} holds no .patch or .diff file", f"{key}.patches")
     return files
 
 
-def _source(key: str, definition: Definition, folder: Path) -> SourceSpec:
+def _source(key: str, definition: Definition) -> SourceSpec:
     given = [name for name in SOURCES if getattr(definition, name)]
     if len(given) > 1:
-        raise BadInput(f"{key}: give only one of {' and '.join(given)}")
+        raise BadInput(f"give only one of {' and '.join(given)}", key)
     if definition.ref and not definition.git:
-        raise BadInput(f"{key}.ref: needs {key}.git")
+        raise BadInput(f"needs {key}.git", f"{key}.ref")
     if passwords.is_in(definition.git or definition.url or ""):
         raise BadInput(
-            f"{key}.{given[0]}: the address has a password or a token, which process lists, bundles and reports would "
-            "show. Use an SSH key or git's credential helper, or a local clone or tarball"
+            "the address has a password or a token, which process lists, bundles and reports would "
+            "show. Use an SSH key or git's credential helper, or a local clone or tarball",
+            f"{key}.{given[0]}",
         )
     sha256 = definition.sha256.lower() if definition.sha256 else None
     if definition.bindir:
-        return {"kind": "installed", "bindir": os.path.join(folder, definition.bindir)}
+        return {"kind": "installed", "bindir": str(definition.bindir)}
     if definition.url:
         if not sha256:
-            raise BadInput(f"{key}.url: needs {key}.sha256, to check the download")
+            raise BadInput(f"needs {key}.sha256, to check the download", f"{key}.url")
         return {"kind": "url", "url": definition.url, "sha256": sha256}
     if definition.git:
-        clone = local(definition.git, folder)
-        repository, ref = str(clone) if os.path.isdir(clone) else definition.git, definition.ref or "HEAD"
+        repository, ref = definition.git, definition.ref or "HEAD"
         return {"kind": "git", "git": repository, "ref": ref, "commit": _pin(key, repository, ref)}
     if definition.folder:
-        if not os.path.isfile((tree := local(definition.folder, folder)) / "configure"):
-            raise BadInput(f"{key}.folder: {tree} is not PostgreSQL's source: it has no configure script")
+        if not os.path.isfile((tree := Path(os.path.realpath(definition.folder))) / "configure"):
+            raise BadInput(f"{tree} is not PostgreSQL's source: it has no configure script", f"{key}.folder")
         return {"kind": "folder", "path": str(tree)}
     if definition.tarball:
-        key, tarball = f"{key}.tarball", local(definition.tarball, folder)
+        key, tarball = f"{key}.tarball", definition.tarball
     elif os.environ.get("PGDYNO_SOURCE"):
-        key, tarball = "PGDYNO_SOURCE", local(os.environ["PGDYNO_SOURCE"], Path.cwd())
+        key, tarball = "PGDYNO_SOURCE", Path(os.environ["PGDYNO_SOURCE"]).expanduser()
     else:
         return {"kind": "release"}
     if not os.path.isfile(tarball):
-        raise BadInput(f"{key}: there is no file {tarball}")
-    return {"kind": "tarball", "path": str(tarball), "sha256": sha256}
+        raise BadInput(f"there is no file {tarball}", key)
+    return {"kind": "tarball", "path": os.path.realpath(tarball), "sha256": sha256}
 
 
 def _pin(key: str, repository: str, ref: str) -> str:
     if re.search(r"\.\.|[*?[]|^\^|\^[@!-]", ref):
-        raise BadInput(f"{key}.ref: {ref[:100]} is a range or a pattern. Give one branch, tag or commit")
+        raise BadInput(f"{ref[:100]} is a range or a pattern. Give one branch, tag or commit", f"{key}.ref")
     if os.path.isdir(repository):
         command = ["git", "-C", repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"]
     elif COMMIT.fullmatch(ref):
@@ -136,7 +171,7 @@ def _pin(key: str, repository: str, ref: str) -> str:
         environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
         result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise BadInput(f"{key}.git: cannot run git: {error}") from None
+        raise BadInput(f"cannot run git: {error}", f"{key}.git") from None
     # ls-remote also lists every ref that only ends in this one. Git itself prefers a tag to a branch.
     listed = {name: commit for commit, _, name in (line.partition("\t") for line in result.stdout.splitlines())}
     names = [f"{place}{ref}{peeled}" for place in ("", "refs/", "refs/tags/", "refs/heads/") for peeled in ("^{}", "")]

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, about, unknown, unknown_key
 from pgdyno.inputs.spreadsheet import number
-from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, unknown, validate
+from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, validate
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import OF_ONE_QUESTION, Experiment, Goal, Json
 from pgdyno.model.risks import RISKS
@@ -33,7 +33,7 @@ def _unknown_metric(word: str) -> str:
     return f"{unknown('metric', word, METRICS)} (of {', '.join(METRICS)})"
 
 
-def _metric(value: object) -> str:
+def metric_named(value: object) -> str:
     if (name := str(value).strip().lower()) not in METRICS:
         raise ValueError(_unknown_metric(name[:100]))
     return name
@@ -49,8 +49,8 @@ def _as_typed(value: object, unit: str = "%") -> object:
 
 
 class GoalKeys(Schema):
-    objective: Annotated[str, BeforeValidator(_metric)] = "tps"
-    min_gain_pct: Annotated[float, BeforeValidator(lambda value: _as_typed(value))] = Field(3, ge=0, le=10_000)
+    objective: Annotated[str, BeforeValidator(metric_named)] = "tps"
+    min_gain_pct: Annotated[float, BeforeValidator(lambda value: _as_typed(value))] = Field(3.0, ge=0, le=10_000)
     accept_risks: Annotated[list[Annotated[str, one_of("risk", RISKS)]], CommaList] = []
     stock_only: bool = False
 
@@ -64,7 +64,7 @@ def resolve(fields: Json) -> Goal:
     limits = {}
     for name, limit in _by_metric(lower_keys(fields.get("limits"), "limits")).items():
         if name not in METRICS:
-            raise BadInput(f"limits: {_unknown_metric(name)}")
+            raise BadInput(_unknown_metric(name), f"limits.{name}")
         limits[name] = _bounds(METRICS[name], limit)
     return Goal(keys.objective, keys.min_gain_pct, limits, keys.accept_risks, keys.stock_only)
 
@@ -82,12 +82,20 @@ def _by_metric(limits: Json) -> Json:
 
 
 def override(goal: Goal, fields: Json | None) -> Goal:
-    """A stored goal, with some of its keys given anew in the matrix's syntax, or those of one question."""
+    """A stored goal, with some of its keys given anew in the matrix's syntax, or those of one question.
+
+    `more_limits` and `more_risks` add to its own.
+    """
     given = {key: value for key, value in (fields or {}).items() if value is not None}
     baseline = _choices(given.pop("baseline")) if "baseline" in given else goal.baseline
-    where, pooled = list(given.pop("where", goal.where)), bool(given.pop("pooled", goal.pooled))
+    where, pooled = given.pop("where", goal.where), bool(given.pop("pooled", goal.pooled))
+    where = [f"{key}={value}" for key, value in where.items()] if isinstance(where, Mapping) else list(where)
+    if limits := given.pop("more_limits", None):
+        given["limits"] = given.get("limits", goal.limits) | limits
+    if risks := given.pop("more_risks", None):
+        given["accept_risks"] = ",".join([*goal.accept_risks, *risks])
     for key in given.keys() - KEYS:
-        raise BadInput(unknown("key", key, (*KEYS, *OF_ONE_QUESTION)))
+        raise unknown_key(key, (*KEYS, *OF_ONE_QUESTION))
     aim = resolve(dataclasses.asdict(goal) | given) if given else goal
     return dataclasses.replace(aim, baseline=baseline, where=where, pooled=pooled)
 
@@ -104,9 +112,11 @@ def _choices(given: Mapping[str, object] | Sequence[str]) -> dict[str, str]:
     for text in [given] if isinstance(given, str) else given:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
-            raise BadInput(f"baseline: expected KEY=VALUE, such as wal_buffers=4MB or variant=base, not {text[:100]!r}")
+            raise BadInput(
+                f"expected KEY=VALUE, such as wal_buffers=4MB or variant=base, not {text[:100]!r}", "baseline"
+            )
         if choices.setdefault(key.lower(), value) != value:
-            raise BadInput(f"baseline: {key[:100]} has two values")
+            raise BadInput(f"{key[:100]} has two values", "baseline")
     return choices
 
 
@@ -125,12 +135,10 @@ def _bounds(metric: Metric, limit: object) -> dict[str, float]:
     resolved = {}
     for side, value in bounds.items():
         if side not in ("min", "max"):
-            raise BadInput(unknown("key", f"{key}.{side}", (f"{key}.min", f"{key}.max")))
-        try:
+            raise unknown_key(f"{key}.{side}", (f"{key}.min", f"{key}.max"))
+        with about(key):
             typed = _as_typed(value, metric.unit)
             resolved[side] = in_units(typed, units, unit, unit) if units else _plain(typed)
-        except ValueError as error:
-            raise BadInput(f"{key}: {error}") from None
     if not resolved or not 0 <= resolved.get("min", 0) <= resolved.get("max", 1e300) <= 1e300:
-        raise BadInput(f"{key}: give a min, a max or both, with 0 <= min <= max")
+        raise BadInput("give a min, a max or both, with 0 <= min <= max", key)
     return resolved

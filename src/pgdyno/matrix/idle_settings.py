@@ -1,37 +1,13 @@
 """Refuses a matrix that varies a setting which can have no effect, since all its sides would be the same server."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from pgdyno.errors import BadInput
-from pgdyno.model.settings import is_minimal, is_off
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.catalogue import default_of
+from pgdyno.settings.notes import IDLE_WHILE, OF_STANDBYS
+from pgdyno.settings.spellings import is_off, meaning
 from pgdyno_agent.formats.spec import EngineSpec, TrialSpec
-
-
-class Rule(NamedTuple):
-    """Settings with these `names` do nothing while `setting`, which is otherwise at its `default`, `is_idle`."""
-
-    names: str
-    setting: str
-    default: str
-    is_idle: Callable[[str], bool] = is_off
-
-
-RULES = (
-    Rule("jit_.*", "jit", "on"),
-    Rule("geqo_.*", "geqo", "on"),
-    Rule("commit_siblings", "commit_delay", "0"),
-    Rule("commit_delay|commit_siblings|wal_sync_method", "fsync", "on"),
-    Rule("io_workers", "io_method", "worker", lambda value: value.lower() != "worker"),
-    Rule("wal_skip_threshold", "wal_level", "replica", lambda value: not is_minimal(value)),
-    Rule("autovacuum_(naptime|(vacuum|analyze)_.*(threshold|scale_factor))", "autovacuum", "on"),
-    Rule("bgwriter_lru_multiplier", "bgwriter_lru_maxpages", "100"),
-    Rule("parallel_(setup|tuple)_cost", "max_parallel_workers_per_gather", "2"),
-    Rule("huge_page_size", "huge_pages", "try"),
-)
-OF_STANDBYS = re.compile(r"hot_standby.*|max_standby_.*|wal_(receiver|sender)_.*")
 
 
 def varied_in(compared: list[TrialSpec]) -> list[str]:
@@ -44,7 +20,7 @@ def refuse(compared: list[TrialSpec], engines: Mapping[str, EngineSpec]) -> None
     for name in varied_in(compared):
         reasons = [_why_idle(name, each, engines[each["engine"]]) for each in compared]
         if all(reasons):
-            raise BadInput(f"settings.{name}: varying this can have no effect, since {reasons[0]}")
+            raise BadInput(f"varying this can have no effect, since {reasons[0]}", f"settings.{name}")
 
 
 def _why_idle(name: str, trial: TrialSpec, engine: EngineSpec) -> str | None:
@@ -57,7 +33,8 @@ def _why_idle(name: str, trial: TrialSpec, engine: EngineSpec) -> str | None:
     waits = name == "synchronous_commit" and meaning("settings.synchronous_commit", settings.get(name, "on")) != 0
     if waits or OF_STANDBYS.fullmatch(name):
         return "the lab's servers have no standby"
-    for rule in RULES:
-        if re.fullmatch(rule.names, name) and rule.is_idle(value := settings.get(rule.setting, rule.default)):
-            return f"{rule.setting} is {value}"
+    for names, other, idle in IDLE_WHILE:
+        value = settings.get(other, default_of(other))
+        if re.fullmatch(names, name) and re.fullmatch(idle, "off" if is_off(value) else value.lower()):
+            return f"{other} is {value}"
     return None

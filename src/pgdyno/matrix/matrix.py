@@ -5,14 +5,13 @@ import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, unknown_key
 from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import CommaList, Schema, Seconds, lower_keys, one_of, unknown, validate
+from pgdyno.inputs.validation import CommaList, Schema, Scope, Seconds, lower_keys, one_of, validate
 from pgdyno.matrix import database, engines, goal, settings, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.matrix.tuning import Tune
@@ -82,16 +81,11 @@ class Matrix:
     fixed: Json
     vary: dict[str, list[Value]]
     variants: dict[str, Json]
-    folder: Path
-    tune: Tune
+    scope: Scope
+    tune: Tune | None
     auto_repeats: bool = False
     lab_settings: dict[str, str] = field(default_factory=dict)
     own_database: database.Database | None = None
-    has_tune: bool = False
-
-    def levels(self, key: str, default: object) -> list[object]:
-        """Every value that a key of the workload takes."""
-        return [*self.vary[key]] if key in self.vary else [self.fixed.get(key, default)]
 
     def combinations(self) -> Iterator[Factors]:
         """The baseline comes first."""
@@ -104,42 +98,39 @@ class Matrix:
         return {**self.fixed, **variant, **{key: factors[key] for key in self.vary}}
 
 
-def parse(content: bytes, folder: Path, searching: bool = False) -> Matrix:
-    """Files that the matrix names are looked for in `folder`. A search does not run every combination."""
+def parse(content: bytes, scope: Scope, tune: bool | Json | None = None) -> Matrix:
+    """`tune` overrides whether it is a search, or keys of that section too."""
     top = lower_keys(yaml_text.parse(content), "matrix")
-    lab_settings, own_database = _lab_settings(top), database.take_from(top)
+    lab_settings, own_database = _lab_settings(top), database.take_from(top, scope)
     for key in top:
         if key not in TOP_KEYS and not section_of(key):
-            raise BadInput(unknown("key", key, (*TOP_KEYS, *KNOWN_KEYS)))
+            raise unknown_key(key, (*TOP_KEYS, *KNOWN_KEYS))
     header, auto_repeats = _header(top)
     fixed = _flatten({key: top[key] for key in top if section_of(key) or key in (*SECTIONS, "engine")}, "")
     vary = {key: _levels(key, values) for key, values in _flatten(top.get("vary"), "vary.").items()}
     if not any(map(is_given, (*fixed, *vary))):
-        raise BadInput("workload: is required")
+        raise BadInput("is required", "workload")
     variants = _variants(top["variants"], vary) if "variants" in top else {}
     trials = math.prod(map(len, vary.values())) * max(1, len(variants)) * header.repeats
-    if (header.repeats if searching else trials) > MAX_TRIALS:
+    is_search = "tune" in top if tune is None else tune is not False
+    if (header.repeats if is_search else trials) > MAX_TRIALS:
         raise BadInput(f"vary and repeats make {trials:,} trials, and the limit is {MAX_TRIALS:,}")
-    own_engines, tune = (
-        engines.definitions(top.get("engines")),
-        validate(Tune, lower_keys(top.get("tune"), "tune"), "tune."),
-    )
+    search = lower_keys(top.get("tune"), "tune") | (tune if isinstance(tune, dict) else {})
     for key in keyed("settings", lab_settings).keys() & {*fixed, *vary, *itertools.chain(*variants.values())}:
-        raise BadInput(f"lab_{key}: this is also a choice, as {key}; keep one of the two")
+        raise BadInput(f"this is also a choice, as {key}; keep one of the two", f"lab_{key}")
     top.setdefault("objective", workload.usual_objective(fixed, vary))
     return Matrix(
         header,
         goal.resolve(top),
-        own_engines,
+        engines.definitions(top.get("engines"), scope),
         fixed,
         vary,
         variants,
-        folder,
-        tune,
+        scope,
+        validate(Tune, search, "tune.", scope) if is_search else None,
         auto_repeats,
         lab_settings,
         own_database,
-        "tune" in top,
     )
 
 
@@ -147,9 +138,9 @@ def _header(top: Json) -> tuple[Header, bool]:
     fields, repeats = {key: top[key] for key in Header.model_fields if key in top}, top.get("repeats")
     is_auto = str(repeats).strip().lower() == "auto"
     if isinstance(repeats, str) and repeats.strip().isalpha() and not is_auto:
-        raise BadInput(f"repeats: expected a whole number or auto, not {repeats[:60]!r}")
+        raise BadInput(f"expected a whole number or auto, not {repeats[:60]!r}", "repeats")
     if "budget" in fields and not is_auto:
-        raise BadInput("budget: that takes `repeats: auto`, since a number of repeats is always run in full")
+        raise BadInput("that takes `repeats: auto`, since a number of repeats is always run in full", "budget")
     return validate(Header, fields | {"repeats": FIRST_AUTO_REPEATS} if is_auto else fields), is_auto
 
 
@@ -158,12 +149,13 @@ def _lab_settings(top: Json) -> dict[str, str]:
     fields = lower_keys(top.pop("lab_settings", None), "lab_settings")
     for key in [key for key in top if key.startswith("lab_settings.")]:
         if (name := key.partition(".")[2]) in fields:
-            raise BadInput(f"duplicate key {key}")
+            raise BadInput("duplicate key", key)
         fields[name] = top.pop(key)
     try:
-        return settings.resolve(fields)
+        return settings.resolve(fields, may_vary=False)
     except BadInput as error:
-        raise BadInput(f"lab_{str(error).partition('. To try several')[0]}") from None
+        error.key = f"lab_{error.key}"
+        raise
 
 
 def _flatten(mapping: object, where: str) -> Json:
@@ -173,47 +165,49 @@ def _flatten(mapping: object, where: str) -> Json:
         entries = keyed(key, lower_keys(value, where + key)) if key in SECTIONS else {key: value}
         for name, entry in entries.items():
             if name in flat:
-                raise BadInput(f"duplicate key {where}{name}")
+                raise BadInput("duplicate key", where + name)
             if name.partition(".")[0] == "database":
-                raise BadInput(f"{where}{name}: a matrix has one database; write a matrix for each")
+                raise BadInput("a matrix has one database; write a matrix for each", f"{where}{name}")
             if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel"):
                 valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
                 suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]
                 options = KNOWN_KEYS if section_of(name) else suffixed or valid
-                raise BadInput(f"{where.rstrip('.')}{': ' if where else ''}{unknown('key', name, options)}")
+                raise unknown_key(name, options, where)
             flat[name] = entry
             if len(flat) > MAX_KEYS:
-                raise BadInput(f"{where}{name}: a matrix, its vary and each variant have a limit of {MAX_KEYS:,} keys")
+                raise BadInput(
+                    f"a matrix, its vary and each variant have a limit of {MAX_KEYS:,} keys", f"{where}{name}"
+                )
     return flat
 
 
 def _levels(key: str, values: object) -> list[Value]:
     if values is None or values == []:
-        raise BadInput(f"vary.{key}: the list is empty; give at least one value")
+        raise BadInput("the list is empty; give at least one value", f"vary.{key}")
     if not isinstance(values, list):
-        raise BadInput(f"vary.{key}: expected a list such as [a, b], not {str(values)[:60]!r}")
+        raise BadInput(f"expected a list such as [a, b], not {str(values)[:60]!r}", f"vary.{key}")
     levels: dict[str, Value] = {}
     for value in values:
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, Value) for part in parts):
-            raise BadInput(f"vary.{key}: each value must be a number, a word or a list of words")
+            raise BadInput("each value must be a number, a word or a list of words", f"vary.{key}")
         level = ",".join(map(str, parts)) if isinstance(value, list) else value
         if str(level) in levels:
-            raise BadInput(f"vary.{key}: {level} is listed twice. For more trials, raise repeats")
+            raise BadInput(f"{level} is listed twice. For more trials, raise repeats", f"vary.{key}")
         levels[str(level)] = level
     return list(levels.values())
 
 
 def _variants(section: object, vary: Json) -> dict[str, Json]:
     if not isinstance(section, dict) or not section:
-        raise BadInput("variants: expected names, each with its choices, such as {base: {engine: stock}}")
+        raise BadInput("expected names, each with its choices, such as {base: {engine: stock}}", "variants")
     variants = {name: _flatten(choices, f"variants.{name}.") for name, choices in section.items()}
     for name, choices in variants.items():
         if not (0 < len(name) <= 100 and _is_one_line(name)):
-            raise BadInput(f"variants: {name[:100]!r} cannot be a name: use up to 100 printable characters")
+            raise BadInput(f"{name[:100]!r} cannot be a name: use up to 100 printable characters", "variants")
         for key in choices:
             if is_given(key):
-                raise BadInput(f"variants.{name}.{key}: the workload is a condition, not a choice; put it under vary")
+                raise BadInput("the workload is a condition, not a choice; put it under vary", f"variants.{name}.{key}")
             if key in vary:
-                raise BadInput(f"variants.{name}.{key}: this key is also under vary; keep one of the two")
+                raise BadInput("this key is also under vary; keep one of the two", f"variants.{name}.{key}")
     return variants

@@ -11,7 +11,7 @@ import cachetools
 from pgdyno.errors import BadInput
 from pgdyno.matrix import aims, database, engines, idle_settings, pairing, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
-from pgdyno.model import rates, turns
+from pgdyno.model import turns
 from pgdyno.model.conditions import ConditionKey
 from pgdyno.model.factors import Factors, by_section, within
 from pgdyno.model.plans import Plan
@@ -29,12 +29,12 @@ from pgdyno_agent.formats.spec import (
     TrialSpec,
     WorkloadSpec,
 )
+from pgdyno_agent.trial import life_cycle
 
 PLAN_FORMAT = 1
 MAX_PLAN_BYTES = 64 << 20
 LAB_SECONDS = 5
 SHARED_SECONDS = 3  # Of those, what trials that take turns spend only once.
-USUAL_BUDGET = 20  # In repeats.
 COPY_BYTES_PER_S = 300 << 20
 COUNTED_DEADLINE_S = 12 * 3600
 PREPARE_DEADLINE_S = 3600
@@ -77,6 +77,7 @@ def make_plan(matrix: Matrix) -> Plan:
     plan: Plan = {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,
+        "kind": "grid",
         "experiment": experiment,
         "expected_s": round(sum(trial["expected_s"] for trial in trials)),
         "needs": needs_of(engine_specs, combinations),
@@ -90,9 +91,6 @@ def make_plan(matrix: Matrix) -> Plan:
     if resolver.database:
         logs = {each["key"]: each for spec in combinations for each in spec["workload"].get("inputs", [])}
         plan["inputs"], plan["needs"] = [*resolver.database["inputs"], *logs.values()], [*plan["needs"], "database"]
-    if matrix.auto_repeats:
-        plan["budget_s"] = matrix.header.budget or round(USUAL_BUDGET * plan["expected_s"] / matrix.header.repeats)
-        plan["expected_s"] = max(plan["expected_s"], plan["budget_s"])
     return plan
 
 
@@ -110,40 +108,44 @@ class _Resolver:
         self._idle_storage_keys: list[set[str]] = []
         self.database: DatabaseSpec | None = None
         if matrix.own_database:
-            self.database, self._database_bytes = database.resolve(matrix.own_database, matrix.folder)
+            self.database, self._database_bytes = database.resolve(matrix.own_database)
         self._workload = _once(self._resolve_workload)
         self._settings = _once(settings.resolve)
         self._storage = _once(storage.resolve)
         self._kernel = _once(storage.resolve_kernel)
 
     def _resolve_workload(self, fields: Json) -> WorkloadSpec:
-        load = workload.resolve(fields, self.matrix.folder)
+        load = workload.resolve(fields, self.matrix.scope)
         tool = TOOLS[load["tool"]]
         if self.database:
             load = tool.on_own_database(load, fields)
             for log in load.get("inputs", []):
                 log["likely"], log["as_logged"] = self.database["name"], not self.database["user"]
         elif not tool.data_keys:
-            raise BadInput(f"database: {load['tool']} has no tables of its own, so give the dump that goes with it")
-        if self.matrix.header.crash_test and not tool.data_keys:
-            raise BadInput(f"crash_test: that runs the load a second time, which {load['tool']} cannot do")
+            raise BadInput(f"{load['tool']} has no tables of its own, so give the dump that goes with it", "database")
         return aims.serving(self.matrix.goal, load)
 
     def combination(self, number: int, factors: Factors) -> TrialSpec:
         """The baseline comes first. The key, the repeat and the block are given in the running order."""
-        header, values = self.matrix.header, self.matrix.values(factors)
-        sections = by_section(values)
+        values = self.matrix.values(factors)
+        try:
+            return self._spec(number, factors, values)
+        except BadInput as error:
+            error.value = values.get(str(error.key), error.value)
+            raise
+
+    def _spec(self, number: int, factors: Factors, values: Json) -> TrialSpec:
+        header, sections = self.matrix.header, by_section(values)
         load, asked = self._workload(sections["workload"]), self._settings(sections["settings"])
         volumes, kernel = self._storage(sections["storage"]), self._kernel(sections["kernel"])
         engine = engines.known_name(values.get("engine", "patched"), self.matrix.engines)
         self._baseline_engine = self._baseline_engine or engine
         if (idle := storage.idle_keys(sections["storage"], volumes)) not in self._idle_storage_keys:
             self._idle_storage_keys.append(idle)
-        dataset, load_s = self._dataset(load, engine, volumes), workload.expected_seconds(load)
+        dataset, load_s = self._dataset(load, engine, volumes), TOOLS[load["tool"]].expected_seconds(load)
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
-        loads = rates.LOADS_IN_A_TRIAL if "rate_limits" in load else 1
         spec: TrialSpec = {
             "key": "",
             "repeat": 0,
@@ -158,11 +160,14 @@ class _Resolver:
             "dataset": dataset["key"],
             "crash": {"wait_s": crash_wait_s} if header.crash_test else None,
             "deadline_s": header.deadline or _usual_deadline_s(load, load_s),
-            "expected_s": load_s * loads + crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
+            "expected_s": crash_s + LAB_SECONDS + dataset["expected_bytes"] / COPY_BYTES_PER_S,
             "experiment": self.experiment,
             # One pgbench for all, or a difference between clients would pass for one between servers.
             "client_engine": self._baseline_engine,
         }
+        if found := life_cycle.obstacle(spec):
+            raise BadInput(found[1], found[0])
+        spec["expected_s"] += load_s * life_cycle.load_of(spec).lengths
         if header.collect:
             spec["collect"] = sorted(set(header.collect))
         if self.database:
@@ -209,7 +214,7 @@ def _timed(matrix: Matrix, compared: list[TrialSpec], data_bytes: dict[str, int]
         could = len(compared) > 1 and not pairing.obstacle(compared)
         return [each | {"could_take_turns": True} for each in compared] if could else compared
     if obstacle := pairing.obstacle(compared) or turns.against_goal(matrix.goal):
-        raise BadInput(f"paired: {obstacle}. Leave paired out to run the trials one after another")
+        raise BadInput(f"{obstacle}. Leave paired out to run the trials one after another", "paired")
     saved_s = SHARED_SECONDS * (1 - 1 / len(compared))
     return [each | {"expected_s": each["expected_s"] - saved_s} for each in pairing.taking_turns(compared, data_bytes)]
 
@@ -241,7 +246,7 @@ def _engines(matrix: Matrix, combinations: list[TrialSpec], size: PlanSize) -> l
         for name, value in combination["settings"].items():
             values.setdefault(name, {})[value] = None
     return [
-        size.add(engines.resolve(name, matrix.engines[name], matrix.folder))
+        size.add(engines.resolve(name, matrix.engines[name]))
         | {"settings": {setting: list(each) for setting, each in values.items()}}
         for name, values in wanted.items()
     ]

@@ -2,7 +2,6 @@
 
 import itertools
 import uuid
-from pathlib import Path
 
 from pgdyno.errors import BadInput
 from pgdyno.matrix import engines, storage
@@ -20,8 +19,7 @@ def make_probe_plan(vary: dict[str, list[str]], fixed: Json, engine: str, second
     combinations = list(itertools.islice(itertools.product(*vary.values()), MAX_PROBES + 1))
     if len(combinations) > MAX_PROBES:
         raise BadInput(f"that makes more than {MAX_PROBES} probes")
-    defined = engines.definitions(None)
-    name = engines.known_name(engine, defined)
+    engine_specs = [engines.built_in(engine)]
     experiment: ExperimentSpec = {"uid": uuid.uuid4().hex[:16], "name": "probe", "goal": {}}
     probes: list[TrialSpec] = []
     for number, values in enumerate(combinations):
@@ -39,15 +37,15 @@ def make_probe_plan(vary: dict[str, list[str]], fixed: Json, engine: str, second
                 "storage": resolved,
                 "kernel": {},
                 "crash": None,
-                "engine": name,
+                "engine": engine_specs[0]["name"],
                 "probe": {"seconds": seconds},
                 "expected_s": TESTS * seconds + 5.0,
             }
         )
-    engine_specs = [engines.resolve(name, defined[name], Path.cwd())]
     return {
         "format": PLAN_FORMAT,
         "name": "probe",
+        "kind": "probe",
         "experiment": experiment,
         "expected_s": sum(probe["expected_s"] for probe in probes),
         "needs": needs_of(engine_specs, probes),

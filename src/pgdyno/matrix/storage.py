@@ -5,19 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import (
-    BYTES,
-    Bytes,
-    CommaList,
-    Milliseconds,
-    Schema,
-    Words,
-    in_units,
-    one_of,
-    unknown,
-    validate,
-)
+from pgdyno.errors import BadInput, unknown
+from pgdyno.inputs.validation import BYTES, Bytes, CommaList, Milliseconds, Schema, Words, in_units, one_of, validate
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.spec import (
@@ -82,14 +71,16 @@ def resolve(fields: Json) -> StorageSpec:
     """One volume for the data, and one for the WAL and each tablespace that lives apart."""
     storage = validate(Storage, fields, "storage.")
     if storage.device == "none":
-        raise BadInput("storage.device: the data needs a place: directory, loop, emulated or a scratch device")
+        raise BadInput("the data needs a place: directory, loop, emulated or a scratch device", "storage.device")
     tablespaces = [device for device in storage.tablespaces if device != "none"]
     devices = {"data": storage.device, "wal": storage.wal_device}
     devices |= {f"tablespace{number}": device for number, device in enumerate(tablespaces, 1)}
     volumes = {role: _volume(storage, role, device) for role, device in devices.items() if device != "none"}
     scratch = [device for device in devices.values() if device not in ("none", "directory", *STAND_INS)]
     if len(scratch) != len(set(scratch)):
-        raise BadInput("storage: a scratch device can hold one volume. Leave wal_device out to keep WAL with the data")
+        raise BadInput(
+            "a scratch device can hold one volume. Leave wal_device out to keep WAL with the data", "storage"
+        )
     resolved = StorageSpec(
         volumes=volumes, tablespaces=len(tablespaces), stand_in=_stand_in(storage, set(devices.values()))
     )
@@ -106,7 +97,7 @@ def _volume(storage: Storage, role: str, device: str) -> VolumeSpec:
     if device in STAND_INS:
         if volume["write_cache"] != "unchanged":
             raise BadInput(
-                f"storage.write_cache: a {device} device has no cache to switch; that takes a scratch device"
+                f"a {device} device has no cache to switch; that takes a scratch device", "storage.write_cache"
             )
         volume |= {"size": int(storage.size) if storage.size else None, "sector_size": storage.sector_size}
     return volume | _emulation(storage) if device == "emulated" else volume
@@ -161,15 +152,15 @@ def refuse_idle(keys: set[str]) -> None:
     for key in sorted(keys):
         needed = "an emulated device" if key in EMULATION_KEYS else "a device that the lab sets up"
         place = "storage.wal_device" if key.startswith("wal_") else "storage.device"
-        raise BadInput(f"storage.{key}: would have no effect, because it applies to {needed}; see {place}")
+        raise BadInput(f"would have no effect, because it applies to {needed}; see {place}", f"storage.{key}")
 
 
 def resolve_kernel(fields: Json) -> dict[str, int]:
     for name in fields:
         if name not in WRITE_BACK_SYSCTLS:
-            raise BadInput(f"kernel: {unknown('sysctl', name, WRITE_BACK_SYSCTLS)}")
+            raise BadInput(f"{unknown('sysctl', name, WRITE_BACK_SYSCTLS)}", "kernel")
         if name.endswith("_bytes") and name.replace("_bytes", "_ratio") in fields:
-            raise BadInput(f"kernel.{name}: setting it clears {name.replace('_bytes', '_ratio')}; give only one")
+            raise BadInput(f"setting it clears {name.replace('_bytes', '_ratio')}; give only one", f"kernel.{name}")
     return {name: _sysctl_value(name, value) for name, value in fields.items()}
 
 
@@ -180,5 +171,5 @@ def _sysctl_value(name: str, value: object) -> int:
         try:
             return int(in_units(value, BYTES, "B", "B"))
         except (ValueError, OverflowError) as error:
-            raise BadInput(f"kernel.{name}: {error}") from None
-    raise BadInput(f"kernel.{name}: expected a whole number, not {value!r}")
+            raise BadInput(f"{error}", f"kernel.{name}") from None
+    raise BadInput(f"expected a whole number, not {value!r}", f"kernel.{name}")

@@ -1,10 +1,10 @@
-"""The `tune` section, which only `pgdyno tune` reads."""
+"""The `tune` section, which makes an experiment a search."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from pgdyno.inputs.validation import Schema, Seconds, Words
+from pgdyno.inputs.validation import File, Schema, Seconds, Words
 
 MAX_SEARCH_TRIALS = 1000
 
@@ -12,5 +12,5 @@ MAX_SEARCH_TRIALS = 1000
 class Tune(Schema):
     trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)
     time: Annotated[Seconds, Field(ge=1)] | None = None
-    conf: str | None = None
+    conf: File | None = None
     space: Words | None = None

@@ -1,11 +1,10 @@
 """The `workload` section. Each tool's own keys are in its descriptor."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, cast
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import Schema, one_of, validate
+from pgdyno.inputs.validation import Schema, Scope, one_of, validate
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.pgbench import shipped
@@ -19,22 +18,14 @@ class _Choice(Schema):
     tool: Annotated[str, one_of("tool", TOOLS)]
 
 
-def tool_named(name: object) -> str:
-    return validate(_Choice, {"tool": name}, "workload.").tool
-
-
-def resolve(fields: Json, folder: Path) -> WorkloadSpec:
+def resolve(fields: Json, scope: Scope) -> WorkloadSpec:
     if preset := shipped().get(str(fields.get("script")).lower()):
         fields = {**preset, **fields, "script": preset["script"]}
-    tool = tool_named(fields.get("tool", "pgbench"))
+    tool = validate(_Choice, {"tool": fields.get("tool", "pgbench")}, "workload.").tool
     for key in fields.keys() - TOOLS[tool].model_fields.keys():
         own = [name for name in TOOLS[tool].model_fields if name not in Workload.model_fields]
-        raise BadInput(f"workload.{key}: {tool} has no such key; its own are {', '.join(own)}")
-    return cast(WorkloadSpec, validate(TOOLS[tool], fields | {"tool": tool}, "workload.").for_hosts(folder))
-
-
-def expected_seconds(workload: WorkloadSpec) -> float:
-    return TOOLS[workload["tool"]].expected_seconds(workload)
+        raise BadInput(f"{tool} has no such key; its own are {', '.join(own)}", f"workload.{key}")
+    return cast(WorkloadSpec, validate(TOOLS[tool], fields | {"tool": tool}, "workload.", scope).for_hosts())
 
 
 def usual_objective(fixed: Json, vary: Mapping[str, Sequence[object]]) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Setup, asked_settings
-from pgdyno.model.spellings import meaning
 from pgdyno.model.states import SEARCH
 from pgdyno.model.volumes import cache_state
+from pgdyno.settings.spellings import meaning
 
 UNKNOWN = "unknown"
 # The keys of a workload that say what work is done, and on what data.

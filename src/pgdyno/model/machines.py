@@ -4,7 +4,6 @@ from typing import Literal, TypedDict, get_args
 
 Disk = Literal["ssd", "cloud", "hdd"]
 DISKS: tuple[Disk, ...] = get_args(Disk)
-OLDEST_VERSION, NEWEST_VERSION = 13, 18
 
 
 class Hardware(TypedDict, total=False):

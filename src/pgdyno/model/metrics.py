@@ -47,14 +47,6 @@ def script_of(name: str) -> tuple[str, str] | None:
     return (script, metric) if metric in SCRIPT_METRICS and SCRIPT_NAME.fullmatch(script) else None
 
 
-def by_script(metrics: dict[str, float]) -> dict[str, dict[str, float]]:
-    scripts: dict[str, dict[str, float]] = {}
-    for name, value in metrics.items():
-        if "." in name and (own := script_of(name)):
-            scripts.setdefault(own[0], {})[own[1]] = value
-    return scripts
-
-
 class Metrics(dict[str, Metric]):
     """It lists the metrics of a whole trial, and also has those of any script."""
 

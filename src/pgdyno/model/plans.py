@@ -23,13 +23,15 @@ class SearchPlan(TypedDict):
 
 
 class Plan(TypedDict):
-    """`needs` are kinds of work to install packages for. A tool can name further `packages`, and one of the `roles`.
+    """`kind` names its strategy. `needs` are kinds of work to install packages for.
 
-    With a `budget_s` the repeats are automatic, and `trials` has only the first ones.
+    A tool can name further `packages`, and one of the `roles`. With a `budget_s`
+    the repeats are automatic, and `trials` has only the first ones.
     """
 
     format: int
     name: str
+    kind: str
     experiment: ExperimentSpec
     expected_s: float
     needs: list[str]

@@ -3,8 +3,6 @@
 from pgdyno.model.records import Goal
 
 MAX_RATE = "max_rate"
-# How many times the load's length a trial takes, with its short runs and a second try at confirming.
-LOADS_IN_A_TRIAL = 4.5
 MEASURES = {
     "p50_ms": "median",
     "p90_ms": "p90",

@@ -26,6 +26,7 @@ from pgdyno_agent.formats.collected import Collected
 from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
 
 Json = dict[str, Any]  # For what has no fixed keys, such as a user's YAML before it is checked.
+IMPORT, OBSERVATION = "import", "observation"
 OF_ONE_QUESTION = ("baseline", "where", "pooled")
 
 
@@ -145,7 +146,7 @@ class Goal:
     """
 
     objective: str = "tps"
-    min_gain_pct: float = 3
+    min_gain_pct: float = 3.0
     limits: dict[str, dict[str, float]] = field(default_factory=dict)
     accept_risks: list[str] = field(default_factory=list)
     stock_only: bool = False
@@ -195,6 +196,11 @@ class Experiment:
     notes: list[str] = field(default_factory=list)
     phase_share: float | None = None
     note: str | None = None  # The user's own. `notes` are the lab's.
+    kind: str = IMPORT  # Or OBSERVATION, or a strategy's name.
+
+    @property
+    def is_the_labs(self) -> bool:
+        return self.kind not in (IMPORT, OBSERVATION)
 
 
 def median_trial(trials: list[Trial], metric: str) -> Trial | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from pgdyno.model import settings
+from pgdyno.settings.notes import DEVELOPER_OPTIONS, RISKY_WHEN_OFF
+from pgdyno.settings.spellings import is_minimal, is_off, is_unset
 
 RISKS = {
     "fsync": "fsync is off, so a crash can corrupt the whole cluster",
@@ -17,20 +18,13 @@ RISKS = {
     "suspect_probe": "a probe of its storage found that flushes may not be honoured",
     "lost_commits": "a crash test lost commits or left the data damaged",
 }
-RISKY_WHEN_OFF = {
-    "fsync": "fsync",
-    "full_page_writes": "full_page_writes",
-    "synchronous_commit": "synchronous_commit",
-    "autovacuum": "autovacuum",
-    "track_counts": "autovacuum",  # Without it, autovacuum does not start.
-}
 
 
 def risk_of_setting(name: str, value: object, read_back: Mapping[str, object] | None = None) -> str | None:
-    if name in RISKY_WHEN_OFF and settings.is_off(value):
+    if name in RISKY_WHEN_OFF and is_off(value):
         return RISKY_WHEN_OFF[name]
-    if name == "wal_level" and settings.is_minimal(value):
+    if name == "wal_level" and is_minimal(value):
         return "wal_level"
     if read_back and read_back.get("category") == "Developer Options":
         return "developer_options" if read_back["setting"] != read_back["default"] else None
-    return "developer_options" if settings.DEVELOPER_OPTIONS.fullmatch(name) and not settings.is_unset(value) else None
+    return "developer_options" if DEVELOPER_OPTIONS.fullmatch(name) and not is_unset(value) else None

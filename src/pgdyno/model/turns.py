@@ -1,16 +1,12 @@
 """What trials that take turns can judge, and what they cannot."""
 
-import re
-
 from pgdyno.model.factors import name_of, section_of
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Goal
-from pgdyno.model.settings import CHECKPOINT_SETTINGS
+from pgdyno.settings.notes import CHECKPOINT_SETTINGS, PACED
 
 MOST_TAKING_TURNS = 16
 WOULD_HELP = "With `paired: true` these configurations would take turns, which cancels most of the noise."
-# They pace work in the background, or go by the clock.
-PACED = re.compile(r"min_wal_size|bgwriter_.*|(auto)?vacuum.*|wal_writer_.*|.*_flush_after|.*_timeout")
 TAIL_LATENCIES = ("stddev_ms", "p90_ms", "p99_ms", "p999_ms", "tenth_worst_ms", "max_ms")
 OF_CHECKPOINTS = ("checkpoint_max_s", "wal_size_bytes")
 

@@ -2,11 +2,10 @@
 
 import re
 
+from pgdyno.settings.notes import MAY_BE_SECRET
 from pgdyno_agent.formats import sql
 from pgdyno_agent.formats.passwords import WITHHELD
 
-# Any extension's text may be a key or an address.
-MAY_BE_SECRET = re.compile(r".*(conninfo|command|\.).*")
 PLAIN_QUERY = re.compile(r"[\s(]*(select|insert|update|delete|merge|with|values|table)\b", re.IGNORECASE)
 MOST_CHARACTERS = 500
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from pgdyno.errors import BadInput
-from pgdyno.model.machines import OLDEST_VERSION, Hardware
+from pgdyno.model.machines import Hardware
 from pgdyno.model.words import duration
 from pgdyno.observing import counting, discretion, questions
 from pgdyno.observing.connection import Connection, Declined, Lost
 from pgdyno.observing.records import OBSERVATION_FORMAT, Observation, ObservedSetting, OwnSetting
 from pgdyno.observing.statements import Statements
+from pgdyno.settings.catalogue import OLDEST_VERSION
 
 MOST_INTERRUPTIONS = 200
 MOST_NAMED = 10

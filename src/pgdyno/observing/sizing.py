@@ -133,7 +133,7 @@ def _shared_buffers(seen: Observed) -> Iterator[Finding]:
         yield {
             "code": "buffer_misses",
             "weight": 20,
-            "summary": f"{summary} Observe with --memory to get a size.",
+            "summary": f"{summary} Give the machine's memory to get a size.",
             "settings": {},
         }
 

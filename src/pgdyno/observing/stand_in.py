@@ -2,17 +2,13 @@
 
 import math
 
-from pgdyno.history.checkpoint_settings import time_text
-from pgdyno.history.history_matrix import matrix_text
-from pgdyno.model.machines import NEWEST_VERSION
+from pgdyno.matrix import drafts
 from pgdyno.model.records import Json
 from pgdyno.model.risks import risk_of_setting
-from pgdyno.model.settings import CHECKPOINT_SETTINGS, PATCHED_DEFAULTS
 from pgdyno.model.words import size
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.records import Finding
-from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
-from pgdyno.tuning.space import INTERVALS_IN_A_TRIAL
+from pgdyno.settings.notes import PATCHED_DEFAULTS, PERFORMANCE_SETTINGS
 from pgdyno.workloads.pgbench import BYTES_PER_SCALE
 
 SPARE_CONNECTIONS = 8
@@ -59,33 +55,19 @@ def carried(seen: Observed) -> dict[str, str]:
     }
 
 
-def timing(changes: dict[str, str], timeout_s: float) -> Json:
-    spans_checkpoints = any(map(CHECKPOINT_SETTINGS.fullmatch, changes))
-    return {"warmup": "30s", "duration": time_text(INTERVALS_IN_A_TRIAL * timeout_s) if spans_checkpoints else "1min"}
-
-
 def matrix_for(name: str, seen: Observed, findings: list[Finding]) -> str:
     changes = {key: value for each in findings if each["code"] != "risk" for key, value in each["settings"].items()}
     settings, load, version = carried(seen), workload(seen), seen.observation["server"]["version"]
     now = {key: seen.value(key) for key in changes}
-    matrix = {
-        "name": f"{name[:90]}-test",
+    keys = {
         "engine": "patched" if settings.keys() & PATCHED_DEFAULTS.keys() else "stock",
-        "workload": load | timing(changes, seen.number("checkpoint_timeout", "s")),
+        "workload": load | drafts.timing(changes, seen.number("checkpoint_timeout", "s")),
         "settings": {key: value for key, value in settings.items() if key not in changes},
-        "variants": {"current": {"settings": now}, "advised": {"settings": changes}} if changes else None,
-        "repeats": 5,
-        "objective": "p99_ms",
     }
     preface = [
-        "Tests advice that has not been measured."
-        if changes
-        else "No finding has a setting to test, so add your own under vary.",
-        f"pgbench stands in for the server's {load['rate']:,} commits a second, {writing_share(seen):.0%} of "
-        f"which write, on {size(seen.data_bytes)}.",
-        "Your own dump under database, with your scripts or a replay, is a better test. "
-        "Run it on hardware like the server's.",
-        f"The server is PostgreSQL {version}: for that version, install it and write engine: system."
-        * (version != NEWEST_VERSION),
+        "Tests advice that has not been measured." if changes else "No finding has a setting to test: add one to vary.",
+        f"pgbench imitates the server's {load['rate']:,} commits a second, {writing_share(seen):.0%} of which write, "
+        f"on {size(seen.data_bytes)}. Your own dump under database, with your scripts or a replay, is a better test.",
+        *drafts.other_version(version),
     ]
-    return matrix_text(" ".join(preface).strip(), matrix)
+    return drafts.testing(f"{name[:90]}-test", preface, keys, {"current": now, "advised": changes} if changes else {})

@@ -3,20 +3,18 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from pgdyno.advice import advising
+from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.matrix import goal
-from pgdyno.model.records import Experiment, Json
+from pgdyno.model.records import OBSERVATION, Experiment, Json
 from pgdyno.production import manager_formats, server_formats
+from pgdyno.production.prescribing import prescribe
 from pgdyno.production.prescription import Prescription
 from pgdyno.results.results_csv import write_results
-from pgdyno.store.imports import OBSERVATION
 from pgdyno.store.store import Store
-from pgdyno.views import summaries
-
-if TYPE_CHECKING:
-    from pgdyno.advice.verdicts import Advice
+from pgdyno.views import recommendations, summaries
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ FORMATS = {
 
 def export(
     store: Store, experiment: Experiment, form: str, goal_keys: Json | None = None, changes_only: bool = False
-) -> tuple[str, "Advice | None"]:
+) -> tuple[str, Advice | None]:
     asked = goal.asked_of(experiment, goal_keys)
     if not format_named(form).render:
         if changes_only:
@@ -60,14 +58,11 @@ def rendered(prescription: Prescription, form: str, changes_only: bool = False) 
 
 def format_named(form: str) -> Format:
     if form not in FORMATS:
-        raise BadInput(f"format: {form[:50]!r} is not one of {', '.join(FORMATS)}")
+        raise BadInput(f"{form[:50]!r} is not one of {', '.join(FORMATS)}", "format")
     return FORMATS[form]
 
 
-def prescription_of(store: Store, experiment: Experiment) -> tuple[Prescription, "Advice"]:
-    from pgdyno.advice import advising
-    from pgdyno.production.prescribing import prescribe
-
+def prescription_of(store: Store, experiment: Experiment) -> tuple[Prescription, Advice]:
     sourced = [each for each in advising.sourced_advice(store, experiment) if experiment.id in each[0]]
     advice = advising.the_only([each for _, each in sourced])
     if advice is None and store.imports.of(experiment.id, OBSERVATION):
@@ -81,9 +76,6 @@ def prescription_of(store: Store, experiment: Experiment) -> tuple[Prescription,
 
 
 def _results(store: Store, experiment: Experiment, form: str) -> str:
-    from pgdyno.advice import advising
-    from pgdyno.views import recommendations
-
     advice = advising.advice_for(store, experiment)
     trials = advising.trials_behind(store, experiment, advice)
     if form == "csv":

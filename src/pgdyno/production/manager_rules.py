@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from pgdyno.model import settings
 from pgdyno.production.prescription import Prescription, Setting
+from pgdyno.settings.spellings import is_minimal, is_off
 from pgdyno_agent.formats import conf
 
 PATRONI_OWNS = re.compile(r"cluster_name|hot_standby|primary_(conninfo|slot_name)|synchronous_standby_names")
@@ -28,8 +28,8 @@ DEFAULT_MIN_WAL, DEFAULT_MAX_WAL, LEAST_WAL = 80, 1024, 32
 
 def _needs_no_standby(setting: Setting) -> bool:
     if setting.name == "wal_level":
-        return settings.is_minimal(setting.value)
-    return setting.name == "wal_log_hints" and settings.is_off(setting.value)
+        return is_minimal(setting.value)
+    return setting.name == "wal_log_hints" and is_off(setting.value)
 
 
 def for_patroni(prescription: Prescription) -> Prescription:

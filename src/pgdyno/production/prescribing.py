@@ -6,17 +6,17 @@ from typing import cast
 from pgdyno.advice import safety
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import PgdynoError
-from pgdyno.matrix import versions
-from pgdyno.matrix.settings import RESERVED
-from pgdyno.model import settings
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, within
 from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.setups import Details
-from pgdyno.model.spellings import as_the_server_takes
 from pgdyno.model.volumes import NO_BARRIERS
 from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import needs_restart
+from pgdyno.settings.notes import PATCHED_DEFAULTS, RESERVED
+from pgdyno.settings.spellings import as_the_server_takes, is_minimal, is_off, unquoted
 from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
@@ -41,12 +41,12 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
     values |= {
         name: read_back[name]["value"] for name, value in values.items() if value == DEFAULT and name in read_back
     }
-    if settings.is_minimal(values.get("wal_level")):
+    if is_minimal(values.get("wal_level")):
         values.setdefault("max_wal_senders", "0")  # The server would not start with any.
     kernel = {name: str(value) for name, value in within("kernel", chosen.in_force).items()}
     unsafe = set(safety.risks_of(chosen, advice.rows[0].configuration)) - set(advice.goal.accept_risks)
     changed = within("settings", advice.chosen.changes)
-    changed |= {"max_wal_senders": "0"} if settings.is_minimal(changed.get("wal_level")) else {}
+    changed |= {"max_wal_senders": "0"} if is_minimal(changed.get("wal_level")) else {}
     advised = [
         replace(_setting(name, value, read_back.get(name), advice.goal, chosen.major_version), kept=name not in changed)
         for name, value in values.items()
@@ -75,17 +75,17 @@ def _measured_on(chosen: Configuration, details: Details, kept: dict[str, str]) 
 
 def _setting(name: str, value: str, read_back: SettingRow | None, goal: Goal, major: int | None) -> Setting:
     """The value is the one asked for, which read back as in effect: -1 must stay -1, not what it became."""
-    value = as_the_server_takes(name, value if read_back else versions.unquoted(value))
-    refusal = None if read_back else versions.refusal(name, value, major)
-    restart = read_back["context"] == "postmaster" if read_back else bool(settings.NEEDS_RESTART.fullmatch(name))
-    patched, risk = name in settings.PATCHED_DEFAULTS, risk_of_setting(name, value, read_back)
+    value = as_the_server_takes(name, value if read_back else unquoted(value))
+    refusal = None if read_back else refusals.of_version(name, value, major)
+    restart = read_back["context"] == "postmaster" if read_back else needs_restart(name)
+    patched, risk = name in PATCHED_DEFAULTS, risk_of_setting(name, value, read_back)
     reasons = {
         "that is not the name of a setting": not conf.NAME.fullmatch(name),
         "it should be at its default: remove it from the server's files": value == DEFAULT and not read_back,
         f"{RISKS.get(risk or '')}; accept the risk {risk} to have it": risk and risk not in goal.accept_risks,
         str(refusal): refusal,
         "it rules out standbys and base backups; accept the risk wal_level to have it": name == "max_wal_senders"
-        and settings.is_off(value)
+        and is_off(value)
         and "wal_level" not in goal.accept_risks,
         "it names a tablespace of the lab": name in TABLESPACE_SETTINGS,
     }
@@ -106,7 +106,7 @@ def _volumes(chosen: Configuration, asked: dict[str, VolumeSpec], unsafe_barrier
         wanted = {
             "filesystem": volume.get("filesystem"),
             "mount_options": kept,
-            "write_cache": is_switched and ("off" if settings.is_off(volume["write_cache"]) else "on"),
+            "write_cache": is_switched and ("off" if is_off(volume["write_cache"]) else "on"),
             "bus": read_back and read_back.get("write_cache", {}).get("bus"),
         }
         found[role] = cast(ChosenVolume, {key: value for key, value in wanted.items() if value})
@@ -140,7 +140,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
 
 
 def _warnings(experiments: list[Experiment], advice: Advice) -> list[str]:
-    return [*advice.notes, *dict.fromkeys(note for each in experiments if not each.inventory for note in each.notes)]
+    return [*advice.notes, *dict.fromkeys(note for each in experiments if not each.is_the_labs for note in each.notes)]
 
 
 def limits_in_words(goal: Goal) -> str:

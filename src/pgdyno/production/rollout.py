@@ -42,16 +42,15 @@ class Servers:
     home: Path
     inventory: Path
     limit: str | None = None
+    on_progress: Callable[[str], None] = lambda _: None
+    should_stop: Callable[[], bool] = lambda: False
     check: bool = False
     restart: bool = False
     plan: str | None = None
-    is_shown: bool = False
-    on_progress: Callable[[str], None] = lambda _: None
-    should_stop: Callable[[], bool] = lambda: False
 
     def change(self, variables: Mapping[str, object], export: Path | None = None) -> Rollout:
         if self.plan is not None and not PLAN.fullmatch(self.plan):
-            raise BadInput(f"plan: {self.plan[:60]!r} is not one that a check gives, such as 3fa2c1d9")
+            raise BadInput(f"{self.plan[:60]!r} is not one that a check gives, such as 3fa2c1d9", "plan")
         hosts = check_inventory(self.inventory, self.limit)
         make_private(self.home)
         require_room(self.home)
@@ -85,7 +84,6 @@ class Servers:
             note,
             self.should_stop,
             [*options, "--diff", *checking],
-            self.is_shown,
         )
         silent = [host for host in outcome.failures if not (host in reports and reports[host]["error"])]
         error = self._error(outcome)
@@ -132,7 +130,7 @@ class Servers:
 
         if outcome.failures or not outcome.status:
             return "\n".join(map(cause, outcome.failures)) or None
-        return f"ansible-playbook exited with status {outcome.status}{f'; see {self.home / LOG}' * (not self.is_shown)}"
+        return f"ansible-playbook exited with status {outcome.status}; see {self.home / LOG}"
 
     def _document(
         self, reports: dict[str, ServerReport], error: str | None, surveys: dict[str, ServerReport]

@@ -2,9 +2,9 @@
 
 import csv
 
-from pgdyno.model.settings import QUOTED_LISTS
 from pgdyno.production import host_files
 from pgdyno.production.prescription import Prescription, Setting, prose
+from pgdyno.settings.notes import QUOTED_LISTS
 from pgdyno_agent.formats import conf
 
 ROLLBACK = """\

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 import jinja2
 
+from pgdyno_agent.formats.files import fingerprint
+
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
 # An underscore inside a word is no emphasis, and settings' names stay readable in a mail.
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[+-](?!\d)")
+MOST_STEM_LETTERS = 60  # Each may take four bytes.
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
@@ -46,6 +49,13 @@ class Chart:
 
 
 Part = Heading | Paragraph | Points | Table | Code | Chart
+
+
+def file_stem(name: str) -> str:
+    """Names that lose more than spaces and punctuation stay apart by a fingerprint."""
+    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:MOST_STEM_LETTERS]
+    is_lossy = not stem or re.search(r"[^\w\x00-\x7f]", name) or (len(stem) == MOST_STEM_LETTERS and stem != name)
+    return f"{stem or 'report'}-{fingerprint(name)[:6]}" if is_lossy else stem
 
 
 def as_html(title: str, parts: list[Part]) -> str:

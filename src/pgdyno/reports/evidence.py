@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Iterator
 
-from pgdyno.advice import advising, remarks
-from pgdyno.advice.gates import kept_rate
+from pgdyno.advice import advising
+from pgdyno.advice.blind_spots import kept_rate
+from pgdyno.advice.effects import Effect
 from pgdyno.advice.remarks import stated
 from pgdyno.advice.rows import Row
-from pgdyno.advice.scripts import JUDGED_BY
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
@@ -21,7 +21,7 @@ from pgdyno.reports.notes import Notes, Published
 from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
 
-MOST_RATE_LINES = 8
+MOST_RATE_LINES, AGAINST = 8, "Against the baseline (95% interval)"
 USUAL_METRICS = ("tps", "p99_ms", "max_ms")
 MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
 
@@ -32,10 +32,10 @@ def _label(row: Row) -> str:
     )
 
 
-def _gain(row: Row, baseline: Row, metric: Metric) -> str:
-    said = stated(row.effect, metric)
+def _gain(effect: Effect | None, metric: Metric, is_baseline: bool = False) -> str:
+    said = stated(effect, metric)
     interval = f" ({said['interval_in_words']})" if said["interval_in_words"] else ""
-    return "baseline" if row is baseline else f"{said['in_words'] or '-'}{interval}"
+    return "baseline" if is_baseline else f"{said['in_words'] or '-'}{interval}"
 
 
 def _mean(row: Row, metric: Metric) -> str:
@@ -50,7 +50,7 @@ def _shown(advice: Advice) -> list[Row]:
     # Percentages of next to nothing would only mislead.
     if baseline.mean and 0 in baseline.configuration.values(advice.metric.name):
         others = [dataclasses.replace(row, effect=None) for row in others]
-    best = {id(row) for row in sorted(others, key=lambda row: -(row.gain_pct or 0))[:MOST_ROWS]}
+    best = {id(row) for row in sorted(others, key=lambda row: -row.rank)[:MOST_ROWS]}
     return [baseline, *(row for row in others if id(row) in best)]
 
 
@@ -76,23 +76,21 @@ def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: 
 
 
 def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
-    groups, rows = {}, []
+    groups, rows = dict[str, list[charts.Entry]](), []
     for each in advice:
         given, shown = describe_factors(each.condition.given), _shown(each)
-        groups[given] = [
-            charts.Entry(_label(r), r.configuration.values(metric.name), r.gain_pct, r.interval_pct) for r in shown
-        ]
-        rows += [
-            [given, _label(r), str(len(r.configuration.measured)), _mean(r, metric), _gain(r, shown[0], metric)]
-            for r in shown
-        ]
+        for row in shown:
+            gain, values = stated(row.effect, metric), row.configuration.values(metric.name)
+            groups.setdefault(given, []).append(
+                charts.Entry(_label(row), values, gain["gain_pct"], gain["interval_pct"])
+            )
+            figures = [_mean(row, metric), _gain(row.effect, metric, row is shown[0])]
+            rows.append([given, _label(row), str(len(row.configuration.measured)), *figures])
     skipped = 0 if any(groups) else 1
     yield Heading(3, metric.title[0].upper() + metric.title[1:])
     yield Chart(f"Each trial's {metric.title}, and the gains over the baseline", charts.effects(groups, metric))
     yield Table(
-        ["Given", "Configuration", "Trials", advice[0].average.capitalize(), "Against the baseline (95% interval)"][
-            skipped:
-        ],
+        ["Given", "Configuration", "Trials", advice[0].average.capitalize(), AGAINST][skipped:],
         [row[skipped:] for row in rows],
     )
 
@@ -100,20 +98,13 @@ def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
 def _scripts(advice: Advice) -> Iterator[Part]:
     if not (advice.scripts and advice.rival):
         return
-    metric, given = METRICS[JUDGED_BY], describe_factors(advice.condition.given)
-    said = [remarks.stated(each.effect, metric) for each in advice.scripts]
+    given = describe_factors(advice.condition.given)
     yield Heading(3, f"Each script's mean latency with {_label(advice.rival)}{given and ', given '}{given}")
-    yield Table(
-        ["Script", "Baseline", "Changed", "Against the baseline (95% interval)"],
-        [
-            [
-                each.text or each.name,
-                *map(metric.format, each.typical),
-                f"{own['in_words']} ({own['interval_in_words'] or 'no interval'})",
-            ]
-            for each, own in zip(advice.scripts[:MOST_ROWS], said, strict=False)
-        ],
-    )
+    rows = [
+        [each.text or each.name, *map(own.metric.format, own.typical), _gain(own.effect, own.metric)]
+        for each, own in advice.scripts[:MOST_ROWS]
+    ]
+    yield Table(["Script", "Baseline", "Changed", AGAINST], rows)
 
 
 def _rates(store: Store, advice: Advice) -> Iterator[Part]:
@@ -130,7 +121,7 @@ def _rates(store: Store, advice: Advice) -> Iterator[Part]:
 
 def _timeline(store: Store, advice: Advice) -> Iterator[Part]:
     """The median trial of the baseline, and of the advised configuration or else the one that came closest."""
-    others = sorted((row for row in advice.rows[1:] if row.gain_pct is not None), key=lambda row: -(row.gain_pct or 0))
+    others = sorted((row for row in advice.rows[1:] if row.effect), key=lambda row: -row.rank)
     trials = {}
     for row in [advice.rows[0], *([advice.chosen] if advice.verdict == "change" else others[:1])]:
         median = median_trial(row.configuration.measured, advice.metric.name)
@@ -152,7 +143,7 @@ def published(store: Store, experiments: list[Experiment], notes: Notes) -> Tabl
         for name in {figure.metric for figure in notes.published}
     }
     rows = [_beside(figure, advice[figure.metric]) for figure in notes.published]
-    return Table(["Configuration", "Metric", "Published", "Here", "Against the baseline (95% interval)"], rows)
+    return Table(["Configuration", "Metric", "Published", "Here", AGAINST], rows)
 
 
 def _beside(figure: Published, advice: list[Advice]) -> list[str]:
@@ -169,6 +160,12 @@ def _beside(figure: Published, advice: list[Advice]) -> list[str]:
     ]
     where = describe_factors(dict(figure.where))
     if len(found) != 1:
-        raise BadInput(f"published: {where or 'an empty where'} picks {len(found)} configurations, and must pick one")
+        raise BadInput(f"{where or 'an empty where'} picks {len(found)} configurations, and must pick one", "published")
     ((each, row),) = found
-    return [where, each.metric.title, figure.figure, _mean(row, each.metric), _gain(row, each.rows[0], each.metric)]
+    return [
+        where,
+        each.metric.title,
+        figure.figure,
+        _mean(row, each.metric),
+        _gain(row.effect, each.metric, row is each.rows[0]),
+    ]

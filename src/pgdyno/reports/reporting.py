@@ -1,7 +1,7 @@
 """Composes a report: the question, the answer, the evidence, and how to repeat it."""
 
-import re
 import shlex
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from pgdyno import paths
 from pgdyno.advice import advising
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.inputs import yaml_text
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details, Setup
@@ -16,16 +17,14 @@ from pgdyno.model.words import describe_database
 from pgdyno.production import export
 from pgdyno.production.prescribing import limits_in_words
 from pgdyno.reports import evidence
-from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown
+from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown, file_stem
 from pgdyno.reports.notes import Notes
 from pgdyno.reports.reasons import reasons
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import HostFacts
-from pgdyno_agent.formats.files import fingerprint
 
-MOST_STEM_LETTERS = 60  # Each may take four bytes.
 METHOD_APART = (
     "Each point is one run. The runs were made apart, so drift between them cannot be told from an effect. A chart's "
     "gain is positive when the metric got better."
@@ -36,16 +35,12 @@ METHOD = (
     "configurations under one condition, and for repeated looks."
 )
 
-
-def file_stem(name: str) -> str:
-    """Names that lose more than spaces and punctuation stay apart by a fingerprint."""
-    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:MOST_STEM_LETTERS]
-    is_lossy = not stem or re.search(r"[^\w\x00-\x7f]", name) or (len(stem) == MOST_STEM_LETTERS and stem != name)
-    return f"{stem or 'report'}-{fingerprint(name)[:6]}" if is_lossy else stem
+_drawing = threading.Lock()  # Matplotlib is not safe in threads.
 
 
 def html_report(store: Store, experiment: Experiment) -> str:
-    return as_html(experiment.name, _compose(store, [experiment], Notes()))
+    with _drawing:
+        return as_html(experiment.name, _compose(store, [experiment], Notes()))
 
 
 def write_report(store: Store, experiments: list[Experiment], output: Path, notes: Notes) -> list[Path]:
@@ -69,7 +64,7 @@ def write_report(store: Store, experiments: list[Experiment], output: Path, note
         for name, content in files.items():
             (folder / name).write_bytes(content)
     except OSError as error:
-        raise BadInput(f"--output: cannot write {error.filename}: {error.strerror}") from None
+        raise BadInput(f"cannot write {error.filename}: {error.strerror}", "output") from None
     return [folder / name for name in files]
 
 
@@ -192,7 +187,8 @@ def _platform(setup: Setup) -> Iterator[tuple[str, str]]:
 def _repeat(store: Store, experiment: Experiment) -> list[Part]:
     if not (matrix := store.experiments.matrix(experiment.id)):
         return [Paragraph("These results were imported, so pgdyno has no matrix for them.")]
-    command = "tune" if store.experiments.tuning(experiment.id) else "run"
+    has_search = "tune" in map(str.lower, yaml_text.parse(matrix))
+    command = "tune" if experiment.kind == "tune" else "run --no-tune" if has_search else "run"
     file = f"{file_stem(experiment.name)}.yml"
     shipped = paths.benchmarks() / file
     is_shipped = shipped.is_file() and shipped.read_bytes() == matrix

@@ -9,7 +9,7 @@ import msgspec
 from pgdyno.errors import BadInput, DamagedBundle
 from pgdyno.model.records import Bundle, Checkpoint, Parts
 from pgdyno.model.setups import DriverFacts
-from pgdyno.results.checkpoint_log import lab_messages, looks_like_a_checkpoint, not_understood, read_checkpoints
+from pgdyno.results.checkpoint_log import read_checkpoints
 from pgdyno.results.contradictions import contradictions
 from pgdyno.results.pg_test_fsync import read_test_fsync
 from pgdyno_agent.formats.bundle import BUNDLE_FORMAT, Manifest, VolumeFacts
@@ -45,11 +45,9 @@ def read_bundle(folder: Path) -> Bundle:
         manifest["failure"] = "dropped"
     if (output := folder / "pg_test_fsync.log").exists():
         parts["pg_test_fsync"] = read_test_fsync(output.read_text(errors="replace"))
-    checkpoints, unread = [], 0
+    checkpoints, unread = list[Checkpoint](), 0
     if (log := folder / "server.log").exists():
-        with log.open(encoding="utf-8", errors="replace") as lines:
-            messages = [each for each in lab_messages(lines) if looks_like_a_checkpoint(each[1])]
-        checkpoints, unread = read_checkpoints(messages), not_understood(messages)
+        checkpoints, unread = read_checkpoints(log)
     elif "window" in parts:
         raise DamagedBundle(folder, "server.log is missing")
     bundle = Bundle(manifest, spec, parts, checkpoints, unread)

@@ -5,12 +5,13 @@ Translations keep the figures in order and the causes in English, so a message i
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TypedDict, cast
 
 from pgdyno.model.records import Checkpoint, Json
+from pgdyno_agent.formats import server_log
 
-LAB_LINE = re.compile(r"(\d+\.\d+) \[\d+\] LOG:  (.*)")
 RESTARTPOINT = "restart-?p|riavvio|перезапуск|リスタート|გადატვირთვის|重启点|重啟點"
 # Letters as they come out of a log whose encoding is not known.
 GARBLED = "[\xa1-\xff\ufffd]"
@@ -74,13 +75,6 @@ class Logged(TypedDict, total=False):
     retired_segments: int | None
 
 
-def lab_messages(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
-    """The time and text of each message in a log with the lab's own line prefix."""
-    for line in lines:
-        if match := LAB_LINE.match(line):
-            yield float(match[1]), match[2]
-
-
 def event_of(time: float | None, message: str) -> Logged | None:
     """A checkpoint's start, which has only a `cause`, or its end, which has figures."""
     event: Logged = {"time": time, "restartpoint": bool(re.search(RESTARTPOINT, message[:50], re.IGNORECASE))}
@@ -107,10 +101,6 @@ def looks_like_a_checkpoint(message: str) -> bool:
     return bool(ENGLISH.match(message) or TRANSLATED.match(message))
 
 
-def not_understood(messages: Iterable[tuple[float, str]]) -> int:
-    return sum(looks_like_a_checkpoint(message) and not event_of(time, message) for time, message in messages)
-
-
 def paired(events: Iterable[Logged]) -> list[Logged]:
     """Checkpoints with `start` and `cause`. One that never ended has no figures."""
     checkpoints: list[Logged] = []
@@ -135,5 +125,8 @@ def as_checkpoint(found: Logged) -> Checkpoint:
     return Checkpoint(**cast(Json, {name: value for name, value in found.items() if name in names}))
 
 
-def read_checkpoints(messages: Iterable[tuple[float, str]]) -> list[Checkpoint]:
-    return [as_checkpoint(found) for found in paired(filter(None, (event_of(*message) for message in messages)))]
+def read_checkpoints(log: Path) -> tuple[list[Checkpoint], int]:
+    """From a trial's log, with the number of lines on checkpoints that could not be read."""
+    messages = (each for each in server_log.of_file(log) if each.severity == "LOG")
+    events = [event_of(each.time, each.message) for each in messages if looks_like_a_checkpoint(each.message)]
+    return list(map(as_checkpoint, paired(filter(None, events)))), events.count(None)

@@ -6,7 +6,7 @@ from typing import TypedDict
 from pgdyno.model.factors import given_in, keyed, section_of
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Details, Setup, asked_settings
-from pgdyno.model.spellings import meaning
+from pgdyno.settings.spellings import meaning
 
 HOST_FACTS = ("os", "kernel", "cpu_model", "cpus", "cpu_governor", "libc")
 ENGINE_FACTS = ("name", "version", "id", "configure", "compiler")

@@ -80,7 +80,7 @@ def _in_force(trial: Trial) -> str:
 def _goal_cells(goal: Goal) -> Json:
     return {
         "objective": goal.objective,
-        "min_gain_pct": goal.min_gain_pct,
+        "min_gain_pct": float(goal.min_gain_pct),
         "limits": json.dumps(goal.limits) if goal.limits else "",
         "accept_risks": " ".join(goal.accept_risks),
         "stock_only": "true" if goal.stock_only else "",

@@ -72,8 +72,9 @@ class Catalogue:
             raise NotFound(f"there is no trial {trial_id}")
         return int(row[0])
 
-    def newest(self, most: int) -> list[tuple[int, str]]:
-        return list(map(tuple, self._sql("SELECT id, name FROM experiments ORDER BY id DESC LIMIT ?", (most,))))
+    def newest(self, most: int, kind: str = "") -> list[tuple[int, str]]:
+        query = "SELECT id, name FROM experiments WHERE ? IN ('', kind) ORDER BY id DESC LIMIT ?"
+        return list(map(tuple, self._sql(query, (kind, most))))
 
     def newest_matrices(self, most: int) -> list[Named]:
         query = (

@@ -1,6 +1,7 @@
 """Opens the database and brings its schema up to date."""
 
 import contextlib
+import logging
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,8 @@ from pgdyno.store import home
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
+
+log = logging.getLogger(__name__)
 
 
 def connect(file: Path, migrations: Path = MIGRATIONS) -> sqlite3.Connection:
@@ -23,17 +26,22 @@ def connect(file: Path, migrations: Path = MIGRATIONS) -> sqlite3.Connection:
             wal = file.with_name(f"{file.name}-wal")
             if not home.obstacle(file.parent) or (wal.exists() and wal.stat().st_size):
                 raise
-            return _open(f"{file.absolute().as_uri()}?immutable=1", migrations)
+            return _open(f"{file.absolute().as_uri()}?immutable=1", migrations, is_read_only=True)
     except (OSError, sqlite3.Error, PgdynoError) as error:
         raise home.obstacle(file.parent) or PgdynoError(f"cannot open {file}: {error}") from None
 
 
-def _open(uri: str, migrations: Path) -> sqlite3.Connection:
+def _open(uri: str, migrations: Path, is_read_only: bool = False) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None)
+    scripts = sorted(migrations.glob("*.sql"))
     try:
+        if is_read_only and _version(connection) < len(scripts):  # A copy in memory can still be migrated.
+            with contextlib.closing(stored := connection):
+                stored.backup(connection := sqlite3.connect(":memory:", isolation_level=None))
         connection.row_factory = sqlite3.Row
         connection.execute("PRAGMA foreign_keys = ON")
-        _migrate(connection, sorted(migrations.glob("*.sql")))
+        _migrate(connection, scripts)
+        connection.execute(f"PRAGMA query_only = {is_read_only}")
     except BaseException:
         connection.close()
         raise
@@ -64,6 +72,7 @@ def _migrate(connection: sqlite3.Connection, scripts: list[Path]) -> None:
     with transaction(connection):
         # Read again under the lock: another process may just have migrated.
         for script in scripts[_version(connection) :]:
+            log.info("migrating with %s", script.name)
             for statement in script.read_text().split(";\n"):
                 connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {len(scripts)}")

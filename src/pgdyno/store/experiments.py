@@ -9,10 +9,10 @@ from typing import cast
 
 from pgdyno.errors import NotFound
 from pgdyno.model.plans import Plan, SearchPlan
-from pgdyno.model.records import Experiment, Goal
+from pgdyno.model.records import IMPORT, Experiment, Goal
 from pgdyno.model.states import ExperimentState
 from pgdyno_agent.formats.bundle import HostFacts
-from pgdyno_agent.formats.spec import ExperimentSpec
+from pgdyno_agent.formats.spec import DatasetSpec, EngineSpec, ExperimentSpec
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,17 @@ class Experiments:
     def __init__(self, connection: sqlite3.Connection, folders: Path) -> None:
         self._sql, self._folders = connection.execute, folders
 
-    def add(self, header: ExperimentSpec, state: ExperimentState, inventory: str | None = None) -> Experiment:
+    def add(
+        self, header: ExperimentSpec, state: ExperimentState, kind: str = IMPORT, inventory: str | None = None
+    ) -> Experiment:
         """Its id is past every folder's, since a database that was lost or put back from a backup knows too few."""
         names = [each.name for each in self._folders.glob("[0-9]*")]
         taken = max((int(name) for name in names if name.isdecimal() and len(name) < 19), default=0)
         row = self._sql(
-            "INSERT INTO experiments (id, uid, name, state, created, goal, inventory) VALUES (1 + max(?,"
-            " (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'experiments')), ?, ?, ?, ?, ?, ?)"
+            "INSERT INTO experiments (id, uid, name, state, created, goal, inventory, kind) VALUES (1 + max(?,"
+            " (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'experiments')), ?, ?, ?, ?, ?, ?, ?)"
             " RETURNING *",
-            (taken, header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory),
+            (taken, header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory, kind),
         ).fetchall()[0]
         return _experiment(row)
 
@@ -110,6 +112,11 @@ class Experiments:
     def save_plan(self, experiment_id: int, matrix: bytes, plan: Plan) -> None:
         self._sql("INSERT INTO plans VALUES (?, ?, ?)", (experiment_id, matrix, json.dumps(plan)))
 
+    def add_to_plan(self, experiment_id: int, engines: list[EngineSpec], datasets: list[DatasetSpec]) -> None:
+        for key, part in (*(("engines", each) for each in engines), *(("datasets", each) for each in datasets)):
+            query = f"UPDATE plans SET plan = json_insert(plan, '$.{key}[#]', json(?)) WHERE experiment_id = ?"
+            self._sql(query, (json.dumps(part), experiment_id))
+
     def plan(self, experiment_id: int) -> Plan:
         row = self._sql("SELECT plan FROM plans WHERE experiment_id = ?", (experiment_id,)).fetchone()
         return cast(Plan, json.loads(row["plan"]))
@@ -133,7 +140,9 @@ class Experiments:
 
     def add_host(self, experiment_id: int, host: Host) -> None:
         values = experiment_id, host.name, host.kind, json.dumps(host.facts), json.dumps(host.engines)
-        self._sql("INSERT OR IGNORE INTO hosts VALUES (?, ?, ?, ?, ?)", values)
+        self._sql(
+            "INSERT INTO hosts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET engines = excluded.engines", values
+        )
 
     def hosts(self, experiment_id: int) -> dict[str, Host]:
         rows = self._sql("SELECT * FROM hosts WHERE experiment_id = ? ORDER BY rowid", (experiment_id,))

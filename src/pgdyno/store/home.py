@@ -7,7 +7,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from pgdyno.errors import HomeFull, HomeReadOnly, HomeUnwritable
+from pgdyno.errors import HomeFull, HomeReadOnly, PgdynoError
 
 DATABASE, RESERVE = "pgdyno.sqlite3", ".reserve"
 FOLDERS, LOGS = ("experiments", "probes"), ("apply.log", "clean.log", "configure.log")
@@ -43,7 +43,7 @@ def is_full(home: Path) -> bool:
     return home.is_dir() and shutil.disk_usage(home).free < LEAST_FREE_BYTES
 
 
-def obstacle(home: Path) -> HomeUnwritable | None:
+def obstacle(home: Path) -> PgdynoError | None:
     if any(os.path.exists(each) and not os.access(each, os.W_OK) for each in (home, home / DATABASE)):
         return HomeReadOnly(home)
     return HomeFull(home) if is_full(home) else None

@@ -6,10 +6,10 @@ import sqlite3
 from dataclasses import dataclass
 
 from pgdyno.model.plans import ImportedSpec
-from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.records import OBSERVATION, Goal, Json, Trial
 from pgdyno.model.setups import Details
 
-RUN, CONF, SERVER_LOG, OBSERVATION = "run", "conf", "checkpoint-log", "observation"  # The kinds of entry.
+RUN, CONF, SERVER_LOG = "run", "conf", "checkpoint-log"  # The kinds of entry, beside OBSERVATION.
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,9 @@ class Imports:
         rows = self._sql(f"{query} ORDER BY id", (experiment_id, *kinds))
         return [Entry(**{**row, "document": json.loads(row["document"])}) for row in rows]
 
-    def newest_with(self, kind: str, most: int) -> list[tuple[int, str]]:
-        """The id and name of each experiment that has an entry of that kind."""
-        query = "SELECT id, name FROM experiments WHERE id IN (SELECT experiment_id FROM imports WHERE kind = ?)"
-        return list(map(tuple, self._sql(f"{query} ORDER BY id DESC LIMIT ?", (kind, most))))
+    def newest_with(self, kind: str, most: int) -> list[int]:
+        query = "SELECT DISTINCT experiment_id FROM imports WHERE kind = ? ORDER BY 1 DESC LIMIT ?"
+        return [number for (number,) in self._sql(query, (kind, most))]
 
     def holder(self, key: str, name: str | None = None) -> int | None:
         """The newest experiment that has this, among those of that name if there is one."""

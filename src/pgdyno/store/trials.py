@@ -17,6 +17,7 @@ from pgdyno.model.setups import Details, Work
 from pgdyno.model.states import COMPARE
 from pgdyno.store.database import transaction
 from pgdyno_agent.formats.spec import TrialSpec
+from pgdyno_agent.trial.life_cycle import load_of
 
 COLUMNS = ", ".join(field.name for field in dataclasses.fields(Trial))
 
@@ -71,7 +72,9 @@ class Trials:
         return [number for (number,) in self._sql(query, (name.encode(errors="replace").decode(),))]
 
     def get(self, trial_id: int) -> Trial:
-        return self._trial(self._sql(f"SELECT {COLUMNS} FROM trials WHERE id = ?", (trial_id,)).fetchone())
+        if not (row := self._sql(f"SELECT {COLUMNS} FROM trials WHERE id = ?", (trial_id,)).fetchone()):
+            raise NotFound(f"there is no trial {trial_id}")
+        return self._trial(row)
 
     def counts(self, experiment_id: int) -> dict[str, int]:
         query = "SELECT state, count(*) FROM trials WHERE experiment_id = ? GROUP BY state"
@@ -163,6 +166,10 @@ class Trials:
         )
         return [self._trial(row) for row in self._sql(query, (trial_id,))]
 
+    def with_partners(self, trial: Trial) -> list[Trial]:
+        """The trials that run as one job with it."""
+        return self.of_block(trial.id) if load_of(self.spec(trial.id)).has_partners else [trial]
+
     def start_with(self, trial: Trial, partners: list[Trial]) -> None:
         with transaction(self._connection):
             for partner in partners:
@@ -194,10 +201,10 @@ class Trials:
             self.append(experiment_id, self.spec(trial.id), trial.host_kind, host)
 
     def run_again(self, experiment_id: int, trial: Trial) -> None:
-        """On the same host. A trial that took turns means nothing without its partners, so they run again too."""
+        """On the same host. A trial means nothing without its partners, so they run again too."""
         with transaction(self._connection):
             if self.get(trial.id).state != "superseded":
-                for each in self.of_block(trial.id) if "turns" in self.spec(trial.id) else [trial]:
+                for each in self.with_partners(trial):
                     self.queue_again(experiment_id, each, each.host)
 
     def set_phase(self, trial_id: int, phase: str) -> None:

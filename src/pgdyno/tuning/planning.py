@@ -1,59 +1,37 @@
-"""Plans a tuning run. `queueing` adds its trials as it goes."""
+"""Plans a tuning run. Its strategy adds its trials as it goes."""
 
 import dataclasses
-import os
 from pathlib import Path
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, unknown
 from pgdyno.importing.readers.conf import read_conf
-from pgdyno.inputs.validation import unknown, validate
 from pgdyno.matrix import idle_settings, settings
-from pgdyno.matrix.matrix import Matrix, parse
-from pgdyno.matrix.plan import USUAL_BUDGET, make_plan
+from pgdyno.matrix.matrix import Matrix
+from pgdyno.matrix.plan import make_plan
 from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
 from pgdyno.model.factors import keyed, name_of, section_of, within
 from pgdyno.model.plans import Plan, SearchPlan
-from pgdyno.model.records import Json
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.states import SEARCH
 from pgdyno.model.turns import against_choice
-from pgdyno.tuning.rules import PERFORMANCE_SETTINGS
-from pgdyno.tuning.space import GROUPS, LEVELS, WRITE_PATH
+from pgdyno.settings.notes import GROUPS, LEVELS, PERFORMANCE_SETTINGS, WRITE_PATH
 
 DEFAULT_TRIALS = 30
 CONFIRMED = ("baseline", "tuned", "pgtune")
 NEED_A_CRASH = {"recovery_s", "lost_commits"}
 
 
-def plan_either(content: bytes, folder: Path) -> Plan:
-    """With a `tune` section, the plan also has the search and its time. Its `trials` are still those of `run`."""
-    if not parse(content, folder, searching=True).has_tune:
-        return make_plan(parse(content, folder))
-    plans, errors = [], []
-    for planner in (plan_tuning, lambda *source: make_plan(parse(*source))):
-        try:
-            plans.append(planner(content, folder))
-        except BadInput as error:
-            errors.append(error)
-    if not plans:
-        raise errors[0]
-    search = plans[0].get("tuning")
-    return plans[-1] | {"tuning": search, "expected_s": plans[0]["expected_s"]} if search else plans[0]
-
-
-def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> Plan:
+def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
     """The plan's one trial is the baseline's, which shows what the engine and the host allow."""
-    matrix = parse(content, folder, searching=True)
-    given = matrix.tune.model_dump(exclude_none=True) | {k: v for k, v in (overrides or {}).items() if v is not None}
-    tune = validate(Tune, given, "tune.")
+    tune = matrix.tune or Tune()
     own = _own_levels(matrix)
     pinned = list(within("settings", matrix.fixed))
     names = _names(tune, own, [*pinned, *matrix.lab_settings])
     for name in matrix.lab_settings.keys() & names:
-        raise BadInput(f"tune.space: {name} is one of the lab_settings, which are never advised")
+        raise BadInput(f"{name} is one of the lab_settings, which are never advised", "tune.space")
     pinned = [name for name in pinned if name not in (*names, *own)]
     _refuse_the_hopeless(matrix, pinned)
-    conf, notes = _from_conf(folder / os.path.expanduser(tune.conf)) if tune.conf else ({}, [])
+    conf, notes = _from_conf(tune.conf) if tune.conf else ({}, [])
     baseline = keyed("settings", {name: levels[0] for name, levels in own.items()} | conf)
     header = matrix.header.model_copy(update={"repeats": 1})
     plan = make_plan(
@@ -67,12 +45,13 @@ def plan_tuning(content: bytes, folder: Path, overrides: Json | None = None) -> 
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
     each_s, confirming = plan["trials"][0]["expected_s"], len(CONFIRMED) * matrix.header.repeats
     if matrix.auto_repeats:
-        plan["budget_s"] = matrix.header.budget or round(USUAL_BUDGET * len(CONFIRMED) * each_s)
+        plan["budget_s"] = matrix.header.budget or round(usual_budget * len(CONFIRMED) * each_s)
         confirming = max(confirming, int(plan["budget_s"] / each_s))
     budget = tune.trials or (MAX_SEARCH_TRIALS if tune.time else DEFAULT_TRIALS)
     if tune.time and tune.time < (confirming + 2) * each_s:
         raise BadInput(
-            f"tune.time: the confirmation and two trials of search take about {(confirming + 2) * each_s / 60:.1f} min"
+            f"the confirmation and two trials of search take about {(confirming + 2) * each_s / 60:.1f} min",
+            "tune.time",
         )
     expected = min(budget, int(tune.time / each_s) - confirming) if tune.time else budget
     search = SearchPlan(
@@ -103,7 +82,7 @@ def _refuse_idle_levels(plan: Plan, own: dict[str, list[str]], searched: list[st
 
 def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list[str]:
     for why in filter(None, (against_choice(f"settings.{name}") for name in asked_for)):
-        raise BadInput(f"paired: {why}")
+        raise BadInput(f"{why}", "paired")
     kept = [name for name in names if not against_choice(f"settings.{name}")]
     if len(kept) < len(names):
         notes.append(
@@ -115,7 +94,7 @@ def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list
 def _own_levels(matrix: Matrix) -> dict[str, list[str]]:
     for key in (*(["variants"] if matrix.variants else []), *matrix.vary):
         if section_of(key) != "settings":
-            raise BadInput(f"{key}: tune searches settings only. Give this one value, or compare with `pgdyno run`")
+            raise BadInput("tune searches settings only. Give this one value, or compare without a tune section", key)
     levels = within("settings", matrix.vary)
     resolved = {name: [settings.resolve({name: value}).get(name) for value in own] for name, own in levels.items()}
     return {name: [str(value) for value in own] for name, own in resolved.items() if None not in own}
@@ -128,7 +107,7 @@ def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str
     asked = [name_of(name.lower()) for name in tune.space]
     for name in set(asked) - LEVELS.keys() - GROUPS.keys() - own.keys():
         raise BadInput(
-            f"tune.space: {unknown('setting', name, [*GROUPS, *LEVELS])}. Give any other its values under vary"
+            f"{unknown('setting', name, [*GROUPS, *LEVELS])}. Give any other its values under vary", "tune.space"
         )
     grouped = [name for group in asked for name in GROUPS.get(group, ()) if name not in pinned]
     return [name for name in dict.fromkeys([*asked, *grouped]) if name not in (*own, *GROUPS)]
@@ -138,14 +117,14 @@ def _refuse_the_hopeless(matrix: Matrix, pinned: list[str]) -> None:
 
     goal = matrix.goal
     if matrix.header.repeats < 2:
-        raise BadInput("repeats: the confirmation takes two or more, or its gain would have no interval")
+        raise BadInput("the confirmation takes two or more, or its gain would have no interval", "repeats")
     if not matrix.header.crash_test:
         for name in NEED_A_CRASH & {goal.objective, *goal.limits}:
             raise BadInput(f"{name} is measured only with crash_test: true")
     for name in pinned:
         risk = risk_of_setting(name, matrix.fixed[f"settings.{name}"])
         if risk and risk not in goal.accept_risks:
-            raise BadInput(f"settings.{name}: nothing could win, since {RISKS[risk]}. Add {risk} to accept_risks")
+            raise BadInput(f"nothing could win, since {RISKS[risk]}. Add {risk} to accept_risks", f"settings.{name}")
 
 
 def _from_conf(path: Path) -> tuple[dict[str, str], list[str]]:

@@ -1,17 +1,7 @@
 """Settings that come from rules of thumb, with no measurement behind them."""
 
 import math
-import re
 
-# What a server's own postgresql.conf can lend to the lab. Its addresses, files, logging and standbys cannot.
-PERFORMANCE_SETTINGS = re.compile(
-    r"shared_buffers|(maintenance_)?work_mem|temp_buffers|hash_mem_multiplier|effective_.*|maintenance_io_concurrency"
-    r"|wal_(level|buffers|compression|sync_method|log_hints|init_zero|recycle|writer_.*|skip_threshold|write_chunk_size)"
-    r"|(min|max)_wal_size|checkpoint(?!_segments).*|bgwriter_.*|backend_flush_after|commit_(delay|siblings)"
-    r"|fsync|full_page_writes|synchronous_commit|autovacuum.*|vacuum_cost_.*|track_(counts|io_timing|wal_io_timing)"
-    r"|max_(connections|wal_senders|worker_processes|parallel_.*)|.*_cost|jit|default_statistics_target"
-    r"|io_(method|workers|combine_limit)|enable_.*"
-)
 STEADY_CHECKPOINTS = {"checkpoint_write_method": "steady"}
 
 

@@ -3,57 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from pgdyno.model.settings import JUDGED_OVER_CHECKPOINTS
+from pgdyno.settings.catalogue import from_trial
+from pgdyno.settings.memory import Budget
+from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS, MEMORY
+from pgdyno.settings.refusals import fits
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.bundle import SettingRow
 
 Point = dict[str, str]
-SIZES = ("64MB", "128MB", "256MB", "512MB", *(f"{2**power}GB" for power in range(9)))
-WRITE_PATH = {
-    "max_wal_size": SIZES,
-    "checkpoint_timeout": ("30s", "1min", "2min", "5min", "10min", "15min", "30min", "1h"),
-    "checkpoint_completion_target": ("0.5", "0.7", "0.9"),
-    "checkpoint_flush_after": ("0", "64kB", "256kB", "1MB", "2MB"),
-    "bgwriter_delay": ("10ms", "50ms", "200ms"),
-    "bgwriter_lru_maxpages": ("0", "100", "400", "1000"),
-    "wal_buffers": ("1MB", "4MB", "16MB", "64MB"),
-    "wal_compression": ("off", "lz4", "zstd"),
-    "wal_sync_method": ("fdatasync", "open_datasync"),
-    "commit_delay": ("0", "100", "1000"),
-    "shared_buffers": SIZES[1:],
-    "wal_write_chunk_size": ("4096", "8192"),
-    "checkpoint_write_method": ("buffered", "sync", "steady"),
-    "checkpoint_write_combine_limit": ("1", "16", "128", "1024"),
-    "checkpoint_write_batch_limit": ("1", "2", "8", "64"),
-    "checkpointer_write_delay": ("10ms", "30ms", "100ms"),
-    "checkpoint_smooth_target": ("0", "0.3"),
-    "checkpoint_smooth_margin": ("0", "0.1"),
-    "checkpointer_fsync_delay_threshold": ("-1", "1s"),
-    "checkpointer_fsync_delay_ratio": ("0", "0.5"),
-}
-MEMORY = {
-    "shared_buffers": SIZES[1:],
-    "work_mem": tuple(f"{2**power}MB" for power in range(2, 11)),
-    "maintenance_work_mem": SIZES[:6],
-    "effective_cache_size": SIZES[3:],
-}
-PLANNER = {
-    "random_page_cost": ("1.1", "2", "4"),
-    "effective_cache_size": MEMORY["effective_cache_size"],
-    "jit": ("on", "off"),
-    "max_parallel_workers_per_gather": ("0", "1", "2", "4", "8"),
-    "effective_io_concurrency": ("1", "16", "64", "200"),
-    "io_method": ("worker", "sync", "io_uring"),
-    "autovacuum_naptime": ("10s", "1min"),
-    "autovacuum_vacuum_cost_limit": ("200", "1000", "3000"),
-}
-GROUPS = {"write": WRITE_PATH, "memory": MEMORY, "planner": PLANNER}
-LEVELS = WRITE_PATH | MEMORY | PLANNER
-# The shares of memory that each may take. The first three leave a tenth.
-MOST_MEMORY_FOR_BUFFERS, MOST_MEMORY_FOR_QUERIES, MOST_MEMORY_FOR_MAINTENANCE, MOST_CACHE = 0.4, 0.4, 0.1, 0.75
-SORTS_IN_A_CONNECTION = 2
-# The first checkpoint starts one interval in, so the second has finished by the end of the third.
-INTERVALS_IN_A_TRIAL = 3
 
 
 @dataclass(frozen=True)
@@ -87,15 +44,12 @@ class Bounds:
     has_jit: bool = True
 
     def takes(self, name: str, value: str) -> bool:
-        if not (row := self.catalogue.get(name)):
-            return False
-        if row["type"] in ("integer", "real"):
-            return float(row["min"] or "-inf") <= _number(value, row["unit"]) <= float(row["max"] or "inf")
-        return row["type"] != "enum" or value in (row["options"] or [])
+        return name in self.catalogue and fits(name, from_trial({name: self.catalogue[name]})[name], value)
 
     def can_judge(self, name: str, value: str) -> bool:
         if name in MEMORY:
-            return _number(value, "B") <= self._most_memory(name)
+            now = {setting: row["value"] for setting, row in self.catalogue.items()}
+            return _number(value, "B") <= Budget(self.memory_bytes, now).most(name)
         if name == "max_parallel_workers_per_gather":
             return int(value) <= self.cpus
         if name == "jit":
@@ -108,16 +62,6 @@ class Bounds:
             reach = 2 * self.wal_bytes / (1 if timed else INTERVALS_IN_A_TRIAL)
             return _number(value, "B") <= min(self.wal_room_bytes, reach)
         return True
-
-    def _most_memory(self, name: str) -> float:
-        """As if every connection that the server allows were at work, and every autovacuum worker with one more."""
-        if name == "work_mem":
-            connections = int(self.catalogue["max_connections"]["setting"])
-            return MOST_MEMORY_FOR_QUERIES * self.memory_bytes / connections / SORTS_IN_A_CONNECTION
-        if name == "maintenance_work_mem":
-            workers = int(self.catalogue["autovacuum_max_workers"]["setting"])
-            return MOST_MEMORY_FOR_MAINTENANCE * self.memory_bytes / (workers + 1)
-        return (MOST_MEMORY_FOR_BUFFERS if name == "shared_buffers" else MOST_CACHE) * self.memory_bytes
 
 
 def _number(value: str, unit: str | None) -> float:

@@ -5,7 +5,7 @@ a say by how well it explains the scores.
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pgdyno.tuning.space import Dimension, Point
 
@@ -25,7 +25,7 @@ def expected_improvements(
     ranks = np.mean(
         [np.searchsorted(np.sort(scores), np.array(scores)[order], side) for side in ("left", "right")], axis=0
     )
-    values = special.ndtri(ranks / len(scores))
+    values = scipy.special.ndtri(ranks / len(scores))
     known = [tried[place] for place in order]
     among, towards = _distances(space, known, known), _distances(space, candidates, known)
     fits = []
@@ -41,7 +41,7 @@ def expected_improvements(
         gap = (_kernel(among, weights) @ inverse @ values).min() - near @ inverse @ values
         spread = np.sqrt(np.maximum(1 - ((near @ inverse) * near).sum(axis=1), 1e-9))
         density = np.exp(-((gap / spread) ** 2) / 2) / np.sqrt(2 * np.pi)
-        improvement = gap * special.ndtr(gap / spread) + spread * density
+        improvement = gap * scipy.special.ndtr(gap / spread) + spread * density
         total += np.exp(likelihood - fits[0][0]) * improvement
     return total
 

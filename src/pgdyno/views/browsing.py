@@ -8,17 +8,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Generic, NotRequired, TypedDict, TypeVar, cast, get_args
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, unknown
 from pgdyno.execution.experiments import in_states
-from pgdyno.inputs.validation import unknown
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import Experiment, Gain, Trial
-from pgdyno.model.settings import natural
 from pgdyno.model.states import EXPERIMENT_STATES, AdviceVerdict
+from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
 from pgdyno.views.cache import outlasting_a_restart, remembered
-from pgdyno.views.summaries import Summary
+from pgdyno.views.summaries import Summary, TrialDocument
 from pgdyno.workloads.registry import METRICS
 
 OWN_COLUMNS = ("id", "host", "repeat", "state", "stage")
@@ -66,9 +65,9 @@ def page_of(items: Sequence[T], number: int, size: int) -> Page[T]:
 
 def find_experiments(store: Store, text: str, state: str, host: str) -> list[int]:
     if state and state not in EXPERIMENT_STATES:
-        raise BadInput(f"state: {unknown('state', state[:50], EXPERIMENT_STATES)}")
+        raise BadInput(f"{unknown('state', state[:50], EXPERIMENT_STATES)}", "state")
     if len(text) > MAX_SEARCH_LENGTH:
-        raise BadInput(f"q: search for at most {MAX_SEARCH_LENGTH} characters")
+        raise BadInput(f"search for at most {MAX_SEARCH_LENGTH} characters", "q")
     stored = store.catalogue.matching("", host)
     for word in dict.fromkeys(re.sub(r"\s*=\s*", "=", text).split()):
         plain = store.catalogue.matching(word)
@@ -149,7 +148,7 @@ def find_trials(
     trials = list(cached.trials_of(store, experiment).values())
     column = sort.removeprefix("-") or "id"
     if column not in OWN_COLUMNS and column not in METRICS and not any(column in trial.factors for trial in trials):
-        raise BadInput(f"sort: {unknown('column', column[:100], [*OWN_COLUMNS, *METRICS, *factor_keys(trials)])}")
+        raise BadInput(f"{unknown('column', column[:100], [*OWN_COLUMNS, *METRICS, *factor_keys(trials)])}", "sort")
     if state:
         trials = [trial for trial in trials if trial.state == state]
     if warning:
@@ -165,3 +164,11 @@ def find_trials(
 
 def factor_keys(trials: Collection[Trial]) -> list[str]:
     return list({key: None for trial in trials for key in trial.factors})
+
+
+class ExperimentList(Paging):
+    experiments: list[Listed]
+
+
+class TrialList(Paging):
+    trials: list[TrialDocument]

@@ -4,9 +4,10 @@ import dataclasses
 from dataclasses import dataclass
 
 from pgdyno.advice import advising
+from pgdyno.errors import BadInput
 from pgdyno.explaining import explanations
 from pgdyno.matrix import goal
-from pgdyno.model.records import Experiment, Goal, Trial
+from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.model.setups import Setup
 from pgdyno.store.store import Store
 from pgdyno.views import history, recommendations, searches, summaries
@@ -55,6 +56,16 @@ def _findings(store: Store, experiment: Experiment) -> list[Finding]:
 def findings_of(store: Store, experiment: Experiment) -> list[Finding]:
     """For every condition, whichever one the question picks."""
     return _findings(store, goal.asked_of(experiment, {"where": []}))
+
+
+def asked_of(store: Store, experiment: Experiment, keys: Json) -> Experiment:
+    """The experiment with that question as its goal. The key `condition` picks one by its place, from 1."""
+    question = goal.asked_of(experiment, {key: value for key, value in keys.items() if key != "condition"})
+    if not (place := keys.get("condition")) or not (findings := findings_of(store, question)):
+        return question
+    if place > len(findings):
+        raise BadInput(f"expected a whole number from 1 to {len(findings)}, not {place}", "condition")
+    return goal.asked_of(question, {"where": findings[place - 1].where})
 
 
 def place_of(store: Store, experiment: Experiment) -> int:

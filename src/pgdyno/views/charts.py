@@ -8,8 +8,8 @@ from pgdyno.errors import BadInput
 from pgdyno.model.factors import Factors, Value, section_of
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.settings import natural
 from pgdyno.model.states import SEARCH
+from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached
 from pgdyno.views.cache import remembered
@@ -144,4 +144,19 @@ def heat_map(store: Store, experiment: Experiment, finding: cached.Finding, x: s
         "y": {"factor": y, "values": levels[y]},
         "averaged_over": [key for key in finding.advice["choices"] if key in levels and key not in (x, y)],
         "cells": [{"x": at[0], "y": at[1], "mean": statistics.fmean(v), "trials": len(v)} for at, v in cells.items()],
+    }
+
+
+class Charts(TypedDict):
+    against_load: AgainstLoad | None
+    heat_map: HeatMap | None
+
+
+def charts_of(store: Store, experiment: Experiment, x: str, y: str) -> Charts:
+    if not (findings := cached.findings_of(store, experiment)):
+        return {"against_load": None, "heat_map": None}
+    finding = findings[cached.place_of(store, experiment) - 1]
+    return {
+        "against_load": against_load(store, experiment, finding),
+        "heat_map": heat_map(store, experiment, finding, x, y),
     }

@@ -4,18 +4,18 @@ import statistics
 from collections import Counter
 from typing import NotRequired, TypedDict
 
-from pgdyno.advice import advising, blind_spots, effects, remarks
-from pgdyno.advice.pairs import Pair, effect_of, verdict_on
-from pgdyno.advice.scripts import script_effects
-from pgdyno.errors import BadInput, NotFound
+from pgdyno.advice import advising, blind_spots, remarks
+from pgdyno.advice.pairs import Judged, Pair, judge, judged, verdict_on
+from pgdyno.advice.side_effects import on_statements
+from pgdyno.errors import NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
 from pgdyno.model.factors import Factors, describe_factors
 from pgdyno.model.records import Experiment, Goal, Json, Named, StatedGain
-from pgdyno.model.spellings import meaning
 from pgdyno.model.states import PairVerdict
 from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, are_alike, differences, disk_of
+from pgdyno.settings.spellings import meaning
 from pgdyno.store.store import Store
 from pgdyno.views import recommendations
 from pgdyno.views.recommendations import Recommendation, ScriptRow, script_rows
@@ -79,12 +79,11 @@ class Comparison(TypedDict):
 
 def within(store: Store, experiment: Experiment, goal_keys: Json | None = None) -> Comparison:
     """Each configuration against its baseline. `recommendations` adds the factors, and the exclusions."""
-    advice = advising.advice_for(store, experiment, goal_keys)
-    pairs = [
-        (Pair(each.condition, each.rows[0].configuration, row.configuration, each.condition.configurations), row.effect)
-        for each in advice
-        for row in each.rows[1:]
-    ]
+    advice, pairs = advising.advice_for(store, experiment, goal_keys), []
+    for each, row in ((one, row) for one in advice for row in one.rows[1:]):
+        pair = Pair(each.condition, each.rows[0].configuration, row.configuration, each.condition.configurations)
+        before = pair.first.values(each.metric.name)
+        pairs.append((pair, judged(each.metric, row.effect, before, each.goal.min_gain_pct) if row.effect else None))
     document = _document(store, experiment, experiment, pairs, goal.override(experiment.goal, goal_keys))
     return document | {"recommendations": [recommendations.advice_document(each) for each in advice]}
 
@@ -158,7 +157,8 @@ def _spelt_alike(configuration: Configuration) -> frozenset[object]:
 def _compared(
     store: Store, first: Experiment, second: Experiment, pairs: list[Pair], wanted: Goal, left_out: list[LeftOut]
 ) -> Comparison:
-    document = _document(store, first, second, [(pair, effect_of(pair, wanted, len(pairs))) for pair in pairs], wanted)
+    found = [(pair, judge(pair, METRICS[wanted.objective], wanted.min_gain_pct, len(pairs))) for pair in pairs]
+    document = _document(store, first, second, found, wanted)
     if pairs and left_out:
         named = [
             f"{describe_factors(each['condition'] | each['choices']) or 'the baseline'} "
@@ -186,7 +186,7 @@ def _differences(store: Store, first: Configuration, second: Configuration) -> l
 
 
 def _document(
-    store: Store, first: Experiment, second: Experiment, pairs: list[tuple[Pair, effects.Effect | None]], wanted: Goal
+    store: Store, first: Experiment, second: Experiment, pairs: list[tuple[Pair, Judged | None]], wanted: Goal
 ) -> Comparison:
     metric = METRICS[wanted.objective]
 
@@ -201,20 +201,19 @@ def _document(
         }
 
     rows: list[ComparedPair] = []
-    for number, (pair, effect) in enumerate(pairs):
-        verdict, reasons = verdict_on(pair, effect, wanted)
-        usual = effect.scale.typical(pair.first.values(metric.name)) if effect else None
+    for number, (pair, found) in enumerate(pairs):
+        verdict, reasons = verdict_on(pair, found, wanted)
         rows.append(
             {
                 "condition": pair.condition.given,
                 "stand_in": pair.condition.stand_in,
-                "first": side(pair.first, usual),
-                "second": side(pair.second, effect.scale.typical([usual or 0], effect.difference) if effect else None),
-                **remarks.stated(effect, metric),
+                "first": side(pair.first, found.typical[0] if found else None),
+                "second": side(pair.second, found.typical[1] if found else None),
+                **remarks.stated(found.effect if found else None, metric),
                 "verdict": verdict,
                 "reasons": reasons,
                 "differences": _differences(store, pair.first, pair.second) if number < MOST_PAIRS_DETAILED else None,
-                "scripts": script_rows(script_effects(pair, wanted)) if number < MOST_PAIRS_DETAILED else [],
+                "scripts": script_rows(on_statements(pair, wanted)) if number < MOST_PAIRS_DETAILED else [],
             }
         )
     detailed = [row["differences"] or [] for row in rows[:MOST_PAIRS_DETAILED]]
@@ -245,11 +244,3 @@ def _summary(rows: list[ComparedPair], interleaved: bool) -> str:
     opening = next(words for verdict, words in OPENINGS.items() if counts[verdict])
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     return f"{opening}: {tally}, of {plural(len(rows), 'comparison')}."
-
-
-def require_comparable(document: Comparison) -> None:
-    if not document["comparisons"]:
-        summary = document["summary"]
-        raise BadInput(
-            f"there is nothing to compare. {summary}" if summary == advising.NO_WORKLOAD else summary.lower()
-        )

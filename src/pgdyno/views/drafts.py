@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import TypedDict
 
-from pgdyno.errors import BadInput, NotFound
+from pgdyno.errors import NotFound, raise_any
 from pgdyno.execution import catalogues
-from pgdyno.matrix import catalogue
-from pgdyno.matrix.catalogue import Entry
-from pgdyno.matrix.questions import Question, matrix_for
-from pgdyno.matrix.settings import RESERVED
+from pgdyno.matrix import engines
+from pgdyno.matrix.drafts import Question, matrix_for
+from pgdyno.settings import refusals
+from pgdyno.settings.catalogue import Entry
+from pgdyno.settings.notes import RESERVED
 
 
 class DescribedSetting(Entry):
@@ -27,11 +28,15 @@ class Settings(TypedDict):
     settings: list[DescribedSetting]
 
 
+class Draft(TypedDict):
+    matrix: str
+
+
 def settings_of(home: Path, inventory: Path, engine: str, containing: str = "") -> Settings:
-    if not (found := catalogues.of_built_in(home, inventory, engine)):
+    if not (found := catalogues.known(home, inventory, engines.built_in(engine))):
         raise NotFound(f"the settings of engine {engine} are not known until a trial has run on it")
     described: list[DescribedSetting] = [
-        {"name": name, **entry, "takes": catalogue.takes(entry), "usually": catalogue.shown(entry, entry["default"])}
+        {"name": name, **entry, "takes": refusals.takes(entry), "usually": refusals.shown(entry, entry["default"])}
         for name, entry in found.settings.items()
         if containing.lower() in name and entry["context"] != "internal" and name not in RESERVED
     ]
@@ -40,7 +45,6 @@ def settings_of(home: Path, inventory: Path, engine: str, containing: str = "") 
 
 def draft(home: Path, inventory: Path, asked: Question) -> str:
     """A patch may bring settings of its own."""
-    found = None if asked.question == "patch" else catalogues.of_built_in(home, inventory, asked.engine)
-    if found and (faults := list(catalogue.objections(found.settings, f"engine {asked.engine}", asked.varied()))):
-        raise BadInput("\n".join(faults))
+    found = None if asked.question == "patch" else catalogues.known(home, inventory, engines.built_in(asked.engine))
+    raise_any(refusals.of_engine(found.settings, f"engine {asked.engine}", asked.varied()) if found else [])
     return matrix_for(asked)

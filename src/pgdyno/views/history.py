@@ -9,7 +9,6 @@ from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
 from pgdyno.history.checkpoint_history import History, HistorySummary, LoggedCheckpoint, history_from
 from pgdyno.history.checkpoint_settings import TIMEOUT, forcing_bytes, in_force, text_of
 from pgdyno.history.history_matrix import matrix_to_test
-from pgdyno.importing.readers.log_times import FIRST_REAL_TIME, doubts_about, undatable
 from pgdyno.importing.readers.server_log import distinct_complaints
 from pgdyno.model.factors import within
 from pgdyno.model.records import Experiment, Json, Named
@@ -25,6 +24,7 @@ from pgdyno.store.imports import CONF, SERVER_LOG
 from pgdyno.store.store import Store
 from pgdyno.views import observations
 from pgdyno.views.observations import ObservationDocument
+from pgdyno_agent.formats.log_times import FIRST_REAL_TIME, doubts_about, undatable
 
 UNMEASURED = "Unmeasured: this is arithmetic on what was observed, and no benchmark has tested it."
 

@@ -32,6 +32,10 @@ class KnownHost(SeenHost):
     crash_tests: list[CrashTest]
 
 
+class Hosts(TypedDict):
+    hosts: list[KnownHost]
+
+
 def known_hosts(store: Store) -> list[KnownHost]:
     seen, probes = {host["name"]: host for host in store.catalogue.hosts()}, stored_probes(store)[::-1]
     return [

@@ -1,15 +1,13 @@
 """What a person who launches an experiment chooses from, and what the launch would do."""
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 from pgdyno import paths
 from pgdyno.errors import NotFound
-from pgdyno.execution.allowlist import Allowlist
-from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment, Named
 from pgdyno.store.store import Store
 from pgdyno.views import cached
-from pgdyno.views.outlook import Outlook
+from pgdyno.views.outlook import Outlook, PlanWithOutlook
 
 MOST_EARLIER_LISTED = 50
 
@@ -29,8 +27,8 @@ class PlanDocument(TypedDict):
     engines: list[str]
     needs: list[str]
     budget_s: int | None
-    outlook: NotRequired[Outlook]
-    doubtful_line: NotRequired[int | None]
+    outlook: Outlook
+    doubtful_line: int | None
 
 
 class Matrices(TypedDict):
@@ -38,12 +36,7 @@ class Matrices(TypedDict):
     earlier: list[Named]
 
 
-class OfferedInventory(TypedDict):
-    name: str
-    hosts: list[str]
-
-
-def outline(planned: Plan) -> PlanDocument:
+def outline(planned: PlanWithOutlook) -> PlanDocument:
     trials, search = planned["trials"], planned.get("tuning")
     return {
         "name": planned["name"],
@@ -55,6 +48,8 @@ def outline(planned: Plan) -> PlanDocument:
         "engines": [engine["name"] for engine in planned["engines"]],
         "needs": planned["needs"],
         "budget_s": planned.get("budget_s"),
+        "outlook": planned["outlook"],
+        "doubtful_line": planned["outlook"]["doubtful_line"],
     }
 
 
@@ -75,7 +70,3 @@ def earlier_matrix(store: Store, experiment: Experiment) -> str:
 
 def starting_points(store: Store) -> Matrices:
     return {"shipped": list(paths.shipped_matrices()), "earlier": store.catalogue.newest_matrices(MOST_EARLIER_LISTED)}
-
-
-def inventories(offer: Allowlist) -> list[OfferedInventory]:
-    return [{"name": name, "hosts": inventory.hosts} for name, inventory in offer.inventories.items()]

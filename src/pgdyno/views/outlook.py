@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import TypedDict
 
+from pgdyno.advice import sensitivity
 from pgdyno.execution import preflight
+from pgdyno.inputs import yaml_text
 from pgdyno.matrix import goal
 from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, conditions_of
@@ -30,19 +32,27 @@ class Outlook(TypedDict):
     turns_would_help: bool
     notes: list[str]
     doubts: list[str]
+    doubtful_line: int | None
 
 
 class PlanWithOutlook(Plan):
     outlook: Outlook
 
 
-def outlook_of(home: Path, plan: Plan, inventory: Path) -> Outlook:
+def outlook_of(home: Path, plan: Plan, inventory: Path, content: bytes) -> Outlook:
     """For the plan's first condition. A home that is not there yet is not made."""
     doubts = preflight.check(home, inventory, plan)
     compared = [trial for trial in plan["trials"] if trial["block"] == plan["trials"][0]["block"]]
     wanted, repeats = goal.resolve(dict(plan["experiment"]["goal"])), max(trial["repeat"] for trial in plan["trials"])
     would_help = bool(compared[0].get("could_take_turns")) and not turns.against_goal(wanted)
-    found = Outlook(smallest_gain_pct=None, experiments=[], turns_would_help=would_help, notes=[], doubts=doubts)
+    found = Outlook(
+        smallest_gain_pct=None,
+        experiments=[],
+        turns_would_help=would_help,
+        notes=[],
+        doubts=list(map(str, doubts)),
+        doubtful_line=yaml_text.line_of(content, doubts[0]) if doubts else None,
+    )
     if len(compared) < 2:
         return found
     if budget_s := plan.get("budget_s"):
@@ -86,10 +96,6 @@ def _stored(home: Path, inventory: Path, spec: TrialSpec) -> list[tuple[int, Con
 def _add_sensitivity(
     found: Outlook, stored: list[tuple[int, Condition]], wanted: Goal, count: int, repeats: int
 ) -> bool:
-    if not stored:
-        return False
-    from pgdyno.advice import sensitivity  # SciPy is slow to import.
-
     metric = METRICS[wanted.objective]
     if (deviation := sensitivity.deviation_of([each for _, each in stored], metric)) is None:
         return False

@@ -7,8 +7,8 @@ from typing import TypedDict
 
 from pgdyno.model.factors import Value
 from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.settings import natural
 from pgdyno.model.states import SEARCH
+from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
 from pgdyno.views.browsing import factor_keys

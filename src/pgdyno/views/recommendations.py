@@ -1,23 +1,24 @@
 """Advice, as the document that `recommend --json` and the API give."""
 
+import statistics
 from typing import NotRequired, TypedDict, cast
 
 from pgdyno.advice.advising import sourced_advice
 from pgdyno.advice.factors import influences
 from pgdyno.advice.intervals import mean_interval
+from pgdyno.advice.pairs import Judged
 from pgdyno.advice.remarks import stated
 from pgdyno.advice.rows import Row
-from pgdyno.advice.scripts import JUDGED_BY, ScriptEffect
 from pgdyno.advice.verdicts import Advice
 from pgdyno.model.factors import Factors
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Experiment, Json, StatedGain
-from pgdyno.model.states import AdviceVerdict
+from pgdyno.model.statements import Statement
+from pgdyno.model.states import AdviceVerdict, PairVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import searches
 from pgdyno.views.searches import Tuning
-from pgdyno.views.summaries import HistoryPart
-from pgdyno.workloads.registry import METRICS
+from pgdyno.views.summaries import HistoryPart, history_part
 
 
 class ComparedRow(StatedGain):
@@ -44,6 +45,7 @@ class OtherMetric(StatedGain):
     chosen: float
     typical: tuple[float, float]
     is_cost: bool
+    verdict: PairVerdict
 
 
 class ScriptRow(StatedGain):
@@ -54,6 +56,7 @@ class ScriptRow(StatedGain):
     tps: float
     typical: tuple[float, float]
     is_slower: bool
+    verdict: PairVerdict
 
 
 class Exclusion(TypedDict):
@@ -107,7 +110,9 @@ def recommend(store: Store, experiment: Experiment, goal_keys: Json | None = Non
         advice_document(advice) | {"experiments": ids} if advice.goal.pooled else advice_document(advice)
         for ids, advice in sourced_advice(store, experiment, goal_keys)
     ]
-    whole = Recommendations(recommendations=documents, notes=experiment.notes)
+    whole = cast(
+        Recommendations, {"recommendations": documents, "notes": experiment.notes, **history_part(store, experiment)}
+    )
     return whole | {"tuning": search} if (search := searches.progress(store, experiment)) else whole
 
 
@@ -128,11 +133,12 @@ def advice_document(advice: Advice) -> Recommendation:
         "costs": [
             {
                 "metric": each.metric.name,
-                "baseline": each.before,
-                "chosen": each.after,
-                "is_cost": each.is_cost,
+                "baseline": statistics.fmean(advice.rows[0].configuration.values(each.metric.name)),
+                "chosen": statistics.fmean(advice.chosen.configuration.values(each.metric.name)),
+                "is_cost": each.verdict == "regression",
+                "verdict": each.verdict,
                 "typical": each.typical,
-                **stated(each.effect, each.metric, is_plain=True),
+                **stated(each.effect, each.metric),
             }
             for each in advice.costs
         ],
@@ -148,17 +154,18 @@ def advice_document(advice: Advice) -> Recommendation:
     return cast(Recommendation, document)
 
 
-def script_rows(effects: list[ScriptEffect]) -> list[ScriptRow]:
+def script_rows(statements: list[tuple[Statement, Judged]]) -> list[ScriptRow]:
     return [
         {
             "name": each.name,
             "text": each.text,
-            "tps": each.tps,
-            "typical": each.typical,
-            "is_slower": each.is_slower,
-            **stated(each.effect, METRICS[JUDGED_BY]),
+            "tps": each.figures.get("tps", 0),
+            "typical": own.typical,
+            "is_slower": own.verdict == "regression",
+            "verdict": own.verdict,
+            **stated(own.effect, own.metric),
         }
-        for each in effects
+        for each, own in statements
     ]
 
 

@@ -3,9 +3,13 @@
 import dataclasses
 from typing import Literal, TypedDict
 
+from pgdyno.advice.remarks import stated
+from pgdyno.advice.verdicts import advise
+from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Experiment, StatedGain, Trial
 from pgdyno.model.states import SEARCH, TrialState
 from pgdyno.store.store import Store
+from pgdyno.tuning import scores
 from pgdyno.workloads.registry import METRICS
 
 
@@ -56,8 +60,6 @@ def progress(store: Store, experiment: Experiment) -> Tuning | None:
     """None for an experiment that is no tuning run."""
     if not (search := store.experiments.tuning(experiment.id)):
         return None
-    from pgdyno.tuning import scores
-
     trials = [trial for trial in store.trials.of(experiment.id) if trial.state != "superseded"]
     searched = sorted((trial for trial in trials if trial.stage == SEARCH), key=lambda trial: trial.combination)
     goal = experiment.goal
@@ -90,10 +92,6 @@ def progress(store: Store, experiment: Experiment) -> Tuning | None:
 
 def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
     """The winner against each rival, from the confirmation's trials alone."""
-    from pgdyno.advice.remarks import stated
-    from pgdyno.advice.verdicts import advise
-    from pgdyno.model.conditions import conditions_of
-
     found: list[Confirmed] = []
     for condition in conditions_of(store.trials.of(experiment.id)):
         named = {each.choices["variant"]: each for each in condition.configurations}

@@ -1,14 +1,15 @@
 """An experiment and its trials, as `list` and `show` give them."""
 
-from typing import NotRequired, TypedDict, TypeVar, cast
+from typing import NotRequired, TypedDict, cast
 
+from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution.experiments import current
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
 from pgdyno.model.factors import Factors
-from pgdyno.model.metrics import by_script
 from pgdyno.model.records import Experiment, Named, Trial
 from pgdyno.model.setups import EngineBrief
+from pgdyno.model.statements import statements_of
 from pgdyno.model.states import ExperimentState, TrialState
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
@@ -20,7 +21,9 @@ class Summary(Named):
 
     state: ExperimentState
     created: float
+    kind: str
     error: str | None
+    error_code: str | None
     notes: list[str]
     note: str | None
     objective: str
@@ -61,9 +64,6 @@ class HistoryPart(TypedDict, total=False):
     history: HistoryDocument
 
 
-Whole = TypeVar("Whole", bound=HistoryPart)
-
-
 class Method(TypedDict):
     """How the finished trials were run."""
 
@@ -75,10 +75,6 @@ class ExperimentDocument(Summary, Method, HistoryPart):
     trials: list[TrialDocument]
 
 
-class Listing(TypedDict):
-    experiments: list[Summary]
-
-
 def summary(store: Store, experiment: Experiment) -> Summary:
     now = current(store, experiment)
     return {
@@ -86,7 +82,9 @@ def summary(store: Store, experiment: Experiment) -> Summary:
         "name": now.name,
         "state": now.state,
         "created": now.created,
+        "kind": now.kind,
         "error": now.error,
+        "error_code": now.error and (BadInput if now.bad_input else PgdynoError).code,
         "notes": now.notes,
         "note": now.note,
         "objective": now.goal.objective,
@@ -100,14 +98,13 @@ def description(store: Store, experiment: Experiment) -> str:
     return str(lower_keys(yaml_text.parse(matrix), "matrix").get("description", "")) if matrix else ""
 
 
-def listing(store: Store) -> Listing:
-    return {"experiments": [summary(store, experiment) for experiment in store.experiments.newest_first()]}
-
-
 def show(store: Store, experiment: Experiment) -> ExperimentDocument:
     trials = store.trials.of(experiment.id)
     documents = list(map(trial_document, trials))
-    return cast(ExperimentDocument, {**summary(store, experiment), **method_of(trials), "trials": documents})
+    return cast(
+        ExperimentDocument,
+        {**summary(store, experiment), **method_of(trials), "trials": documents, **history_part(store, experiment)},
+    )
 
 
 def method_of(trials: list[Trial]) -> Method:
@@ -119,12 +116,8 @@ def method_of(trials: list[Trial]) -> Method:
 
 def history_part(store: Store, experiment: Experiment) -> HistoryPart:
     """An imported server log's checkpoints and unmeasured advice. Empty for any other experiment."""
-    history = None if experiment.inventory else history_of(store, experiment)
+    history = None if experiment.is_the_labs else history_of(store, experiment)
     return {"history": history} if history else {}
-
-
-def with_history(document: Whole, store: Store, experiment: Experiment) -> Whole:
-    return cast(Whole, {**document, **history_part(store, experiment)})
 
 
 def trial_document(trial: Trial) -> TrialDocument:
@@ -139,7 +132,7 @@ def trial_document(trial: Trial) -> TrialDocument:
         "factors": trial.factors,
         "stand_in": trial.stand_in,
         "metrics": {name: value for name, value in trial.metrics.items() if "." not in name},
-        "scripts": by_script(trial.metrics),
+        "scripts": {each.name: each.figures for each in statements_of(trial).values()},
         "bundle": trial.bundle,
         "warnings": [warning.message for warning in trial.warnings],
         "warning_codes": [warning.code for warning in trial.warnings],

@@ -159,7 +159,7 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
                     "choices": first.choices,
                     "before": step.before,
                     "after": step.after,
-                    "is_regression": step.effect.gain_pct <= -wanted.min_gain_pct,
+                    "is_regression": step.effect.verdict(wanted.min_gain_pct) == "regression",
                     "is_new": first.experiment.id in recent
                     and _still_holds(step, found.steps[-1], metric, wanted.min_gain_pct),
                     "differences": also,

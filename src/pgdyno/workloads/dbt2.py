@@ -1,7 +1,6 @@
 """DBT-2, the TPC-C-like kit."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -58,13 +57,13 @@ class Dbt2(Workload):
     connections: int | None = Field(None, ge=1, le=1000)
     think_time: Annotated[Any, BeforeValidator(_think_time)] = 0
 
-    def for_hosts(self, folder: Path) -> Json:
+    def for_hosts(self) -> Json:
         connections = self.connections or min(self.warehouses, 1000)
         if (self.duration or 0) < 2:
-            raise BadInput("workload.duration: DBT-2 needs one, of 2s or more")
+            raise BadInput("DBT-2 needs one, of 2s or more", "workload.duration")
         if self.think_time and connections > self.warehouses:
-            raise BadInput("workload.connections: with a think_time there can be at most one for each warehouse")
-        return {**super().for_hosts(folder), "connections": connections, "scale": self.warehouses}
+            raise BadInput("with a think_time there can be at most one for each warehouse", "workload.connections")
+        return {**super().for_hosts(), "connections": connections, "scale": self.warehouses}
 
     @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:

@@ -1,7 +1,6 @@
 """What every tool's descriptor has. A new one is a subclass in a file of this folder that is named after the tool."""
 
 from collections.abc import Container, Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -28,8 +27,6 @@ class Workload(Schema):
     needs: ClassVar[tuple[str, ...]] = ()
     role: ClassVar[str | None] = None
     own_metrics: ClassVar[tuple[Metric, ...]] = ()
-    # The key that can name files on the controller.
-    file_key: ClassVar[str] = "script"
 
     tool: str = "pgbench"
     warmup: Seconds = 0
@@ -39,15 +36,17 @@ class Workload(Schema):
     cache: Annotated[str, one_of("cache state", ("warm", "cold", "hot"))] = "warm"
     keep_log: bool = False
 
-    def for_hosts(self, folder: Path) -> Json:
-        """Defaults filled in, units fixed, and the files in `folder` that it names read."""
+    def for_hosts(self) -> Json:
+        """Defaults filled in, units fixed, and the files that it names read."""
         common = self.model_dump(exclude={"warmup", "duration"})
         return {**common, "warmup_s": self.warmup, "duration_s": self.duration}
 
     @staticmethod
     def on_own_database(workload: WorkloadSpec, given: Container[str]) -> WorkloadSpec:
         """The workload for the user's data, in place of the tool's tables. `given` are the keys that the user set."""
-        raise BadInput(f"database: {workload['tool']} runs only on its own tables; use pgbench's scripts, or a replay")
+        raise BadInput(
+            f"{workload['tool']} runs only on its own tables; use pgbench's scripts, or a replay", "database"
+        )
 
     @staticmethod
     def expected_seconds(workload: WorkloadSpec) -> float:
@@ -60,16 +59,6 @@ class Workload(Schema):
     def table_bytes(data: Mapping[str, int]) -> int:
         """What the tables will take, given the values of the `data_keys`."""
         raise NotImplementedError
-
-    @staticmethod
-    def files_in(value: object) -> list[str]:
-        """The files that a value of the `file_key` names, none of which is looked at."""
-        return []
-
-    @staticmethod
-    def against_turns(workload: WorkloadSpec) -> str | None:
-        """Why this load cannot take turns. One that can has `finish` on the hosts, and logs as pgbench does."""
-        return f"{workload['tool']} does not log when each transaction ended exactly enough to leave the rests out"
 
     @staticmethod
     def read_own_metrics(log: Transactions) -> dict[str, float]:

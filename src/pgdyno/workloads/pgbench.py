@@ -5,19 +5,20 @@ import os
 import re
 from collections.abc import Container, Mapping
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from pgdyno import paths
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, NotOffered, nearest
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import (
     CommaList,
+    File,
     Milliseconds,
     Schema,
+    Scope,
     lower_keys,
-    nearest,
     one_of,
     read_file,
     validate,
@@ -30,7 +31,6 @@ from pgdyno_agent.formats.spec import ScriptSpec, WorkloadSpec
 BUILTINS = ("tpcb-like", "simple-update", "select-only")
 BYTES_PER_SCALE = 16 << 20
 MAX_SCRIPTS = 128  # pgbench's own limit.
-SLEEP = re.compile(r"^[ \t]*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
 
 
 def _script_name(name: str) -> str:
@@ -42,15 +42,20 @@ def _script_name(name: str) -> str:
 class Script(Schema):
     name: Annotated[str, AfterValidator(_script_name)] | None = None
     builtin: Annotated[str, one_of("built-in script", BUILTINS)] | None = None
-    file: str | None = None
+    file: File | None = None
     sql: str | None = Field(None, max_length=MAX_SCRIPT_BYTES)
     weight: int = Field(1, ge=0, le=1_000_000)
+
+
+def _scripts(value: object, info: ValidationInfo) -> list[Script]:
+    entries = value if isinstance(value, list) else [value]
+    return [_checked(entry, (info.context or [None])[0]) for entry in entries[: MAX_SCRIPTS + 1]]
 
 
 class Pgbench(Workload):
     data_keys = ("scale", "partitions")
 
-    script: Annotated[Any, CommaList] = ["tpcb-like"]
+    script: Annotated[list[Script], BeforeValidator(_scripts), CommaList] = [Script(builtin="tpcb-like")]
     scale: int = Field(10, ge=1, le=1_000_000)
     partitions: int = Field(0, ge=0, le=10_000)
     clients: int = Field(1, ge=1, le=10_000)
@@ -69,43 +74,21 @@ class Pgbench(Workload):
     def on_own_database(workload: WorkloadSpec, given: Container[str]) -> WorkloadSpec:
         """`scale` is then only a variable for the scripts."""
         if "script" not in given:
-            raise BadInput("workload.script: name your own scripts, since pgbench's need its own tables")
+            raise BadInput("name your own scripts, since pgbench's need its own tables", "workload.script")
         if "partitions" in given:
-            raise BadInput("workload.partitions: that shapes pgbench's own tables, which `database` replaces")
+            raise BadInput("that shapes pgbench's own tables, which `database` replaces", "workload.partitions")
         unused = {"partitions"} | ({"scale"} if "scale" not in given else set())
         return cast(WorkloadSpec, {key: value for key, value in workload.items() if key not in unused})
 
-    @staticmethod
-    def files_in(value: object) -> list[str]:
-        if str(value).lower() in shipped():
-            return []
-        return [each.file for each in validate(Pgbench, {"script": value}, "workload.").scripts() if each.file]
-
-    @staticmethod
-    def against_turns(workload: WorkloadSpec) -> str | None:
-        if workload["transactions"]:
-            return "each configuration must get the same time, so give workload.duration and not workload.transactions"
-        if workload["rate"]:
-            return "the schedule of a workload.rate runs on while a server rests"
-        if workload.get("latency_limit_ms") and workload.get("max_tries"):
-            return "a workload.latency_limit runs on while a server rests, and would cut its retries short"
-        if any(SLEEP.search(script.get("sql", "")) for script in workload["scripts"]):
-            return "a script sleeps, and would sleep for nothing while its server rests"
-        return None
-
-    def scripts(self) -> list[Script]:
-        entries = self.script if isinstance(self.script, list) else [self.script]
-        return [_checked(entry) for entry in entries[: MAX_SCRIPTS + 1]]
-
-    def for_hosts(self, folder: Path) -> Json:
+    def for_hosts(self) -> Json:
         if (self.duration is None) == (self.transactions is None):
-            raise BadInput("workload: give either workload.duration or workload.transactions")
-        scripts = [_script(script, folder) for script in self.scripts()]
+            raise BadInput("give either workload.duration or workload.transactions", "workload")
+        scripts = list(map(_script, self.script))
         if len(scripts) > MAX_SCRIPTS or not any(script["weight"] for script in scripts):
-            raise BadInput(f"workload.script: give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0")
-        for script, name in zip(scripts, _names(self.scripts()), strict=False):
+            raise BadInput(f"give from 1 to {MAX_SCRIPTS} scripts, not all of weight 0", "workload.script")
+        for script, name in zip(scripts, _names(self.script), strict=False):
             script["name"] = name
-        resolved = super().for_hosts(folder)
+        resolved = super().for_hosts()
         del resolved["script"], resolved["latency_limit"]
         return {**resolved, "scripts": scripts, "latency_limit_ms": self.latency_limit}
 
@@ -117,15 +100,19 @@ def shipped() -> dict[str, Json]:
     return {file.stem: yaml_text.parse(file.read_bytes()) for file in files}
 
 
-def nearest_script(name: str) -> str:
-    return nearest(name[:200], [*BUILTINS, *shipped()])
+def _no_such(name: str) -> str:
+    meant = nearest(Path(name).name[:200], [*BUILTINS, *shipped()])
+    return f"{name[:200]!r} is neither a file nor a known script; the nearest valid one is {meant}"
 
 
-def _checked(entry: object) -> Script:
+def _checked(entry: object, scope: Scope | None) -> Script:
     fields = lower_keys(entry, "workload.script") if isinstance(entry, dict) else _shorthand(str(entry))
-    script = validate(Script, fields, "workload.script.")
+    try:
+        script = validate(Script, fields, "workload.script.", scope)
+    except NotOffered as error:
+        raise NotOffered(f"{_no_such(str(fields['file']))}. {error.problem}", "workload.script", entry) from None
     if sum(source is not None for source in (script.builtin, script.file, script.sql)) != 1:
-        raise BadInput("workload.script: give one of builtin, file and sql for each script")
+        raise BadInput("give one of builtin, file and sql for each script", "workload.script")
     return script
 
 
@@ -133,7 +120,7 @@ def _names(scripts: list[Script]) -> list[str]:
     """One that the user did not name goes by its file. A lone one then needs no figures apart from the trial's."""
     chosen = [script.name for script in scripts if script.name]
     for name in {name for name in chosen if chosen.count(name) > 1}:
-        raise BadInput(f"workload.script: two scripts have the name {name}")
+        raise BadInput(f"two scripts have the name {name}", "workload.script")
     names: list[str] = []
     for number, script in enumerate(scripts if chosen or len(scripts) > 1 else (), 1):
         usual = script.builtin or re.sub(r"[^\w-]+", "_", Path(script.file or "").stem.lower(), flags=re.ASCII)
@@ -142,12 +129,12 @@ def _names(scripts: list[Script]) -> list[str]:
     return names
 
 
-def _script(script: Script, folder: Path) -> ScriptSpec:
+def _script(script: Script) -> ScriptSpec:
     if script.builtin:
         return {"builtin": script.builtin, "weight": script.weight}
-    sql = _read_sql(script.file, folder) if script.file else script.sql or ""
+    sql = _read_sql(script.file) if script.file else script.sql or ""
     if not sql.strip():
-        raise BadInput(f"workload.script: {script.file or 'sql'} is empty")
+        raise BadInput(f"{script.file or 'sql'} is empty", "workload.script")
     return {"sql": sql, "weight": script.weight}
 
 
@@ -159,13 +146,10 @@ def _shorthand(text: str) -> Json:
     return {"builtin" if name.lower() in BUILTINS else "file": name, "weight": weight}
 
 
-def _read_sql(name: str, folder: Path) -> str:
-    if not os.path.exists(path := folder / os.path.expanduser(name)):
-        raise BadInput(
-            f"workload.script: {name[:200]!r} is neither a file in {folder} nor a known script; "
-            f"the nearest valid one is {nearest_script(name)}"
-        )
+def _read_sql(path: Path) -> str:
+    if not os.path.exists(path):
+        raise BadInput(_no_such(str(path)), "workload.script")
     try:
         return read_file(path, "workload.script", MAX_SCRIPT_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(f"workload.script: {path} is not UTF-8 text") from None
+        raise BadInput(f"{path} is not UTF-8 text", "workload.script") from None

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -11,29 +12,21 @@ import cachetools.func
 from pydantic import BeforeValidator, Field
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import Seconds
+from pgdyno.inputs.validation import File, Seconds
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Caveat, Json
 from pgdyno.model.words import plural
 from pgdyno.workloads.descriptor import Workload
-from pgdyno_agent.formats import dumps, log_files, statement_log
+from pgdyno_agent.formats import dumps, log_files, server_log
 from pgdyno_agent.formats.bundle import MOST_UNLIKE_THE_LOG, Replayed, Transactions
 from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.formats.files import fingerprint
+from pgdyno_agent.formats.log_times import Clock
 from pgdyno_agent.formats.spec import InputSpec, WorkloadSpec
-from pgdyno_agent.formats.zones import Clock
 
 PEEK_BYTES, MOST_FILES, MOST_BYTES = 1 << 20, 10_000, 100 << 30
 GUESSED_BYTES_PER_S, GUESSED_PACKING = 2 << 20, 10
 MOST_TIME_BEHIND, BUSY_PLAYER = 0.1, 0.8
-CLASSES = {
-    "08": "a lost connection",
-    "22": "bad data",
-    "23": "a constraint",
-    "40": "a conflict",
-    "42": "names or rights",
-}
-CLASSES |= {"25": "the transaction's state", "53": "a lack of resources", "55": "a lock", "57": "being cancelled"}
 
 
 def _speed(value: object) -> float | str:
@@ -46,7 +39,6 @@ def _speed(value: object) -> float | str:
 
 class Replay(Workload):
     data_keys = ()
-    file_key = "log"
     own_metrics = (
         Metric("statements_per_s", "statement rate", "a second", higher_is_better=True, is_detail=True),
         Metric("statements_skipped", "statements that were skipped", "", is_detail=True),
@@ -55,21 +47,19 @@ class Replay(Workload):
         Metric("worst_lag_s", "worst lag behind the log", "s", is_detail=True),
     )
 
-    log: str
+    log: File
     log_database: str | None = Field(None, max_length=63)
     speed: Annotated[float | str, BeforeValidator(_speed)] = 1.0
     lock_patience: Annotated[Seconds, Field(ge=1)] = 10
 
-    def for_hosts(self, folder: Path) -> Json:
-        path = Path(os.path.realpath(folder / os.path.expanduser(self.log)))
+    def for_hosts(self) -> Json:
+        path = Path(os.path.realpath(self.log))
         try:
             log_s, size = _length_of(path)
         except (Refused, EOFError) as error:
-            raise BadInput(f"workload.log: {error}") from None
+            raise BadInput(f"{error}", "workload.log") from None
         key = f"log-{fingerprint([str(path), self.log_database])}"
-        resolved = {
-            k: v for k, v in super().for_hosts(folder).items() if k not in ("log", "log_database", "lock_patience")
-        }
+        resolved = {k: v for k, v in super().for_hosts().items() if k not in ("log", "log_database", "lock_patience")}
         return resolved | {
             "inputs": [InputSpec(key=key, kind="log", path=str(path), database=self.log_database)],
             "lock_patience_s": self.lock_patience,
@@ -88,14 +78,6 @@ class Replay(Workload):
         return float(
             workload["warmup_s"] + workload["duration_s"] if workload["duration_s"] else workload["expected_s"]
         )
-
-    @staticmethod
-    def files_in(value: object) -> list[str]:
-        return [] if value == [] else [str(value)]
-
-    @staticmethod
-    def against_turns(workload: WorkloadSpec) -> str | None:
-        return "a replay keeps its own schedule, which runs on while a server rests"
 
     @staticmethod
     def read_own_metrics(log: Transactions) -> dict[str, float]:
@@ -128,10 +110,17 @@ class Replay(Workload):
             yield Caveat("far_from_the_log", f"{min(1, share):.0%} of the log was not played as it had run")
 
 
+def _condition_name(state: str) -> str:
+    from psycopg import errors  # Slow to import.
+
+    with contextlib.suppress(KeyError):
+        return f" ({re.sub('(?<=[a-z])(?=[A-Z])', '_', errors.lookup(state).__name__).lower().strip('_')})"
+    return ""
+
+
 def _differences(replay: Replayed) -> Iterator[str]:
     for state, count in sorted(replay["failed"].items(), key=lambda pair: -pair[1])[:5]:
-        cause = f", for {CLASSES[state[:2]]}" if state[:2] in CLASSES else ""
-        yield f"{plural(count, 'statement')} failed with SQLSTATE {state}{cause}"
+        yield f"{plural(count, 'statement')} failed with SQLSTATE {state}{_condition_name(state)}"
     if replay["cancelled"]:
         yield f"{plural(replay['cancelled'], 'wait')} for a lock had to be cancelled"
     if replay["succeeded"]:
@@ -163,8 +152,8 @@ def _length_of(path: Path) -> tuple[float, float]:
         sum(f.stat().st_size * (GUESSED_PACKING if dumps.is_gzipped(f) else 1) for f in files),
     )
     is_whole = len(files) == 1 and len(head) < PEEK_BYTES
-    if (is_whole or not early) and not any(statement_log.STATEMENT.match(entry.message) for entry in early):
-        raise Refused(statement_log.NO_STATEMENTS)
+    if (is_whole or not early) and not any(server_log.STATEMENT.match(entry.message) for entry in early):
+        raise Refused(server_log.NO_STATEMENTS)
     with files[-1].open("rb") as stream:
         stream.seek(max(0, files[-1].stat().st_size - PEEK_BYTES))
         late = [] if dumps.is_gzipped(files[-1]) else _entries(stream.read(), clock)
@@ -172,6 +161,6 @@ def _length_of(path: Path) -> tuple[float, float]:
     return max(0, seconds), size
 
 
-def _entries(content: bytes, clock: Clock) -> list[statement_log.Entry]:
+def _entries(content: bytes, clock: Clock) -> list[server_log.Entry]:
     lines = io.StringIO(content.decode(errors="replace"), newline="\n")
-    return [entry for entry in statement_log.entries(lines, clock) if entry is not statement_log.UNREAD]
+    return [entry for entry in server_log.entries(lines, clock) if entry is not server_log.UNREAD]

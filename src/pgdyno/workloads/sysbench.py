@@ -1,7 +1,6 @@
 """sysbench's OLTP scripts."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -10,7 +9,6 @@ from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import one_of
 from pgdyno.model.records import Json
 from pgdyno.workloads.descriptor import Workload
-from pgdyno_agent.formats.spec import WorkloadSpec
 
 SCRIPTS = (
     *("oltp_read_write", "oltp_read_only", "oltp_write_only", "oltp_point_select"),
@@ -28,15 +26,11 @@ class Sysbench(Workload):
     table_size: int = Field(10_000, ge=1, lt=2**31)
     clients: int = Field(1, ge=1, le=500)  # Each holds a connection and a log, and a process may have 1,024 files.
 
-    def for_hosts(self, folder: Path) -> Json:
+    def for_hosts(self) -> Json:
         if self.duration is None:
-            raise BadInput("workload.duration: sysbench needs one")
-        return super().for_hosts(folder)
+            raise BadInput("sysbench needs one", "workload.duration")
+        return super().for_hosts()
 
     @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:
         return data["tables"] * data["table_size"] * BYTES_PER_ROW
-
-    @staticmethod
-    def against_turns(workload: WorkloadSpec) -> str | None:
-        return None

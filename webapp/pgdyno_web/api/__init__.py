@@ -1,6 +1,6 @@
-"""The API. It gives the same documents that the CLI prints with --json, and those that the pages draw."""
+"""The API. Nearly every route is a method of `Lab`, with that method's arguments, document and description."""
 
-from pgdyno_web.api import advice, experiments, housekeeping, lab, production, trials
+from pgdyno_web.api import endpoints
 from pgdyno_web.api.routes import blueprint
 
-__all__ = ["advice", "blueprint", "experiments", "housekeeping", "lab", "production", "trials"]
+__all__ = ["blueprint", "endpoints"]

@@ -19,7 +19,7 @@ components:
     log: {name: log, in: path, required: true, schema: {enum: [ansible, worker]}}
     matrix: {name: matrix, in: path, required: true, schema: *text}
     q: {name: q, in: query, schema: *text, description: "Words, such as a name, `#4`, `jit=off` or a verdict."}
-    state: {name: state, in: query, schema: {enum: [queued, running, done, failed, cancelled, interrupted]}}
+    state: {name: state, in: query, schema: *text, description: An experiment's or a trial's state.}
     host: {name: host, in: query, schema: *text, description: A host's name in its inventory.}
     page: {name: page, in: query, schema: *count}
     per_page: {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
@@ -28,7 +28,6 @@ components:
       in: query
       schema: *text
       description: "`id`, `host`, `repeat`, `state`, `stage`, a factor or a metric. A leading `-` reverses it."
-    trial_state: {name: state, in: query, schema: *text, description: A trial's state.}
     warning: {name: warning, in: query, schema: *text, description: A warning's code.}
     offset:
       name: offset
@@ -36,17 +35,12 @@ components:
       schema: {type: integer, minimum: 0}
       description: In bytes, such as an earlier `next_offset`. Without it, the end of the log.
     inventory: {name: inventory, in: query, schema: *text, description: The name of an offered inventory.}
-    hosts: {name: hosts, in: query, schema: {type: array, items: *text}, description: By default all of its hosts.}
-    tune:
-      name: tune
-      in: query
-      schema: &truth {type: boolean}
-      description: Search for settings. By default, when the matrix has a `tune` section.
     objective: {name: objective, in: query, schema: *text, description: A metric. By default the matrix's.}
     min_gain_pct: {name: min_gain_pct, in: query, schema: {type: number, minimum: 0}}
     accept_risks:
       {name: accept_risks, in: query, schema: &words {type: array, items: *text}, description: Empty accepts none.}
-    stock_only: {name: stock_only, in: query, schema: *truth, description: Only what needs no patch may win.}
+    stock_only:
+      {name: stock_only, in: query, schema: &truth {type: boolean}, description: Only what needs no patch may win.}
     limits:
       name: limits
       in: query
@@ -62,8 +56,7 @@ components:
     new_within: {name: new_within, in: query, schema: *count, description: A step is new for this many experiments.}
     where: {name: where, in: query, schema: *words, description: "`KEY=VALUE`, to pick among conditions."}
     baseline: {name: baseline, in: query, schema: *words, description: "`KEY=VALUE`, the configuration to judge against."}
-    repeats: {name: repeats, in: query, schema: *count, description: By default as many as the advice asks for.}
-    time: {name: time, in: query, schema: *text, description: "In place of `repeats`: as many as fit, such as in `20m`."}
+    containing: {name: containing, in: query, schema: *text, description: A part of the name.}
     dry_run: {name: dry_run, in: query, schema: *truth, description: "Say what would happen, and change nothing."}
     engine: {name: engine, in: query, schema: {enum: [patched, stock, system], default: patched}}
     pooled: {name: pooled, in: query, schema: *truth, description: Draw on every like experiment too.}
@@ -78,7 +71,7 @@ components:
       schema: {type: integer, minimum: 1, default: 500}
       description: Each gives its lowest and its highest second.
     first: {name: first, in: query, required: true, schema: *text, description: The experiment to compare with.}
-    second: {name: second, in: query, required: true, schema: *text, description: The experiment to judge.}
+    second: {name: second, in: query, schema: *text, description: The experiment to judge.}
     trial: {name: trial, in: query, schema: {type: array, items: *count}}
     experiment:
       name: experiment

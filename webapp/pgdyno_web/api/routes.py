@@ -4,37 +4,56 @@ import functools
 import inspect
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NotRequired, TypedDict, TypeVar
+from types import UnionType
+from typing import Annotated, Any, TypedDict, TypeVar, get_args, is_typeddict
 
 import msgspec
 import yaml
 from flask import Blueprint
-from flask.typing import RouteCallable
+from flask.typing import ResponseReturnValue, RouteCallable
+from pydantic import PlainSerializer, create_model
 
-from pgdyno.inputs.validation import Schema
+from pgdyno.inputs.validation import CommaList, Schema, Words, validate
 from pgdyno.model.records import Json
-from pgdyno.model.setups import Series
+from pgdyno_web import arguments
+from pgdyno_web.context import lab
 
 PREFIX = "/api/v1"
 PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
-PAGING = ("page", "per_page")
-GOAL = ("objective", "min_gain_pct", "accept_risks", "stock_only", "limits", "baseline")
-QUESTION = (*GOAL, "where", "condition", "pooled")
-Gives = type | tuple[type, ...] | str | None
+QUESTION = (
+    "objective",
+    "min_gain_pct",
+    "accept_risks",
+    "stock_only",
+    "limits",
+    "baseline",
+    "where",
+    "condition",
+    "pooled",
+)
+# A request names no file of its own, and lists its hosts.
+AS_SENT: Json = {
+    "inventory": str | None,
+    "limit": Annotated[Words, PlainSerializer(lambda hosts: ",".join(hosts) or None)],
+}
+AS_SENT |= {"hosts": Words, "trial": Annotated[list[int], CommaList], "experiment": list[str]}
+Gives = Any
 View = TypeVar("View", bound=RouteCallable)
 
 blueprint = Blueprint("api", __name__, url_prefix=PREFIX)
 _paths: dict[str, Json] = {}
-_documents: list[type] = []
+_documents: list[object] = []
 
 
 class Error(TypedDict):
-    """`line` is the line of a matrix that is at fault."""
+    """`key` is the argument or the key of a matrix that is at fault, and `line` its line."""
 
     error: str
-    line: NotRequired[int | None]
+    code: str
+    key: str | None
+    line: int | None
 
 
 def _reference(kind: str, name: str) -> Json:
@@ -42,17 +61,16 @@ def _reference(kind: str, name: str) -> Json:
 
 
 def _response(gives: Gives) -> Json:
-    if isinstance(gives, tuple):
-        either = [_response(each)["content"]["application/json"]["schema"] for each in gives]
-        return {"description": gives[0].__name__, "content": {"application/json": {"schema": {"anyOf": either}}}}
-    if isinstance(gives, type):
-        _documents.append(gives)
-        gives = gives.__name__
     if gives is None:
         return {"description": "Done"}
-    if "/" in gives:
-        return {"description": "A file", "content": {gives: {}}}
-    return {"description": gives, "content": {"application/json": {"schema": _reference("schemas", gives)}}}
+    if isinstance(gives, str) or gives is str:
+        return {"description": "A file", "content": {"*/*" if gives is str else gives: {}}}
+    either = get_args(gives) if isinstance(gives, UnionType) else [gives]
+    _documents.extend(either)
+    schemas = [
+        _reference("schemas", each.__name__) if is_typeddict(each) else msgspec.json.schema(each) for each in either
+    ]
+    return {"description": "The document", "content": {"application/json": {"schema": {"anyOf": schemas}}}}
 
 
 def _request(body: str | type[Schema]) -> Json:
@@ -64,13 +82,50 @@ def _request(body: str | type[Schema]) -> Json:
     return {"content": {"application/json": {"schema": {"type": "object", "properties": fields, "required": required}}}}
 
 
+def translate(
+    method: str,
+    rule: str,
+    work: Callable[..., Any],
+    answer: Callable[[Any], ResponseReturnValue] = lambda document: document,
+    status: int = 200,
+    more: type[Schema] = Schema,
+    called: Mapping[str, str] = {},
+    **fixed: object,
+) -> None:
+    """Offers a method of `Lab`. `more` has the keys of its `**` argument, and `called` the API's names for others."""
+    signature, in_path = inspect.signature(work), PLACEHOLDER.findall(rule)
+    names, fields = {"limit": "hosts", **called} if "limit" in signature.parameters else called, dict[str, Any]()
+    own = [
+        p
+        for p in list(signature.parameters.values())[1:]
+        if p.kind != p.VAR_KEYWORD and p.name not in (*fixed, *QUESTION)
+    ]
+    from_path = {p.name: word for p in own if (word := names.get(p.name, p.name)) in in_path and p.default is not None}
+    for each in (each for each in own if each.name not in from_path):
+        kind = AS_SENT.get(each.name, each.annotation)
+        fields[names.get(each.name, each.name)] = kind, ... if each.default is each.empty else each.default
+    fields |= {name: (Any, ... if field.is_required() else None) for name, field in more.model_fields.items()}
+    schema, ours = create_model(work.__name__, __base__=Schema, **fields), {word: name for name, word in names.items()}
+    takes_a_goal = "goal" in signature.parameters
+
+    def view(**path: object) -> ResponseReturnValue:
+        sent = validate(schema, {key: value for key, value in arguments.sent(schema).items() if value is not None})
+        named = {ours.get(key, key): v for key, v in sent.model_dump(exclude_unset=True).items()}
+        named |= {name: path[word] for name, word in from_path.items()}
+        return answer(work(lab(), **named, **fixed, **(arguments.goal_keys() if takes_a_goal else {})))
+
+    view.__name__, view.__doc__ = work.__name__, work.__doc__
+    query = [*(fields if method == "GET" else ()), *(QUESTION if takes_a_goal else ())]
+    route(method, rule, signature.return_annotation, query, schema if fields and method != "GET" else "", status)(view)
+
+
 def route(
     method: str,
     rule: str,
     gives: Gives,
     query: Sequence[str] = (),
     body: str | type[Schema] = "",
-    statuses: Sequence[int] = (200,),
+    status: int = 200,
 ) -> Callable[[View], View]:
     """`gives` is a document's type or a media type. `query` names components, and `body` is one or a schema.
 
@@ -85,7 +140,7 @@ def route(
             **({"description": " ".join(description.split())} if description else {}),
             "parameters": [_reference("parameters", name) for name in (*PLACEHOLDER.findall(rule), *query)],
             **({"requestBody": _request(body)} if body else {}),
-            "responses": {**{str(status): _response(gives) for status in statuses}, "default": _response(Error)},
+            "responses": {str(status): _response(gives), "default": _response(Error)},
             **({"security": []} if view.__name__ == "sign_out" else {}),
         }
         _paths.setdefault(PREFIX + PLACEHOLDER.sub(r"{\1}", rule), {})[method.lower()] = operation
@@ -103,7 +158,6 @@ def openapi() -> Json:
     _, schemas = msgspec.json.schema_components(
         _documents, schema_hook=lambda _: {"description": "Any value."}, ref_template="#/components/schemas/{name}"
     )
-    schemas["Series"] = msgspec.json.schema(Series)
     described = {**frame, "paths": _paths, "components": {**frame["components"], "schemas": schemas}}
     # In the code, that ending only tells a document from the record that it is made of.
     return dict(json.loads(re.sub(r'(?<=\w)Document"', '"', json.dumps(described))))

@@ -4,11 +4,11 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.execution.progress import progress_of
 from pgdyno.importing import labelling
-from pgdyno.inputs.validation import in_a_forms_words
 from pgdyno.matrix import goal
 from pgdyno.model.metrics import headline_metrics
-from pgdyno.model.records import Experiment, Goal, Json
+from pgdyno.model.records import OBSERVATION, Experiment, Goal, Json
 from pgdyno.production import export
 from pgdyno.store.store import Store
 from pgdyno.views import (
@@ -16,17 +16,15 @@ from pgdyno.views import (
     browsing,
     cached,
     charts,
-    following,
     launch_form,
     overlay,
     overview,
     summaries,
-    trends,
 )
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
-from pgdyno_web.context import asked, find, store
+from pgdyno_web.context import asked, find, lab, store
 from pgdyno_web.pages.routes import blueprint
 
 USUAL_LIMITS = ("tps", "p99_ms", "max_ms", "recovery_s", "wal_size_bytes")
@@ -47,22 +45,22 @@ def _frame(found: Experiment) -> Json:
         "experiment": summary,
         "overview": seen,
         "hosts": list(store().experiments.hosts(found.id)),
-        "progress": following.progress_document(store(), found),
+        "progress": progress_of(store(), found),
         "tuning": cached.tuning_of(store(), found),
         "method": cached.method_of(store(), found),
-        "is_observation": not found.inventory and "observation" in (cached.history_of(store(), found) or {}),
+        "is_observation": found.kind == OBSERVATION,
         "has_namesakes": len(store().experiments.named(found.name, 2)) > 1,
-        "is_imported": found.inventory is None,
-        "labels": [] if found.inventory else _label_keys(store(), found),
-        "takes_imports": not found.inventory and _takes_imports(store(), found),
-        "can_resume": found.inventory and (unfinished or can_retry or summary["state"] == "interrupted"),
+        "is_imported": not found.is_the_labs,
+        "labels": [] if found.is_the_labs else _label_keys(store(), found),
+        "takes_imports": not found.is_the_labs and _takes_imports(store(), found),
+        "can_resume": found.is_the_labs and (unfinished or can_retry or summary["state"] == "interrupted"),
     }
 
 
 def _evidence(found: Experiment) -> Json:
     if not (findings := cached.findings_of(store(), found)):
         return {"findings": [], "finding": None, "objective": found.goal.objective}
-    number = arguments.number("condition", cached.place_of(store(), found))
+    number = cached.place_of(store(), found)
     finding = findings[number - 1]
     advice = finding.advice
     most = MOST_CHARTED_ON_REQUEST if arguments.flag("all") else MOST_CHARTED
@@ -90,7 +88,7 @@ def experiment(name: str) -> str:
     trials = browsing.find_trials(store(), found, *map(arguments.text, ("sort", "state", "warning")))
     return render_template(
         "experiment.html",
-        page=browsing.page_of(trials, *arguments.paging(50)),
+        page=browsing.page_of(trials, arguments.number("page", 1), arguments.number("per_page", 50, 1000)),
         columns=headline_metrics(shown["objective"], shown["overview"].metrics),
         **shown,
     )
@@ -110,12 +108,10 @@ def _limit_fields(wanted: Goal, measured: list[str]) -> Json:
     return {"usual": usual, "others": [field for field in possible if field not in usual]}
 
 
-def _in_the_forms_words(problem: str) -> str:
+def _field_titles(key: str | None) -> dict[str, str]:
+    metric = str(key).removeprefix("limits.")
     titles = {"min_gain_pct": "Smallest gain worth a change", "objective": "Objective", "accept_risks": "Risks"}
-    key, _, rest = problem.partition(": ")
-    if (metric := key.removeprefix("limits.")) != key and metric in METRICS:
-        return f"The limit on {METRICS[metric].title}: {rest}"
-    return f"{titles[key]}: {rest}" if key in titles else in_a_forms_words(problem)
+    return {str(key): f"The limit on {METRICS[metric].title}" if metric in METRICS else titles.get(metric, metric)}
 
 
 @remembered
@@ -138,12 +134,12 @@ def recommendation(name: str) -> ResponseReturnValue:
     except BadInput as error:
         # The form shows what was typed, from the query.
         shown |= {"goal": found.goal, "limits": _limit_fields(found.goal, shown["overview"].metrics)}
-        return render_template("recommendation.html", problem=_in_the_forms_words(str(error)), **shown), 400
+        return render_template("recommendation.html", problem=error.in_words(_field_titles(error.key)), **shown), 400
     shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
     where = shown["finding"].where if shown["finding"] else []
-    form, changes_only = request.args.get("format", "conf"), bool(arguments.flag("changes_only"))
+    form, changes_only = request.args.get("format", "conf"), arguments.flag("changes_only")
     if form not in export.FORMATS or not export.FORMATS[form].render:
-        raise BadInput(f"format: {form[:50]!r} is not one that a configuration can be shown in")
+        raise BadInput(f"{form[:50]!r} is not one that a configuration can be shown in", "format")
 
     return render_template(
         "recommendation.html",
@@ -161,7 +157,7 @@ def recommendation(name: str) -> ResponseReturnValue:
 def why(name: str) -> str:
     found = find(name)
     document = cached.why_of(store(), asked(found))
-    number = arguments.number("explanation", 1, most=max(1, len(document["explanations"])))
+    number = arguments.number("explanation", 1, max(1, len(document["explanations"])))
     return render_template("why.html", **document, number=number, **_frame(found))
 
 
@@ -169,7 +165,7 @@ def why(name: str) -> str:
 def trend(name: str) -> ResponseReturnValue:
     found = find(name)
     try:
-        return render_template("trend.html", trend=trends.trend(store(), name, arguments.goal_keys()), **_frame(found))
+        return render_template("trend.html", trend=lab().trend(name, **arguments.goal_keys()), **_frame(found))
     except BadInput as error:
         return render_template("trend.html", problem=str(error), **_frame(found)), 400
 

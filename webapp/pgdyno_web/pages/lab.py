@@ -4,14 +4,14 @@ from flask import render_template
 from flask.typing import ResponseReturnValue
 
 from pgdyno.errors import BadInput
-from pgdyno.execution import probe_worker
+from pgdyno.execution.callers import listed
 from pgdyno.importing import unpacking
-from pgdyno.matrix.questions import QUESTIONS, Question
+from pgdyno.matrix.drafts import QUESTIONS, Question
 from pgdyno.model.states import EXPERIMENT_STATES
-from pgdyno.views import browsing, drafts, hosts, launch_form
+from pgdyno.views import browsing, launch_form
 from pgdyno.workloads.pgbench import BUILTINS, shipped
 from pgdyno_web import arguments
-from pgdyno_web.context import find, offer, store
+from pgdyno_web.context import find, lab, offer, store
 from pgdyno_web.pages.routes import blueprint
 
 MOST_FILES_LISTED = 200
@@ -20,7 +20,7 @@ MOST_FILES_LISTED = 200
 @blueprint.get("/")
 def experiments() -> str:
     found = browsing.find_experiments(store(), *map(arguments.text, ("q", "state", "host")))
-    page = browsing.page_of(found, *arguments.paging(25))
+    page = browsing.page_of(found, arguments.number("page", 1), arguments.number("per_page", 25, 1000))
     return render_template(
         "experiments.html",
         page=page,
@@ -48,33 +48,25 @@ def launch() -> ResponseReturnValue:
     """`from` is a shipped matrix's name, or an experiment's id. With a `question`, the matrix is a draft."""
     source = "" if arguments.text("question") else arguments.text("from") or "demo"
     if source:
-        text = (
-            launch_form.earlier_matrix(store(), find(source))
-            if source.isdigit()
-            else launch_form.shipped_matrix(source)
-        )
-    else:
-        try:
-            text = drafts.draft(store().home, offer().inventory(None), arguments.fields(Question))
-        except BadInput as error:
-            return ask(str(error)), 400
-    return render_template(
-        "launch.html",
-        source=source,
-        was_tuning=source.isdigit() and store().experiments.tuning(find(source).id),
-        text=text,
-        inventories=launch_form.inventories(offer()),
-        **launch_form.starting_points(store()),
-    )
+        text = lab().matrix(source) if source.isdigit() else launch_form.shipped_matrix(source)
+        return launch_page(text, source, was_tuning=source.isdigit() and find(source).kind == "tune")
+    try:
+        return launch_page(lab().draft(**arguments.sent(Question))["matrix"])
+    except BadInput as error:
+        return ask(str(error)), 400
+
+
+def launch_page(text: str, source: str = "", was_tuning: bool = False) -> str:
+    return render_template("launch.html", **locals(), inventories=listed(offer().inventories), **lab().matrices())
 
 
 @blueprint.get("/hosts")
 def host_list() -> str:
     return render_template(
         "hosts.html",
-        hosts=hosts.known_hosts(store()),
-        inventories=launch_form.inventories(offer()),
-        probing=probe_worker.status(store().home),
+        hosts=lab().hosts()["hosts"],
+        inventories=listed(offer().inventories),
+        probing=lab().probing(),
     )
 
 

@@ -1,9 +1,13 @@
 """One trial, and several overlaid."""
 
-from flask import render_template
+from typing import Annotated
+
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
+from pydantic import Field
 
 from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Schema, given
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
@@ -19,6 +23,10 @@ from pgdyno_web.pages.routes import blueprint
 
 MOST_EXPERIMENTS_LISTED = 100
 LONGEST_LABEL = 120
+
+
+class Trials(Schema):
+    trial: list[Annotated[int, Field(ge=1, lt=10**18)]] = []
 
 
 @blueprint.get("/trials/<id:trial_id>")
@@ -62,7 +70,7 @@ def _objectives(named: list[Experiment]) -> list[str]:
 
 def _compared(names: list[str]) -> Json:
     named = [find(name) for name in names[: overlay.MOST_OVERLAID + 1]]
-    shown: Json = dict(overlay.overlay(store(), arguments.trial_ids(), named))
+    shown: Json = dict(overlay.overlay(store(), given(Trials, arguments.sent(Trials)).trial, named))
     shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
     shown["drawn"] = _drawn(shown["trials"])
     first, shown["objectives"] = next(iter(named), None), _objectives(named)
@@ -82,7 +90,9 @@ def compare() -> ResponseReturnValue:
         (str(number), f"{name} (#{number})") for number, name in store().catalogue.newest(MOST_EXPERIMENTS_LISTED)
     ]
     # The list of experiments sends the newest first, and the oldest is the natural reference.
-    picked = arguments.experiment_names()[:: -1 if arguments.flag("reversed") else 1]
+    picked = [name.strip() for name in request.args.getlist("experiment") if name.strip()][
+        :: -1 if arguments.flag("reversed") else 1
+    ]
     try:
         if len(picked) == 2 and (observed := observations.compared(store(), *picked)):
             return render_template("compare.html", recent=recent, picked=picked, observed=observed)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..engines.engine import Engine
-from ..formats import conf
+from ..formats import conf, server_log
 from ..formats.conf import DEFAULT_PORT, LAB_SETTINGS
 from ..formats.errors import LabError
 from ..formats.files import last_lines, read_optional
@@ -29,7 +29,9 @@ class Server(Database):
         super().__init__(job, engine, str(job.temporary_folder()), DEFAULT_PORT)
         self.data = data
         self.log = log
-        self.is_cut_off = is_cut_off
+        self.is_cut_off, self.is_halted = is_cut_off, False
+        if is_cut_off:
+            barrier.require()
         self._options: list[str] = []
         self._postmaster: subprocess.Popen[Any] | None = None
 
@@ -42,7 +44,7 @@ class Server(Database):
 
     def listen(self, address: str, port: int, hba: str) -> None:
         """Opens a TCP port for this start only, to whom `hba` admits."""
-        self.port = port
+        self.address, self.port = address, port
         self._options = ["-h", address, "-p", str(port), "-c", "tcp_keepalives_idle=10"]
         (self.data / "pg_hba.conf").write_text(hba)
 
@@ -67,6 +69,7 @@ class Server(Database):
         )
 
     def start(self) -> None:
+        self.is_halted = False
         self._postmaster = self.spawn(["-D", self.data, "-k", self.host, *self._options], self.log)
         while not self._is_ready(self._postmaster.pid):
             if not self.is_running():
@@ -88,14 +91,17 @@ class Server(Database):
     def was_stopped_from_outside(self) -> bool:
         """A server that fails by itself ends with another signal, or without being asked to shut down."""
         killed = self._postmaster is not None and self._postmaster.poll() == -signal.SIGKILL
-        return killed or bool(re.search(rb"\] LOG: +received \w+ shutdown request", self.log.read_bytes()))
+        return killed or any(re.match(r"received \w+ shutdown request", each.message) for each in self.logged())
+
+    def logged(self) -> list[server_log.Entry]:
+        return list(server_log.of_file(self.log))
 
     def complaint(self) -> str:
-        text = self.log.read_text(errors="replace")
-        for pattern in (r"PANIC: +(.*)", r"LOG: +(.* terminated by .*)", r"FATAL: +(.*)"):
-            if complaint := re.search(pattern, text):
-                return complaint[1]
-        return last_lines(text, 3)
+        entries = self.logged()
+        causes = [each for each in entries if each.severity == "PANIC"]
+        causes += [each for each in entries if each.severity == "LOG" and " terminated by " in each.message]
+        causes += [each for each in entries if each.severity == "FATAL"]
+        return causes[0].message.partition("\n")[0] if causes else last_lines(self.log.read_text(errors="replace"), 3)
 
     def shut_down(self) -> None:
         """Stops with a checkpoint."""
@@ -107,6 +113,7 @@ class Server(Database):
 
     def halt(self) -> None:
         """Stops at once, for data that is about to be thrown away or recovered."""
+        self.is_halted = True
         if self._postmaster:
             self._postmaster.send_signal(signal.SIGQUIT)
             self.job.end(self._postmaster)

@@ -12,7 +12,7 @@ class Collector:
 
     login = Login()
 
-    def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
+    def __init__(self, server: Server, session: Session, spec: TrialSpec) -> None:
         self.server, self.session, self.spec = server, session, spec
 
     def open_window(self, now: float) -> None:

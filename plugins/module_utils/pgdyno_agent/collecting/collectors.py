@@ -19,18 +19,16 @@ KINDS: dict[str, type[Collector]] = {"waits": Waits, "statements": StatementTime
 
 
 class Collectors:
-    def __init__(
-        self, server: Server, session: Session, spec: TrialSpec, login: Login, is_paired: bool = False
-    ) -> None:
+    def __init__(self, server: Server, session: Session, spec: TrialSpec, login: Login) -> None:
         workload = spec["workload"]
         # A counted load warms up in a run of its own.
         self._warmup_s = 0 if workload.get("transactions") else workload["warmup_s"]
-        self._last_second = workload["warmup_s"] + (workload["duration_s"] or 0) if is_paired else None
+        self._last_second = workload["warmup_s"] + (workload["duration_s"] or 0) if "turns" in spec else None
         self._missing: dict[str, str] = {}
         self._working: dict[str, Collector] = {}
         self._now = 0.0
         for name in spec.get("collect", []):
-            made = self._unless_it_fails(name, KINDS[name], server, session, spec, is_paired)
+            made = self._unless_it_fails(name, KINDS[name], server, session, spec)
             if isinstance(made, Collector):
                 made.login, self._working[name] = login, made
 

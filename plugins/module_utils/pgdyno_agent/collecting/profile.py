@@ -18,7 +18,7 @@ from ..formats.files import last_lines
 from ..formats.spec import TrialSpec
 from ..host.lab import is_root
 from ..system import commands, processes
-from ..tools.load import cpus
+from ..tools.tool import cpus
 from .collector import Collector
 
 # An engine has no frame pointers, so each sample holds a copy of the stack. They stay off the disk that is measured.
@@ -35,8 +35,8 @@ def recording(hertz: int, output: Path) -> list[str]:
 
 
 class Stacks(Collector):
-    def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
-        super().__init__(server, session, spec, is_paired)
+    def __init__(self, server: Server, session: Session, spec: TrialSpec) -> None:
+        super().__init__(server, session, spec)
         if not commands.find("perf"):
             raise LabError("perf is not installed")
         self._family = {server.pid, *processes.children(server.pid)}

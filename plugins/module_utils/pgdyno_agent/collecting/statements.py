@@ -12,13 +12,12 @@ from typing import cast
 from ..cluster.database import Login, Session
 from ..cluster.server import Server
 from ..engines.engine import Engine
-from ..formats import sql
+from ..formats import sql, statements
 from ..formats.collected import Statements, StatementTotals
 from ..formats.errors import LabError
 from ..formats.files import Json
 from ..formats.spec import TrialSpec
 from ..system import commands
-from ..tools.replay import kinds
 from .collector import Collector
 from .waits import UNTRACKED
 
@@ -64,8 +63,8 @@ def install_unmeasured(server: Server) -> None:
 
 
 class StatementTimes(Collector):
-    def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
-        super().__init__(server, session, spec, is_paired)
+    def __init__(self, server: Server, session: Session, spec: TrialSpec) -> None:
+        super().__init__(server, session, spec)
         if LIBRARY not in session.ask(f"SELECT to_json(current_setting('{PRELOADED}'))"):
             raise LabError(f"the engine lacks {LIBRARY}, which comes with its contrib package")
         _psql(server, server.login, INSTALL)
@@ -89,26 +88,24 @@ class StatementTimes(Collector):
             self._examples = {**self.session.ask(EXAMPLES), **self._examples}
 
     def close(self, now: float) -> Statements:
-        by_name: dict[str, Json] = {}
+        merged: dict[str, Json] = {}
         if self._rows is None:
             self._rows, self._seconds = self.session.ask(TOTALS), now - self._opened
         for row in self._rows or []:
-            text = kinds.text_of(row["query"])
-            own = by_name.setdefault(kinds.name_of(text), {**row, **dict.fromkeys(SUMMED, 0), "text": text})
+            text = statements.text_of(row["query"])
+            own = merged.setdefault(statements.identity(text), {**row, **dict.fromkeys(SUMMED, 0), "text": text})
             own.update({key: own[key] + row[key] for key in SUMMED})
         totals = []
-        for place, (name, row) in enumerate(list(by_name.items())[:MOST_KEPT]):
+        for place, row in enumerate(list(merged.values())[:MOST_KEPT]):
             plan, generic = self._plan(row) if place < MOST_PLANNED else (None, False)
-            figures = {key: row[key] for key in SUMMED}
-            totals.append(
-                cast(StatementTotals, {"name": name, "text": row["text"], **figures, "plan": plan, "generic": generic})
-            )
+            figures = {"name": statements.name_of(row["text"]), **{key: row[key] for key in ("text", *SUMMED)}}
+            totals.append(cast(StatementTotals, {**figures, "plan": plan, "generic": generic}))
         return {"seconds": self._seconds, "totals": totals}
 
     def _plan(self, row: Json) -> tuple[list[str] | None, bool]:
         """As the load's own role gets it. Nothing is run."""
         example = self._examples.get(row["id"], "")
-        attempts = [(example, False)] * (kinds.text_of(example) == row["text"] and "$1" not in example)
+        attempts = [(example, False)] * (statements.text_of(example) == row["text"] and "$1" not in example)
         attempts += [(row["query"], True)] * (self.server.engine.major >= GENERIC_PLANS_SINCE)
         for query, generic in attempts:
             if len(parts := list(sql.statements(query))) == 1 and PLANNABLE.match(parts[0]):

@@ -30,8 +30,8 @@ UNTRACKED = "SELECT to_json(set_config('pg_stat_statements.track', 'none', false
 class Waits(Collector):
     """It has a session of its own, since the lab's can be stuck in the very stall that is to be seen."""
 
-    def __init__(self, server: Server, session: Session, spec: TrialSpec, is_paired: bool) -> None:
-        super().__init__(server, session, spec, is_paired)
+    def __init__(self, server: Server, session: Session, spec: TrialSpec) -> None:
+        super().__init__(server, session, spec)
         self._own = Session(server)
         self._own.ask(UNTRACKED)
         self._own.ask(LOOK.format(lab=session.ask("SELECT pg_backend_pid()")))
@@ -39,7 +39,7 @@ class Waits(Collector):
         self._current, self._due = Looks(time=0, looks=0, counts={}), 0.0
         self._is_over, self._lock = threading.Event(), threading.Lock()
         self._looker = threading.Thread(target=self._keep_looking, daemon=True)
-        if not is_paired:
+        if "turns" not in spec:
             self._looker.start()
 
     def _keep_looking(self) -> None:

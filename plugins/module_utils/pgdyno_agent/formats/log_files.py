@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from . import dumps, statement_log
+from . import dumps, server_log
 from .errors import Refused
-from .statement_log import STATEMENT, UNREAD, Entry
-from .zones import Clock
+from .log_times import NO_ZONE, Clock, east_s
+from .server_log import STATEMENT, UNREAD, Entry
 
 MOST_PACKING, UNPACKED_ANYWAY = 200, 32 << 20
 # Backends write a little out of order, and %t rounds to seconds.
@@ -47,16 +47,18 @@ def entries(files: Iterable[Path], progress: Callable[[float], None]) -> Iterato
                 elif entry.time < latest - STEP_BACK_S:
                     raise Refused(
                         f"the times in {file.name} go back by {latest - entry.time:,.0f} s. If files were joined, "
-                        "give their folder instead; in log_line_prefix, %m must come before %s"
+                        "give their directory instead"
                     )
                 latest = max(latest, entry.time)
             yield entry
         done += file.stat().st_size
+    if len(zones := sorted(clock.zones - {NO_ZONE})) > 1 and None in map(east_s, zones):
+        raise Refused(f"its time zone changes between {' and '.join(zones)}, which tzdata here does not know")
 
 
 def _entries_of(file: Path, clock: Clock, progress: Callable[[int], None] | None = None) -> Iterator[Entry]:
     with io.TextIOWrapper(dumps.opened(file), "utf-8", "surrogateescape", newline="\n") as lines:
-        for number, entry in enumerate(statement_log.entries(_limited(lines, file), clock)):
+        for number, entry in enumerate(server_log.entries(_limited(lines, file), clock)):
             if progress and not number % 10_000:
                 progress(os.lseek(lines.fileno(), 0, os.SEEK_CUR))
             yield entry
@@ -64,7 +66,7 @@ def _entries_of(file: Path, clock: Clock, progress: Callable[[int], None] | None
 
 def _limited(lines: TextIO, file: Path) -> Iterator[str]:
     """In a stderr log, an entry goes on in lines that start with a tab."""
-    read, entry, longest = 0, 0, statement_log.LONGEST_ENTRY
+    read, entry, longest = 0, 0, server_log.LONGEST_ENTRY
     is_packed = dumps.is_gzipped(file)
     while line := lines.readline(longest + 1):
         entry, read = len(line) + (entry if line[0] == "\t" else 0), read + len(line)

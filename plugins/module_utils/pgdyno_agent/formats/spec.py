@@ -10,10 +10,6 @@ from typing import Literal, TypedDict
 
 STAND_INS = ("loop", "emulated")
 MOST_MEMORY_FOR_TURNS = 0.9  # Of what is available.
-NO_TURNS_WITH_A_DRIVER = "paired: a host with a pgdyno_driver cannot take turns, since its load is not on the host"
-NO_SEARCH_WITH_A_DRIVER = (
-    "objective: max_rate needs the load on the server's own host, and this one has a pgdyno_driver"
-)
 PROFILE_NAMES = ("hdd", "cloud", "ssd")
 FILESYSTEM_NAMES = ("ext3", "ext4", "xfs", "btrfs")
 WRITE_BACK_SYSCTLS = (
@@ -197,7 +193,7 @@ class TrialSpec(_EveryJob, total=False):
 
     `lab_settings` names those of the `settings` that are no choice. `could_take_turns` is for one that does not.
     One that `is_private` runs on the user's own data, of which nothing may get into its bundle. Its server
-    can open no connection, unless it has `allow_outbound`.
+    can open no connection, unless it has `allow_outbound`. `driver` is added once a host is known to have one.
     """
 
     workload: WorkloadSpec
@@ -214,6 +210,7 @@ class TrialSpec(_EveryJob, total=False):
     stage: str
     drop: DropRule | None
     probe: ProbeSpec
+    driver: dict[str, str]
 
 
 class DatasetSpec(TypedDict, total=False):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import shutil
 import signal
@@ -9,6 +10,7 @@ from typing import TypedDict
 
 from ..system import processes
 from ..system.processes import Process
+from . import kept_tables
 from .job import host_lock, live_jobs
 from .lab import MARKER, Lab
 
@@ -53,6 +55,9 @@ def _clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, 
         if not check_only:
             shutil.rmtree(lab.kept)
         undone.append(f"folder {lab.kept}")
+    if not check_only:
+        with contextlib.suppress(BlockingIOError), host_lock(lab, wait=False):
+            kept_tables.make_room(lab)
     return {"undone": undone, "busy": busy}
 
 

@@ -13,11 +13,12 @@ from ..cluster.database import DATABASE, Database, Session
 from ..formats.bundle import Span, Transactions
 from ..formats.dbt2_log import MixLog, markers
 from ..formats.errors import LabError
-from ..formats.files import last_lines
+from ..formats.files import last_lines, sha256_of
 from ..formats.spec import DatasetSpec, WorkloadSpec
+from ..host.lab import Lab
 from ..system import processes
 from . import dbt2_kit
-from .load import Load
+from .tool import Tool
 
 ROWS_PER_WAREHOUSE = {"warehouse": 1, "district": 10, "customer": 30_000, "stock": 100_000, "orders": 30_000}
 ITEMS = 100_000
@@ -39,7 +40,7 @@ def _environment(database: Database, kit: dbt2_kit.Kit) -> dict[str, str]:
     return {**environment, **kit["environment"], "PATH": f"{database.engine.facts['bindir']}:{environment['PATH']}"}
 
 
-class Dbt2(Load):
+class Dbt2(Tool):
     workload: Dbt2Workload
     _drivers: list[subprocess.Popen[Any]]
     _unpinned = False
@@ -57,6 +58,11 @@ class Dbt2(Load):
             f"{table} has {found[table]} of {rows} rows" for table, rows in expected.items() if found[table] != rows
         ]
         return f"DBT-2 reported success but its load is incomplete: {', '.join(short)}" if short else None
+
+    @staticmethod
+    def edition(lab: Lab, experiment: str) -> object:
+        kit = dbt2_kit.load(lab, experiment)
+        return [kit["version"], [sha256_of(file) for file in sorted(Path(kit["sql_dir"]).glob("*.sql"))]]
 
     def get_ready(self, notice_s: float = 0) -> float:
         """The kit logs whole seconds, so it starts on one, and the samples fall on its window's edges."""

@@ -20,11 +20,12 @@ from ..formats.files import last_lines
 from ..formats.pgbench_log import HISTOGRAM, counted_outcomes
 from ..formats.spec import DatasetSpec, WorkloadSpec
 from ..system import commands
-from .load import MOST_WAL_PER_CPU_SECOND, Load, cpus
+from .tool import MOST_WAL_PER_CPU_SECOND, Tool, cpus
 
 # A built-in transaction that has to log a whole image of every page that it touches.
 MOST_WAL_PER_TRANSACTION = 32 << 10
 HISTOGRAM_OPTION = "--log-histogram"
+SLEEP = re.compile(r"^[ \t]*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
 IMBALANCE = """
 SELECT (SELECT sum(abalance) FROM pgbench_accounts) - (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
 
@@ -44,7 +45,7 @@ def _is_built_in(workload: WorkloadSpec) -> bool:
     return all("builtin" in script for script in workload["scripts"]) and not workload["prepare"]
 
 
-class Pgbench(Load):
+class Pgbench(Tool):
     workload: PgbenchWorkload
 
     @staticmethod
@@ -62,6 +63,18 @@ class Pgbench(Load):
         per_second = min(MOST_WAL_PER_CPU_SECOND * cpus(), (workload["rate"] or math.inf) * MOST_WAL_PER_TRANSACTION)
         counted = (workload["transactions"] or 0) * workload["clients"] * MOST_WAL_PER_TRANSACTION
         return float(per_second * (workload["warmup_s"] + (workload["duration_s"] or 0)) + counted)
+
+    @staticmethod
+    def against_rests(workload: WorkloadSpec) -> str | None:
+        if workload["transactions"]:
+            return "each configuration must get the same time, so give workload.duration and not workload.transactions"
+        if workload["rate"] or "rate_limits" in workload:
+            return "the schedule of a workload.rate or of max_rate runs on while a server rests"
+        if workload.get("latency_limit_ms") and workload.get("max_tries"):
+            return "a workload.latency_limit runs on while a server rests, and would cut its retries short"
+        if any(SLEEP.search(script.get("sql", "")) for script in workload["scripts"]):
+            return "a script sleeps, and would sleep for nothing while its server rests"
+        return None
 
     @staticmethod
     def imbalance_query(workload: WorkloadSpec) -> str | None:
@@ -104,7 +117,7 @@ class Pgbench(Load):
 
     def _may_log_histograms(self) -> bool:
         """Only if every engine's pgbench can, so that none is favoured. Turns need each transaction's own time."""
-        if "turns" in self.spec or self.workload["keep_log"]:
+        if self.is_open_ended or self.workload["keep_log"]:
             return False
         lab = self.database.job.lab
         return all(

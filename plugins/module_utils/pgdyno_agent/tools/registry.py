@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from .dbt2 import Dbt2
-from .load import Load
 from .pgbench import Pgbench
-from .replay.load import Replay
+from .replay.tool import Replay
 from .sysbench import Sysbench
+from .tool import Tool
 
-TOOLS: dict[str, type[Load]] = {"pgbench": Pgbench, "dbt2": Dbt2, "sysbench": Sysbench, "replay": Replay}
+TOOLS: dict[str, type[Tool]] = {"pgbench": Pgbench, "dbt2": Dbt2, "sysbench": Sysbench, "replay": Replay}

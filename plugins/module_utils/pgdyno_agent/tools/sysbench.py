@@ -12,8 +12,9 @@ from ..formats.bundle import Span, Transactions
 from ..formats.errors import Interrupted, LabError
 from ..formats.files import last_lines
 from ..formats.spec import DatasetSpec, WorkloadSpec
-from ..host.lab import safe_name
-from .load import Load, cpus
+from ..host.lab import Lab, safe_name
+from ..system import commands
+from .tool import Tool, cpus
 
 CLIENT_LOG, STOP_FILE = "transactions", "stop"
 # sysbench itself reports one percentile and no worst response for a second. So this times each transaction, from its
@@ -76,7 +77,7 @@ def _ended(line: bytes) -> float:
     return int(second) + int(microsecond) / 1e6
 
 
-class Sysbench(Load):
+class Sysbench(Tool):
     workload: SysbenchWorkload
 
     @staticmethod
@@ -85,6 +86,14 @@ class Sysbench(Load):
         size = cast(Tables, dataset)
         options = [f"--threads={min(cpus(), size['tables'])}", "--rand-seed=1", "prepare"]
         database.run(_command(database, "oltp_read_write", size, *options), log)
+
+    @staticmethod
+    def edition(lab: Lab, experiment: str) -> str:
+        return commands.run(["sysbench", "--version"])
+
+    @staticmethod
+    def against_rests(workload: WorkloadSpec) -> None:
+        return None
 
     def _spawn(self, script: object, seconds: int, seed: int, log: Path) -> list[subprocess.Popen[Any]]:
         # A seed of 0 would be taken from the clock.

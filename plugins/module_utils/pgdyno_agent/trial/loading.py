@@ -1,4 +1,4 @@
-"""Makes a data set: loads a tool's tables or restores the user's database, then vacuums and checkpoints it."""
+"""Makes a data set from a tool's tables or the user's database, either of which the host keeps by its recipe."""
 
 from __future__ import annotations
 
@@ -16,19 +16,20 @@ from ..engines import engine as engines
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, tree_size, write_json
 from ..formats.spec import DatasetSpec
-from ..host import inputs
+from ..host import inputs, kept_tables
 from ..host.background import Tell
 from ..host.job import Job, exclusive
 from ..host.lab import Lab, require_space
-from ..system import barrier, commands
-from ..tools.load import cpus
+from ..system import commands
 from ..tools.registry import TOOLS
+from ..tools.tool import cpus
 from . import dataset
 
 EMPTY_CLUSTER_BYTES = 64 << 20
 CHECKSUMS_SINCE = 18  # The version from which initdb turns them on.
 DEADLINE_S = 24 * 3600
-RESTORE_VERSION = 2  # A database that was restored by other rules is not used again.
+RECIPE_VERSION = 2  # Data that was loaded by other rules is not used again.
+NOT_OF_THE_TABLES = ("key", "setup", "engine", "baseline_engine", "tablespaces", "expected_bytes", "data_checksums")
 LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
 TABLES_BY_SIZE = """
 SELECT jsonb_agg(jsonb_build_array(
@@ -58,7 +59,7 @@ def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec, tell: Tell = lam
         job.set_deadline(DEADLINE_S, "loading the data")
         loader = _Loader(job, experiment, spec, tell)
         try:
-            _make(job, folder, loader.own_database if "database" in spec else loader.tables)
+            _make(job, folder, loader.adapted)
         except LabError as error:
             raise type(error)(discreet_text(str(error))) if "database" in spec else error from None
     return True
@@ -77,55 +78,77 @@ class _Loader:
         self.job, self.experiment, self.spec, self.tell = job, experiment, spec, tell
         self.engine = engines.load(job.lab, experiment, spec["engine"])
         self.is_cut_off = "database" in spec and not spec["database"].get("allow_outbound")
-        if self.is_cut_off:
-            barrier.require()
 
     def _server(self, folder: Path) -> Server:
         return Server(self.job, self.engine, folder / "data", folder / "server.log", self.is_cut_off)
 
     def _make_empty(self, folder: Path) -> None:
         options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust", "--auth-host=reject"]
-        options += _checksum_options(self.job.lab, self.experiment, self.spec, self.engine)
+        options += self._checksum_options()
         command = [self.engine.program("initdb"), *options, "--username", SUPERUSER, "--pgdata", folder / "data"]
         self.job.run(command, folder / "load.log")
 
     def _require_room(self, data_bytes: int, copies: int) -> None:
         require_space(self.job.lab.state, copies * (data_bytes + EMPTY_CLUSTER_BYTES), "the data, with a trial's copy,")
 
-    def tables(self, folder: Path) -> Json:
+    def _checksum_options(self) -> list[str]:
+        """Unless the matrix says, every engine gets the baseline's default, or versions would differ in this too."""
+        baseline = engines.load(self.job.lab, self.experiment, self.spec.get("baseline_engine", self.spec["engine"]))
+        wanted = self.spec.get("data_checksums")
+        if baseline.major >= CHECKSUMS_SINCE if wanted is None else wanted:
+            return ["--data-checksums"]
+        return ["--no-data-checksums"] if self.engine.major >= CHECKSUMS_SINCE else []
+
+    def adapted(self, folder: Path) -> Json:
+        """A link to the kept data, unless the matrix asks for a change to it. A setup may read files or the clock."""
+        kept = self._restored(folder) if "database" in self.spec else self._tables()
+        is_adapted = bool(self.spec["setup"] or self.spec["tablespaces"]) and not kept.fault
+        self._require_room(kept.size, 1 + is_adapted)
+        described = {name: value for name, value in vars(kept).items() if name != "folder"}
+        server, log = self._server(folder), folder / "load.log"
+        if kept.database:
+            restoring.require_extensions(self.engine, kept.database["extensions"])
+        if is_adapted:
+            self.tell("Running the setup", None)
+            self.job.run(["cp", "--archive", kept.data, server.data], log)
+            server.start()
+            database = restoring.as_superuser(server, kept.login.database) if kept.database else server
+            if self.spec["setup"]:
+                database.execute(self.spec["setup"], log, scale=self.spec["scale"])
+            described["tablespaces"] = _deal_tables(database, self.spec["tablespaces"], log)
+            self._freeze(server, kept.login.database, log)
+            if kept.database:
+                described["database"] = restoring.read_back(server, kept.login, kept.database["fingerprint"])
+            described.update(_stop(server, log))
+        else:
+            server.data.symlink_to(kept.data)
+        if kept.database:
+            restoring.refuse_overridden(described["database"], self.spec["chosen_settings"])
+        return described
+
+    def _tables(self) -> dataset.Dataset:
+        lab, tool = self.job.lab, TOOLS[self.spec["tool"]]
+        shape = {key: value for key, value in self.spec.items() if key not in NOT_OF_THE_TABLES}
+        made_by = [self.engine.facts["id"], self._checksum_options(), tool.edition(lab, self.experiment)]
+        home = kept_tables.folder(lab) / fingerprint([RECIPE_VERSION, shape, made_by])
+        if not home.exists() or dataset.read(home).fault:
+            shutil.rmtree(home, ignore_errors=True)
+            kept_tables.make_room(lab, 2 * (self.spec.get("expected_bytes", 0) + EMPTY_CLUSTER_BYTES))
+            self._require_room(self.spec.get("expected_bytes", 0), 2)
+            _make(self.job, home, self._load_tables)
+        home.touch()
+        return dataset.read(home)
+
+    def _load_tables(self, folder: Path) -> Json:
         self.tell("Loading the tables", None)
-        self._require_room(self.spec.get("expected_bytes", 0), 2)
         self._make_empty(folder)
         server, log = self._server(folder), folder / "load.log"
         server.configure(LOAD_SETTINGS)
         server.start()
         server.execute(f"CREATE DATABASE {DATABASE}", log, database="postgres")
         fault = TOOLS[self.spec["tool"]].load_tables(server, self.experiment, self.spec, log)
-        tablespaces = self._adapt(server, log)
         server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint); VACUUM (FREEZE, ANALYZE)", log)
-        return {**_stop(server, log), "tablespaces": tablespaces, "fault": fault}
-
-    def own_database(self, folder: Path) -> Json:
-        """A link to the restored database, unless the matrix asks for a change to it."""
-        restored = self._restored(folder)
-        assert restored.database
-        restoring.require_extensions(self.engine, restored.database["extensions"])
-        is_adapted = bool(self.spec["setup"] or self.spec["tablespaces"])
-        self._require_room(restored.size, 1 + is_adapted)
-        described = {name: value for name, value in vars(restored).items() if name != "folder"}
-        server, log = self._server(folder), folder / "load.log"
-        if is_adapted:
-            self.tell("Running the setup", None)
-            self.job.run(["cp", "--archive", restored.data, server.data], log)
-            server.start()
-            described["tablespaces"] = self._adapt(restoring.as_superuser(server, restored.login.database), log)
-            self._freeze(server, restored.login.database, log)
-            described["database"] = restoring.read_back(server, restored.login, restored.database["fingerprint"])
-            described.update(_stop(server, log))
-        else:
-            server.data.symlink_to(restored.data)
-        restoring.refuse_overridden(described["database"], self.spec["chosen_settings"])
-        return described
+        return {**_stop(server, log), "fault": fault}
 
     def _restored(self, scratch: Path) -> dataset.Dataset:
         wanted, lab = self.spec["database"], self.job.lab
@@ -134,7 +157,7 @@ class _Loader:
         self._make_empty(scratch)
         control = commands.run([self.engine.program("pg_controldata"), scratch / "data"], **lab.credentials())
         asked = [wanted["name"], wanted["user"], wanted["locale"], self.spec.get("data_checksums")]
-        recipe = [RESTORE_VERSION, content, asked, self.is_cut_off, self.engine.major, FILE_FORMAT.findall(control)]
+        recipe = [RECIPE_VERSION, content, asked, self.is_cut_off, self.engine.major, FILE_FORMAT.findall(control)]
         home = inputs.shelf(lab, self.experiment, wanted["inputs"][0]) / "databases" / fingerprint(recipe)
         if not home.exists():
             self._require_room(files["database"]["size_bytes"], 2)
@@ -172,11 +195,6 @@ class _Loader:
             database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
             database.execute(ANALYZE_PARTITIONED, log)
 
-    def _adapt(self, database: Database, log: Path) -> dict[str, str]:
-        if self.spec["setup"]:
-            database.execute(self.spec["setup"], log, scale=self.spec["scale"])
-        return _deal_tables(database, self.spec["tablespaces"], log)
-
 
 def _stop(server: Server, log: Path) -> Json:
     """The switch puts the closing checkpoint at the start of a segment, the only one that need be kept."""
@@ -189,14 +207,6 @@ def _stop(server: Server, log: Path) -> Json:
         if dataset.SEGMENT_NAME.fullmatch(file.name) and file.name != segment:
             file.unlink()
     return {"size": tree_size(server.data), "wal_segment": segment, "wal_segment_size": (wal / segment).stat().st_size}
-
-
-def _checksum_options(lab: Lab, experiment: str, spec: DatasetSpec, engine: engines.Engine) -> list[str]:
-    """Unless the matrix says, every engine gets the baseline's default, or two versions would differ in this too."""
-    wanted = spec.get("data_checksums")
-    if wanted is None:
-        wanted = engines.load(lab, experiment, spec.get("baseline_engine", spec["engine"])).major >= CHECKSUMS_SINCE
-    return ["--data-checksums"] if wanted else ["--no-data-checksums"] * (engine.major >= CHECKSUMS_SINCE)
 
 
 def _deal_tables(server: Database, count: int, log: Path) -> dict[str, str]:

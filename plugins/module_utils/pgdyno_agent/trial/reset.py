@@ -22,12 +22,6 @@ DEFAULT_MAX_WAL_SIZE = "1GB"
 SPARE_SEGMENTS = 2
 ZEROS = bytes(1 << 20)
 QUICK_BYTES = 400 << 20
-# Indexes last, so that they are what stays if not everything fits.
-PREWARM = """
-CREATE EXTENSION IF NOT EXISTS pg_prewarm SCHEMA pg_catalog;
-SELECT set_config('search_path', extnamespace::regnamespace::text, false)
-FROM pg_extension WHERE extname = 'pg_prewarm';
-SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'm', 'i') AND oid >= 16384 ORDER BY relkind = 'i';"""
 
 
 def wal_bytes_to_make(spec: TrialSpec, dataset: Dataset) -> int:

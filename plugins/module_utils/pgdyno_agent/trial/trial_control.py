@@ -13,32 +13,30 @@ from typing import Optional
 from ..formats.bundle import Failure
 from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, Refused, ServerKilled
 from ..formats.files import Json
-from ..formats.spec import NO_SEARCH_WITH_A_DRIVER, NO_TURNS_WITH_A_DRIVER
 from ..host.job import Job, exclusive, host_lock
 from ..system import detaching, processes
-from . import driver, paired, probe
-from .trial import Trial
+from . import life_cycle, probe
+from .nodes import driver
 from .trial_folder import Phase, Status, TrialFolder
 
 FAILURE_KINDS: dict[type[Exception], Failure] = {Dropped: "dropped", ServerKilled: "server_killed"}
-# Paired trials fail one by one, so their work returns the errors.
+# Trials that share a job fail one by one, so their work returns the errors.
 Work = Callable[[Job], Optional[Mapping[TrialFolder, Exception]]]
 
 
 def start(folder: TrialFolder, host: str, network: Json | None = None, partners: Sequence[TrialFolder] = ()) -> Status:
     """Returns when the reset is done. Joins a trial that is running, and leaves a finished one alone.
 
-    A paired trial's process runs its `partners` too.
+    Its process runs its `partners` too.
     """
     if "probe" in folder.spec:
         return _start([folder], host, lambda job: probe.run(job, folder))
-    if network and "rate_limits" in folder.spec["workload"]:
-        raise Refused(NO_SEARCH_WITH_A_DRIVER)
-    if "turns" not in folder.spec:
-        return _start([folder], host, lambda job: Trial(job, folder).run(network))
+    specs = {each: each.spec for each in (folder, *partners)}
     if network:
-        raise Refused(NO_TURNS_WITH_A_DRIVER)
-    return _start([folder, *partners], host, lambda job: paired.run(job, [folder, *partners]))
+        specs[folder] = folder.spec | {"driver": network}
+    if found := life_cycle.obstacle(specs[folder]):
+        raise Refused(": ".join(found))
+    return _start(list(specs), host, lambda job: life_cycle.run(job, specs))
 
 
 def start_driving(folder: TrialFolder, host: str, password: str) -> Status:
@@ -83,7 +81,7 @@ def recover(folder: TrialFolder, witnessed: Json) -> Status:
             _undo_leftovers(folder)
             folder.finish("failed", "the host's pgdyno_power_cut_command did not cut its power")
         else:
-            detach(folder, lambda job: Trial(job, folder).finish_after_power_cut(witnessed), carry_on=True)
+            detach(folder, lambda job: life_cycle.after_power_cut(job, folder, witnessed), carry_on=True)
     return wait(folder)
 
 

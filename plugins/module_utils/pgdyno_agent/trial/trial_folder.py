@@ -90,7 +90,8 @@ class TrialFolder:
         write_json(self._status, {"phase": phase, "process": processes.identify(os.getpid()), **details})
 
     def announce_ready(self) -> None:
-        self.set_phase("ready")
+        if (status := self.status()) and status["phase"] == "preparing":
+            self.set_phase("ready")
 
     def wait_for_quiet(self) -> None:
         """Ansible's next task takes CPU while it starts, so the load begins once that task is asleep."""

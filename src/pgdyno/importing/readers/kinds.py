@@ -15,7 +15,7 @@ from pgdyno.importing.readers import (
 from pgdyno.importing.readers.results_columns import names_of
 from pgdyno.importing.readers.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 from pgdyno.inputs.pasted import unpasted
-from pgdyno.model.settings import KNOWN_NAMES
+from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.store import imports
 from pgdyno.workloads.registry import METRICS
 

@@ -8,10 +8,10 @@ import ahocorasick_rs
 
 from pgdyno.importing.readers import envelopes
 from pgdyno.importing.readers.envelopes import Entry
-from pgdyno.importing.readers.log_times import DATED, SYSLOG
 from pgdyno.importing.readers.source import Source, as_text
 from pgdyno.inputs.pasted import COLOURS
 from pgdyno.results.checkpoint_log import ENGLISH, GARBLED, POINT, TOO_OFTEN
+from pgdyno_agent.formats.log_times import DATED, SYSLOG
 
 HEAD_BYTES, MAX_MESSAGE, MAX_WRAPPED_LINES = 256 << 10, 2000, 12
 NOT_LOG = r"ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG\d?|DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LOCATION"

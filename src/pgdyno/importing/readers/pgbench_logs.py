@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, option
 from pgdyno.importing.readers.pgbench_files import AGGREGATE, LAG_TOTAL, RETRIES, SKIPPED, Shape, Thread, read_thread
 from pgdyno.importing.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
 from pgdyno.importing.readers.source import Source, unreadable_lines
@@ -80,7 +80,7 @@ def _run(thread: Thread, extra_column: str | None, sampling_rate: float | None) 
         run.metrics = {name: value for name, value in run.metrics.items() if name not in ("max_ms", "tenth_worst_ms")}
     if thread.sampled and not sampling_rate:
         run.warnings.append(
-            Caveat("sampled", "the log is only a sample: no worst latency, and no tps but by --sampling-rate")
+            Caveat("sampled", "the log is only a sample: no worst latency, and no tps without its sampling rate")
         )
     else:
         run.metrics |= {name: round(value * scale) for name, value in counts.items()}
@@ -138,7 +138,12 @@ def _extras(thread: Thread, extra_column: str | None, run: Run) -> Json:
         meaning = "lag" if log.skipped else extra_column
         if meaning is None:
             problem = "its seventh column is either the lag of --rate or the retries of --max-tries, and was left out"
-            run.warnings.append(Caveat("ambiguous", f"{problem}; give --extra-column lag or --extra-column retries"))
+            run.warnings.append(
+                Caveat(
+                    "ambiguous",
+                    f"{problem}; give {option('extra_column', 'lag')} or {option('extra_column', 'retries')}",
+                )
+            )
             return {"lag_ms": None, "retries": None}
         lag, retries = (totals[6], None) if meaning == "lag" else (None, totals[6])
     else:

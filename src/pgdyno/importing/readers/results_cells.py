@@ -6,7 +6,7 @@ from typing import Annotated, Literal, cast
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, option
 from pgdyno.inputs.spreadsheet import decimal_marks, number
 from pgdyno.model.factors import Value, section_of
 from pgdyno.model.metrics import script_of
@@ -81,7 +81,7 @@ class Numbers:
             return readings["."]
         raise BadInput(
             f"{name} is {cell}, which could be {min(readings.values())} or {max(readings.values())}; "
-            "say which with --decimal point or --decimal comma"
+            f"say which with {option('decimal', 'point')} or {option('decimal', 'comma')}"
         )
 
     def metric(self, name: str, cell: str) -> float | None:

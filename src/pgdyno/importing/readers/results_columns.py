@@ -3,8 +3,8 @@
 import re
 
 from pgdyno.importing.readers.results_cells import column_name, is_factor
-from pgdyno.model.settings import KNOWN_NAMES
 from pgdyno.results.results_csv import GOAL_COLUMNS, TRIAL_COLUMNS
+from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.workloads.registry import METRICS
 
 # A latency must state milliseconds, since its unit cannot be guessed. TPM counts every commit, and is not among these.

@@ -9,9 +9,9 @@ from typing import NamedTuple, NotRequired, TypedDict
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.envelopes import Damaged
 from pgdyno.importing.readers.log_records import Record, records
-from pgdyno.importing.readers.log_times import Clock
 from pgdyno.importing.readers.source import Source
 from pgdyno.results.checkpoint_log import HURRIED, Logged, event_of, looks_like_a_checkpoint
+from pgdyno_agent.formats.log_times import Clock
 
 MAX_CHECKPOINTS = 250_000
 MAX_EVENTS = 4 * MAX_CHECKPOINTS

@@ -10,8 +10,8 @@ from pgdyno.importing.readers import psql_tables
 from pgdyno.importing.readers.conf import ALTERED, MAX_FILE_BYTES, NAME, SHOWN, Conf
 from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs import yaml_text
-from pgdyno.model.settings import KNOWN_NAMES, ONLY_SHOWN
-from pgdyno.model.spellings import in_largest_unit
+from pgdyno.settings.catalogue import KNOWN_NAMES, is_only_shown
+from pgdyno.settings.spellings import in_largest_unit
 from pgdyno_agent.formats import conf, sql
 
 VALUE_TITLES = ("setting", "current_setting", "value", "parametervalue")
@@ -94,7 +94,7 @@ def _in_tables(text: str) -> Conf:
         value = next((cells[title] for title in VALUE_TITLES if title in cells), None)
         if value is None or not conf.NAME.fullmatch(name):
             found.unreadable += bool(name) or row is None
-        elif not ONLY_SHOWN.fullmatch(name) and cells.get("source") not in ("client", "session"):
+        elif not is_only_shown(name) and cells.get("source") not in ("client", "session"):
             found.settings[name] = in_largest_unit(value, cells.get("unit", ""))
     return found if found.settings.keys() & KNOWN_NAMES else Conf(layer=SHOWN)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
 
+from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from pgdyno.errors import BadInput
@@ -65,8 +66,6 @@ class Source:
 
     @functools.cached_property
     def encoding(self) -> str:
-        from bs4.dammit import UnicodeDammit  # It is slow to load, and only an import needs it.
-
         sample = next(self.unpacked(), b"")
         if len(sample) == BLOCK_BYTES:  # It must end between two characters.
             sample = sample[: (end := sample.rfind(b"\n")) + end % 2]

@@ -8,8 +8,9 @@ from pgdyno.importing.readers.results_cells import is_factor
 from pgdyno.importing.readers.runs import Run
 from pgdyno.matrix.settings import checked_value
 from pgdyno.model.factors import Value, name_of, section_of
-from pgdyno.model.spellings import as_the_server_takes, meaning, unit_of
 from pgdyno.model.states import SEARCH
+from pgdyno.settings.catalogue import unit_of
+from pgdyno.settings.spellings import as_the_server_takes, meaning
 
 
 def _folded(text: str) -> str:

@@ -17,20 +17,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, TypedDict
 
-from ...formats import log_files, statement_log
+from ...formats import log_files, server_log, statements
 from ...formats.bundle import MOST_UNLIKE_THE_LOG
 from ...formats.errors import Refused
 from ...formats.files import fingerprint, write_json
+from ...formats.server_log import STATEMENT, UNREAD, Entry
 from ...formats.spec import InputSpec
-from ...formats.statement_log import STATEMENT, UNREAD, Entry
 from ...host import inputs
 from ...host.background import Tell
 from ...host.job import CHORE_DEADLINE_S, exclusive
 from ...host.lab import Lab
 from ...system import commands
-from . import kinds, parameters, unplayable
+from . import parameters, unplayable
 
-VERSION = 3
+VERSION = 4
 MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
 LEAST_SHARE_OF_ONE_DATABASE = 0.9
 USUAL_S, MOST_ONLY_BEGUN = 0.001, 10
@@ -96,7 +96,7 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
             if lost
             else f"it has no statement of the database {database}"
             if writer.skipped
-            else statement_log.NO_STATEMENTS
+            else server_log.NO_STATEMENTS
         )
     if writer.only_begun > max(MOST_ONLY_BEGUN, writer.begun / 2):
         raise Refused("its sessions cannot be told apart by log_line_prefix; use `%m [%p] `, csvlog or jsonlog")
@@ -198,6 +198,7 @@ class _Writer:
         self._target, self._database = target, database
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
         self._numbers = itertools.count()
+        self._first_spellings: dict[str, str] = {}
 
     def take(self, entry: Entry) -> None:
         message = entry.message
@@ -219,7 +220,7 @@ class _Writer:
                 return
             if found[3] is not None:
                 name = found[3].partition("/")[0]
-                statement.parameters = statement_log.parameters(entry.detail)
+                statement.parameters = server_log.parameters(entry.detail)
                 statement.name = None if name == "<unnamed>" else name
             self._hold(self._session(entry), statement)
         elif message.startswith("fastpath function call"):
@@ -271,9 +272,11 @@ class _Writer:
         self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
 
     def _kind_of(self, sql: str) -> int:
-        if (number := self.kinds.get(text := kinds.text_of(sql))) is not None:
-            return number
-        return self.kinds.setdefault(text if len(self.kinds) < MOST_KINDS else OTHERS, len(self.kinds))
+        text = statements.text_of(sql)
+        if text not in self.kinds:
+            is_full = len(self.kinds) >= MOST_KINDS
+            text = OTHERS if is_full else self._first_spellings.setdefault(statements.identity(text), text)
+        return self.kinds.setdefault(text, len(self.kinds))
 
     def _write(self, session: _Session, moment: float, fields: list[object]) -> None:
         """Times are rounded in the log, which must not change the order within a session."""

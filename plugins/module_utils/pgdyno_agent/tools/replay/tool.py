@@ -1,0 +1,156 @@
+"""The replay as a trial's load."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...cluster.database import SUPERUSER, Database, Session
+from ...formats import statements
+from ...formats.bundle import Replayed, Span, Transactions
+from ...formats.errors import LabError
+from ...formats.files import Json, last_lines, read_json
+from ...formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
+from ...host import inputs
+from ...host.lab import Lab
+from ..tool import Tool
+from . import player, script
+
+# Read now, since Ansible deletes the module's files while the trial runs on.
+PLAYER = inspect.getsource(player)
+MOST_KINDS_SHOWN = 40
+SPARE_CONNECTIONS = 3  # For the player's own, and for backends that are still on their way out.
+ROOM = """
+SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
+    - coalesce(current_setting('reserved_connections', true)::int, 0) - 2"""
+
+
+class ReplayWorkload(WorkloadSpec):
+    speed: float | str
+    lock_patience_s: float
+
+
+class Replay(Tool):
+    workload: ReplayWorkload
+
+    @staticmethod
+    def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> str:
+        return "a replay needs the user's own database"
+
+    @staticmethod
+    def wal_ceiling(workload: WorkloadSpec) -> float:
+        return math.inf
+
+    @staticmethod
+    def against_rests(workload: WorkloadSpec) -> str:
+        return "a replay keeps its own schedule, which runs on while a server rests"
+
+    @staticmethod
+    def roles(lab: Lab, spec: TrialSpec) -> list[str]:
+        return _script_of(lab, spec)[2]["roles"] if spec["workload"]["inputs"][0].get("as_logged") else []
+
+    def _script(self) -> tuple[str, Path, script.Summary]:
+        return _script_of(self.database.job.lab, self.spec)
+
+    def get_ready(self, notice_s: float = 0) -> float:
+        with Session(self.database) as session:
+            self._room = session.ask(ROOM) - SPARE_CONNECTIONS
+        if (most := self._script()[2]["most_sessions"]) > self._room:
+            raise LabError(f"the log has {most} sessions at once: set max_connections to {most + 20} or more")
+        return super().get_ready(notice_s)
+
+    def launch(self) -> list[subprocess.Popen[Any]]:
+        """It starts with this process's rights, since the lab's user may be unable to reach this Python."""
+        _, file, summary = self._script()
+        job, texts, shown = self.database.job, [text for text, _ in summary["kinds"]], _shown(summary)
+        own, account = self.database.engine.program("../lib/libpq.so.5"), job.lab.credentials()
+        roles = self.roles(job.lab, self.spec) or [self.database.login.user]
+        orders = player.Orders(
+            libpq=str(own) if own.exists() else own.name,
+            script=str(file),
+            speed=0 if self.workload["speed"] == "max" else float(self.workload["speed"]),
+            seconds=self.seconds if self.workload["duration_s"] else None,
+            lock_patience_s=self.workload["lock_patience_s"],
+            most_connections=self._room,
+            window=max(16, 8 * summary["most_sessions"]),
+            groups=[shown.index(text) if text in shown else len(shown) - 1 for text in texts],
+            deallocating=[n for n, text in enumerate(texts) if re.match(r"deallocate |discard all", text, re.I)],
+            listens=any(re.search(r"\blisten ", text, re.IGNORECASE) for text in texts),
+            logins={"": _login(roles[0]), **{role: _login(role) for role in roles}},
+            superuser=_login(SUPERUSER),
+            credentials=(account["user"], account["group"]) if account else None,
+        )
+        command = [sys.executable, "-I", "-c", PLAYER, json.dumps(orders)]
+        return [job.spawn(command, self.log, privileged=True, env=self.database.environment(), cwd=self.work)]
+
+    def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
+        raise LabError("a log can be played only once on its data")
+
+    def logs(self) -> list[Path]:
+        return sorted(self.work.glob("transactions.*"))
+
+    def _outcome(self) -> Json:
+        return dict(read_json(self.work / "outcome.json"))
+
+    def window(self, launched: float, ended: float, exit_status: int) -> Span:
+        if exit_status:
+            raise LabError(f"the replay aborted: {last_lines(self.log.read_text(errors='replace'), 2)}")
+        outcome, count_from = self._outcome(), launched + self.workload["warmup_s"]
+        if outcome["ended"] <= count_from:
+            raise LabError(f"the log was played in {outcome['ended'] - launched:.1f} s, before the warm-up was over")
+        return Span(start=max(outcome["began"], count_from), end=outcome["ended"], count_from=count_from, threads=1)
+
+    def reduce(self, window: Span) -> Transactions:
+        (content, _, summary), outcome = self._script(), self._outcome()
+        if 2 * (sum(outcome["failed"].values()) + outcome["after_failure"]) > outcome["played"]:
+            state = max(outcome["failed"], key=outcome["failed"].get, default="25P02")
+            raise LabError(
+                f"most statements failed that had not in the log, chiefly with SQLSTATE {state}. Check that the dump "
+                "and database.user go with the log; server.log has the errors"
+            )
+        texts = {statements.name_of(text) if text != script.OTHERS else "others": text for text in _shown(summary)}
+        timed = self.read_logs(window, len(texts), [self.work / "statements"])
+        skipped = {**summary["skipped"], "the rest of transactions that had failed": outcome["after_failure"]}
+        replayed = Replayed(
+            fingerprint=content,
+            texts={
+                name: text[: statements.LONGEST_TEXT].encode(errors="replace").decode() for name, text in texts.items()
+            },
+            played=outcome["played"],
+            seconds=outcome["ended"] - outcome["began"],
+            skipped={reason: count for reason, count in skipped.items() if count},
+            failed=outcome["failed"],
+            succeeded=outcome["succeeded"],
+            cancelled=outcome["cancelled"],
+            worst_lag_s=outcome["worst_lag_s"],
+            behind_s=outcome["behind_s"],
+            behind_cpu_s=outcome["behind_cpu_s"],
+            unread=summary["unread"],
+            cut=summary["cut"],
+            lost_share=summary["lost_share"],
+        )
+        self.keep_raw_logs(self.logs())
+        return {**self.read_logs(window).to_json(), "scripts": timed.by_script(list(texts)), "replay": replayed}
+
+
+def _script_of(lab: Lab, spec: TrialSpec) -> tuple[str, Path, script.Summary]:
+    (wanted,) = spec["workload"]["inputs"]
+    log = inputs.load(lab, spec["experiment"]["uid"], wanted["key"])
+    folder = script.folder_of(lab, log, wanted)
+    return log["fingerprint"], folder / "script", read_json(folder / "summary.json")
+
+
+def _login(role: str) -> str:
+    return "user='" + re.sub(r"['\\]", r"\\\g<0>", role) + "'"
+
+
+def _shown(summary: script.Summary) -> list[str]:
+    """The texts of the kinds that get figures of their own, and last one for any others."""
+    ranked = [text for text, _ in sorted(summary["kinds"], key=lambda kind: -kind[1]) if text != script.OTHERS]
+    return ranked if len(summary["kinds"]) <= MOST_KINDS_SHOWN else [*ranked[:MOST_KINDS_SHOWN], script.OTHERS]

@@ -1,0 +1,1 @@
+"""The ways in which a tool is run and measured. A trial has one of them."""

@@ -1,0 +1,118 @@
+"""The trials of one repeat, up at once and taking turns under load, so that they meet the same noise."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Sequence
+
+from ...cluster.sampler import STATISTICS_DELAY_S
+from ...formats.bundle import ClientUse, Window
+from ...formats.errors import LabError
+from ...formats.own_clock import OwnClock
+from ...formats.spec import TrialSpec
+from ...storage import demands
+from ...tools.registry import TOOLS
+from ...tools.tool import cpus
+from ..trial import Load, Trial
+from .fixed import children_cpu_s
+from .turns import Turns
+
+
+class InTurns(Load):
+    key = "paired"
+    activity = "measuring in turns"
+    has_partners = True
+
+    def __init__(self, trial: Trial) -> None:
+        super().__init__(trial)
+        demands.check_turns(self.spec)
+        self._turns = Turns()
+
+    @staticmethod
+    def is_in(spec: TrialSpec) -> bool:
+        return "turns" in spec
+
+    @staticmethod
+    def against(spec: TrialSpec) -> str | None:
+        if spec["crash"]:
+            return "a crash_test needs the host to itself"
+        if "driver" in spec:
+            return "a host with a pgdyno_driver cannot take turns, since its load is not on the host"
+        devices = {volume["device"] for volume in spec["storage"]["volumes"].values()}
+        if "emulated" in devices:
+            return "an emulated disk would work off its queue while its server rests"
+        if scratch := min(devices - {"directory", "loop"}, default=None):
+            return f"the scratch device {scratch} holds one trial at a time, and a pgdyno_state_dir on it several"
+        return TOOLS[spec["workload"]["tool"]].against_rests(spec["workload"])
+
+    def start(self) -> None:
+        self.trial.tool.is_open_ended = True
+        self._turns.postmaster = self.trial.server.pid
+        self._turns.rest()
+
+    @classmethod
+    def measure(cls, loads: Sequence[InTurns]) -> None:
+        """Each round has a new order, so that no noise with a period of its own keeps step with one trial."""
+        spec, at_work = loads[-1].spec, loads[0]
+        generator, turn_s = random.Random(spec["seed"]), spec["turns"]["turn_s"]
+        length_s = spec["workload"]["warmup_s"] + (spec["workload"]["duration_s"] or 0)
+        for number in range(1, round(length_s / turn_s) + 1):
+            for load in generator.sample(sound := [each for each in loads if not each.trial.error], len(sound)):
+                if load is not at_work:
+                    at_work.trial.attempt(at_work._turns.end)
+                at_work = load
+                load.trial.attempt(load._run_until, number * turn_s + 1e-6)
+        at_work.trial.attempt(at_work._turns.end)
+
+    def _run_until(self, elapsed_s: float) -> None:
+        """A turn that overran is made up for in the next, so that all get the same time."""
+        turns, trial = self._turns, self.trial
+        turns.begin()
+        if not turns.clients:
+            self._sample()
+            turns.clients = trial.tool.launch()
+        if self.spec.get("collect"):
+            time.sleep(max(0, elapsed_s - turns.elapsed_s) * random.random())
+            trial.collectors.within_a_turn(turns.now())
+        time.sleep(max(0, elapsed_s - turns.elapsed_s))
+        if turns.elapsed_s >= len(trial.sampler.samples):
+            self._sample()
+        if any(client.poll() is not None for client in turns.clients):
+            trial.tool.window(turns.launched, turns.now(), max(abs(client.wait()) for client in turns.clients))
+            raise LabError("the load ended before its time was up; see load.log")
+
+    def _sample(self) -> None:
+        self.trial.sampler.take_at(self._turns.now(), self._turns.cpu_ticks())
+
+    def finish(self) -> None:
+        turns, tool, cpu_before = self._turns, self.trial.tool, children_cpu_s()
+        spans, ticks = list(turns.spans), turns.cpu_ticks()
+        tool.finish(turns.clients)
+        turns.begin()
+        exit_status = max(abs(client.wait()) for client in turns.clients)
+        cores_used = (children_cpu_s() - cpu_before) / turns.elapsed_s
+        time.sleep(STATISTICS_DELAY_S)
+        self._sample()
+        start = turns.launched + tool.workload["warmup_s"]
+        end = start + (tool.workload["duration_s"] or 0)
+        window = Window(
+            launched=turns.launched,
+            start=start,
+            count_from=start,
+            end=end,
+            threads=tool.window(turns.launched, end, exit_status)["threads"],
+            exit_status=exit_status,
+            client=ClientUse(cpus=cpus(), cores_used=cores_used, before=dict.fromkeys(ticks, 0), after=ticks),
+        )
+        tool.clock = OwnClock(spans)
+        self.folder.keep("turns", {"spans": spans})
+        self.folder.keep("window", window)
+
+    def let_go(self) -> None:
+        """Without their postmaster, nothing else would find a server's stopped processes."""
+        self._turns.wake()
+
+    def stop(self) -> None:
+        for client in self._turns.clients:
+            self.job.end(client)

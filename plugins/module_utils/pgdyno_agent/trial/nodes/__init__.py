@@ -1,0 +1,1 @@
+"""What is up during a trial."""

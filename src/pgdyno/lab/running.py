@@ -1,0 +1,161 @@
+"""Planning, running and stopping work on the lab's hosts."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import cast
+
+from pgdyno import paths
+from pgdyno.errors import BadInput
+from pgdyno.execution import background, experiments, probing
+from pgdyno.execution.probing import Probing
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import Scope, given, read_file
+from pgdyno.lab.base import Base, File, Name
+from pgdyno.matrix.drafts import Question
+from pgdyno.matrix.matrix import parse
+from pgdyno.model.plans import Plan
+from pgdyno.model.records import Experiment, Json
+from pgdyno.model.words import duration
+from pgdyno.store.store import Store
+from pgdyno.strategies import registry
+from pgdyno.strategies.repeats import Extension
+from pgdyno.views import drafts, summaries
+from pgdyno.views.drafts import Draft, Settings
+from pgdyno.views.outlook import PlanWithOutlook, outlook_of
+from pgdyno.views.summaries import ExperimentDocument, Summary
+
+Hosts = Sequence[str]
+
+
+class Running(Base):
+    @contextlib.contextmanager
+    def _planned(self, matrix: File | bytes, tune: bool | Json | None) -> Iterator[tuple[bytes, Plan]]:
+        """An error that is raised within gets its file and its line."""
+        content, file, scope = matrix if isinstance(matrix, bytes) else b"", None, cast(Scope, self._caller)
+        if not isinstance(matrix, bytes):
+            shipped = None if os.path.isfile(matrix) else paths.shipped_matrices().get(str(matrix))
+            found = shipped or self._caller.path(str(matrix), "matrix")
+            content, file = read_file(found, "matrix", yaml_text.MAX_BYTES), shipped or Path(matrix)
+            scope = self._caller.beside(found)
+        try:
+            yield content, registry.plan(parse(content, scope, tune))
+        except BadInput as error:
+            error.file, error.line = file, yaml_text.line_of(content, error)
+            raise
+
+    def draft(self, inventory: File | None = None, **question: object) -> Draft:
+        """Writes a matrix from a question."""
+        return {"matrix": drafts.draft(self.home, self._caller.inventory(inventory), given(Question, question))}
+
+    def settings(self, containing: str = "", engine: str = "patched", inventory: File | None = None) -> Settings:
+        """Lists an engine's settings, with their units, ranges and defaults."""
+        return drafts.settings_of(self.home, self._caller.inventory(inventory), engine, containing)
+
+    def plan(
+        self, matrix: File | bytes, inventory: File | None = None, hosts: Hosts = (), tune: bool | None = None
+    ) -> PlanWithOutlook:
+        """Checks a matrix, lists its trials, and says how small a gain they can show. It changes nothing."""
+        place = self._caller.inventory(inventory, hosts)
+        with self._planned(matrix, tune) as (content, plan):
+            return cast(PlanWithOutlook, {**plan, "outlook": outlook_of(self.home, plan, place, content)})
+
+    def start(
+        self, matrix: File | bytes, inventory: File | None = None, hosts: Hosts = (), tune: bool | None = None
+    ) -> Summary:
+        """Starts an experiment and returns at once. It runs in a process of its own, which outlives the caller's."""
+        return self._start(matrix, inventory, hosts, tune)
+
+    def _start(self, matrix: File | bytes, inventory: File | None, hosts: Hosts, tune: bool | Json | None) -> Summary:
+        place = self._caller.inventory(inventory, hosts)
+        with self._planned(matrix, tune) as (content, plan), Store(self.home) as store:
+            self._caller.admit(lambda: experiments.active(store), plan["kind"])
+            for note in plan["tuning"]["notes"] if "tuning" in plan else []:
+                self._caller.tell(note)
+            return summaries.summary(store, experiments.submit(store, content, plan | {"hosts": list(hosts)}, place))
+
+    def wait(self, name: Name) -> ExperimentDocument:
+        """Waits until an experiment has ended, and returns what `show` does."""
+        with Store(self.home) as store:
+            background.wait(store.folder((experiment := store.experiments.find(name)).id))
+            return summaries.show(store, experiment)
+
+    def _ended(self, number: int, wait: bool) -> ExperimentDocument:
+        return self.wait(number) if wait else self._about(number, summaries.show)
+
+    def run(
+        self, matrix: File | bytes, inventory: File | None = None, hosts: Hosts = (), tune: bool | None = None
+    ) -> ExperimentDocument:
+        """Starts an experiment and waits for it."""
+        return self.wait(self.start(matrix, inventory, hosts, tune)["id"])
+
+    def tune(
+        self,
+        matrix: File | bytes,
+        inventory: File | None = None,
+        trials: int | None = None,
+        time: str | None = None,
+        conf: File | None = None,
+        wait: bool = True,
+    ) -> ExperimentDocument:
+        """Searches for better settings and confirms them, whether or not the matrix has a `tune` section."""
+        keys = {"trials": trials, "time": time, "conf": conf and self._caller.path(str(conf), "conf")}
+        started = self._start(matrix, inventory, (), {key: value for key, value in keys.items() if value is not None})
+        return self._ended(started["id"], wait)
+
+    def _restarted(
+        self, name: Name, inventory: File | None, work: Callable[[Store, Experiment, Path | None], None]
+    ) -> int:
+        with Store(self.home) as store:
+            found, place = store.experiments.find(name), self._caller.inventory(inventory) if inventory else None
+            self._caller.admit(lambda: experiments.active(store), found.kind, found.inventory)
+            work(store, found, place)
+            return found.id
+
+    def resume(self, name: Name, inventory: File | None = None, wait: bool = True) -> ExperimentDocument:
+        """Runs the trials that are left. It does nothing to an experiment that is finished or running."""
+        return self._ended(self._restarted(name, inventory, experiments.resume), wait)
+
+    def extend(
+        self,
+        name: Name,
+        repeats: int | None = None,
+        time: str | None = None,
+        inventory: File | None = None,
+        wait: bool = True,
+    ) -> ExperimentDocument:
+        """Adds that many repeats, or as many as fit in that time, or else as many as the advice asks for."""
+        asked = given(Extension, {"repeats": repeats, "time": time})
+        return self._ended(self._restarted(name, inventory, functools.partial(experiments.extend, asked)), wait)
+
+    def cancel(self, name: Name) -> Summary:
+        """Stops an experiment, and returns when its hosts are clean."""
+        self._about(name, experiments.cancel)
+        return self._about(name, summaries.summary)
+
+    def clean(self, inventory: File | None = None, everything: bool = False) -> Json:
+        """Stops this home's experiments on the hosts, and undoes whatever a killed run left there."""
+        self._caller.require_own_user("clean hosts")
+        return self._in_store(experiments.clean, self._caller.inventory(inventory), everything)
+
+    def probe(self, inventory: File | None = None, hosts: Hosts = (), wait: bool = True, **storage: object) -> Probing:
+        """Times flushes with pg_test_fsync. The results join their hosts' own."""
+        plan, said = given(probing.Request, storage).plan(), None
+        folder = self._in_store(probing.start, plan, self._caller.inventory(inventory, hosts), list(hosts))
+        self._caller.tell(f"Probing takes about {duration(plan['expected_s'])}, once the engine is built.")
+        while wait and (now := (probing.cancel if self._caller.should_stop() else probing.status)(folder))["running"]:
+            if said != (said := now["phase"]):
+                self._caller.tell(str(said))
+            time.sleep(0.1)
+        return probing.status(folder)
+
+    def probing(self) -> Probing:
+        """Says whether the last probe is still running, or why it failed."""
+        return probing.status(probing.newest(self.home))
+
+    def cancel_probe(self) -> Probing:
+        """Stops the last probe."""
+        return probing.cancel(probing.newest(self.home))

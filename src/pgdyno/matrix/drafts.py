@@ -1,0 +1,120 @@
+"""Writes matrices: from a question, or to test advice that has not been measured."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Annotated
+
+import yaml
+
+from pgdyno.errors import BadInput
+from pgdyno.inputs.validation import Schema, Seconds, Words, one_of
+from pgdyno.matrix import goal, settings
+from pgdyno.model import turns
+from pgdyno.model.records import Json
+from pgdyno.settings.catalogue import NEWEST_VERSION
+from pgdyno.settings.notes import CHECKPOINT_SETTINGS, INTERVALS_IN_A_TRIAL
+from pgdyno.settings.spellings import in_largest_unit
+
+QUESTIONS = {
+    "compare": "Which value of a setting is best?",
+    "patch": "Does a patch help?",
+    "capacity": "How much can it take?",
+    "tune": "Which settings suit my database?",
+}
+
+
+class Question(Schema):
+    question: Annotated[str, one_of("question", QUESTIONS)]
+    name: str | None = None
+    engine: str = "patched"
+    setting: str | None = None
+    values: Words = []
+    patch: str | None = None
+    limit: str = "50ms"
+    space: Words = []
+    dump: str | None = None
+    script: str | None = None
+    log: str | None = None
+    scale: int = 10
+    clients: int = 8
+    duration: Seconds = 20
+    objective: str | None = None
+
+    def varied(self) -> dict[str, list[str]]:
+        """The setting with its values, as the server spells them."""
+        name = (self.setting or "").strip().lower().removeprefix("settings.")
+        if self.question != "compare" and not (name or self.values):
+            return {}
+        if not name:
+            raise BadInput("name the one to compare, such as shared_buffers", "setting")
+        if len(set(self.values)) < 2:
+            raise BadInput("give two or more, with commas between them. The first is the baseline", "values")
+        return {name: [settings.checked_value(name, value) for value in dict.fromkeys(self.values)]}
+
+
+def matrix_for(asked: Question) -> str:
+    varied = asked.varied()
+    topic = next(iter(varied), None) or re.sub(r".*/|\.\w+$", "", (asked.patch or asked.dump or "").rstrip("/"))
+    matrix: Json = {"name": asked.name or "-".join(filter(None, [asked.question, topic]))}
+    matrix |= {"description": QUESTIONS[asked.question], **_engines(asked)}
+    matrix |= {"database": {"dump": asked.dump}} if asked.dump else {}
+    matrix["workload"] = _workload(asked)
+    vary: Json = {f"settings.{name}": values for name, values in varied.items()}
+    vary |= {"engine": ["stock", "candidate"]} if asked.question == "patch" else {}
+    aim: Json = {"objective": asked.objective} if asked.objective else {}
+    if asked.question == "capacity":
+        aim = {"objective": "max_rate", "limits": {"p99_ms": asked.limit}}
+    matrix |= {"vary": vary} if vary else {}
+    matrix |= aim
+    if asked.question == "tune":
+        matrix["tune"] = {"trials": 30} | ({"space": asked.space} if asked.space else {})
+    elif vary and not (asked.log or turns.against_goal(goal.resolve(aim)) or any(map(turns.against_choice, vary))):
+        matrix["paired"] = True
+    matrix |= {"repeats": "auto"} if vary and asked.question in ("compare", "patch") else {}
+    return _text([], matrix)
+
+
+def testing(name: str, preface: list[str], keys: Json, variants: Mapping[str, Mapping[str, str]]) -> str:
+    """Each variant has its settings, and the first is the baseline. One that is alone is left out."""
+    matrix = {"name": name, "engine": "stock", "objective": "p99_ms", "repeats": 5} | keys
+    compared = {title: {"settings": dict(own)} if own else {} for title, own in variants.items()}
+    return _text(
+        [*preface, "Run it on hardware like the server's."], matrix | {"variants": len(compared) > 1 and compared}
+    )
+
+
+def timing(changed: Iterable[str], checkpoint_timeout_s: float) -> Json:
+    spans_checkpoints = any(map(CHECKPOINT_SETTINGS.fullmatch, changed))
+    seconds = INTERVALS_IN_A_TRIAL * checkpoint_timeout_s if spans_checkpoints else 60
+    return {"warmup": "30s", "duration": in_largest_unit(str(round(seconds)), "s")}
+
+
+def other_version(major: int) -> list[str]:
+    return [f"For PostgreSQL {major}, install that and write engine: system."] if major != NEWEST_VERSION else []
+
+
+def _text(preface: list[str], matrix: Json) -> str:
+    comment = "".join(f"# {line}\n" for line in textwrap.wrap(" ".join(preface), 110))
+    filled = {key: value for key, value in matrix.items() if value}
+    return comment + yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+
+
+def _engines(asked: Question) -> Json:
+    if asked.question != "patch":
+        return {"engine": asked.engine}
+    if not asked.patch:
+        raise BadInput("name its file, or a folder of them", "patch")
+    return {"engines": {"candidate": {"patches": [asked.patch]}}}
+
+
+def _workload(asked: Question) -> Json:
+    if asked.log:
+        if not asked.dump:
+            raise BadInput("a log is replayed against the database that it is from, so give its dump", "dump")
+        return {"tool": "replay", "log": asked.log}
+    if asked.dump and not asked.script:
+        raise BadInput("your own database needs a script of your own, or a log to replay", "script")
+    tables = {} if asked.dump else {"scale": asked.scale}
+    times = {"warmup": f"{max(1, asked.duration // 4)}s", "duration": f"{asked.duration}s"}
+    return {"script": asked.script or "tpcb-like", **tables, "clients": asked.clients, **times}

@@ -1,0 +1,33 @@
+"""A statement, or a script of several: one record, whether the client timed it, pg_stat_statements did, or both."""
+
+from dataclasses import dataclass, field
+
+from pgdyno.model.metrics import script_of
+from pgdyno.model.records import Trial
+from pgdyno.model.setups import Work
+from pgdyno_agent.formats.collected import StatementTotals
+from pgdyno_agent.formats.statements import LONGEST_TEXT, identity
+
+
+@dataclass
+class Statement:
+    """A script has no `text`. `figures` are the client's, which a goal names as NAME.METRIC."""
+
+    name: str
+    text: str | None = None
+    figures: dict[str, float] = field(default_factory=dict)
+    on_server: StatementTotals | None = None
+
+
+def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement]:
+    """By identity, which is the same in any trial and for any spelling."""
+    texts, by_name = trial.setup.get("statements", {}), dict[str, Statement]()
+    for key, value in trial.metrics.items():
+        if "." in key and (own := script_of(key)):
+            by_name.setdefault(own[0], Statement(own[0], texts.get(own[0]))).figures[own[1]] = value
+    # A text that was cut may be the beginning of several.
+    found = {identity(s.text) if s.text and len(s.text) < LONGEST_TEXT else name: s for name, s in by_name.items()}
+    for totals in (work or {}).get("statements", []):
+        key = totals["name"] if totals["name"] in found else identity(totals["text"])
+        found.setdefault(key, Statement(totals["name"], totals["text"])).on_server = totals
+    return found
