@@ -7,8 +7,8 @@ import pytest
 from hypothesis import settings
 
 from lab import Lab
-from pgdyno.engine.source import release_tarball
-from pgdyno_agent.devices import loops
+from pgdyno.engine.patch_series import release_tarball
+from pgdyno_agent.devices import blockdev
 from pgdyno_agent.engines.engine import system_bindir
 from pgdyno_agent.formats.errors import Refused
 from servers import Server
@@ -131,5 +131,5 @@ def disk(lab):
     image = lab.folder / "disk.img"
     with image.open("wb") as file:
         file.truncate(320 << 20)
-    yield loops.attach(image, 512)
-    loops.detach(image)
+    yield blockdev.attach(image, 512)
+    blockdev.detach(image)

@@ -66,7 +66,7 @@ import math
 from pathlib import Path
 
 from ..module_utils.pgdyno_agent.cluster import settings
-from ..module_utils.pgdyno_agent.engines import build, building, engine
+from ..module_utils.pgdyno_agent.engines import build, engine
 from ..module_utils.pgdyno_agent.formats.errors import Refused
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host.lab import Lab
@@ -103,7 +103,7 @@ def run(lab: Lab, params: Json) -> Json:
             }
         if check_only and (params["step"] == "pack" or not wanted.home.exists()):
             return {"changed": True}
-        outcome = not check_only and building.advance(
+        outcome = not check_only and build.advance(
             lab, experiment, wanted, spec["name"], params["patience"] or math.inf
         )
         if isinstance(outcome, dict):

@@ -8,8 +8,7 @@ from pgdyno.advice.safety import suspect_probe
 from pgdyno.advice.verdicts import advise
 from pgdyno.errors import BadInput
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.records import Caveat, Goal
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import SEARCH, Caveat, Goal
 
 
 def between(key, *values):

@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 from pgdyno.matrix import storage
-from pgdyno_agent.devices import loops
+from pgdyno_agent.devices import blockdev
 from pgdyno_agent.host import job
 from pgdyno_agent.host.lab import Lab
 from pgdyno_agent.storage import emulated_disk
@@ -36,7 +36,7 @@ def device(profile):
                 file.truncate(SIZE)
             disk = emulated_disk.serve(running, image, volume, lab.state / "log")
             running.undo.record("loop", f"the loop device on {disk}", file=str(disk))
-            node = loops.attach(disk, 512)
+            node = blockdev.attach(disk, 512)
             emulated_disk.throttle(image, volume)
             assert emulated_disk.describe(image, volume)["profile"] == profile
             yield node

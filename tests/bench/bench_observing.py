@@ -23,13 +23,7 @@ from pgdyno_agent.collecting.profile import MOST_HERTZ, recording
 from pgdyno_agent.collecting.waits import EVERY_S, LOOK
 
 REPEATS, SECONDS = int(os.environ.get("REPEATS", 16)), 5
-LOGS = {
-    "bare": [],
-    "--log": ["--log"],
-    "histograms": ["--log", "--log-histogram=0"],
-    "profile": [],
-    "waits": [],
-}
+LOGS = {"bare": [], "--log": ["--log"], "histograms": ["--log", "--log-histogram=0"], "profile": [], "waits": []}
 COLLECTORS = ("nothing", "statements")
 
 

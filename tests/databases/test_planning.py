@@ -15,7 +15,7 @@ from pgdyno.matrix.database import without_address
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.tuning.planning import plan_tuning
-from pgdyno_agent.databases.discretion import discreet_text
+from pgdyno_agent.databases.redaction import discreet_text
 from pgdyno_agent.formats import passwords
 
 OWN = {"script": {"sql": "SELECT 1"}, "duration": "5s"}
@@ -198,8 +198,7 @@ def test_an_engine_and_its_flags_keep_their_letter_case(folder):
 
 
 @pytest.mark.parametrize(
-    ("keys", "objective"),
-    [({}, "mean_ms"), ({"workload.speed": "Max"}, "tps"), ({"objective": "p99_ms"}, "p99_ms")],
+    ("keys", "objective"), [({}, "mean_ms"), ({"workload.speed": "Max"}, "tps"), ({"objective": "p99_ms"}, "p99_ms")]
 )
 def test_a_replay_whose_log_sets_the_throughput_is_judged_by_latency(folder, keys, objective):
     workload = {"tool": "Replay", "log": "a.log"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from engine_account import hand_over
 from engine_cluster import wait_for
-from pgdyno_agent.devices import filesystems, loops
+from pgdyno_agent.devices import blockdev, filesystems
 
 
 class LoopDisk:
@@ -81,10 +81,10 @@ def formatted(device: Path, root: Path) -> Iterator[LoopDisk]:
 @contextmanager
 def _attached(file: Path, root: Path, sector_bytes: int) -> Iterator[LoopDisk]:
     try:
-        with formatted(loops.attach(file, sector_bytes), root) as disk:
+        with formatted(blockdev.attach(file, sector_bytes), root) as disk:
             yield disk
     finally:
-        loops.detach(file)
+        blockdev.detach(file)
 
 
 def loop_disk(folder: Path, sector_bytes: int):

@@ -14,7 +14,7 @@ import pytest
 from dashboard import BEARER, client_of
 from hosts import Network, missing_tools
 from lab import CHECKOUT, Lab, eventually
-from pgdyno.engine.source import local_lab
+from pgdyno.engine.patch_series import local_lab
 from pgdyno.execution.callers import make_offer
 
 pytestmark = pytest.mark.root

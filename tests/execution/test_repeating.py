@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from dashboard import TOKEN, chromium, served, tab
 from made_up import made_up
-from pgdyno.execution.giving_up import hopeless
+from pgdyno.execution.host_worker import hopeless
 
 SMALL = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
 

@@ -43,11 +43,7 @@ def test_forced_checkpoints_get_a_size_with_its_arithmetic_and_a_matrix(history,
     assert {
         (t["factors"]["variant"], *map(t["settings"].get, ("max_wal_size", "checkpoint_timeout", "shared_buffers")))
         for t in trials
-    } == {
-        ("current", "1GB", "5min", "2GB"),
-        ("advised", "7GB", "5min", "2GB"),
-        ("longer", "19GB", "15min", "2GB"),
-    }
+    } == {("current", "1GB", "5min", "2GB"), ("advised", "7GB", "5min", "2GB"), ("longer", "19GB", "15min", "2GB")}
 
 
 @pytest.mark.parametrize(

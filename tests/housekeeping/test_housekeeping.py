@@ -9,7 +9,7 @@ import pgdyno
 from dashboard import BEARER, client_of
 from lab import released_home
 from pgdyno.execution.background import LOCK
-from pgdyno.production.citations import note_citations
+from pgdyno.production.rollout import note_citations
 from pgdyno.store.experiments import Experiments
 from pgdyno.store.store import Store
 

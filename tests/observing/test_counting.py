@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgdyno.observing import counting, discretion
+from pgdyno.observing import counting, redaction
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 10**12)), min_size=1))
@@ -28,11 +28,11 @@ def test_a_dropped_database_is_no_reset_and_a_new_one_counts_from_zero():
     "shape", ["ALTER ROLE x PASSWORD '{}'", "SELECT \"it's\", dblink('{}') FROM t", "SET x='{}'", "SELECT '{}"]
 )
 def test_no_literal_is_kept(shape, noise):
-    assert "secret" not in discretion.statement(shape.format(f"{noise}secret{noise}".replace("'", "''")))
+    assert "secret" not in redaction.statement(shape.format(f"{noise}secret{noise}".replace("'", "''")))
 
 
 def test_a_query_stays_legible():
     assert (
-        discretion.statement('/* user 7 */ SELECT "a b"\n FROM t WHERE x = $1 AND y = $$s$$')
+        redaction.statement('/* user 7 */ SELECT "a b"\n FROM t WHERE x = $1 AND y = $$s$$')
         == """SELECT "a b" FROM t WHERE x = $1 AND y = '?'"""
     )

@@ -12,7 +12,7 @@ from pgdyno.advice import advising
 from pgdyno.errors import BadInput
 from pgdyno.importing import pipeline
 from pgdyno.reports import document
-from pgdyno.reports.notes import Notes
+from pgdyno.reports.evidence import Notes
 from pgdyno.reports.reporting import write_report
 from pgdyno.store.store import Store
 

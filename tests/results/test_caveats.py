@@ -32,13 +32,7 @@ def result(
         counters = {"reported_wal_bytes": 0.98 * wal_per_s * reported, "reported_write_bytes": wal_per_s * written}
         host = {"cpu_ticks": {"user": 100 * second, "idle": 100 * second, "iowait": 0, "steal": 0}, "devices": {}}
         sizes = dict.fromkeys(("dirty_bytes", "writeback_bytes", "wal_used_bytes", "wal_folder_bytes"), 1)
-        return {
-            "time": second,
-            "lsn": wal_per_s * second,
-            **counters,
-            **host,
-            **sizes,
-        }
+        return {"time": second, "lsn": wal_per_s * second, **counters, **host, **sizes}
 
     samples = [sample(second, max(0, second - 1)) for second in range(end + 1)] + [sample(end, end)]
     window = {"start": warmup, "count_from": warmup, "end": end, "launched": 0}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgdyno.observing import discretion
+from pgdyno.observing import redaction
 from pgdyno_agent.formats import sql
 from pgdyno_agent.formats.statements import text_of
 from pgdyno_agent.tools.replay import unplayable
@@ -27,7 +27,7 @@ def test_the_tokens_are_the_whole_text(text):
 @given(st.lists(HIDING_PLACES, min_size=1), st.integers(0, 200))
 def test_no_value_or_comment_is_kept_wherever_the_text_is_cut_off(values, length):
     query = f'SELECT a$b$, "it\'s", {", ".join(values)} FROM t1'
-    for kept in (discretion.statement, text_of):
+    for kept in (redaction.statement, text_of):
         assert ("secret" in kept(query[:length]), "4111" in kept(query[:length])) == (False, False)
         assert kept(query).endswith("FROM t1")
 
@@ -38,7 +38,7 @@ def test_a_string_that_a_backslash_may_continue_ends_the_text():
 
 
 def test_a_call_shows_no_argument():
-    assert discretion.statement("CALL charge(4111111111111111,737)") == "CALL charge(?,?)"
+    assert redaction.statement("CALL charge(4111111111111111,737)") == "CALL charge(?,?)"
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from pathlib import Path
 import yaml
 
 from lab import BIN, eventually
-from pgdyno.engine import source
-from pgdyno.engine.source import release_tarball
+from pgdyno.engine import patch_series
+from pgdyno.engine.patch_series import release_tarball
 
 SUDO_PASSWORD = "correct horse"
 BOOT = """
@@ -78,7 +78,7 @@ class Network:
         if clock_offset_s:
             (library,) = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
             extra = f"echo {clock_offset_s:+} > /etc/faketimerc; echo {library} > /etc/ld.so.preload"
-        cache = source.local_lab().cache if has_engines else folder / "cache"
+        cache = patch_series.local_lab().cache if has_engines else folder / "cache"
         self.hosts[name] = {
             "script": BOOT.format(name=name, folder=folder, key=self.key, password=SUDO_PASSWORD, extra=extra),
             "variables": {

@@ -3,12 +3,12 @@
 import itertools
 import random
 
-from pgdyno.advice.racing import still_running
 from pgdyno.advice.verdicts import advise
 from pgdyno.importing.options import Options
 from pgdyno.matrix.matrix import FIRST_AUTO_REPEATS
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import Goal, Trial
+from pgdyno.strategies.repeats import still_running
 
 IDS = itertools.count(1)
 

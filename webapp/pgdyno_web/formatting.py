@@ -11,8 +11,8 @@ from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
 from pgdyno.model.factors import describe_factors, short_key
+from pgdyno.model.records import ACTIVE_STATES
 from pgdyno.model.risks import RISKS
-from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import describe_database, duration, interval, plural, size
 from pgdyno.workloads.registry import METRICS
 

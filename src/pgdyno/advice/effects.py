@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgdyno.advice import intervals
-from pgdyno.model.states import PairVerdict
+from pgdyno.model.records import PairVerdict
 
 MOST_REPEATS_FORESEEN = 1000
 FURTHER_REPEATS = (*range(12), 12, 15, 20, 25, 30, 40, 50, 70, 100, 150, 200, 300, 500, MOST_REPEATS_FORESEEN)

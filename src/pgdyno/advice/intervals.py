@@ -1,16 +1,22 @@
-"""How wide an interval has to be, given how many are shown at once and that people look more than once."""
+"""How wide an interval has to be, over many comparisons and repeated looks, and so how small a gain can show."""
 
 import functools
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from pgdyno.advice.blocks import Blocked, fit
+from pgdyno.model.conditions import Condition
+from pgdyno.model.metrics import Metric
+
 ALPHA = 0.05
 USUAL_REPEATS = 5
 ALPHA_AT_USUAL_REPEATS = 0.028
+POWER = 0.8
 
 
 def alpha_for(repeats: ArrayLike) -> np.ndarray:
@@ -74,3 +80,26 @@ def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
     if min(values) == max(values):
         return values[0], values[0]
     return _around_the_average(values, 1 - ALPHA, math.sqrt(1 + 1 / len(values)))
+
+
+def deviation_of(conditions: list[Condition], metric: Metric) -> float | None:
+    """Of the logarithm of one trial's figure, beside the others of its repeat, over all these conditions."""
+    squares, freedom = 0.0, 0
+    for condition in conditions:
+        model, values = fit(condition.configurations, metric), condition.configurations[0].values(metric.name)
+        if not isinstance(model, Blocked) or model.scale.reference is not None:
+            continue
+        if model.freedom:
+            squares, freedom = squares + model.freedom * model.deviation**2, freedom + model.freedom
+        elif len(values) > 1 and condition.configurations[0].setup.get("timing") != "turns":
+            squares += (len(values) - 1) * statistics.variance(map(math.log, values))
+            freedom += len(values) - 1
+    return math.sqrt(squares / freedom) if freedom > 1 else None
+
+
+def smallest_gain_pct(deviation: float, metric: Metric, configurations: int, repeats: int) -> float:
+    """The gain whose interval clears 0 in four experiments of five."""
+    freedom = (configurations - 1) * (repeats - 1)
+    critical = dunnett_critical(configurations - 1, freedom, float(alpha_for(repeats)))
+    difference = min(50, (critical + scipy.special.stdtrit(freedom, POWER)) * deviation * math.sqrt(2 / repeats))
+    return float(100 * math.expm1(difference) if metric.higher_is_better else -100 * math.expm1(-difference))

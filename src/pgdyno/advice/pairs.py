@@ -8,8 +8,7 @@ from pgdyno.advice.blocks import fit
 from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Goal
-from pgdyno.model.states import PairVerdict
+from pgdyno.model.records import Goal, PairVerdict
 from pgdyno.workloads.registry import METRICS
 
 

@@ -9,8 +9,7 @@ from pgdyno.advice.blocks import Model
 from pgdyno.advice.effects import Effect, Scale
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors, describe_factors
-from pgdyno.model.records import Goal
-from pgdyno.model.states import PairVerdict
+from pgdyno.model.records import Goal, PairVerdict
 
 
 @dataclass(frozen=True)

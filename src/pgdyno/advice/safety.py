@@ -7,10 +7,9 @@ from dataclasses import replace
 from pgdyno.advice.blind_spots import Objection
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import VOLUME_PREFIXES, V, name_of
-from pgdyno.model.probes import Probe
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS, risk_of_setting
-from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
+from pgdyno.model.volumes import Probe, barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.durability import survived
 from pgdyno.settings.notes import PATCHED_DEFAULTS
 from pgdyno.settings.spellings import is_off, needs_patch

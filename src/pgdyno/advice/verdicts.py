@@ -14,9 +14,8 @@ from pgdyno.model.conditions import Condition
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import Metric
 from pgdyno.model.rates import MAX_RATE
-from pgdyno.model.records import Goal
+from pgdyno.model.records import AdviceVerdict, Goal
 from pgdyno.model.statements import Statement
-from pgdyno.model.states import AdviceVerdict
 from pgdyno.model.turns import WOULD_HELP, against_metric
 from pgdyno.model.words import plural
 from pgdyno.workloads.registry import METRICS

@@ -5,14 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from pgdyno.cli.commands import (
-    GOAL,
-    Name,
-    Text,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import GOAL, Name, Text, command, flag, lab
 from pgdyno.cli.histories import print_before_and_after
 from pgdyno.cli.output import moment, print_table, say, show, wants_json
 from pgdyno.cli.verdicts import MOST_DIFFERENCES, print_comparison, print_next_step, print_recommendation

@@ -9,7 +9,7 @@ from pgdyno import paths
 from pgdyno.cli.commands import command
 from pgdyno.cli.output import say
 from pgdyno.engine import patch_series
-from pgdyno.engine.source import release_tarball
+from pgdyno.engine.patch_series import release_tarball
 
 group = typer.Typer(help="Work on the engine's patch series.", no_args_is_help=True)
 Tree = Annotated[Path, typer.Argument(metavar="DIR", help="The git tree.")]

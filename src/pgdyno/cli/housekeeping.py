@@ -4,14 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pgdyno.cli.commands import (
-    Name,
-    Text,
-    command,
-    experiment_names,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import Name, Text, command, experiment_names, flag, lab
 from pgdyno.cli.output import complain, moment, print_table, say, show
 from pgdyno.errors import BadInput
 from pgdyno.housekeeping.deleting import Deletion

@@ -5,14 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from pgdyno.cli.commands import (
-    Name,
-    Text,
-    Texts,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import Name, Text, Texts, command, flag, lab
 from pgdyno.cli.histories import print_history
 from pgdyno.cli.output import complain, print_table, say, show
 from pgdyno.cli.probing import print_probes

@@ -2,19 +2,12 @@
 
 from typing import Annotated
 
-from pgdyno.cli.commands import (
-    Inventory,
-    Text,
-    Texts,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import Inventory, Text, Texts, command, flag, lab
 from pgdyno.cli.output import print_json, print_table, say, show
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution.probing import Request
 from pgdyno.inputs.validation import given
-from pgdyno.model.probes import Probe
+from pgdyno.model.volumes import Probe
 
 METHODS = ("open_datasync", "fdatasync", "fsync", "open_sync")
 
@@ -75,11 +68,4 @@ def _row(probe: Probe) -> list[object]:
         return [*head, asked.get("filesystem"), options, None, *(None for _ in METHODS), "failed"]
     one, two = probe["one_write_ops_per_s"], probe["two_writes_ops_per_s"]
     rates = [" / ".join(f"{t[m]:,.0f}" if m in t else "-" for t in (one, two)) if m in one else None for m in METHODS]
-    return [
-        *head,
-        found["filesystem"],
-        options,
-        found.get("write_cache", {}).get("device"),
-        *rates,
-        probe["verdict"],
-    ]
+    return [*head, found["filesystem"], options, found.get("write_cache", {}).get("device"), *rates, probe["verdict"]]

@@ -6,16 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pgdyno.cli.commands import (
-    HARDWARE,
-    QUESTION,
-    Hosts,
-    Text,
-    Texts,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import HARDWARE, QUESTION, Hosts, Text, Texts, command, flag, lab
 from pgdyno.cli.histories import print_history
 from pgdyno.cli.output import complain, moment, print_json, say, show, wants_json
 from pgdyno.cli.watching import raise_unless_done, watch

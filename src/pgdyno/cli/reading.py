@@ -3,18 +3,13 @@
 import statistics
 from typing import Annotated
 
-from pgdyno.cli.commands import (
-    Name,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import Name, command, flag, lab
 from pgdyno.cli.histories import print_history
 from pgdyno.cli.output import moment, print_json, print_table, say, show, wants_json
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import headline_metrics
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import SEARCH
 from pgdyno.model.words import describe_database
 from pgdyno.views.summaries import ExperimentDocument, Summary, TrialDocument
 from pgdyno.workloads.registry import METRICS

@@ -5,14 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pgdyno.cli.commands import (
-    Inventory,
-    Name,
-    Text,
-    command,
-    flag,
-    lab,
-)
+from pgdyno.cli.commands import Inventory, Name, Text, command, flag, lab
 from pgdyno.cli.output import complain, print_json, print_table, say, show, wants_json
 from pgdyno.cli.verdicts import print_next_step, print_recommendation
 from pgdyno.cli.watching import raise_unless_done, watch
@@ -20,8 +13,7 @@ from pgdyno.errors import PgdynoError
 from pgdyno.lab import Lab
 from pgdyno.matrix.drafts import QUESTIONS
 from pgdyno.model.factors import short_key
-from pgdyno.model.records import Json
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import SEARCH, Json
 from pgdyno.model.words import duration
 from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.views.outlook import PlanWithOutlook

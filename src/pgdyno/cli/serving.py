@@ -6,11 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from pgdyno import paths
-from pgdyno.cli.commands import (
-    Texts,
-    command,
-    flag,
-)
+from pgdyno.cli.commands import Texts, command, flag
 from pgdyno.cli.output import complain
 from pgdyno.errors import PgdynoError
 from pgdyno.execution.callers import make_offer

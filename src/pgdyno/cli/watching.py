@@ -6,15 +6,13 @@ from collections.abc import Iterator
 from rich.progress import BarColumn, Progress, TextColumn
 
 from pgdyno import paths
-from pgdyno.cli.commands import (
-    interrupts,
-)
+from pgdyno.cli.commands import interrupts
 from pgdyno.cli.output import complain, console
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution.progress import ProgressDocument
 from pgdyno.lab import Lab
 from pgdyno.model.factors import describe_factors
-from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.records import ACTIVE_STATES
 from pgdyno.model.words import duration
 from pgdyno.store.home import obstacle
 from pgdyno.views.summaries import ExperimentDocument, Summary

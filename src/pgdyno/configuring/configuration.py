@@ -4,17 +4,19 @@ import csv
 import io
 import json
 from collections import Counter
+from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from pgdyno.configuring import machine as machines
 from pgdyno.configuring import proof
-from pgdyno.configuring.choices import Basis
-from pgdyno.configuring.likeness import KINDS
-from pgdyno.configuring.machine import Description, Machine
+from pgdyno.configuring.evidence import KINDS
+from pgdyno.configuring.machine import Basis, Description, Machine
 from pgdyno.configuring.weighing import Weighing
 from pgdyno.errors import BadInput, option
+from pgdyno.execution.playbook import check_inventory, run_playbook
+from pgdyno.inputs.validation import given
 from pgdyno.model.factors import describe_factors
-from pgdyno.model.machines import Hardware
+from pgdyno.model.hosts import Hardware
 from pgdyno.model.records import Json
 from pgdyno.model.words import plural, size
 from pgdyno.production.export import format_named, rendered
@@ -149,3 +151,29 @@ def as_text(document: Configured, form: str) -> str:
     writer.writerow(columns := ("name", "value", "basis", "reason"))
     writer.writerows([dict(each)[column] for column in columns] for each in document["settings"])
     return text.getvalue()
+
+
+class ConfiguredHosts(Configured):
+    """It is for the first host and those like it. `others` has one for each further kind of host."""
+
+    others: NotRequired[list[Configured]]
+
+
+def configure_any(
+    store: Store, stated: Description, inventory: Path | None = None, limit: str | None = None
+) -> ConfiguredHosts:
+    """On an inventory's hosts, what is stated overrides what is found."""
+    if not inventory:
+        return cast(ConfiguredHosts, configure(store, stated))
+    hosts, log = check_inventory(inventory, limit), store.home / "configure.log"
+    outcome = run_playbook("describe", inventory, {}, log, limit)
+    outcome.raise_for_failures(log)
+    alike: dict[Description, list[str]] = {}
+    for host in hosts:
+        try:
+            found = given(Description, outcome.reported(host, "machine")[0] | stated.model_dump(exclude_none=True))
+        except BadInput as error:
+            raise BadInput(f"{host}: {error}") from None
+        alike.setdefault(found, []).append(host)
+    first, *others = (configure(store, found) | {"hosts": names} for found, names in alike.items())
+    return {**first, "others": others}

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pgdyno.configuring import likeness
-from pgdyno.configuring.choices import Choices
-from pgdyno.configuring.likeness import KINDS
+from pgdyno.configuring import evidence
+from pgdyno.configuring.evidence import KINDS
 from pgdyno.errors import BadInput, NotFound, option
 from pgdyno.inputs.hardware import DescribedHardware
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.machines import Hardware
+from pgdyno.model.hosts import Hardware
 from pgdyno.model.records import Experiment
 from pgdyno.model.setups import Details
 from pgdyno.observing import stand_in
@@ -28,11 +27,25 @@ from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
 from pgdyno_agent.formats.applied import BEARING_ON_MEMORY, PATCHED_SIGN
 
+Basis = Literal["measured", "scaled", "rule"]
 USUAL_CONNECTIONS = 100
 MOSTLY_READS = 0.05
 Major = Annotated[
     int, BeforeValidator(lambda text: str(text).partition(".")[0]), Field(ge=OLDEST_VERSION, le=NEWEST_VERSION)
 ]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`experiment` is the id of the experiment or observation that it comes from."""
+
+    value: str
+    basis: Basis
+    reason: str
+    experiment: int | None = None
+
+
+Choices = dict[str, Choice]
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -151,4 +164,4 @@ def _as_benchmarked(store: Store, experiment: Experiment) -> Machine:
     if not baseline:
         return Machine({}, connections, NEWEST_VERSION, "oltp", logged=history_of(store, experiment), has=has)
     version = min(max(baseline.major_version or NEWEST_VERSION, OLDEST_VERSION), NEWEST_VERSION)
-    return Machine(likeness.hardware_of(details), connections, version, None, runs=experiment, has=has)
+    return Machine(evidence.hardware_of(details), connections, version, None, runs=experiment, has=has)

@@ -1,7 +1,6 @@
 """The matrix that would turn a configuration's rules into measurements."""
 
-from pgdyno.configuring.choices import Choices
-from pgdyno.configuring.machine import Machine
+from pgdyno.configuring.machine import Choices, Machine
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
 from pgdyno.matrix import drafts

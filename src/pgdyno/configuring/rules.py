@@ -2,8 +2,7 @@
 
 import math
 
-from pgdyno.configuring.choices import Choice, Choices
-from pgdyno.configuring.machine import Machine
+from pgdyno.configuring.machine import Choice, Choices, Machine
 from pgdyno.model.words import as_setting, plural, size
 from pgdyno.settings import memory
 from pgdyno.settings.catalogue import default_of

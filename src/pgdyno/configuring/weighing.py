@@ -1,22 +1,28 @@
 """Puts measurements and observed rates in the place of rules, where they hold for the machine."""
 
-from pgdyno.configuring import likeness, rules
-from pgdyno.configuring.choices import Choice, Choices
-from pgdyno.configuring.evidence import Evidence, evidence_in
-from pgdyno.configuring.machine import Machine
-from pgdyno.configuring.observed import from_log, from_observation
+from pgdyno.configuring import rules
+from pgdyno.configuring.evidence import Evidence, can_scale, essence, evidence_in, is_alike, kind_of
+from pgdyno.configuring.machine import Choice, Choices, Machine
+from pgdyno.history.checkpoint_settings import DEFAULT_SIZES, SIZE, TIMEOUT, size_text
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import describe_factors, within
+from pgdyno.model.records import Experiment
 from pgdyno.model.words import size
+from pgdyno.observing import sizing
+from pgdyno.observing.figures import Observed
+from pgdyno.observing.findings import findings_of
 from pgdyno.settings import refusals
 from pgdyno.settings.memory import MB
 from pgdyno.settings.spellings import bytes_of
 from pgdyno.store.store import Store
+from pgdyno.views.history import HistoryDocument
 
 SHARES_OF_MEMORY = ("shared_buffers", "effective_cache_size", "maintenance_work_mem")
 # How much of these is enough depends on the data, which another workload of the same kind does not share.
 CAPACITIES = (*SHARES_OF_MEMORY, "work_mem", "wal_buffers", "max_wal_size", "min_wal_size")
 NAMED_WORKLOAD = ("tool", "script", "database", "scale", "clients", "rate")
+# The rules know the machine's memory, and the first is worked out below even if it made no finding.
+LEFT_TO_OTHERS = (SIZE, "shared_buffers")
 
 
 class Weighing:
@@ -64,7 +70,7 @@ class Weighing:
         for evidence in self._for_this_workload():
             if why := self._obstacle(evidence):
                 self.unused.append(f"{evidence.title} {why}.")
-            elif likeness.is_alike(evidence.hardware, machine.hardware):
+            elif is_alike(evidence.hardware, machine.hardware):
                 alike.append(evidence)
             elif evidence.refutes or not evidence.better.keys() & set(SHARES_OF_MEMORY):
                 self.unused.append(f"{evidence.title} {_ran_on(evidence)}.")
@@ -82,22 +88,20 @@ class Weighing:
             return f"ran on PostgreSQL {evidence.version}"
         if not {"cpus", "memory_bytes"} <= machine.hardware.keys():
             return f"{_ran_on(evidence)}, and this machine's are not known"
-        return None if likeness.can_scale(evidence.hardware, machine.hardware) else _ran_on(evidence)
+        return None if can_scale(evidence.hardware, machine.hardware) else _ran_on(evidence)
 
     def _for_this_workload(self) -> list[Evidence]:
         machine, store = self._machine, self._store
         own = (
-            {likeness.essence(each.workload) for each in conditions_of(store.trials.of(machine.runs.id))}
+            {essence(each.workload) for each in conditions_of(store.trials.of(machine.runs.id))}
             if machine.runs
             else set()
         )
 
         def fits(evidence: Evidence) -> bool:
             if machine.runs:
-                return machine.is_named(evidence.experiment) or likeness.essence(evidence.workload) in own - {
-                    frozenset()
-                }
-            return likeness.kind_of(evidence.workload) == machine.kind
+                return machine.is_named(evidence.experiment) or essence(evidence.workload) in own - {frozenset()}
+            return kind_of(evidence.workload) == machine.kind
 
         def order(evidence: Evidence) -> tuple[int, float]:
             """The newest, and in it the load that comes nearest to using the connections."""
@@ -167,3 +171,34 @@ def _is_more(name: str, new: Choice, old: Choice | None) -> bool:
 def _ran_on(evidence: Evidence) -> str:
     disk = f" and an {evidence.hardware['disk'].upper()}" if "disk" in evidence.hardware else ""
     return f"ran on {evidence.hardware['cpus']} cores with {size(evidence.hardware['memory_bytes'])}{disk}"
+
+
+def from_observation(experiment: Experiment, seen: Observed) -> Choices:
+    title, found = f"Observation {experiment.id} ({experiment.name})", {}
+    if needed := sizing.wal_size_needed(seen):
+        least = max(DEFAULT_SIZES[SIZE], seen.number(SIZE, "MB"))
+        floor = f" It is {size_text(least)} all the same, since a quiet time is no reason to go lower." * (
+            least > needed[0]
+        )
+        found[SIZE] = Choice(
+            size_text(max(least, needed[0])), "scaled", f"{title}: {' '.join(needed[1])}{floor}", experiment.id
+        )
+        found[TIMEOUT] = Choice(
+            seen.value(TIMEOUT), "rule", f"As the observed server has it, which {SIZE} is worked out for."
+        )
+    for finding in findings_of(seen):
+        reason = " ".join([f"{title}:", finding["summary"], *finding.get("arithmetic", [])])
+        for name in finding["settings"].keys() - LEFT_TO_OTHERS:
+            found[name] = Choice(
+                finding["settings"][name], "scaled" if "arithmetic" in finding else "rule", reason, experiment.id
+            )
+    return found
+
+
+def from_log(history: HistoryDocument) -> Choices:
+    """The advice on checkpoints for an imported server log."""
+    advice = history["advice"]
+    reason = f"The log of {history['name']}: {' '.join(advice['arithmetic'])}"
+    values = {name: each["value"] for name, each in history["in_force"].items()} | advice["settings"]
+    is_known = advice["verdict"] != "unknown" and SIZE in values
+    return {name: Choice(values[name], "scaled", reason, history["id"]) for name in (SIZE, TIMEOUT) if is_known}

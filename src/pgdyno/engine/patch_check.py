@@ -11,7 +11,7 @@ from pathlib import Path
 import cachetools
 
 from pgdyno import paths
-from pgdyno.engine.source import local_lab
+from pgdyno.engine.patch_series import local_lab
 from pgdyno.errors import BadInput
 from pgdyno_agent.engines import build, source
 from pgdyno_agent.formats.errors import LabError, Refused

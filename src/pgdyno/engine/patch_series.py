@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 from pgdyno.errors import BadInput, PgdynoError
+from pgdyno_agent.engines import source
+from pgdyno_agent.host.lab import Lab
 
 BASE_TAG = "base"
 _NAME = "pgdyno maintainers"
@@ -23,6 +25,18 @@ _UNFINISHED = {
 }
 # Nothing in a patch may depend on commit ids, the number of patches or the size of the repository.
 _STABLE_FORMAT = ["--zero-commit", "--no-signature", "--no-numbered", "--abbrev=12", "--no-renames"]
+
+
+def release_tarball() -> Path:
+    """The same tarball that the engines `stock` and `patched` are built from here."""
+    given = os.environ.get("PGDYNO_SOURCE")
+    wanted = {"kind": "tarball", "path": os.path.abspath(given)} if given else {"kind": "release"}
+    return Path(source.obtain(wanted, local_lab().cache)["path"])
+
+
+def local_lab() -> Lab:
+    """This machine as a lab host, with its cache of sources and built engines."""
+    return Lab.from_options({f"{name}_dir": os.environ.get(f"PGDYNO_{name.upper()}") for name in ("cache", "state")})
 
 
 def unpack(tarball: Path, patch_dir: Path, tree: Path) -> None:

@@ -10,8 +10,7 @@ from pgdyno.execution import background, preflight, taken_dumps, worker
 from pgdyno.execution.playbook import run_playbook
 from pgdyno.matrix import database
 from pgdyno.model.plans import Plan
-from pgdyno.model.records import Experiment, Json
-from pgdyno.model.states import ACTIVE_STATES, ExperimentState
+from pgdyno.model.records import ACTIVE_STATES, Experiment, ExperimentState, Json
 from pgdyno.store.store import Store
 from pgdyno.strategies.registry import strategy_of
 from pgdyno.strategies.repeats import AutoRepeats, Extension

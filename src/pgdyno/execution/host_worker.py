@@ -2,19 +2,19 @@
 
 import json
 import logging
+import re
 import shutil
 import threading
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
-from pgdyno.execution.giving_up import hopeless
 from pgdyno.execution.playbook import Event, run_playbook
 from pgdyno.execution.provisioning import provide
 from pgdyno.model.plans import Plan
-from pgdyno.model.records import Result, Trial
-from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.records import ACTIVE_STATES, Result, Trial
 from pgdyno.results.bundle import read_bundle
 from pgdyno.results.result import result_of
 from pgdyno.store.experiments import Host
@@ -30,6 +30,7 @@ STANDING_BY_S = 1  # Each look asks the strategy again.
 
 
 log = logging.getLogger(__name__)
+ENOUGH_FAILURES = 3
 
 
 @dataclass(frozen=True)
@@ -178,3 +179,21 @@ class HostWorker:
         if not all(map(Path.exists, bundles.values())) and not self.cancelled():
             outcome.raise_for_failures(output)
             raise PgdynoError(f"{self.host.name}: the trial was cancelled on the host")
+
+
+def hopeless(trials: list[Trial]) -> str | None:
+    """The reason to stop, if nothing has been measured and the failures do not depend on what is varied."""
+    failed = [trial for trial in trials if trial.state == "failed"]
+    waiting = [trial for trial in trials if trial.state in ACTIVE_STATES]
+    if len(failed) < ENOUGH_FAILURES or not waiting or any(trial.state == "done" for trial in trials):
+        return None
+    causes = {trial.id: re.sub(r"\d+", "0", trial.error or "") for trial in failed}
+    shared = set.intersection(*(set(trial.factors.items()) | {("", trial.host_kind)} for trial in failed))
+    might_differ = any(not shared <= {*trial.factors.items(), ("", trial.host_kind)} for trial in waiting)
+    tries = Counter((trial.combination, trial.host_kind, causes[trial.id]) for trial in failed)
+    twice = {(combination, kind) for (combination, kind, _), count in tries.items() if count > 1}
+    if (len(set(causes.values())) == 1 and not might_differ) or all(
+        (t.combination, t.host_kind) in twice for t in waiting
+    ):
+        return f"stopped early, since the first {len(failed)} trials failed and the rest would too: {failed[-1].error}"
+    return None

@@ -152,10 +152,7 @@ def run_playbook(
     """Stopping a playbook does not stop the job that it started on a host: clean.yml does that."""
     outcome = Outcome()
     log.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.NamedTemporaryFile("r", dir=log.parent, prefix=".events-") as events,
-        log.open("ab") as output,
-    ):
+    with tempfile.NamedTemporaryFile("r", dir=log.parent, prefix=".events-") as events, log.open("ab") as output:
         command = [*_playbook_command(name, inventory), *options]
         command += ["--extra-vars", json.dumps({key: _literal(value) for key, value in variables.items()})]
         logger.info("playbook %s on %s of %s, with %s; output in %s", name, host or "all", inventory, command[-1], log)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pgdyno import paths
 from pgdyno.engine import patch_check
-from pgdyno.engine.source import local_lab
+from pgdyno.engine.patch_series import local_lab
 from pgdyno.errors import BadInput
 from pgdyno.execution import catalogues
 from pgdyno.model.plans import Plan

@@ -5,8 +5,7 @@ from typing import TypedDict
 
 from pgdyno.execution.experiments import current
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.states import ACTIVE_STATES, ExperimentState
+from pgdyno.model.records import ACTIVE_STATES, Experiment, ExperimentState, Trial
 from pgdyno.store.store import Store
 from pgdyno.strategies.registry import strategy_of
 from pgdyno_agent.trial.life_cycle import load_of

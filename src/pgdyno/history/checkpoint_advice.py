@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Literal, TypedDict
 
-from pgdyno.history.checkpoint_history import SEGMENT_BYTES, STALL_S, History, percentile
+from pgdyno.history.checkpoint_history import SEGMENT_BYTES, STALL_S, History, WalGrowth, percentile
 from pgdyno.history.checkpoint_settings import (
     BOUNDS,
     CONF,
@@ -18,7 +18,6 @@ from pgdyno.history.checkpoint_settings import (
     size_text,
     text_of,
 )
-from pgdyno.history.wal_growth import WalGrowth
 
 BUSY_PERCENTILE = 95
 HEADROOM = 1.25

@@ -1,5 +1,6 @@
 """What a server's logged checkpoints show: why they started, how fast WAL grew, and where syncs stalled."""
 
+import bisect
 import itertools
 import math
 import statistics
@@ -8,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Final, TypedDict
 
-from pgdyno.history.wal_growth import WalGrowth
 from pgdyno.model.records import Json
 from pgdyno.results.checkpoint_log import Logged
 
@@ -20,6 +20,32 @@ HOLE, HOLE_S = 20, 3600
 OVERLAP_S = 2
 LEAST_TIMEOUT_S, SHARE_THAT_MUST_FIT = 30, 0.8
 AS_LOGGED: Final = ("restartpoint", "buffers", "write_s", "sync_s", "total_s", "longest_sync_s")
+
+
+@dataclass(frozen=True)
+class WalGrowth:
+    """Each of the `stretches` has its seconds and its bytes. `source` names what they are known from."""
+
+    stretches: list[tuple[float, float]]
+    source: str
+
+    @property
+    def covered_s(self) -> float:
+        return float(sum(seconds for seconds, _ in self.stretches))
+
+    def within(self, seconds: float) -> list[float]:
+        """The WAL of that many seconds before the end of each stretch. A shorter history gives its mean rate."""
+        times = [0, *itertools.accumulate(length for length, _ in self.stretches)]
+        totals = [0, *itertools.accumulate(size for _, size in self.stretches)]
+        if times[-1] <= seconds:
+            return [totals[-1] / times[-1] * seconds] if self.stretches else []
+
+        def written_by(time: float) -> float:
+            index = min(bisect.bisect_right(times, time), len(self.stretches)) - 1
+            length, size = self.stretches[index]
+            return float(totals[index] + (time - times[index]) * size / length)
+
+        return [written_by(max(time, seconds)) - written_by(max(time, seconds) - seconds) for time in times[1:]]
 
 
 class LoggedCheckpoint(TypedDict):

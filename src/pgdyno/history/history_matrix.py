@@ -6,16 +6,7 @@ from pgdyno.errors import BadInput
 from pgdyno.history import checkpoint_advice
 from pgdyno.history.checkpoint_advice import UnmeasuredAdvice
 from pgdyno.history.checkpoint_history import SEGMENT_BYTES, History, percentile
-from pgdyno.history.checkpoint_settings import (
-    MB,
-    SEGMENTS,
-    SIZE,
-    TARGET,
-    TIMEOUT,
-    InForce,
-    size_text,
-    text_of,
-)
+from pgdyno.history.checkpoint_settings import MB, SEGMENTS, SIZE, TARGET, TIMEOUT, InForce, size_text, text_of
 from pgdyno.matrix import drafts
 from pgdyno.matrix import settings as matrix_settings
 from pgdyno.workloads.pgbench import BYTES_PER_SCALE

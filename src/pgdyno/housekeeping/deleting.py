@@ -13,8 +13,7 @@ from pgdyno.errors import BadInput, HomeFull, PgdynoError, option
 from pgdyno.execution import taken_dumps
 from pgdyno.execution.experiments import current
 from pgdyno.inputs.validation import BYTES, SECONDS, Schema, quantity
-from pgdyno.model.records import Experiment, Named
-from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.records import ACTIVE_STATES, Experiment, Named
 from pgdyno.model.words import plural, size
 from pgdyno.store.citations import Citation
 from pgdyno.store.home import is_full, obstacle

@@ -4,8 +4,8 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from pgdyno.importing.gathered import Outcome
 from pgdyno.importing.options import checked_name
-from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.matrix import goal
 from pgdyno.model.hosts import kind_of

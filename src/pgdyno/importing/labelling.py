@@ -1,15 +1,16 @@
 """Keeps imported runs placed by their labels, which can be corrected at any time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from pgdyno.errors import BadInput, likely, unknown
 from pgdyno.importing import trial_specs
-from pgdyno.importing.configurations import with_confs
-from pgdyno.importing.missing_labels import signs_of_missing_labels
 from pgdyno.importing.options import checked_label
+from pgdyno.importing.trial_specs import RunDocument, differing, parts_of, with_confs
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.factors import name_of, section_of
+from pgdyno.model.factors import given_in, name_of, section_of
+from pgdyno.model.plans import ImportedSpec
 from pgdyno.model.records import Experiment, Named
 from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.store.imports import CONF, RUN, SERVER_LOG
@@ -17,6 +18,7 @@ from pgdyno.store.store import Store
 
 MOST_LOOKED_BACK = 5
 T = TypeVar("T")
+TOO_FAR_APART_FOR_REPEATS = 1.5
 
 
 def place_runs(store: Store, experiment: Experiment) -> list[str]:
@@ -84,3 +86,24 @@ def comparable_with(store: Store, experiment: Experiment) -> list[Named]:
         and sum(store.trials.counts(number).values()) <= 1000
         and any(one.is_like(other) for one in own for other in conditions_of(store.trials.of(number)))
     ]
+
+
+def signs_of_missing_labels(specs: list[ImportedSpec], documents: list[RunDocument]) -> Iterator[str]:
+    repeats, choices_by_condition = defaultdict(list), defaultdict(set)
+    for spec, document in zip(specs, documents, strict=True):
+        choices, condition = parts_of(spec)
+        choices_by_condition[condition, spec["host_kind"]].add(choices)
+        if document["repeat"] is None and document["offered_load"] and not document["aborted"]:
+            repeats[spec["combination"], spec["host"]].append(document["offered_load"])
+    spread = max((max(rates) / min(rates) for rates in repeats.values()), default=1)
+    if spread > TOO_FAR_APART_FOR_REPEATS:
+        yield f"runs taken for repeats differ up to {spread:.1f} times; if their hosts or settings differed, label them"
+    if len({document["conf"] is None for document in documents}) > 1:
+        yield "some runs have a configuration and some have none, so only their labels tell them apart"
+    if len(set().union(*choices_by_condition.values())) > 1 and max(map(len, choices_by_condition.values())) == 1:
+        given = [{**given_in(spec["factors"]), "host_kind": spec["host_kind"]} for spec in specs]
+        keys = ", ".join(differing(given)) or "their disks"
+        yield (
+            f"no two configurations can be compared, since they differ in {keys}; "
+            "if that does not matter, give all the same label for it"
+        )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull
 from pgdyno.importing.bundles import inspect_bundles, store_bundles
+from pgdyno.importing.gathered import Outcome
 from pgdyno.importing.gathering import gather
 from pgdyno.importing.options import Options
-from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.probes import store_probes
 from pgdyno.importing.storing import store_results
 from pgdyno.model.records import Json

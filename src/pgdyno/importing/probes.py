@@ -4,11 +4,10 @@ import dataclasses
 import re
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.gathered import Gathered
-from pgdyno.importing.outcome import Outcome
+from pgdyno.importing.gathered import Gathered, Outcome
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
-from pgdyno.model.probes import ProbeFindings
+from pgdyno.model.volumes import ProbeFindings
 from pgdyno.results import durability, probes
 from pgdyno.results.pg_test_fsync import METHODS, ONE, TWO, Output, Tables
 from pgdyno.store.store import Store

@@ -1,5 +1,7 @@
 """Puts the logs and the counts of one import together as one server's history."""
 
+import itertools
+from collections import defaultdict
 from typing import Final
 
 from pgdyno.errors import BadInput
@@ -15,11 +17,11 @@ from pgdyno.importing.readers.server_log import (
     read_server_log,
 )
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
-from pgdyno.importing.several_servers import refuse_several
 from pgdyno.results.checkpoint_log import Logged, paired
 from pgdyno_agent.formats.log_times import doubts_about
 
 FIGURES: Final = ("buffers", "write_s", "sync_s", "total_s")
+MOST_NAMED = 8
 
 
 class ServerLogs:
@@ -118,3 +120,42 @@ def _oldest_first(log: ServerLog) -> list[tuple[Logged, Origin]]:
 def _distinct(events: list[tuple[Logged, Origin]]) -> list[tuple[Logged, Origin]]:
     """A server may write each message to several logs."""
     return list({tuple(event.items()): (event, origin) for event, origin in events}.values())
+
+
+def refuse_several(named: set[str], events: list[tuple[Logged, Origin]]) -> None:
+    """`events` are oldest first."""
+    if len(named) > 1:
+        raise BadInput(
+            f"the log has lines of {len(named)} servers: {', '.join(sorted(named)[:MOST_NAMED])}. "
+            f"Import one at a time, each under its own name, with the label host={min(named)}"
+        )
+    if processes := _side_by_side(events):
+        raise BadInput(
+            f"the log has lines of several servers, whose checkpointers are the processes "
+            f"{', '.join(processes[:MOST_NAMED])}. Import one at a time, each under its own name, with the label "
+            f"host={processes[0]}"
+        )
+    positions = [origin.wal_position for _, origin in events if origin.wal_position is not None]
+    if sum(later < earlier for earlier, later in itertools.pairwise(positions)) > max(1, len(positions) / 10):
+        raise BadInput(
+            "the log has lines of several servers, since its WAL positions go back and forth. "
+            "Import each one's lines alone"
+        )
+
+
+def _side_by_side(events: list[tuple[Logged, Origin]]) -> list[str]:
+    """A server has one checkpointer until it restarts. In a container, a later one may have an earlier one's id."""
+    returns: dict[str, int] = defaultdict(int)
+    running: set[str] = set()
+    last = ""
+    for event, origin in events:
+        if "total_s" in event or not origin.process:
+            continue
+        if {"shutdown", "end-of-recovery"} & set(event["cause"].split()):
+            running.clear()
+            continue
+        if origin.process != last and origin.process in running:
+            returns[origin.process] += 1
+            returns[last] += 0
+        running.add(last := origin.process)
+    return sorted(returns) if sum(returns.values()) > 1 else []

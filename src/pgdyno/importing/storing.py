@@ -6,15 +6,13 @@ import uuid
 
 from pgdyno.errors import BadInput, option
 from pgdyno.importing import grown_sheets
-from pgdyno.importing.configurations import is_a_correction, laid_over, with_confs
-from pgdyno.importing.gathered import Gathered
+from pgdyno.importing.gathered import Gathered, Outcome
 from pgdyno.importing.labelling import comparable_with, doubtful_keys, place_runs, relabelled, takes_imports
 from pgdyno.importing.options import Options
-from pgdyno.importing.outcome import Outcome
 from pgdyno.importing.readers.conf import WHOLE
 from pgdyno.importing.readers.runs import Run
 from pgdyno.importing.readers.server_log import LoggedHistory
-from pgdyno.importing.trial_specs import RunDocument
+from pgdyno.importing.trial_specs import RunDocument, is_a_correction, laid_over, with_confs
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import describe_factors

@@ -3,9 +3,10 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from pgdyno.errors import BadInput
+from pgdyno.importing.readers.conf import ALTERED, AUTO, SHOWN, WHOLE
 from pgdyno.importing.readers.runs import UNKNOWN_RATE
 from pgdyno.inputs.validation import SECONDS, in_units
 from pgdyno.matrix import storage
@@ -13,8 +14,10 @@ from pgdyno.matrix.matrix import MAX_TRIALS
 from pgdyno.model.conditions import UNKNOWN, ConditionKey
 from pgdyno.model.factors import Factors, Value, choices_in, given_in, keyed, within
 from pgdyno.model.plans import ImportedSpec
+from pgdyno.model.records import Json
 from pgdyno.model.setups import SettingInForce, Setup
 from pgdyno.settings.spellings import meaning
+from pgdyno.store.imports import Entry
 
 # A run that does not state one of these is not compared with one that does. Old versions print few of the others.
 ESSENTIAL = ("tool", "script", "scale", "clients", "rate")
@@ -153,3 +156,36 @@ def _number(specs: list[ImportedSpec], documents: list[RunDocument]) -> None:
         spec["repeat"] = counts[part, spec["host"]] if document["repeat"] is None else document["repeat"]
         spec["combination"] = combinations[part]
         spec["block"] = blocks.setdefault((part[1], spec["host"], spec["repeat"]), len(blocks))
+
+
+def laid_over(earlier: Json | None, settings: dict[str, str], layer: str, is_alone: bool) -> Json:
+    """As on a server, ALTER SYSTEM's settings have the last word, and stay when postgresql.conf is replaced."""
+    file: dict[str, str] = (earlier["file"] if "file" in earlier else earlier["settings"]) if earlier else {}
+    auto: dict[str, str] = earlier.get("auto", {}) if earlier else {}
+    file, auto = {
+        WHOLE: (settings, auto if is_alone else {}),
+        AUTO: (file, settings),
+        ALTERED: (file, auto | settings),
+        SHOWN: (file | settings, {name: value for name, value in auto.items() if name not in settings}),
+    }[layer]
+    return {"settings": file | auto, "alone": is_alone, "file": file, "auto": auto, "corrects": is_alone}
+
+
+def with_confs(runs: list[Entry], confs: list[Entry]) -> list[RunDocument]:
+    """One that came alone after all the runs is a correction, unless the runs differ in theirs."""
+    documents = [_with_conf(run, confs) for run in runs]
+    if is_a_correction(runs, confs) and len({repr(each["conf"]) for each in documents}) == 1:
+        return [each | {"conf": confs[-1].document["settings"]} for each in documents]
+    return documents
+
+
+def is_a_correction(runs: list[Entry], confs: list[Entry]) -> bool:
+    return bool(runs and confs and confs[-1].id > runs[-1].id and confs[-1].document.get("corrects"))
+
+
+def _with_conf(run: Entry, confs: list[Entry]) -> RunDocument:
+    """A run that came without a configuration has the last before it, or else the first that came without runs."""
+    earlier = [conf for conf in confs if conf.id < run.id]
+    shared = [*earlier[-1:], *(conf for conf in confs if conf.document["alone"])]
+    document = cast(RunDocument, run.document)
+    return document | {"conf": shared[0].document["settings"]} if document["conf"] is None and shared else document

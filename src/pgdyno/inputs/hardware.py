@@ -6,7 +6,7 @@ from typing import Annotated, cast
 from pydantic import BeforeValidator, Field
 
 from pgdyno.inputs.validation import BYTES, Schema, in_units, one_of
-from pgdyno.model.machines import DISKS, Hardware
+from pgdyno.model.hosts import DISKS, Hardware
 
 LEAST_MEMORY, MOST_MEMORY = 256 << 20, 32 << 40
 

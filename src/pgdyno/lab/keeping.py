@@ -7,9 +7,10 @@ from typing import IO, TypedDict, cast
 from pgdyno.housekeeping import deleting
 from pgdyno.housekeeping.deleting import Deletion
 from pgdyno.housekeeping.describing import describe
-from pgdyno.importing import arguments, labelling, pipeline
+from pgdyno.importing import labelling, pipeline
+from pgdyno.importing.files import as_files, uploaded
+from pgdyno.importing.gathered import Import
 from pgdyno.importing.options import Options
-from pgdyno.importing.outcome import Import
 from pgdyno.inputs.validation import given
 from pgdyno.lab.base import Base, File, Name
 from pgdyno.store.store import Store
@@ -26,13 +27,13 @@ class Keeping(Base):
         """Takes in other tools' output, a server's logs or settings, a table of results, or bundles: all or nothing."""
         self._caller.require_own_user("name files to import; upload them")
         asked = given(Options, options | {"name": name, "labels": labels})
-        with arguments.as_files(list(map(Path, files))) as sources:
+        with as_files(list(map(Path, files))) as sources:
             return self._import(sources, asked, None)
 
     def upload(self, files: Sequence[tuple[str, IO[bytes]]], **options: object) -> Import:
         """Does the same with streams, each with its file's name."""
         asked = given(Options, options)
-        with Store(self.home), arguments.uploaded(self.home, files) as (sources, root):
+        with Store(self.home), uploaded(self.home, files) as (sources, root):
             return self._import(sources, asked, root)
 
     def _import(self, sources: list[Path], asked: Options, root: Path | None) -> Import:

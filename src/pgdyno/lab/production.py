@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, cast
 
-from pgdyno.configuring.inventories import ConfiguredHosts, configure_any
+from pgdyno.configuring.configuration import ConfiguredHosts, configure_any
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput, PgdynoError, option
 from pgdyno.execution import background, experiments

@@ -10,19 +10,18 @@ from pydantic import Field
 from pgdyno.errors import NotFound
 from pgdyno.execution.progress import ProgressDocument, progress_of
 from pgdyno.lab.base import Base, Name
-from pgdyno.model.probes import Probe
 from pgdyno.model.setups import Series
+from pgdyno.model.volumes import Probe
 from pgdyno.results.probes import stored_probes
 from pgdyno.results.time_series import with_the_worst
 from pgdyno.store.store import Store
-from pgdyno.views import artefacts, browsing, cached, hosts, inspection, launch_form, overlay, summaries, timelines
+from pgdyno.views import artefacts, browsing, cached, hosts, launch_form, overlay, summaries, timelines
 from pgdyno.views.artefacts import Log
 from pgdyno.views.browsing import ExperimentList, TrialList
 from pgdyno.views.history import HistoryDocument
 from pgdyno.views.hosts import Hosts
-from pgdyno.views.inspection import TrialInFull
 from pgdyno.views.launch_form import Matrices
-from pgdyno.views.overlay import Overlay
+from pgdyno.views.overlay import Overlay, TrialInFull
 from pgdyno.views.summaries import ExperimentDocument, Summary
 from pgdyno.views.timelines import Outline
 
@@ -85,7 +84,7 @@ class Reading(Base):
 
     def trial(self, trial_id: int) -> TrialInFull:
         """Gives a trial with its series, checkpoints, percentiles, worst seconds, host, engine and every setting."""
-        return copy.deepcopy(self._in_store(inspection.examine, trial_id)) | {"series": self.series(trial_id)}
+        return copy.deepcopy(self._in_store(overlay.examine, trial_id)) | {"series": self.series(trial_id)}
 
     def series(self, trial_id: int) -> Series:
         """Gives a trial second by second, as columns."""

@@ -23,8 +23,8 @@ from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.strategies import registry
 from pgdyno.strategies.repeats import Extension
-from pgdyno.views import drafts, summaries
-from pgdyno.views.drafts import Draft, Settings
+from pgdyno.views import launch_form, summaries
+from pgdyno.views.launch_form import Draft, Settings
 from pgdyno.views.outlook import PlanWithOutlook, outlook_of
 from pgdyno.views.summaries import ExperimentDocument, Summary
 
@@ -49,11 +49,11 @@ class Running(Base):
 
     def draft(self, inventory: File | None = None, **question: object) -> Draft:
         """Writes a matrix from a question."""
-        return {"matrix": drafts.draft(self.home, self._caller.inventory(inventory), given(Question, question))}
+        return {"matrix": launch_form.draft(self.home, self._caller.inventory(inventory), given(Question, question))}
 
     def settings(self, containing: str = "", engine: str = "patched", inventory: File | None = None) -> Settings:
         """Lists an engine's settings, with their units, ranges and defaults."""
-        return drafts.settings_of(self.home, self._caller.inventory(inventory), engine, containing)
+        return launch_form.settings_of(self.home, self._caller.inventory(inventory), engine, containing)
 
     def plan(
         self, matrix: File | bytes, inventory: File | None = None, hosts: Hosts = (), tune: bool | None = None

@@ -12,17 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from pgdyno import paths
 from pgdyno.errors import BadInput, NotOffered, unknown
-from pgdyno.inputs.validation import (
-    CommaList,
-    File,
-    Offered,
-    Schema,
-    Scope,
-    lower_keys,
-    read_file,
-    scoped,
-    validate,
-)
+from pgdyno.inputs.validation import CommaList, File, Offered, Schema, Scope, lower_keys, read_file, scoped, validate
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import passwords
 from pgdyno_agent.formats.spec import EngineSpec, PatchSpec, SourceSpec
@@ -104,10 +94,7 @@ def resolve(name: str, definition: Definition) -> EngineSpec:
             f"the limit is {MAX_PATCHES:,} patches, with {MAX_SERIES_BYTES >> 20} MB in all", f"{key}.patches"
         )
     patches: list[PatchSpec] = [
-        {
-            "name": file.name,
-            "base64": base64.b64encode(read_file(file, f"{key}.patches", MAX_PATCH_BYTES)).decode(),
-        }
+        {"name": file.name, "base64": base64.b64encode(read_file(file, f"{key}.patches", MAX_PATCH_BYTES)).decode()}
         for file in files
     ]
     return {"name": name, "source": source, "patches": patches, "configure": definition.configure, "settings": {}}

@@ -10,10 +10,12 @@ from pydantic import BeforeValidator, Field
 from pgdyno.errors import BadInput, about, unknown, unknown_key
 from pgdyno.inputs.spreadsheet import number
 from pgdyno.inputs.validation import BYTES, SECONDS, CommaList, Schema, in_units, lower_keys, one_of, validate
-from pgdyno.model.metrics import Metric
+from pgdyno.model import rates
+from pgdyno.model.metrics import Metric, script_of
 from pgdyno.model.records import OF_ONE_QUESTION, Experiment, Goal, Json
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.spec import WorkloadSpec
 
 # What people call a metric, and the ones that they may mean.
 LOOSE_NAMES = {
@@ -142,3 +144,17 @@ def _bounds(metric: Metric, limit: object) -> dict[str, float]:
     if not resolved or not 0 <= resolved.get("min", 0) <= resolved.get("max", 1e300) <= 1e300:
         raise BadInput("give a min, a max or both, with 0 <= min <= max", key)
     return resolved
+
+
+def serving(goal: Goal, workload: WorkloadSpec) -> WorkloadSpec:
+    """A replay's kinds of statement are not known until its log is read."""
+    names = [script["name"] for script in workload.get("scripts", []) if "name" in script]
+    for name in (goal.objective, *goal.limits) if "inputs" not in workload else ():
+        if (own := script_of(name)) and own[0] not in names:
+            problem = unknown("script", own[0], names) if names else "no script has a name"
+            raise BadInput(problem, "objective" if name == goal.objective else f"limits.{name}")
+    if goal.objective != rates.MAX_RATE:
+        return workload
+    if not any(name.endswith("_ms") for name in rates.held_limits(goal)):
+        raise BadInput("the objective max_rate needs a limit on a latency, such as {p99_ms: 50}", "limits")
+    return workload | {"rate_limits": rates.held_limits(goal)}

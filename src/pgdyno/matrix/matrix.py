@@ -11,14 +11,14 @@ from pydantic import AfterValidator, Field
 
 from pgdyno.errors import BadInput, unknown_key
 from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import CommaList, Schema, Scope, Seconds, lower_keys, one_of, validate
+from pgdyno.inputs.validation import CommaList, File, Schema, Scope, Seconds, Words, lower_keys, one_of, validate
 from pgdyno.matrix import database, engines, goal, settings, workload
 from pgdyno.matrix.storage import Storage
-from pgdyno.matrix.tuning import Tune
 from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
 from pgdyno.model.records import Goal, Json
 from pgdyno_agent.formats.collected import COLLECTORS
 
+MAX_SEARCH_TRIALS = 1000
 MAX_TRIALS, MAX_KEYS = 10_000, 2000
 FIRST_AUTO_REPEATS = 2
 KNOWN_KEYS = (
@@ -26,6 +26,13 @@ KNOWN_KEYS = (
     *(f"workload.{name}" for name in workload.KEYS),
     *(f"storage.{name}" for name in Storage.model_fields),
 )
+
+
+class Tune(Schema):
+    trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)
+    time: Annotated[Seconds, Field(ge=1)] | None = None
+    conf: File | None = None
+    space: Words | None = None
 
 
 def _is_one_line(text: str) -> bool:

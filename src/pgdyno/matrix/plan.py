@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import cachetools
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import aims, database, engines, idle_settings, pairing, settings, storage, workload
+from pgdyno.matrix import database, engines, goal, pairing, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
 from pgdyno.model import turns
 from pgdyno.model.conditions import ConditionKey
@@ -69,11 +69,11 @@ def make_plan(matrix: Matrix) -> Plan:
     engine_specs, tools = _engines(matrix, combinations, size), _tools_of(combinations)
     by_name = {engine["name"]: engine for engine in engine_specs}
     for compared in conditions:
-        idle_settings.refuse(compared, by_name)
+        settings.refuse(compared, by_name)
         # With several engines, or with huge pages that the matrix reserves, one side may be able to use the setting.
         if len({each["engine"] for each in compared}) == 1 and not any(each["kernel"] for each in compared):
             engine = by_name[compared[0]["engine"]]
-            engine["varied"] = sorted({*engine.get("varied", []), *idle_settings.varied_in(compared)})
+            engine["varied"] = sorted({*engine.get("varied", []), *settings.varied_in(compared)})
     plan: Plan = {
         "format": PLAN_FORMAT,
         "name": matrix.header.name,
@@ -123,7 +123,7 @@ class _Resolver:
                 log["likely"], log["as_logged"] = self.database["name"], not self.database["user"]
         elif not tool.data_keys:
             raise BadInput(f"{load['tool']} has no tables of its own, so give the dump that goes with it", "database")
-        return aims.serving(self.matrix.goal, load)
+        return goal.serving(self.matrix.goal, load)
 
     def combination(self, number: int, factors: Factors) -> TrialSpec:
         """The baseline comes first. The key, the repeat and the block are given in the running order."""

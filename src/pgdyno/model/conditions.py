@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
-from pgdyno.model.records import Trial
+from pgdyno.model.records import SEARCH, Trial
 from pgdyno.model.setups import Setup, asked_settings
-from pgdyno.model.states import SEARCH
 from pgdyno.model.volumes import cache_state
 from pgdyno.settings.spellings import meaning
 

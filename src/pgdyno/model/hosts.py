@@ -1,10 +1,22 @@
-"""Which hosts are alike enough for their results to be pooled."""
+"""A machine's hardware, and which hosts are alike enough for their results to be pooled."""
 
 from collections.abc import Mapping
+from typing import Literal, TypedDict, get_args
 
 from pgdyno_agent.formats.bundle import HostFacts
 
+Disk = Literal["ssd", "cloud", "hdd"]
+DISKS: tuple[Disk, ...] = get_args(Disk)
 MEMORY_TOLERANCE = 0.1
+
+
+class Hardware(TypedDict, total=False):
+    """`disk_bytes` is the size of the disk that the WAL is on."""
+
+    cpus: int
+    memory_bytes: int
+    disk: Disk
+    disk_bytes: int
 
 
 def _hardware(facts: HostFacts) -> tuple[object, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
 from pgdyno.model.factors import SECTIONS
-from pgdyno_agent.formats.script_figures import SCRIPT_METRICS
+from pgdyno_agent.formats.histogram import SCRIPT_METRICS
 
 TIMES_FROM, ENDLESS_TIMES = 3, 1000
 SCRIPT_NAME = re.compile(rf"(?!(?:{'|'.join(SECTIONS)}|scripts)\b(?!-))\w[\w-]{{0,59}}", re.ASCII)

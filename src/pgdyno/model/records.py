@@ -2,11 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast, get_args
 
 from pgdyno.model.factors import Factors
 from pgdyno.model.setups import Details, DriverFacts, Setup, TimedCheckpoint
-from pgdyno.model.states import COMPARE, ExperimentState, TrialState
 from pgdyno_agent.formats.bundle import (
     Crash,
     DatabaseFacts,
@@ -25,6 +24,20 @@ from pgdyno_agent.formats.bundle import (
 from pgdyno_agent.formats.collected import Collected
 from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
 
+# `interrupted` is never stored: it is an active experiment whose worker has gone.
+ExperimentState = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
+# Only an imported table has `cancelled` trials.
+TrialState = Literal["queued", "running", "done", "failed", "superseded", "cancelled"]
+EXPERIMENT_STATES: tuple[ExperimentState, ...] = get_args(ExperimentState)
+ACTIVE_STATES = ("queued", "running")
+
+COMPARE = "compare"
+# A tuner's search picks its winner from the trials of this stage, so they are no evidence of its gain.
+SEARCH = "search"
+
+AdviceVerdict = Literal["change", "keep", "inconclusive"]
+PairVerdict = Literal["improvement", "regression", "same", "inconclusive"]
+ProbeVerdict = Literal["honoured", "suspect", "unknown"]
 Json = dict[str, Any]  # For what has no fixed keys, such as a user's YAML before it is checked.
 IMPORT, OBSERVATION = "import", "observation"
 OF_ONE_QUESTION = ("baseline", "where", "pooled")

@@ -8,7 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 
 from pgdyno.errors import BadInput, PgdynoError
-from pgdyno.observing.questions import MARK
+from pgdyno.observing.queries import MARK
 
 # A server that has vanished is noticed within half a minute.
 DEFAULTS = {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgdyno.history.wal_growth import WalGrowth
+from pgdyno.history.checkpoint_history import WalGrowth
 from pgdyno.model.words import size
 from pgdyno.observing.records import Observation
 from pgdyno_agent.formats import conf

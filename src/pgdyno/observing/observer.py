@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from pgdyno.errors import BadInput
-from pgdyno.model.machines import Hardware
+from pgdyno.model.hosts import Hardware
 from pgdyno.model.words import duration
-from pgdyno.observing import counting, discretion, questions
+from pgdyno.observing import counting, queries, redaction
 from pgdyno.observing.connection import Connection, Declined, Lost
 from pgdyno.observing.records import OBSERVATION_FORMAT, Observation, ObservedSetting, OwnSetting
 from pgdyno.observing.statements import Statements
@@ -23,7 +23,7 @@ class Observer:
 
     def __init__(self, connection: Connection, asked_s: float, hardware: Hardware) -> None:
         self._connection, self._statements = connection, Statements(connection)
-        self._identity = connection.ask(questions.IDENTITY)[0]
+        self._identity = connection.ask(queries.IDENTITY)[0]
         if self._identity["version"] < OLDEST_VERSION:
             raise BadInput(
                 f"the server is PostgreSQL {self._identity['version']}, and observing needs {OLDEST_VERSION} or later"
@@ -95,7 +95,7 @@ class Observer:
             self.observation["missing"][part] = str(error)
 
     def look(self) -> None:
-        rows, activity = self._connection.ask(questions.ACTIVITY), self.observation["activity"]
+        rows, activity = self._connection.ask(queries.ACTIVITY), self.observation["activity"]
         working = [row for row in rows if row["state"] == "active"]
         connections = sum(row["sessions"] for row in rows if row["is_client"])
         self._looks.append((connections, active := sum(row["sessions"] for row in working)))
@@ -112,9 +112,9 @@ class Observer:
 
     def count(self) -> None:
         """A stretch in which a counter was reset does not count towards that counter's rate."""
-        identity, now = self._connection.ask(questions.IDENTITY)[0], time.monotonic()
+        identity, now = self._connection.ask(queries.IDENTITY)[0], time.monotonic()
         readings: dict[str, counting.Reading] = {}
-        for part, query in questions.counters(identity["version"], identity["standby"]).items():
+        for part, query in queries.counters(identity["version"], identity["standby"]).items():
             with self._optional(part):
                 readings[part] = self._connection.ask(query)
         earlier = self._readings
@@ -142,7 +142,7 @@ class Observer:
         self.observation["ended"] = time.time()
 
     def read_settings_and_statements(self) -> None:
-        settings = {row["name"]: _setting(row) for row in self._connection.ask(questions.SETTINGS, is_limited=False)}
+        settings = {row["name"]: _setting(row) for row in self._connection.ask(queries.SETTINGS, is_limited=False)}
         earlier = self.observation["settings"]
         changed = [
             f"{name} to {row['value']}"
@@ -155,12 +155,12 @@ class Observer:
             )
         self.observation["settings"] = settings
         with self._optional("the roles' and databases' own settings"):
-            rows = self._connection.ask(questions.OWN_SETTINGS)
+            rows = self._connection.ask(queries.OWN_SETTINGS)
             self.observation["own_settings"] = [
                 OwnSetting(
                     owner=row["owner"] or "every role",
                     name=row["name"],
-                    value=discretion.setting(row["name"], row["value"], True),
+                    value=redaction.setting(row["name"], row["value"], True),
                 )
                 for row in rows
             ]
@@ -170,7 +170,7 @@ class Observer:
             self.observation["statements"] = self._statements.top()
 
     def read_sizes(self) -> None:
-        for part, query in questions.SIZES.items():
+        for part, query in queries.SIZES.items():
             with self._optional(f"the sizes ({part.replace('_', ' ')})"):
                 rows = [row for row in self._connection.ask(query) if None not in row.values()]
                 is_one = "AS value" in query
@@ -181,7 +181,7 @@ class Observer:
 
 def _setting(row: dict[str, Any]) -> ObservedSetting:
     value, setting = (
-        discretion.setting(row["name"], row[key], row["vartype"] == "string") for key in ("value", "setting")
+        redaction.setting(row["name"], row[key], row["vartype"] == "string") for key in ("value", "setting")
     )
     return {
         "value": value,

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from pgdyno.model.machines import Hardware
+from pgdyno.model.hosts import Hardware
 
 OBSERVATION_FORMAT = 1
 

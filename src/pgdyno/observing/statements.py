@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter, defaultdict
 
-from pgdyno.observing import counting, discretion, questions
+from pgdyno.observing import counting, queries, redaction
 from pgdyno.observing.connection import Connection, Declined
 from pgdyno.observing.records import Statement
 
@@ -23,22 +23,22 @@ class Statements:
 
     def read(self, version: int) -> bool:
         """Says whether they have been reset since the last reading."""
-        if not (found := self._connection.ask(questions.STATEMENTS_SCHEMA)):
+        if not (found := self._connection.ask(queries.STATEMENTS_SCHEMA)):
             raise Declined(NOT_INSTALLED)
         schema = found[0]["schema"]
-        rows, reset = self._connection.ask(questions.STATEMENTS.format(**found[0])), None
+        rows, reset = self._connection.ask(queries.STATEMENTS.format(**found[0])), None
         with contextlib.suppress(Declined):  # The extension has it from version 1.9.
-            reset = self._connection.value(questions.STATEMENTS_RESET.format(schema=schema)) if version >= 14 else None
+            reset = self._connection.value(queries.STATEMENTS_RESET.format(schema=schema)) if version >= 14 else None
         was_reset = self._last is not None and reset != self._reset
         if self._last is not None:
             for key, figures in counting.rise_of_each([] if was_reset else self._last, rows).items():
                 self._totals[key].update(figures)
         self._last, self._reset = rows, reset
         if any(key not in self._texts for key in self._heaviest()):
-            for row in self._connection.ask(questions.STATEMENT_TEXTS.format(schema=schema)):
+            for row in self._connection.ask(queries.STATEMENT_TEXTS.format(schema=schema)):
                 if row["key"] in self._totals:
                     text = row["text"] or ""
-                    self._texts[row["key"]] = None if questions.MARK in text else discretion.statement(text)
+                    self._texts[row["key"]] = None if queries.MARK in text else redaction.statement(text)
         return was_reset
 
     def _theirs(self) -> dict[str, Counter[str]]:

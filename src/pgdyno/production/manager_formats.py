@@ -1,16 +1,35 @@
-"""The forms for what manages a server: Ansible, Patroni and CloudNativePG."""
+"""The forms for Ansible, Patroni and CloudNativePG, without what those would not accept."""
 
 import json
 import math
 import re
+from dataclasses import replace
 
 import yaml
 
-from pgdyno.production import host_files, manager_rules
-from pgdyno.production.prescription import Prescription, Setting, prose
+from pgdyno.production.prescription import Prescription, Setting, host_comments, prose
 from pgdyno.production.server_formats import elements
+from pgdyno.settings.spellings import is_minimal, is_off
+from pgdyno_agent.formats import conf
 
 TEMPLATE_MARKS = re.compile(r"\{[{%#]|^#jinja2")
+PATRONI_OWNS = re.compile(r"cluster_name|hot_standby|primary_(conninfo|slot_name)|synchronous_standby_names")
+# Patroni puts its default in place of anything lower, without a word. The last is in MB.
+PATRONI_MINIMUMS = {
+    "max_connections": 25,
+    "max_wal_senders": 3,
+    "max_replication_slots": 4,
+    "max_worker_processes": 2,
+    "max_locks_per_transaction": 32,
+    "wal_keep_size": 16,
+}
+CNPG_OWNS = re.compile(
+    r"cluster_name|hot_standby|archive_(mode|command|cleanup_command)|restore_command|recovery_(target|end|min).*"
+    r"|primary_.*|synchron(ous_standby_names|ized_standby_slots)|ssl.*|syslog_.*|bonjour.*|event_source|jit_provider"
+    r"|log_(directory|file_mode|filename|.*rotation.*)|allow_(alter_system|system_table_mods)|data_sync_retry"
+)
+# In MB. A server needs two segments for either.
+DEFAULT_MIN_WAL, DEFAULT_MAX_WAL, LEAST_WAL = 80, 1024, 32
 
 
 def _quoted(text: str) -> str:
@@ -34,7 +53,7 @@ def _entries(settings: list[Setting]) -> list[tuple[str, str, str]]:
 
 
 def _head(prescription: Prescription, usage: str) -> list[str]:
-    return [*prose([*prescription.preamble(), *prescription.reasons, usage]), *host_files.comments(prescription), "---"]
+    return [*prose([*prescription.preamble(), *prescription.reasons, usage]), *host_comments(prescription), "---"]
 
 
 def as_ansible(prescription: Prescription) -> list[str]:
@@ -60,13 +79,13 @@ def _measured_on(prescription: Prescription) -> str:
 
 
 def as_patroni(prescription: Prescription) -> list[str]:
-    prescription = manager_rules.for_patroni(prescription)
+    prescription = for_patroni(prescription)
     usage = "Install it with: patronictl edit-config --apply FILE. patronictl list then shows any pending restart."
     return [*_head(prescription, usage), "postgresql:", *_mapping("parameters", _entries(prescription.in_force), 1)]
 
 
 def as_cnpg(prescription: Prescription) -> list[str]:
-    prescription = manager_rules.for_cnpg(prescription)
+    prescription = for_cnpg(prescription)
     usage = "Install it with: kubectl patch clusters.postgresql.cnpg.io NAME --type merge --patch-file FILE"
     lines = [
         *_head(prescription, usage),
@@ -80,3 +99,50 @@ def as_cnpg(prescription: Prescription) -> list[str]:
         listed = ", ".join(map(_quoted, elements(libraries.value)))
         lines.append(f"    shared_preload_libraries: [{listed}]  # {libraries.remark}")
     return [*lines, *_mapping("parameters", _entries(list(parameters.values())), 2)]
+
+
+def _needs_no_standby(setting: Setting) -> bool:
+    if setting.name == "wal_level":
+        return is_minimal(setting.value)
+    return setting.name == "wal_log_hints" and is_off(setting.value)
+
+
+def for_patroni(prescription: Prescription) -> Prescription:
+    reasons = {}
+    for each in prescription.in_force:
+        least, number = PATRONI_MINIMUMS.get(each.name), conf.in_unit(each.value, "MB")
+        if PATRONI_OWNS.fullmatch(each.name):
+            reasons[each.name] = "Patroni sets it itself"
+        elif _needs_no_standby(each):
+            reasons[each.name] = "Patroni would silently ignore that value"
+        elif least and number is not None and number < least:
+            reasons[each.name] = (
+                f"Patroni would silently replace a value under {least}{'MB' * (each.name == 'wal_keep_size')}"
+            )
+    return prescription.withholding(reasons)
+
+
+def for_cnpg(prescription: Prescription) -> Prescription:
+    reasons = {}
+    for each in prescription.in_force:
+        if CNPG_OWNS.fullmatch(each.name):
+            reasons[each.name] = "CloudNativePG sets it itself"
+        elif _needs_no_standby(each):
+            reasons[each.name] = "CloudNativePG rejects that in a cluster with a standby"
+    return _with_wal_sizes_apart(prescription.withholding(reasons))
+
+
+def _with_wal_sizes_apart(prescription: Prescription) -> Prescription:
+    """Its webhook wants min_wal_size under max_wal_size, and takes PostgreSQL's default for one that is not given."""
+    sizes = {each.name: conf.in_unit(each.value, "MB") for each in prescription.in_force}
+    least, most = sizes.get("min_wal_size") or DEFAULT_MIN_WAL, sizes.get("max_wal_size") or DEFAULT_MAX_WAL
+    if least < most:
+        return prescription
+    rule = "CloudNativePG needs min_wal_size to be under max_wal_size"
+    if "max_wal_size" not in sizes or most <= LEAST_WAL:
+        why = f"{rule}, {'which is 1GB unless it is set' if most > LEAST_WAL else 'and a server needs 32MB'}"
+        return prescription.withholding(dict.fromkeys(("min_wal_size", "max_wal_size"), why))
+    lowered = Setting("min_wal_size", f"{max(LEAST_WAL, int(most) - 16)}MB", False, False)
+    others = [each for each in prescription.settings if each.name != lowered.name]
+    note = f"min_wal_size is {lowered.value} in place of {least:.0f}MB, since {rule}."
+    return replace(prescription, settings=[*others, lowered], evidence=[*prescription.evidence, note])

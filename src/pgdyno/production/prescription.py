@@ -7,6 +7,8 @@ from typing import TypedDict, cast
 
 from pgdyno.model.factors import VOLUME_PREFIXES
 from pgdyno_agent.formats.applied import MeasuredOn
+from pgdyno_agent.formats.boot_files import UDEV_FILE, fstab_line, udev_rule
+from pgdyno_agent.formats.conf import SYSCTL_FILE, render_sysctls
 
 WIDTH = 100
 
@@ -100,3 +102,30 @@ def prose(paragraphs: list[str], mark: str = "#") -> list[str]:
         for text in plain
         for line in textwrap.wrap(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     ]
+
+
+def _fstab_line(role: str, volume: ChosenVolume) -> str:
+    return fstab_line("<uuid>", f"<{role} folder>", volume.get("filesystem", "auto"), volume.get("mount_options", []))
+
+
+def _udev_rule(volume: ChosenVolume) -> str:
+    return udev_rule(volume.get("bus") or "sata", "<serial>", volume["write_cache"])
+
+
+def _host_files(prescription: Prescription) -> dict[str, list[str]]:
+    volumes = prescription.volumes
+    found = {
+        SYSCTL_FILE: render_sysctls(prescription.sysctls).splitlines(),
+        "/etc/fstab": [_fstab_line(role, v) for role, v in volumes.items() if {"filesystem", "mount_options"} & set(v)],
+        UDEV_FILE: list(dict.fromkeys(_udev_rule(volume) for volume in volumes.values() if "write_cache" in volume)),
+    }
+    return {path: lines for path, lines in found.items() if lines}
+
+
+def host_comments(prescription: Prescription, mark: str = "#") -> list[str]:
+    lines = []
+    for path, content in _host_files(prescription).items():
+        blanks = " Fill in what is in angle brackets." if "<" in "".join(content) else ""
+        lines += [mark, *prose([f"On the host, put this in {path}, so that it survives a reboot.{blanks}"], mark)]
+        lines += [f"{mark}   {' '.join(line.split())}" for line in content]
+    return lines

@@ -8,9 +8,9 @@ from typing import TypedDict
 
 from pgdyno.errors import BadInput
 from pgdyno.execution.playbook import Event, Outcome, check_inventory, run_playbook
-from pgdyno.production.citations import note_citations
-from pgdyno.store.home import make_private, require_room
-from pgdyno_agent.formats.applied import RunsWith, ServerReport, blank_report, summed_up, which_settings
+from pgdyno.store.home import DATABASE, make_private, require_room
+from pgdyno.store.store import Store
+from pgdyno_agent.formats.applied import Change, RunsWith, ServerReport, blank_report, summed_up, which_settings
 
 LOG = "apply.log"
 PLAN = re.compile(r"\s*[0-9a-f]{8}(-[0-9a-f]{8})*\s*", re.IGNORECASE)
@@ -160,3 +160,22 @@ def _summary(servers: list[NamedServer]) -> str:
         state = {True: f"Up, with {which_settings(each)}", False: "DOWN", None: "Not known"}[each["up"]]
         groups.setdefault(state + ", and waiting for a restart" * bool(each["waiting"]), []).append(each["host"])
     return " ".join(f"{state}: {', '.join(sorted(hosts))}." for state, hosts in groups.items())
+
+
+def note_citations(home: Path, inventory: Path, changes: Mapping[str, list[Change]]) -> None:
+    """`changes` are by host. An id counts only with its name, since another lab has the same ids."""
+    if not any(changes.values()) or not (home / DATABASE).exists():
+        return
+    with Store(home) as store, store.transaction():
+        names = dict(store.catalogue.newest(-1))
+        for host, change in ((host, change) for host, own in changes.items() for change in own):
+            source = " ".join(" ".join(change["evidence"][:1]).split())
+            if change["undone"]:
+                store.citations.remove(host, change["id"])
+                continue
+            for number in map(int, re.findall(r"\(id (\d{1,18})\)", source)):
+                if number in names and f"{' '.join(names[number].split())} (id {number})" in source:
+                    place = str(inventory.absolute())
+                    store.citations.add(
+                        number, {"inventory": place, "host": host, "change": change["id"], "applied": change["at"]}
+                    )

@@ -2,8 +2,7 @@
 
 import csv
 
-from pgdyno.production import host_files
-from pgdyno.production.prescription import Prescription, Setting, prose
+from pgdyno.production.prescription import Prescription, Setting, host_comments, prose
 from pgdyno.settings.notes import QUOTED_LISTS
 from pgdyno_agent.formats import conf
 
@@ -21,7 +20,7 @@ VALUE_OR_LIST = """CASE WHEN name <> ALL (ARRAY[{lists}]) THEN quote_literal(set
 def as_conf(prescription: Prescription) -> list[str]:
     usage = "Save this beside postgresql.conf, and end that file with: include_if_exists 'pgdyno.conf'"
     lines = [line for each in prescription.in_force for line in _remarked(conf.line(each.name, each.value), each, "#")]
-    return [*prose([*prescription.preamble(), usage]), *host_files.comments(prescription), "", *lines]
+    return [*prose([*prescription.preamble(), usage]), *host_comments(prescription), "", *lines]
 
 
 def _remarked(line: str, setting: Setting, mark: str) -> list[str]:
@@ -66,7 +65,7 @@ def _precautions(settings: list[Setting]) -> list[str]:
 def as_alter_system(prescription: Prescription) -> list[str]:
     settings = prescription.in_force
     usage = "Run it with: psql -v ON_ERROR_STOP=1 -f FILE, and not inside a transaction."
-    lines = [*prose([*prescription.preamble(), usage], "--"), *host_files.comments(prescription, "--"), ""]
+    lines = [*prose([*prescription.preamble(), usage], "--"), *host_comments(prescription, "--"), ""]
     if not settings:
         return lines
     names = [setting.name for setting in settings]

@@ -18,7 +18,7 @@ from pgdyno.production import export
 from pgdyno.production.prescribing import limits_in_words
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown, file_stem
-from pgdyno.reports.notes import Notes
+from pgdyno.reports.evidence import Notes
 from pgdyno.reports.reasons import reasons
 from pgdyno.store.store import Store
 from pgdyno.views import summaries

@@ -111,8 +111,7 @@ def _drift(tps: list[float]) -> Iterator[Caveat]:
     standard_error = math.sqrt((statistics.variance(early) + statistics.variance(late)) / third)
     if abs(after - before) > max(DRIFT * before, DRIFT_STANDARD_ERRORS * standard_error):
         yield Caveat(
-            "drift",
-            f"throughput was still drifting, from {before:,.0f} to {after:,.0f} tps; warm up or measure longer",
+            "drift", f"throughput was still drifting, from {before:,.0f} to {after:,.0f} tps; warm up or measure longer"
         )
 
 
@@ -133,8 +132,7 @@ def _new_segments(measurement: Measurement) -> Iterator[Caveat]:
     sizes = [sample["wal_folder_bytes"] for sample in measurement.samples]
     if any(later > earlier for earlier, later in itertools.pairwise(sizes)):
         yield Caveat(
-            "new_wal_segments",
-            "the server had to make WAL segments, and zero-filling them adds to device writes",
+            "new_wal_segments", "the server had to make WAL segments, and zero-filling them adds to device writes"
         )
 
 

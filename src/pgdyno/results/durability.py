@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pgdyno.model.records import ProbeVerdict
 from pgdyno.model.risks import RISKS
-from pgdyno.model.states import ProbeVerdict
 from pgdyno.model.volumes import barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.pg_test_fsync import Tables
 from pgdyno_agent.formats.bundle import Crash, CrashKind, VolumeFacts
@@ -46,10 +46,7 @@ def judge(volume: VolumeFacts, tables: Tables, flushes: int | None, passed_power
     if ignores_fsync(volume):
         return Verdict("suspect", RISKS["zfs_sync"], None)
     if volume.get("battery"):
-        verdict, reason = (
-            "honoured",
-            "the inventory declares a battery-backed cache, which is legitimately fast",
-        )
+        verdict, reason = ("honoured", "the inventory declares a battery-backed cache, which is legitimately fast")
     elif suspicions := list(_suspicions(volume, tables["one_write_ops_per_s"], flushes)):
         return Verdict("suspect", "; ".join(suspicions), None)
     elif cached := _outrun_the_true_flush(tables["one_write_ops_per_s"]):
@@ -94,16 +91,10 @@ def _without_suspicion(volume: VolumeFacts, passed_power_cut: bool) -> tuple[Pro
     if passed_power_cut:
         return "honoured", "a power cut under load lost nothing with this drive, filesystem and cache state"
     if volume.get("virtual"):
-        return (
-            "unknown",
-            f"nothing is suspect, but a virtual disk's speed says nothing of what is under it. {proof}",
-        )
+        return ("unknown", f"nothing is suspect, but a virtual disk's speed says nothing of what is under it. {proof}")
     if turns := _turns_per_second(volume):
         return "honoured", f"flushes are no faster than the disk can turn ({turns:.0f} times a second)"
-    return (
-        "unknown",
-        f"nothing is suspect, but no speed of rotation is known to hold the rate against. {proof}",
-    )
+    return ("unknown", f"nothing is suspect, but no speed of rotation is known to hold the rate against. {proof}")
 
 
 def _fastest_method(volume: VolumeFacts, tables: Tables) -> str | None:

@@ -11,8 +11,7 @@ from pgdyno.model.turns import OF_CHECKPOINTS, TAIL_LATENCIES
 from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats.bundle import Sample, Window
-from pgdyno_agent.formats.histogram import Histogram
-from pgdyno_agent.formats.script_figures import script_figures
+from pgdyno_agent.formats.histogram import Histogram, script_figures
 
 PER_TRANSACTION = ("wal_bytes", "wal_write_bytes", "wal_device_write_bytes")
 
@@ -122,10 +121,7 @@ def _wal(measurement: Measurement, samples: list[Sample]) -> dict[str, float]:
         wal["wal_write_bytes"] = round(_written_by(samples[-1], everything) - _written_by(samples[0], everything))
     role = "wal" if "wal" in measurement.bundle.parts["storage"] else "data"
     if device := device_use(samples).get(role):
-        wal |= {
-            "wal_device_write_bytes": device["write_bytes"],
-            "wal_device_read_bytes": device["read_bytes"],
-        }
+        wal |= {"wal_device_write_bytes": device["write_bytes"], "wal_device_read_bytes": device["read_bytes"]}
     return wal
 
 

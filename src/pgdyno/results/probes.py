@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from pgdyno.model.probes import Probe, ProbeFindings
 from pgdyno.model.records import Bundle, Trial
-from pgdyno.model.volumes import is_same_stack
+from pgdyno.model.volumes import Probe, ProbeFindings, is_same_stack
 from pgdyno.results import durability
 from pgdyno.results.pg_test_fsync import ONE, TWO
 from pgdyno.store.store import Store

@@ -7,9 +7,8 @@ import re
 
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import within
-from pgdyno.model.records import Goal, Json, Trial
+from pgdyno.model.records import SEARCH, Goal, Json, Trial
 from pgdyno.model.setups import asked_settings
-from pgdyno.model.states import SEARCH
 from pgdyno.workloads.registry import METRICS
 
 NAMED_FACTORS = ("variant", "engine")

@@ -7,8 +7,7 @@ from typing import TypedDict, cast
 
 from pgdyno.errors import NotFound
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Json, Named
-from pgdyno.model.states import ExperimentState
+from pgdyno.model.records import ExperimentState, Json, Named
 from pgdyno_agent.formats.spec import EngineSpec
 
 MATCHES = """(

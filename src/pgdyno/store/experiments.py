@@ -9,8 +9,7 @@ from typing import cast
 
 from pgdyno.errors import NotFound
 from pgdyno.model.plans import Plan, SearchPlan
-from pgdyno.model.records import IMPORT, Experiment, Goal
-from pgdyno.model.states import ExperimentState
+from pgdyno.model.records import IMPORT, Experiment, ExperimentState, Goal
 from pgdyno_agent.formats.bundle import HostFacts
 from pgdyno_agent.formats.spec import DatasetSpec, EngineSpec, ExperimentSpec
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import cast
 
-from pgdyno.model.probes import Probe, ProbeFindings
+from pgdyno.model.volumes import Probe, ProbeFindings
 from pgdyno_agent.formats.bundle import Manifest
 
 

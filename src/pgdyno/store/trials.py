@@ -12,9 +12,8 @@ from pydantic_core import from_json
 
 from pgdyno.errors import NotFound
 from pgdyno.model.plans import ImportedSpec
-from pgdyno.model.records import Caveat, Result, Trial
+from pgdyno.model.records import COMPARE, Caveat, Result, Trial
 from pgdyno.model.setups import Details, Work
-from pgdyno.model.states import COMPARE
 from pgdyno.store.database import transaction
 from pgdyno_agent.formats.spec import TrialSpec
 from pgdyno_agent.trial.life_cycle import load_of

@@ -5,10 +5,13 @@ import math
 import random
 import statistics
 
+import scipy
 from pydantic import Field
 
-from pgdyno.advice import advising, racing
-from pgdyno.advice.verdicts import advise
+from pgdyno.advice import advising
+from pgdyno.advice.blocks import fit
+from pgdyno.advice.rows import Row
+from pgdyno.advice.verdicts import Advice, advise
 from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import Schema, Seconds
 from pgdyno.matrix.matrix import MAX_TRIALS, Matrix
@@ -16,11 +19,43 @@ from pgdyno.matrix.plan import PlanSize, make_plan, repeat_of
 from pgdyno.model import words
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
 from pgdyno.model.plans import Plan
-from pgdyno.model.states import ACTIVE_STATES, COMPARE
+from pgdyno.model.records import ACTIVE_STATES, COMPARE
 from pgdyno.strategies.strategy import Batch, Strategy
 from pgdyno_agent.formats.spec import TrialSpec
 
+LEAST_REPEATS = 3
+# Leaving a configuration out for now costs little, since it is taken up again if the leader falls back.
+CHANCE_TO_LEAVE_OUT = 0.1
 USUAL_BUDGET = 20  # In repeats.
+
+
+def still_running(advice: Advice) -> list[Configuration]:
+    """The baseline and those that could yet be advised. None once the verdict is settled, or repeats cannot help."""
+    baseline, *others = advice.rows
+    model = fit(advice.condition.configurations, advice.metric)
+    if not model or baseline.configuration.failed[LEAST_REPEATS - 1 :]:
+        return []
+    least_pct = advice.goal.min_gain_pct
+    hopeful = [row for row in others if not row.is_beyond_repeats and (baseline.ruled_out or row.may_gain(least_pct))]
+    if not (measured := [row for row in hopeful if row.effect]):
+        return [row.configuration for row in (baseline, *hopeful)] if hopeful else []
+    is_found = advice.verdict == "change"
+    leader = advice.chosen if is_found else max(measured, key=lambda row: row.rank)
+
+    def may_pass_the_leader(row: Row) -> bool:
+        if not row.effect:
+            return True
+        lead = model.effect(row.configuration.number, leader.configuration.number, 1)
+        if not lead.freedom:
+            return True
+        reach = float(scipy.special.stdtrit(lead.freedom, 1 - CHANCE_TO_LEAVE_OUT)) * lead.error
+        return lead.within(reach)[1] >= least_pct
+
+    rivals = [row for row in hopeful if row is not leader and may_pass_the_leader(row)]
+    if is_found and not rivals and len(leader.configuration.measured) >= LEAST_REPEATS:
+        return []
+    running = {id(row) for row in (baseline, leader, *rivals)}
+    return [row.configuration for row in advice.rows if id(row) in running]
 
 
 class Extension(Schema):
@@ -52,7 +87,7 @@ class AutoRepeats(Strategy):
             return None
         left_s = allowed_s - self.store.trials.expected_seconds(self.id)
         for condition in sorted((each for each in conditions_of(trials) if each.host_kind == host_kind), key=_last):
-            running = racing.still_running(advise(condition, self.experiment.goal))
+            running = still_running(advise(condition, self.experiment.goal))
             if running and self._seconds_for(running) <= left_s:
                 return Batch(self._repeat(running, _last(condition) + 1))
         return None

@@ -13,10 +13,9 @@ from pgdyno.matrix.plan import repeat_of
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import keyed
 from pgdyno.model.plans import Plan
-from pgdyno.model.records import Trial
+from pgdyno.model.records import ACTIVE_STATES, COMPARE, SEARCH, Trial
 from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.setups import Details
-from pgdyno.model.states import ACTIVE_STATES, COMPARE, SEARCH
 from pgdyno.model.turns import against_choice
 from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS
 from pgdyno.settings.spellings import meaning, needs_patch
@@ -114,7 +113,7 @@ class _Run:
                 f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
                 f"{LEAST_CHECKPOINTS} checkpoints that it takes to judge a checkpoint setting, so the search "
                 "and pgtune leave those alone. "
-                f"For that, let a trial last {INTERVALS_IN_A_TRIAL} times checkpoint_timeout.",
+                f"For that, let a trial last {INTERVALS_IN_A_TRIAL} times checkpoint_timeout."
             )
         judged = [scores.score(trial, self.trials[0], self.goal) for trial in self.trials]
         points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in self.trials]

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from pgdyno.errors import BadInput, unknown
 from pgdyno.importing.readers.conf import read_conf
-from pgdyno.matrix import idle_settings, settings
-from pgdyno.matrix.matrix import Matrix
+from pgdyno.matrix import settings
+from pgdyno.matrix.matrix import MAX_SEARCH_TRIALS, Matrix, Tune
 from pgdyno.matrix.plan import make_plan
-from pgdyno.matrix.tuning import MAX_SEARCH_TRIALS, Tune
 from pgdyno.model.factors import keyed, name_of, section_of, within
 from pgdyno.model.plans import Plan, SearchPlan
+from pgdyno.model.records import SEARCH
 from pgdyno.model.risks import RISKS, risk_of_setting
-from pgdyno.model.states import SEARCH
 from pgdyno.model.turns import against_choice
 from pgdyno.settings.notes import GROUPS, LEVELS, PERFORMANCE_SETTINGS, WRITE_PATH
 
@@ -74,9 +73,7 @@ def _refuse_idle_levels(plan: Plan, own: dict[str, list[str]], searched: list[st
     (spec,), (engine,) = plan["trials"], plan["engines"]
     moved = {"commit_delay": LEVELS["commit_delay"][-1]} if "commit_delay" in searched else {}
     levels = [{name: value} for name, values in own.items() for value in values]
-    idle_settings.refuse(
-        [spec | {"settings": spec["settings"] | moved | each} for each in levels], {spec["engine"]: engine}
-    )
+    settings.refuse([spec | {"settings": spec["settings"] | moved | each} for each in levels], {spec["engine"]: engine})
     engine["varied"] = [] if spec["kernel"] else list(own)
 
 

@@ -4,8 +4,7 @@ import math
 
 from pgdyno.advice import gates, safety
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.records import Goal, Trial
-from pgdyno.model.states import ACTIVE_STATES
+from pgdyno.model.records import ACTIVE_STATES, Goal, Trial
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.spec import DropRule
 

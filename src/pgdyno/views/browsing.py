@@ -11,8 +11,7 @@ from typing import Generic, NotRequired, TypedDict, TypeVar, cast, get_args
 from pgdyno.errors import BadInput, unknown
 from pgdyno.execution.experiments import in_states
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Gain, Trial
-from pgdyno.model.states import EXPERIMENT_STATES, AdviceVerdict
+from pgdyno.model.records import EXPERIMENT_STATES, AdviceVerdict, Experiment, Gain, Trial
 from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries

@@ -7,8 +7,7 @@ from typing import NotRequired, TypedDict
 from pgdyno.errors import BadInput
 from pgdyno.model.factors import Factors, Value, section_of
 from pgdyno.model.rates import MAX_RATE
-from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import SEARCH, Experiment, Trial
 from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached

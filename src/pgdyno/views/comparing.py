@@ -11,8 +11,7 @@ from pgdyno.errors import NotFound
 from pgdyno.matrix import goal
 from pgdyno.model.conditions import Condition, Configuration, conditions_of
 from pgdyno.model.factors import Factors, describe_factors
-from pgdyno.model.records import Experiment, Goal, Json, Named, StatedGain
-from pgdyno.model.states import PairVerdict
+from pgdyno.model.records import Experiment, Goal, Json, Named, PairVerdict, StatedGain
 from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, are_alike, differences, disk_of
 from pgdyno.settings.spellings import meaning

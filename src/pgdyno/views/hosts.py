@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from pgdyno.model.factors import Factors
-from pgdyno.model.probes import Probe
 from pgdyno.model.records import Trial
+from pgdyno.model.volumes import Probe
 from pgdyno.results import durability
 from pgdyno.results.probes import stored_probes
 from pgdyno.store.catalogue import SeenHost

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from pgdyno.errors import BadInput, NotFound
-from pgdyno.model.machines import Hardware
+from pgdyno.model.hosts import Hardware
 from pgdyno.model.records import Experiment, Named
 from pgdyno.model.words import duration
 from pgdyno.observing import figures

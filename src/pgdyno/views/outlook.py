@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TypedDict
 
-from pgdyno.advice import sensitivity
+from pgdyno.advice import intervals
 from pgdyno.execution import preflight
 from pgdyno.inputs import yaml_text
 from pgdyno.matrix import goal
@@ -97,9 +97,9 @@ def _add_sensitivity(
     found: Outlook, stored: list[tuple[int, Condition]], wanted: Goal, count: int, repeats: int
 ) -> bool:
     metric = METRICS[wanted.objective]
-    if (deviation := sensitivity.deviation_of([each for _, each in stored], metric)) is None:
+    if (deviation := intervals.deviation_of([each for _, each in stored], metric)) is None:
         return False
-    smallest = found["smallest_gain_pct"] = sensitivity.smallest_gain_pct(deviation, metric, count, repeats)
+    smallest = found["smallest_gain_pct"] = intervals.smallest_gain_pct(deviation, metric, count, repeats)
     found["experiments"] = list(dict.fromkeys(number for number, _ in stored))
     reach = (
         f"a gain of about {smallest:.{int(smallest < 10)}f}% or more" if smallest < HOPELESS_PCT else "hardly any gain"

@@ -1,20 +1,22 @@
-"""Trials side by side: their percentile curves, and everything that differed between them."""
+"""Trials looked at closely, alone or side by side: their percentile curves, and all that differed."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from pgdyno.errors import BadInput
-from pgdyno.model.records import Experiment, Named, Trial, median_trial
-from pgdyno.model.setups import Details, TimedCheckpoint
+from pgdyno.model.records import Experiment, Json, Named, Trial, median_trial
+from pgdyno.model.setups import AutovacuumRun, Details, DriverFacts, Series, TimedCheckpoint, Work
 from pgdyno.results.differences import are_alike, circumstances, disk_of
 from pgdyno.results.differences import differences as differences_of_two
 from pgdyno.store.store import Store
-from pgdyno.views import cached, summaries, timelines
+from pgdyno.views import artefacts, cached, summaries, timelines
+from pgdyno.views.artefacts import BundleFile
 from pgdyno.views.cache import remembered
-from pgdyno.views.summaries import TrialDocument
-from pgdyno_agent.formats.bundle import StoredHistogram
+from pgdyno.views.summaries import TrialDocument, TrialOutcome
+from pgdyno.views.timelines import Spike
+from pgdyno_agent.formats.bundle import HostFacts, RateStep, Replayed, SettingRow, StoredHistogram
 from pgdyno_agent.formats.histogram import Histogram
 
 MOST_OVERLAID = 8  # As many colours as can be told apart.
@@ -106,3 +108,61 @@ def percentiles(stored: StoredHistogram | None) -> list[Percentile]:
     steps = range(math.floor(POINTS_FOR_EACH_NINE * math.log10(histogram.count)) + 1)
     percents = [round(100 - 100 / 10 ** (step / POINTS_FOR_EACH_NINE), 10) for step in steps]
     return [{"percentile": each, "latency_ms": histogram.percentile(each) / 1000} for each in [*percents, 100]]
+
+
+class TrialInFull(TrialOutcome, total=False):
+    """`differences` has the baseline's values first. `settings` has the rows of pg_settings."""
+
+    experiment: Json
+    engine: Json
+    driver: DriverFacts
+    host_facts: HostFacts | None
+    settings: dict[str, SettingRow]
+    histogram: StoredHistogram
+    checkpoints: list[TimedCheckpoint]
+    series: Series
+    rates: list[RateStep]
+    replay: Replayed
+    work: Work
+    autovacuum: list[AutovacuumRun]
+    source: str
+    baseline_trial: int | None
+    differences: list[Differing]
+    spikes: list[Spike]
+    median_second: dict[str, float]
+    has_series: bool
+    percentiles: list[Percentile]
+    files: list[BundleFile]
+
+
+def examine(store: Store, trial_id: int) -> TrialInFull:
+    """All that is stored of a trial but its series, and what is worked out from that."""
+    experiment = store.experiments.find(store.catalogue.experiment_of(trial_id))
+    trial, (details, timeline) = store.trials.get(trial_id), timelines.read(store, trial_id)
+    baseline = _baseline_of(store, trial, cached.findings_of(store, experiment))
+    has_a_peer = baseline and baseline.id != trial.id and trial.state == "done"
+    sides = [(baseline, timelines.read(store, baseline.id)[0]), (trial, details)] if baseline and has_a_peer else []
+    stored = cast(TrialInFull, {**summaries.trial_document(trial), **details})
+    return stored | {
+        "host": trial.host,
+        "host_facts": details.get("host"),
+        "experiment": {"id": experiment.id, "name": experiment.name, "objective": experiment.goal.objective},
+        "baseline_trial": baseline.id if baseline else None,
+        "differences": differences(sides),
+        "spikes": timeline.spikes(details.get("checkpoints") or []),
+        "median_second": timeline.median_second(),
+        "has_series": bool(len(timeline.seconds)),
+        "percentiles": percentiles(details.get("histogram")),
+        "files": artefacts.files_of(trial),
+    }
+
+
+def _baseline_of(store: Store, trial: Trial, findings: list[cached.Finding]) -> Trial | None:
+    """The baseline's trial in the same repeat, or else in another. A search's trials belong to no finding."""
+    own = [finding for finding in findings if any(trial.id in row for row in finding.trials)] or findings
+    candidates = [store.trials.get(number) for number in own[0].trials[0][:100]] if own else []
+    return min(
+        (each for each in candidates if each.state == "done"),
+        key=lambda each: (each.id != trial.id, each.repeat != trial.repeat, each.host != trial.host),
+        default=None,
+    )

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from pgdyno.model.factors import Value
-from pgdyno.model.records import Experiment, Trial
-from pgdyno.model.states import SEARCH
+from pgdyno.model.records import SEARCH, Experiment, Trial
 from pgdyno.settings.spellings import natural
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries

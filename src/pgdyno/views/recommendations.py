@@ -12,9 +12,8 @@ from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
 from pgdyno.model.factors import Factors
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Experiment, Json, StatedGain
+from pgdyno.model.records import AdviceVerdict, Experiment, Json, PairVerdict, StatedGain
 from pgdyno.model.statements import Statement
-from pgdyno.model.states import AdviceVerdict, PairVerdict
 from pgdyno.store.store import Store
 from pgdyno.views import searches
 from pgdyno.views.searches import Tuning

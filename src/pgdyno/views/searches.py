@@ -6,8 +6,7 @@ from typing import Literal, TypedDict
 from pgdyno.advice.remarks import stated
 from pgdyno.advice.verdicts import advise
 from pgdyno.model.conditions import conditions_of
-from pgdyno.model.records import Experiment, StatedGain, Trial
-from pgdyno.model.states import SEARCH, TrialState
+from pgdyno.model.records import SEARCH, Experiment, StatedGain, Trial, TrialState
 from pgdyno.store.store import Store
 from pgdyno.tuning import scores
 from pgdyno.workloads.registry import METRICS

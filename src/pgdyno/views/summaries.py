@@ -7,10 +7,9 @@ from pgdyno.execution.experiments import current
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Experiment, Named, Trial
+from pgdyno.model.records import Experiment, ExperimentState, Named, Trial, TrialState
 from pgdyno.model.setups import EngineBrief
 from pgdyno.model.statements import statements_of
-from pgdyno.model.states import ExperimentState, TrialState
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
 from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, VolumeFacts

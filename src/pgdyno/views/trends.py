@@ -12,9 +12,8 @@ from pgdyno.matrix import goal
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.factors import Factors, choices_in, describe_factors
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Experiment, Json, StatedGain
+from pgdyno.model.records import ACTIVE_STATES, Experiment, Json, StatedGain
 from pgdyno.model.setups import Details, Setup
-from pgdyno.model.states import ACTIVE_STATES
 from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, are_alike, differences
 from pgdyno.store.store import Store

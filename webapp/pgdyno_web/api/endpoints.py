@@ -7,13 +7,12 @@ from typing import TypedDict
 from flask import Response, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from pgdyno.configuring.configuration import as_text
-from pgdyno.configuring.inventories import ConfiguredHosts
+from pgdyno.configuring.configuration import ConfiguredHosts, as_text
 from pgdyno.configuring.machine import Description
 from pgdyno.execution import probing
 from pgdyno.execution.callers import OfferedInventory, listed
 from pgdyno.housekeeping.deleting import Deletion
-from pgdyno.importing.outcome import Import
+from pgdyno.importing.gathered import Import
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.hardware import DescribedHardware
 from pgdyno.inputs.validation import Schema, Words, given, validate

@@ -120,12 +120,7 @@ def translate(
 
 
 def route(
-    method: str,
-    rule: str,
-    gives: Gives,
-    query: Sequence[str] = (),
-    body: str | type[Schema] = "",
-    status: int = 200,
+    method: str, rule: str, gives: Gives, query: Sequence[str] = (), body: str | type[Schema] = "", status: int = 200
 ) -> Callable[[View], View]:
     """`gives` is a document's type or a media type. `query` names components, and `body` is one or a schema.
 

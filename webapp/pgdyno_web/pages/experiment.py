@@ -11,16 +11,7 @@ from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import OBSERVATION, Experiment, Goal, Json
 from pgdyno.production import export
 from pgdyno.store.store import Store
-from pgdyno.views import (
-    artefacts,
-    browsing,
-    cached,
-    charts,
-    launch_form,
-    overlay,
-    overview,
-    summaries,
-)
+from pgdyno.views import artefacts, browsing, cached, charts, launch_form, overlay, overview, summaries
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments

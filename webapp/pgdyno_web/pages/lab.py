@@ -7,7 +7,7 @@ from pgdyno.errors import BadInput
 from pgdyno.execution.callers import listed
 from pgdyno.importing import unpacking
 from pgdyno.matrix.drafts import QUESTIONS, Question
-from pgdyno.model.states import EXPERIMENT_STATES
+from pgdyno.model.records import EXPERIMENT_STATES
 from pgdyno.views import browsing, launch_form
 from pgdyno.workloads.pgbench import BUILTINS, shipped
 from pgdyno_web import arguments
@@ -63,10 +63,7 @@ def launch_page(text: str, source: str = "", was_tuning: bool = False) -> str:
 @blueprint.get("/hosts")
 def host_list() -> str:
     return render_template(
-        "hosts.html",
-        hosts=lab().hosts()["hosts"],
-        inventories=listed(offer().inventories),
-        probing=lab().probing(),
+        "hosts.html", hosts=lab().hosts()["hosts"], inventories=listed(offer().inventories), probing=lab().probing()
     )
 
 

@@ -4,10 +4,10 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from pgdyno.configuring import configuration
-from pgdyno.configuring.likeness import KINDS
+from pgdyno.configuring.evidence import KINDS
 from pgdyno.configuring.machine import Description
 from pgdyno.errors import BadInput
-from pgdyno.model.machines import DISKS
+from pgdyno.model.hosts import DISKS
 from pgdyno.model.records import OBSERVATION, Json
 from pgdyno.production import export
 from pgdyno.settings.catalogue import NEWEST_VERSION, OLDEST_VERSION

@@ -12,7 +12,7 @@ from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
-from pgdyno.views import comparing, inspection, observations, overlay, overview
+from pgdyno.views import comparing, observations, overlay, overview
 from pgdyno.views.cache import remembered
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.overlay import OverlaidTrial
@@ -31,7 +31,7 @@ class Trials(Schema):
 
 @blueprint.get("/trials/<id:trial_id>")
 def trial(trial_id: int) -> str:
-    examined = inspection.examine(store(), trial_id)
+    examined = overlay.examine(store(), trial_id)
     number = examined["baseline_trial"]
     baseline = number and number != trial_id and store().trials.get(number)
     headlines = headline_metrics(examined["experiment"]["objective"], examined["metrics"])

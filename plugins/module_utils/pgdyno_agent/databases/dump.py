@@ -10,6 +10,7 @@ import subprocess
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from ..cluster.database import SUPERUSER, Database, Login, Session, identifier, literal
 from ..cluster.server import Server
@@ -20,7 +21,7 @@ from ..formats.files import last_lines
 from ..formats.spec import DatabaseSpec
 from ..host.background import Tell
 from ..system import barrier, commands, processes
-from . import locales, plain, roles
+from . import locales, roles
 from .outline import CREATION, HEADING, OF_THE_DATABASE, VIEW_DATA, Outline, outline_of
 
 USUAL_NAME, RESTORING = "app", "Restoring the database"
@@ -31,6 +32,8 @@ LEFT_OUT = re.compile(
 )
 CLEANS = re.compile(rb"DROP |ALTER .* DROP ")
 LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT) "
+BLOCK_BYTES = 1 << 20
+STARTS_ROWS = re.compile(rb"COPY .* FROM stdin;\s*", re.IGNORECASE)
 
 
 class Dump:
@@ -42,7 +45,7 @@ class Dump:
         size = self.path.stat().st_size
         try:
             with dumps.opened(self.path) as stream:
-                for number, (is_rows, piece) in enumerate(plain.pieces(stream)):
+                for number, (is_rows, piece) in enumerate(pieces(stream)):
                     if is_rows or not number % 1000:
                         self._tell(activity, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / size)
                     yield is_rows, piece
@@ -204,3 +207,21 @@ def _is_the_labs(line: bytes) -> bool:
         return True
     text = line.decode(errors="surrogateescape") if b"DATABASE" in line else ""
     return bool(CREATION.match(text) or OF_THE_DATABASE.match(text))
+
+
+def pieces(stream: IO[bytes]) -> Iterator[tuple[bool, bytes]]:
+    """Each is rows, or else one line of SQL. A row's backslashes are doubled, so it cannot look like their end."""
+    in_rows = False
+    while block := stream.read(BLOCK_BYTES) + stream.readline():
+        at = 0
+        while at < len(block):
+            if in_rows and not block.startswith(b"\\.", at):
+                end = block.find(b"\n\\.", at) + 1 or len(block)
+                yield True, block[at:end]
+            else:
+                end = block.find(b"\n", at) + 1 or len(block)
+                in_rows = bool(STARTS_ROWS.fullmatch(block, at, end))
+                yield False, block[at:end]
+            at = end
+    if in_rows:
+        raise EOFError("it ends in the middle of a table's rows")

@@ -1,4 +1,4 @@
-"""What the kernel says about filesystems and the block devices under them."""
+"""What the kernel says about filesystems and the block devices under them, and loop devices."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..formats.bundle import VolumeFacts
+from ..formats.errors import LabError
 from ..formats.files import read_optional
-from ..system import commands
+from ..system import commands, processes
 
 DEVICES = Path("/sys/class/block")
 SECTOR = 512  # In sysfs, whatever the device's own sector size.
@@ -152,3 +153,21 @@ def describe(path: Path) -> VolumeFacts:
             "physical_disks": physical_disks(device),
         }
     return facts
+
+
+def attach(file: Path, sector_size: int) -> Path:
+    """With direct I/O, or the host's page cache would stand between the device and the disk."""
+    command = ["losetup", "--find", "--show", "--direct-io=on", f"--sector-size={sector_size}", file]
+    return Path(commands.run(command).strip())
+
+
+def backed_by(file: Path) -> list[str]:
+    links = Path("/sys/block").glob("loop*/loop/backing_file")
+    return [link.parts[3] for link in links if read_optional(link) in (str(file), f"{file} (deleted)")]
+
+
+def detach(file: Path) -> None:
+    for device in backed_by(file):
+        commands.attempt(["losetup", "--detach", f"/dev/{device}"])
+    if not processes.wait_until(lambda: not backed_by(file), 20):
+        raise LabError(f"{backed_by(file)[0]} is still in use")

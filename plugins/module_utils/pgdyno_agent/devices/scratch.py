@@ -11,7 +11,7 @@ from typing import TypedDict, cast
 from ..formats.errors import Refused
 from ..formats.files import Json
 from ..system import commands, processes
-from . import blockdev, loops
+from . import blockdev
 
 ENTRY_KEYS = ("path", "serial", "wipe", "battery", "rpm")
 MEGABYTE = 1 << 20
@@ -112,7 +112,7 @@ def _in_use(device: str) -> str | None:
 
 
 def _users(nodes: set[str]) -> list[str]:
-    users = [loop for node in nodes for loop in loops.backed_by(Path(node))]
+    users = [loop for node in nodes for loop in blockdev.backed_by(Path(node))]
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if any(os.readlink(link) in nodes for link in (process / "fd").iterdir()):

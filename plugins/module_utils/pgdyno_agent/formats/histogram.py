@@ -13,11 +13,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .bundle import StoredHistogram
+from .bundle import StoredHistogram, Transactions
 
 SIGNIFICANT_BITS = 8
 WORST_KEPT = 10
 PERCENTILES = {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "p999_ms": 99.9}
+SCRIPT_METRICS = (
+    "tps",
+    "transactions",
+    "failed",
+    "skipped",
+    "mean_ms",
+    "p50_ms",
+    "p90_ms",
+    "p99_ms",
+    "p999_ms",
+    "max_ms",
+)
 
 
 def _spare_bits(value: int) -> int:
@@ -90,3 +102,13 @@ class Histogram:
     def from_json(cls, stored: StoredHistogram) -> Histogram:
         buckets = Counter(dict(stored["buckets"]))
         return cls(buckets, stored["worst"], stored["count"], stored["total"], stored["total_of_squares"])
+
+
+def script_figures(log: Transactions, seconds: float) -> dict[str, float]:
+    figures = {}
+    for script, own in log.get("scripts", {}).items():
+        histogram = Histogram.from_json(own["histogram"])
+        counts = {"tps": histogram.count / seconds, "transactions": histogram.count}
+        found = {**counts, "failed": own["failed"], "skipped": own["skipped"], **histogram.metrics()}
+        figures.update({f"{script}.{name}": found[name] for name in SCRIPT_METRICS if name in found})
+    return figures

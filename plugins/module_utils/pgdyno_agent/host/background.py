@@ -11,7 +11,7 @@ from typing import TypedDict
 from ..formats.bundle import Progress
 from ..formats.errors import LabError, Refused
 from ..formats.files import read_json, write_json
-from ..system import detaching, processes
+from ..system import processes
 from ..system.processes import Process
 from .lab import Lab
 
@@ -40,7 +40,7 @@ class Background:
         """Starts the work if need be, and waits a while. Gives None once it is done, and raises what it raised."""
         if not self.has_begun:
             self._lab.passable_folder(self._file.parent)
-            detaching.detach(self._file.with_suffix(".log"), self._record, lambda: self._run(work))
+            processes.detach(self._file.with_suffix(".log"), self._record, lambda: self._run(work))
         process = read_json(self._file)["process"]
         has_ended = processes.wait_until(lambda: not processes.is_alive(process), patience_s, 0.05)
         status: _Status = read_json(self._file)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
 
-from ..devices import blockdev, filesystems, loops, scratch, write_cache
+from ..devices import blockdev, filesystems, scratch, write_cache
 from ..devices.scratch import DeviceIdentity
 from ..formats.errors import LabError
 from ..formats.files import read_json, write_json
@@ -75,7 +75,7 @@ ACTIONS: dict[str, Callable[[UndoRecord], None]] = {
     "process": _end_process,
     "folder": _remove_folder,
     "mount": lambda record: filesystems.unmount(Path(record["point"])),
-    "loop": lambda record: loops.detach(Path(record["file"])),
+    "loop": lambda record: blockdev.detach(Path(record["file"])),
     "sysctl": _restore_sysctl,
     "write_cache": _restore_write_cache,
     "device": _release_device,

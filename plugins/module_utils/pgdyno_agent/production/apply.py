@@ -12,8 +12,8 @@ from ..system import sysctl
 from . import kernel, replication, reporting
 from . import launch as launches
 from .live_server import LiveServer
+from .rollback import Note, WayBack, noted
 from .step import Step
-from .way_back import Note, WayBack, noted
 
 
 def run(server: LiveServer, check_only: bool) -> Json:

@@ -17,9 +17,10 @@ from pathlib import Path
 from ..cluster.settings import reasons_in
 from ..formats import conf
 from ..formats.errors import Refused
+from ..formats.files import read_optional
+from ..host import facts
 from ..system import commands
-from . import shared_memory
-from .launch import Launch, adopt_limits
+from .launch import Launch, adopt_limits, postmaster
 from .live_server import LiveServer, Row
 
 SIZE, SIZE_SINCE = "shared_memory_size", 15
@@ -29,6 +30,8 @@ CERTIFICATES = re.compile(r"ssl_\w+_(file|dir)")
 # It must not take the running server's memory, nor write to its log.
 MODEST = {"shared_buffers": "1MB", "wal_buffers": "64kB", "huge_pages": "off", "min_dynamic_shared_memory": "0"}
 LEGIBLE = {"logging_collector": "off", "log_destination": "stderr", "log_min_messages": "warning", "lc_messages": "C"}
+HUGE_PAGES, STRICT_OVERCOMMIT = Path("/sys/kernel/mm/hugepages"), "2"
+
 LEGIBLE |= {"log_line_prefix": "", "log_error_verbosity": "default"}
 CAME_THROUGH, WORKER_LEFT_OUT = "startup process (PID", "too many background workers"
 AUTOMATIC = ("-1", "0")
@@ -88,7 +91,7 @@ class Rehearsal:
         if then.get("ssl_passphrase_command") and not conf.boolean(then["ssl_passphrase_command_supports_reload"]):
             options["ssl"] = "off"  # That command asks a person.
         size = self._shared_bytes(filed, options, then)
-        if cause := shared_memory.shortage(self._launch, size, then) or self._obstacle(then):
+        if cause := shortage(self._launch, size, then) or self._obstacle(then):
             raise Refused(f"the server would not start with these settings: {cause}")
         options |= {name: value for name, value in MODEST.items() if name in rows}
         options |= {"port": _free_port()} if then["port"] == rows["port"]["setting"] else {}
@@ -168,3 +171,34 @@ def _would_not_start(log: str) -> Refused:
     routine = r"starting PostgreSQL|listening on|database system is shut down"
     said = re.findall(rf"(?:FATAL|postgres|LOG|CONTEXT): +(?! |{routine})(.*)", log) or [log.strip()]
     return Refused(f"the server would not start with these settings: {'; '.join(said[-4:])}")
+
+
+def shortage(launch: Launch, size: int, then: dict[str, str]) -> str | None:
+    memory, needs = facts.memory(), f"it would need {size >> 20:,} MB of shared memory"
+    if size > memory["MemTotal"]:
+        return f"{needs}, and the host has {memory['MemTotal'] >> 20:,} MB"
+    page = int(conf.in_unit(then.get("huge_page_size", "0"), "kB") or 0) << 10 or memory.get("Hugepagesize", 0)
+    in_huge_pages = _free_in_pages_of(page) + _mapped(launch, "/anon_hugepage")
+    if conf.boolean(then["huge_pages"]):
+        if then["shared_memory_type"].lower() != "mmap":
+            return "huge_pages = on takes shared_memory_type = mmap"
+        return f"{needs} in huge pages, and {in_huge_pages >> 20:,} MB are to be had" if size > in_huge_pages else None
+    if read_optional(Path("/proc/sys/vm/overcommit_memory")) == STRICT_OVERCOMMIT:
+        room = max(0, memory["CommitLimit"] - memory["Committed_AS"]) + _mapped(launch, "/dev/zero|/SYSV")
+        if size >> 20 > (room >> 20) + 1 and (then["huge_pages"].lower() != "try" or size > in_huge_pages):
+            return f"{needs}, and vm.overcommit_memory = 2 leaves {room >> 20:,} MB"
+    return None
+
+
+def _free_in_pages_of(page: int) -> int:
+    def count(name: str) -> int:
+        return int(read_optional(HUGE_PAGES / f"hugepages-{page >> 10}kB" / f"{name}_hugepages") or 0)
+
+    return page * (count("free") - count("resv") + max(0, count("nr_overcommit") - count("surplus")))
+
+
+def _mapped(launch: Launch, names: str) -> int:
+    found = postmaster(launch["data"])
+    maps = (found and read_optional(Path(f"/proc/{found[0]}/maps"))) or ""
+    spans = re.findall(rf"^(\w+)-(\w+) ...s .* (?:{names})", maps, re.MULTILINE)
+    return sum(int(end, 16) - int(start, 16) for start, end in spans)

@@ -11,8 +11,8 @@ from ..formats.applied import RunsWith, ServerReport, blank_report, summed_up
 from ..formats.errors import LabError
 from ..formats.files import Json
 from .live_server import LiveServer
+from .rollback import WayBack
 from .step import Step
-from .way_back import WayBack
 
 SHORTEST_SECRET = 6  # A command such as `true` is none.
 CUT_SHORT = "An earlier run was cut short. The next `pgdyno apply` or `pgdyno undo` without --check puts that right."

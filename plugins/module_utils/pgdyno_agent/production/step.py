@@ -10,7 +10,7 @@ from ..formats.errors import LabError
 from ..formats.files import fingerprint
 from ..system import processes, sysctl
 from ..system.edits import Edit
-from . import checks, kernel, needs, others, replication
+from . import checks, kernel, others, replication
 from . import launch as launches
 from .live_server import ALTER_SYSTEM, OF_THE_SESSION, LiveServer, Row
 from .record import RECORD, Record, new_change
@@ -102,7 +102,7 @@ class Step:
         waiting = {name: value for name, value in self.waiting().items() if restarting or name in self.names}
         read = {name: self.rehearsal.as_read(name, value) for name, value in waiting.items()}
         if changed := {name: value for name, value in read.items() if value is not None}:
-            needs.refuse_too_low(server, self.rows, filed, changed)
+            checks.refuse_too_low(server, self.rows, filed, changed)
         self.rehearsal.check_start(filed, self.rows)
         self.warnings += [*others.unloaded_rules(server, self.rows), *self._brought_back()]
 

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 from typing import cast
 
-from ..devices import blockdev, filesystems, loops, scratch, write_cache
+from ..devices import blockdev, filesystems, scratch, write_cache
 from ..formats.bundle import VolumeFacts
 from ..formats.errors import LabError, Refused
 from ..formats.files import flush, read_json, write_json
@@ -93,7 +93,7 @@ class Volume:
         if self._kind == "emulated":
             file = emulated_disk.serve(self._job, self._image, self.spec, self._log)
         self._job.undo.record("loop", f"the loop device on {file}", file=str(file))
-        return loops.attach(file, self.spec["sector_size"])
+        return blockdev.attach(file, self.spec["sector_size"])
 
     def _claim_device(self, needed: int, identifier: str) -> Path:
         device = scratch.locate(self._entry)
@@ -145,10 +145,7 @@ class Volume:
         """What the kernel and the device say, which is what the trial is labelled with."""
         found = blockdev.describe(self.point) | {"kind": self._kind, "room_bytes": self._room()}
         if self._kind in STAND_INS:
-            found |= {
-                "physical_disks": blockdev.describe(self._image).get("physical_disks", []),
-                "virtual": True,
-            }
+            found |= {"physical_disks": blockdev.describe(self._image).get("physical_disks", []), "virtual": True}
         if self._kind == "emulated":
             found = cast(VolumeFacts, {**found, **emulated_disk.describe(self._image, self.spec)})
         if self._kind == "scratch":

@@ -1,16 +1,20 @@
-"""Finds and ends processes by identity: a process id alone may have been given to another."""
+"""Starts processes that outlive an Ansible task, and ends them by identity, since a process id is reused."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import signal
+import sys
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
 
-from ..formats.files import read_optional
+from ..formats.errors import LabError
+from ..formats.files import last_lines, read_optional
 
 STATE, PARENT, THREADS, STARTED = 0, 1, 17, 19
 
@@ -97,3 +101,33 @@ def stop(process: Process, first_signal: int = signal.SIGTERM, patience_s: float
         if wait_until(all_gone, timeout_s):
             return True
     return False
+
+
+def detach(log: Path, announce: Callable[[], None], work: Callable[[], None]) -> None:
+    """Returns once the new process has called `announce`.
+
+    It forks twice. All code is imported by now, so it does not matter that Ansible deletes the module.
+    """
+    started, tell_parent = os.pipe()
+    if child := os.fork():
+        os.close(tell_parent)
+        os.waitpid(child, 0)
+        if not os.read(started, 1):
+            raise LabError(f"the job's process did not start: {last_lines(log.read_text())}")
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            os.chdir("/")
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            for stream in (1, 2):
+                os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), stream)
+            logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", stream=sys.stderr, force=True)
+            announce()
+            os.write(tell_parent, b"!")
+            os.closerange(3, 1024)
+            work()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)

@@ -10,8 +10,8 @@ from pathlib import Path
 from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
 from ..cluster.server import Server
 from ..databases import links, restoring
-from ..databases.discretion import discreet_text
 from ..databases.dump import Dump
+from ..databases.redaction import discreet_text
 from ..engines import engine as engines
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, tree_size, write_json
@@ -217,10 +217,7 @@ def _deal_tables(server: Database, count: int, log: Path) -> dict[str, str]:
     names = [f"tablespace{number}" for number in range(1, count + 1)]
     if not names:
         return {}
-    statements = [
-        "SET allow_in_place_tablespaces = on",
-        *(f"CREATE TABLESPACE {name} LOCATION ''" for name in names),
-    ]
+    statements = ["SET allow_in_place_tablespaces = on", *(f"CREATE TABLESPACE {name} LOCATION ''" for name in names)]
     filled = dict.fromkeys(["pg_default", *names], 0)
     with Session(server) as session:
         for size, table, indexes in session.ask(TABLES_BY_SIZE):

@@ -31,11 +31,7 @@ def run(job: Job, folder: TrialFolder) -> None:
     device = described["device"]
     before = blockdev.counters(device) if device else {}
     # The test file must lie on the filesystem under test.
-    command = [
-        tester.program("pg_test_fsync"),
-        f"--secs-per-test={seconds}",
-        f"--filename={volume.folder / 'probe'}",
-    ]
+    command = [tester.program("pg_test_fsync"), f"--secs-per-test={seconds}", f"--filename={volume.folder / 'probe'}"]
     job.run(command, folder.bundle / "pg_test_fsync.log")
     after = blockdev.counters(device) if device else {}
     folder.keep("probe", {name: after[name] - count for name, count in before.items()})

@@ -14,7 +14,7 @@ from ..formats.bundle import Failure
 from ..formats.errors import Cancelled, Dropped, Interrupted, LabError, Refused, ServerKilled
 from ..formats.files import Json
 from ..host.job import Job, exclusive, host_lock
-from ..system import detaching, processes
+from ..system import processes
 from . import life_cycle, probe
 from .nodes import driver
 from .trial_folder import Phase, Status, TrialFolder
@@ -115,7 +115,7 @@ def detach(folder: TrialFolder, work: Work, carry_on: bool = False, partners: Se
         for each in folders:
             each.set_phase("preparing")
 
-    detaching.detach(folder.log, announce, lambda: _conclude(folders, work, carry_on))
+    processes.detach(folder.log, announce, lambda: _conclude(folders, work, carry_on))
 
 
 def _conclude(folders: list[TrialFolder], work: Work, carry_on: bool) -> None:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from ..databases import discretion
+from ..databases import redaction
 from ..formats.bundle import BUNDLE_FORMAT, Failure
 from ..formats.errors import Interrupted
 from ..formats.files import Json, flush, read_json, write_json
@@ -113,9 +113,9 @@ class TrialFolder:
         self, state: str, error: str | None = None, transient: bool = False, failure: Failure | None = None
     ) -> None:
         if self.spec.get("is_private"):
-            error = error and discretion.discreet_text(error)
+            error = error and redaction.discreet_text(error)
             for log in list(self.bundle.glob("*.log")):
-                discretion.clear_file(log)
+                redaction.clear_file(log)
         self.flush()
         self.secret.unlink(missing_ok=True)
         outcome = {"state": state, "error": error, "transient": transient, "failure": failure, "finished": time.time()}

@@ -12,7 +12,7 @@ from pgdyno.importing.readers import (
     results_table,
     shown_settings,
 )
-from pgdyno.importing.readers.results_columns import names_of
+from pgdyno.importing.readers.results_cells import names_of
 from pgdyno.importing.readers.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 from pgdyno.inputs.pasted import unpasted
 from pgdyno.settings.catalogue import KNOWN_NAMES

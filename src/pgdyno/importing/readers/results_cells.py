@@ -1,4 +1,4 @@
-"""The cells of a results CSV: column names, numbers, and the parts that an export adds."""
+"""The cells of a results CSV: column names, ours or other people's, numbers, and what an export adds."""
 
 import re
 import unicodedata
@@ -13,7 +13,8 @@ from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Caveat
 from pgdyno.model.risks import RISKS
 from pgdyno.model.setups import Setup
-from pgdyno.results.results_csv import EMPTY_VALUE, NAMED_FACTORS, NO_RISKS
+from pgdyno.results.results_csv import EMPTY_VALUE, GOAL_COLUMNS, NAMED_FACTORS, NO_RISKS, TRIAL_COLUMNS
+from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 
@@ -21,6 +22,27 @@ MISSING = ("", "-", "\u2013", "\u2014", "?", "n/a", "na", "#n/a", "null", "none"
 MARKS = {"point": ".", "comma": ","}
 MAX_FIGURE = 1e18
 Text = Annotated[str, Field(max_length=4096)]
+# A latency must state milliseconds, since its unit cannot be guessed. TPM counts every commit, and is not among these.
+LATENCY = "(_?(lat|latency|response(_time)?))?"
+STATISTICS = {
+    "mean_ms": "avg|average|mean",
+    "stddev_ms": "stddev|stdev|sd",
+    "max_ms": "max|maximum|worst",
+    "p50_ms": "p50|median|50th(_percentile)?",
+    **{f"p{n}_ms": f"p{n}|{n}(th)?(_percentile|_pct)?" for n in (90, 99, 999)},
+}
+ALIASES = {
+    "repeat": r"(run|iteration|iter|rep|repetition|round|trial|attempt|pass)(_?(no|nr|num|number|id))?",
+    "host": r"hostname|machine|server|instance",
+    "variant": r"config|configuration|scenario|setup|label",
+    "tps": r"(throughput|avg|average|total)_tps|tps_(excl|without).*|(transactions|txns?|tx|trx)_(per_)?s(ec|econd)?",
+    "notpm": r"nopm|tpmc|new_orders?_per_min(ute)?",
+    "failed": r"errors|failures|failed_transactions",
+    **{name: f"{LATENCY}_?({words}){LATENCY}_ms" for name, words in STATISTICS.items()},
+    "workload.clients": r"(num_|number_of_)?clients|(active_)?(virtual_users|vus?|vusers)",
+    "workload.scale": r"scale(_factor)?|scaling_factor",
+    **{f"workload.{name}": name for name in ("threads", "connections", "warehouses")},
+}
 
 
 class _Engine(BaseModel):
@@ -148,3 +170,22 @@ def setup(row: dict[str, str]) -> Setup:
     }
     stated = cast(Setup, {name: part for name, part in parts.items() if part})
     return stated | {"risks": risks} if row.get("risks") else stated
+
+
+ALIASES["mean_ms"] += "|lat(ency)?_ms"
+
+
+def is_known(name: str) -> bool:
+    return name in METRICS or name in ("repeat", "host", *TRIAL_COLUMNS, *GOAL_COLUMNS) or is_factor(name)
+
+
+def _meant_by(name: str) -> str:
+    if name in KNOWN_NAMES and name not in ("port", "role", "seed"):
+        return f"settings.{name}"
+    return next((ours for ours, theirs in ALIASES.items() if re.fullmatch(theirs, name)), name)
+
+
+def names_of(titles: list[str]) -> list[str]:
+    """Another name counts only if ours is not there too."""
+    names = list(map(column_name, titles))
+    return [name if is_known(name) or (meant := _meant_by(name)) in names else meant for name in names]

@@ -2,20 +2,23 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers import results_cells as cells
-from pgdyno.importing.readers import typed_tables
-from pgdyno.importing.readers.results_columns import is_known, names_of
+from pgdyno.importing.readers.results_cells import is_factor, is_known, names_of
 from pgdyno.importing.readers.runs import Findings, Run, known
 from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.spreadsheet import Header, find_header, number, rows_under
-from pgdyno.model.factors import name_of, section_of
-from pgdyno.model.records import Caveat, Json
-from pgdyno.model.states import TrialState
+from pgdyno.matrix.settings import checked_value
+from pgdyno.model.factors import Value, name_of, section_of
+from pgdyno.model.records import SEARCH, Caveat, Json, TrialState
 from pgdyno.results.results_csv import EXPORT_MARKS, GOAL_COLUMNS, from_cell
+from pgdyno.settings.catalogue import unit_of
+from pgdyno.settings.spellings import as_the_server_takes, meaning
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.files import fingerprint
@@ -28,6 +31,8 @@ STATES: dict[str, TrialState] = {
     "queued": "cancelled",
     "running": "cancelled",
 }
+
+
 STATES |= {state: state for state in ("done", "failed", "cancelled", "superseded")}
 Row = dict[str, str]
 
@@ -98,10 +103,10 @@ def _table(source: Source, header: Header, text: str, decimal: str | None) -> Ta
     table.warnings += numbers.guesses.values()
     ignored = [title for title, name in zip(header.cells, names, strict=True) if title and not is_known(name)]
     if not exported:
-        merged = typed_tables.unify_spellings(table.runs)
-        typed_tables.refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored, merged)
+        merged = unify_spellings(table.runs)
+        refuse_twins(dict(zip(rows, table.runs, strict=True)), ignored, merged)
         table.warnings += merged
-        table.warnings += typed_tables.gaps(rows, list(filter(is_known, names)))
+        table.warnings += gaps(rows, list(filter(is_known, names)))
     if others := [
         f"{title} as {name}"
         for title, name in zip(header.cells, names, strict=True)
@@ -168,3 +173,54 @@ def _goal(rows: list[Row]) -> Json:
         return goal | ({"limits": json.loads(goal["limits"])} if "limits" in goal else {})
     except (ValueError, RecursionError):
         raise BadInput('limits must be JSON, such as {"p99_ms": 50}') from None
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace(" ", "").removesuffix(".")
+
+
+def unify_spellings(runs: list[Run]) -> list[str]:
+    """`ON` and `true` are one value, as are `4 GB` and `4096MB`. The first spelling stands for all.
+
+    Returns the pairs that differ in more than their letter case and spaces, in words.
+    """
+    first: dict[tuple[str, object], Value] = {}
+    merged: dict[str, None] = {}
+    for run in runs:
+        for key, value in run.factors.items():
+            folded = _folded(str(value))
+            same = first.setdefault((key, meaning(key, folded)), value)
+            if _folded(str(same)) != folded:
+                merged[f"{same} and {value} are the same value of {key}"] = None
+            is_setting = section_of(key) == "settings" and isinstance(same, str)
+            run.factors[key] = checked_value(name_of(key), same) if is_setting and _has_a_unit(key, same) else same
+        run.host = run.host and str(first.setdefault(("host", _folded(run.host)), run.host))
+    return list(merged)
+
+
+def _has_a_unit(key: str, value: Value) -> bool:
+    """An export must not hand the server one that it would refuse."""
+    return as_the_server_takes(name_of(key), str(value)) != value or unit_of(name_of(key)) is not None
+
+
+def refuse_twins(runs: dict[int, Run], ignored: list[str], merged: Sequence[str] = ()) -> None:
+    """Two rows in one place would pass for repeats, though they may differ in a column that was not understood."""
+    lines: dict[object, int] = {}
+    for line, run in runs.items():
+        place = run.host, run.host_kind, run.stand_in, run.repeat, tuple(run.factors.items())
+        if run.state == "done" and not run.aborted and run.stage != SEARCH and lines.setdefault(place, line) != line:
+            hint = f". If one of {', '.join(ignored)} was varied, name it as in vary, such as settings.work_mem"
+            cause = f", since {merged[0]}" if merged else hint if ignored else ""
+            raise BadInput(f"lines {lines[place]} and {line} have the same host, repeat and factors{cause}")
+
+
+def gaps(rows: dict[int, dict[str, str]], names: list[str]) -> list[str]:
+    """`names` are the columns that were understood."""
+    warnings = [
+        f"{name} is empty on line {lines[0]}, and is taken as not set"
+        for name in filter(is_factor, names)
+        if (lines := [line for line, row in rows.items() if not row.get(name)])
+    ]
+    if short := [line for line, row in rows.items() if names[-1] not in row]:
+        warnings.append(f"line {short[0]} has fewer cells than the header; see that it was not cut short")
+    return warnings

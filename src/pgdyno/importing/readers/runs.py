@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 from pgdyno.importing.readers.source import Source
 from pgdyno.model.factors import Factors
-from pgdyno.model.records import Caveat, Json
+from pgdyno.model.records import COMPARE, Caveat, Json, TrialState
 from pgdyno.model.setups import Details, Setup
-from pgdyno.model.states import COMPARE, TrialState
 
 UNKNOWN_RATE = "limited"
 

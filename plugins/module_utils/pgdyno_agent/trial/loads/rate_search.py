@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 
 from ...formats.bundle import RateStep
-from ...formats.histogram import Histogram
-from ...formats.script_figures import script_figures
+from ...formats.histogram import Histogram, script_figures
 from ...formats.spec import TrialSpec
 from ..trial import Load
 from .fixed import run_tool

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ...cluster.database import DATABASE, WITNESS_TABLE, Login, Session
 from ...cluster.server import Server
-from ...databases.discretion import discreet_text
+from ...databases.redaction import discreet_text
 from ...devices import filesystems
 from ...formats import server_log
 from ...formats.bundle import Crash
