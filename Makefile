@@ -9,7 +9,7 @@ ANSIBLE_ENV := LC_ALL=C.UTF-8 PATH="$(CURDIR)/$(BIN):$$PATH"
 # Without its bytecode, each of the tests' hundreds of commands would compile pgdyno again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo lint test test-slow test-packages bench lock
+.PHONY: setup demo lint test test-slow test-packages bench docs lock
 
 setup: $(READY)
 
@@ -47,7 +47,7 @@ test-packages: $(READY)
 
 test: SUITE = quick
 test: lint test-packages
-	$(BIN)/pytest --numprocesses=3 --dist=loadgroup
+	$(BIN)/pytest --numprocesses=4 --dist=loadgroup
 
 test-slow: SUITE = slow
 test-slow: test-packages
@@ -56,6 +56,9 @@ test-slow: test-packages
 bench: SUITE = slow
 bench: test-packages
 	set -e; for name in $(BENCH); do PYTHONPATH=tests/support:tests/engine $(BIN)/python tests/bench/bench_$$name.py; done
+
+docs: $(READY)
+	$(BIN)/python tests/support/reference.py
 
 # Needs uv.
 lock:

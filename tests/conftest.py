@@ -18,7 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # The project may not build DBT-2, and the samples are not part of it.
-EXPECTED_SKIPS = ("DBT-2 is not installed", "the samples are not beside", "got empty parameter set")
+EXPECTED_SKIPS = (
+    "DBT-2 is not installed",
+    "the samples are not beside",
+    "got empty parameter set",
+    "cannot shut btrfs",
+)
 CLONE_NEWNET, CLONE_NEWNS = 0x40000000, 0x20000
 CHUNKS = """
 name: chunks <b>{{ 7 * 7 }}

@@ -54,7 +54,7 @@ options:
     description: A name for this undo. With the same name again, it takes back no further change.
     type: str
   state_dir:
-    description: Where the way back is kept while a change is under way.
+    description: Where what a rollback needs is kept while a change is under way.
     type: path
   sysctls:
     description: The kernel's write-back settings.

@@ -4,8 +4,8 @@ DOCUMENTATION = """
 module: pgdyno_bundle
 short_description: Brings a trial's bundle to the controller
 description:
-  - The folder appears whole or not at all, and one that is there already is left alone.
-  - The action also takes C(dest), the folder on the controller, and from the role C(first_part) and C(driver_bundle).
+  - The directory appears whole or not at all, and one that is there already is left alone.
+  - The action also takes C(dest), a directory of the controller, and from the role C(first_part) and C(driver_bundle).
 author: pgdyno maintainers
 extends_documentation_fragment: pgdyno.lab.lab
 options:

@@ -13,7 +13,7 @@ options:
     description: The C(path) and C(sha256) of the AppImage on the host.
     type: dict
   sql_dir:
-    description: The folder with the kit's stored functions, if they are not in a usual place.
+    description: The directory with the kit's stored functions, if they are not in a usual place.
     type: str
 """
 

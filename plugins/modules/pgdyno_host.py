@@ -2,10 +2,10 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pgdyno_host
-short_description: Makes the lab's user and folders, and reports facts about the host
+short_description: Makes the lab's user and directories, and reports facts about the host
 description:
   - Every other module of the lab needs this one to have run.
-  - It refuses a state folder that holds somebody else's files.
+  - It refuses a state directory that holds somebody else's files.
 author: pgdyno maintainers
 extends_documentation_fragment: pgdyno.lab.lab
 options:
@@ -26,7 +26,7 @@ EXAMPLES = """
 
 RETURN = """
 sources:
-  description: The folder that takes source tarballs.
+  description: The directory that takes source tarballs.
   type: str
   returned: success
 report:

@@ -33,10 +33,10 @@ options:
     type: bool
     default: false
   cache:
-    description: The controller's folder for dumps, parcels and fingerprints.
+    description: The controller's directory for dumps, parcels and fingerprints.
     type: path
   dsn_file:
-    description: A file on the controller with the address of the server to dump.
+    description: A file on the controller with the connection string of the server to dump.
     type: path
   patience:
     description: Return after this many seconds of reading a log, which goes on. Without it, wait for the end.

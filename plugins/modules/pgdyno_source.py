@@ -14,7 +14,7 @@ options:
     type: dict
     required: true
   cache:
-    description: The folder to keep it under, in place of the lab's cache.
+    description: The directory to keep it under, in place of the lab's cache.
     type: path
 """
 

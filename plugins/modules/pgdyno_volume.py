@@ -16,7 +16,7 @@ options:
     type: str
     required: true
   path:
-    description: Where to mount it. The folder must be empty or absent.
+    description: Where to mount it. The directory must be empty or absent.
     type: str
     required: true
   filesystem:
@@ -46,7 +46,7 @@ options:
     type: path
     default: /etc/fstab
   udev_folder:
-    description: The folder for the rule that sets the cache again after a reboot.
+    description: The directory for the rule that sets the cache again after a reboot.
     type: path
     default: /etc/udev/rules.d
 """

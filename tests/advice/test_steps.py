@@ -1,4 +1,4 @@
-"""Steps in made-up histories of 100 nights, with 3% of noise and three wild nights."""
+"""Steps in made-up histories of 100 nights, with 3% of noise and three outliers."""
 
 import numpy as np
 import pytest

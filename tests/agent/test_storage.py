@@ -10,6 +10,9 @@ import pytest
 
 from lab import SHORT, eventually
 from pgdyno_agent.devices import filesystems
+from pgdyno_agent.formats.errors import LabError, Refused
+from pgdyno_agent.host.lab import Lab as HostsLab
+from pgdyno_agent.storage import demands
 from pgdyno_agent.system import sysctl
 
 pytestmark = pytest.mark.root
@@ -155,11 +158,31 @@ def test_asking_whether_a_filesystem_can_be_shut_down_leaves_it_running(lab, dis
         filesystems.unmount(point)
 
 
-def test_a_crash_test_on_btrfs_runs_or_is_refused_before_any_trial(lab):
+def shuts_btrfs_down(disk, point):
+    """By trying it, where the lab only asks."""
+    subprocess.run(["mkfs.btrfs", "--quiet", disk], check=True)
+    subprocess.run(["mount", "--mkdir", disk, point], check=True)
+    try:
+        filesystems.shut_down(point)
+    except LabError:
+        return False
+    finally:
+        subprocess.run(["umount", point], check=True)
+    return True
+
+
+def test_a_crash_test_on_btrfs_loses_nothing(lab, disk):
+    if not shuts_btrfs_down(disk, lab.folder / "btrfs"):
+        pytest.skip("this kernel cannot shut btrfs down")
     storage, settings = {"device": "loop", "filesystem": "btrfs"}, {"max_wal_size": "32MB"}
-    complaint = lab.start(
-        "run", lab.matrix(storage=storage, settings=settings, crash_test=True, crash_wait="1s")
-    ).communicate()[1]
-    (trial,) = lab.json("show", "test")["trials"]
-    assert trial["state"] == ("queued" if "cannot shut down btrfs" in complaint else "done")
-    assert lab.leftovers() == []
+    (trial,) = lab.json("run", lab.matrix(storage=storage, settings=settings, crash_test=True, crash_wait=1))["trials"]
+    assert (trial["metrics"]["lost_commits"], trial["crash"]["consistent"], lab.leftovers()) == (0, True, [])
+
+
+def test_a_kernel_that_cannot_shut_btrfs_down_is_refused_before_any_trial(lab, monkeypatch):
+    planned = lab.json("plan", lab.matrix(storage={"device": "loop", "filesystem": "btrfs"}, crash_test=True))
+    monkeypatch.setattr(filesystems, "SHUTDOWN_IOCTL", 0x80045801)  # The fault: a request that no filesystem knows.
+    (host := HostsLab.from_options({"state_dir": str(lab.state)})).create()
+    with pytest.raises(Refused, match="cannot shut down btrfs"):
+        demands.check_shutdown(host, "test", planned["demands"])
+    assert str(lab.state) not in Path("/proc/mounts").read_text()

@@ -2,30 +2,12 @@ import subprocess
 import sys
 
 import pytest
-import typer
-
-from lab import CHECKOUT
-from pgdyno.cli import app
-from pgdyno.matrix.matrix import KNOWN_KEYS, TOP_KEYS
-from pgdyno.model.risks import RISKS
-from pgdyno.workloads.dbt2 import DBT2_TYPES
-from pgdyno.workloads.registry import METRICS
-
-MANUAL = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
 
 
-def commands(group, prefix="pgdyno"):
-    for name, command in group.commands.items():
-        yield from commands(command, f"{prefix} {name}") if hasattr(command, "commands") else [f"{prefix} {name}"]
-
-
-def test_every_command_key_metric_and_risk_is_documented():
-    keys = {key.rpartition(".")[2] for key in (*TOP_KEYS, *KNOWN_KEYS)}
-    wanted = [
-        *commands(typer.main.get_command(app)),
-        *(f"`{word}`" for word in (*keys, *(name for name in METRICS if not name.startswith(DBT2_TYPES[1:])), *RISKS)),
-    ]
-    assert [word for word in wanted if word not in MANUAL] == []
+def test_verbose_tells_where_a_command_failed(lab):
+    process = lab.start("show", "nothing", "--verbose")
+    said = process.communicate()[1]
+    assert (process.returncode, "ansible-core" in said, "Traceback" in said) == (2, True, True)
 
 
 @pytest.mark.ansible

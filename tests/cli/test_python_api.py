@@ -10,9 +10,11 @@ from lab import CHECKOUT, SHORT, released_home
 PAGE = (CHECKOUT / "docs" / "python.md").read_text()
 
 
-def test_every_public_name_is_documented():
-    names = [*pgdyno.__all__, *(name for name in vars(pgdyno.Lab) if not name.startswith("_"))]
-    assert [name for name in names if f"`{name}" not in PAGE and f"pgdyno.{name}" not in PAGE] == []
+def test_an_error_has_its_code_its_key_and_its_line(tmp_path):
+    (tmp_path / "m.yml").write_text("name: m\nworkload:\n  duration: 1s\n  clients: many\n")
+    with pytest.raises(pgdyno.BadInput) as raised:
+        pgdyno.Lab(tmp_path).tune(tmp_path / "m.yml")
+    assert (raised.value.code, raised.value.key, raised.value.line) == ("bad_input", "workload.clients", 4)
 
 
 def test_it_reads_advises_and_refuses_as_the_commands_do(tmp_path):

@@ -62,7 +62,7 @@ def text(**keys):
         ({"database": {"dump": "backup"}}, "goes under database.backup"),
         ({"database": {"backup": "live"}}, "a running server"),
         ({"database": {"dump": "postgresql://u:hunter2@h/d"}}, "goes under database.from"),
-        ({"database": {"from": "u:hunter2@h/d"}}, "expected an address"),
+        ({"database": {"from": "u:hunter2@h/d"}}, "expected a connection string"),
         ({"database.dump": "a.sql", "workload": {"duration": 5}}, "name your own scripts"),
         ({"database.dump": "a.sql", "workload": {"tool": "sysbench", "duration": 5}}, "only on its own tables"),
         ({"vary": {"database.dump": ["a.sql"]}}, "a matrix has one database"),
@@ -173,7 +173,7 @@ def test_a_password_stays_off_the_command_line(dsn, rest, password):
 )
 def test_an_engines_address_cannot_carry_a_token(tmp_path, address):
     keys = {"name": "m", "workload": {"duration": 1}, "engine": "mine", "engines": {"mine": {"git": address}}}
-    with pytest.raises(BadInput, match=r"^engines\.mine\.git: the address has a password or a token") as caught:
+    with pytest.raises(BadInput, match=r"^engines\.mine\.git: the URL has a password or a token") as caught:
         make_plan(parse(yaml.safe_dump(keys).encode(), Scope(tmp_path)))
     assert "example.invalid" not in str(caught.value)
 

@@ -64,7 +64,7 @@ def test_cache_on_without_barriers_is_suspect_and_loses_commits_and_cache_off_lo
     options = ["--device", "sata", "--write-cache", "on,off", "--mount-options", "nobarrier", "--engine", "system"]
     on, off = guest.json("probe", *options, "--seconds", 1, *guest.hosts)["probes"]
     assert (on["verdict"], off["verdict"]) == ("suspect", "unknown")
-    assert "faster than the disk can turn" in on["reason"]
+    assert "faster than the disk rotates" in on["reason"]
     assert off["storage"]["write_cache"] == {"bus": "sata", "device": "off", "kernel": "write through"}
 
     storage = {"device": "sata", "mount_options": "nobarrier"}

@@ -70,8 +70,10 @@ def test_forced_checkpoints_get_a_size_with_its_arithmetic_and_a_matrix(history,
 def test_the_advice(history, tmp_path, texts, labels, settings):
     found = history(*texts, **labels)
     assert found["advice"]["settings"] == settings
-    if settings and "checkpoint_segments" not in settings:
-        assert "advised" in matrix.parse(found["matrix"].encode(), Scope(tmp_path)).variants
+    variants = matrix.parse(found["matrix"].encode(), Scope(tmp_path)).variants if found["matrix"] else {}
+    assert ("advised" in variants) == bool(settings)
+    for name in settings.keys() - {"checkpoint_segments"}:
+        assert str(variants["advised"][f"settings.{name}"]) == settings[name]
     assert found["advice"]["verdict"] == ("change" if settings else "keep")
 
 

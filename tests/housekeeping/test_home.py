@@ -22,7 +22,7 @@ def open_to_others(home):
     return list(walk(home))
 
 
-@pytest.mark.parametrize("others", [[], ["notes.txt"]], ids=["its own folder", "a shared folder"])
+@pytest.mark.parametrize("others", [[], ["notes.txt"]], ids=["its own directory", "a shared directory"])
 def test_an_earlier_releases_home_becomes_its_owners_alone(tmp_path, others):
     home = released_home(tmp_path)
     for name in ("apply.log", *others):

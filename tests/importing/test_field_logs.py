@@ -192,8 +192,14 @@ def filled(template, *values):
     return re.sub(r"%%|%[\d.$]*l?[dfsX]", lambda mark: "%" if mark[0] == "%%" else str(next(given, "")), template)
 
 
-@pytest.mark.parametrize("file", sorted(Path("/usr/share/locale").glob("*/LC_MESSAGES/postgres-*.mo")), ids=str)
-def test_every_language_of_the_installed_server(tmp_path, file):
+def test_every_language_of_the_installed_server(tmp_path, system_engine):
+    files = sorted(Path("/usr/share/locale").glob("*/LC_MESSAGES/postgres-*.mo"))
+    ends = {file.parts[-3] for file in files if reads_its_checkpoints(tmp_path, file)}
+    assert ends >= {"de", "es", "fr", "ja", "ko", "ru", "sv"}
+
+
+def reads_its_checkpoints(tmp_path, file):
+    """False for a language that has no translation of a checkpoint's end."""
     with file.open("rb") as stream:
         catalogue = gettext.GNUTranslations(stream)._catalog
 
@@ -212,3 +218,4 @@ def test_every_language_of_the_installed_server(tmp_path, file):
     found = read(tmp_path, "\n".join(filter(None, lines)))
     assert (found["too_frequent_s"], found["unreadable_lines"]) == ([12], 0)
     assert not end or (found["buffers"], found["total_s"], found["causes"]) == ([41], [4.13], ["wal"])
+    return bool(end)

@@ -156,7 +156,7 @@ def test_a_slip_names_its_cause_and_stores_nothing(lab, server):
     for dsn, options, status, cause in (
         (f"{server.dsn} user=nobody", [], 2, 'GRANT pg_monitor TO "nobody"'),
         (f"{server.dsn} port=1 password={PASSWORD}", [], 1, "cannot observe the server"),
-        (f"postgres:/me:{PASSWORD}@db", [], 2, "not a server's address"),
+        (f"postgres:/me:{PASSWORD}@db", [], 2, "not a connection string"),
         (f"postgres://me:a@{PASSWORD}@db/shop", [], 2, "%40"),
         (server.dsn, ["--for", "10 parsecs"], 2, "--for: unknown unit"),
     ):

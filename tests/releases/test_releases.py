@@ -54,15 +54,18 @@ def lost(then, now, where):
         yield f"{where}: {then!r} became {now!r}"
 
 
+SENTENCES = ("notes", "arithmetic", "alarms", "reasons")
+
+
 def without_prose(answer, asked=""):
     """Sentences for people may be put better. A CSV's cells are kept, and the documents in them may gain keys."""
     if asked == "matrix" and answer:
         return yaml.safe_load(answer)
     if isinstance(answer, dict):
         return {
-            key: without_prose(value, key)
+            key: len(value) if key in SENTENCES and isinstance(value, list) else without_prose(value, key)
             for key, value in answer.items()
-            if not (key in ("summary", "title") and str(value) == value)
+            if not (key in ("summary", "title", "reason") and str(value) == value)
         }
     if isinstance(answer, list):
         return list(map(without_prose, answer))

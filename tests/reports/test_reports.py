@@ -12,7 +12,7 @@ from pgdyno.advice import advising
 from pgdyno.errors import BadInput
 from pgdyno.importing import pipeline
 from pgdyno.reports import document
-from pgdyno.reports.evidence import Notes
+from pgdyno.reports.notes import Notes
 from pgdyno.reports.reporting import write_report
 from pgdyno.store.store import Store
 
@@ -58,11 +58,11 @@ def test_text_stays_text_in_markdown(text):
 
 @pytest.mark.parametrize("table", sorted((CHECKOUT / "reports").glob("*/*.csv")), ids=lambda table: table.stem)
 def test_a_published_study_follows_from_its_trials_and_its_shipped_matrix(table, tmp_path):
-    page = html.unescape(table.with_name("report.html").read_text())
+    page = html.unescape(MarkdownIt().render(table.with_name("report.md").read_text()))
     with Store(tmp_path) as store:
         pipeline.import_paths(store, [table])
         advice = advising.advice_for(store, store.experiments.find(1))
-    assert [each.finding for each in advice if each.finding not in page] == []
+    assert [each.finding for each in advice if each.finding not in " ".join(page.split())] == []
     assert min(len(row.configuration.measured) for each in advice for row in each.rows) >= 5
     # One that needs data from elsewhere lies beside its report.
     (matrix,) = (

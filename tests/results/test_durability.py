@@ -16,8 +16,8 @@ def tables(**one):
 @pytest.mark.parametrize(
     ("facts", "rate", "flushes", "verdict", "reason"),
     [
-        ({}, 110, 900, "honoured", "no faster than the disk can turn"),
-        ({}, 1222, 900, "suspect", "faster than the disk can turn"),
+        ({}, 110, 900, "honoured", "no faster than the disk rotates"),
+        ({}, 1222, 900, "suspect", "faster than the disk rotates"),
         ({"battery": True}, 9000, 0, "honoured", "battery"),
         ({"mount_options": ["nobarrier"]}, 110, 0, "suspect", "barriers are off"),
         ({"mount_options": ["nobarrier"], **CACHE_OFF}, 110, 0, "honoured", "no faster"),

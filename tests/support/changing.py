@@ -8,11 +8,11 @@ import sys
 # It gets the `signal` just before the step with the number `at`. `unrehearsed` stands for what no rehearsal can show.
 MODULE = """
 import itertools, json, os, sys
-from pgdyno_agent.production import apply, live_server, rehearsal, step, way_back
+from pgdyno_agent.production import apply, live_server, rehearsal, rollback, step
 from pgdyno_agent.system import commands, edits
 params, steps = json.loads(sys.argv[1]), itertools.count(1)
 for owner, name in [(edits.Edit, "write"), (commands, "outcome"), (live_server.LiveServer, "reload"),
-                    (step.Step, "verify"), (way_back.WayBack, "forget")]:
+                    (step.Step, "verify"), (rollback.Rollback, "forget")]:
     def counted(*arguments, real=getattr(owner, name), **named):
         if next(steps) == params["at"]:
             os.kill(os.getpid(), params["signal"])

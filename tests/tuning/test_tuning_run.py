@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+import pgdyno
 from lab import eventually
 from pgdyno.store.store import Store
 
@@ -29,7 +30,8 @@ def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(
         os.kill(pid, signal.SIGKILL)
     run.communicate()
 
-    found = lab.json("resume", "search")
+    with lab.surroundings():
+        found = pgdyno.Lab().resume("search") | pgdyno.Lab().recommend("search")
     search = {tuple(trial["settings"].items()): trial for trial in found["tuning"]["trials"]}
     assert len(search) == len(found["tuning"]["trials"]) == 6
     assert search[(("commit_delay", "100000"),)]["state"] == "dropped"

@@ -95,7 +95,7 @@ def test_a_server_log_gets_its_history_and_a_matrix_that_can_be_launched(tmp_pat
 def test_a_comparison_names_the_stand_in_disk_that_all_its_trials_shared(tmp_path):
     client, disk = client_of(tmp_path), "emulated hdd disk"
     upload(client, {"r.csv": write_results(made_up([100, 200], stand_in=disk), Goal())})
-    assert f"stand-in: {disk}<" in client.get("/compare?trial=1,2").text
+    assert f"not a real disk: {disk}<" in client.get("/compare?trial=1,2").text
     assert disk in CliRunner().invoke(app, "compare 1", env={"PGDYNO_HOME": str(tmp_path)}).stdout
 
 

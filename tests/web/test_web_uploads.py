@@ -67,7 +67,7 @@ def test_the_same_results_are_stored_once_however_they_are_packed(tmp_path):
         ("a.tgz", tar("r.csv", b"", type=tarfile.FIFOTYPE), 400, "is a link or a device"),
         ("a.zip", zipped("r.csv", mode=stat.S_IFLNK), 400, "is a link"),
         ("a.zip", zipped("a", "a/r.csv"), 400, "twice"),
-        ("a.zip", zipped("a/" * 30 + "r.csv"), 400, "folders deep"),
+        ("a.zip", zipped("a/" * 30 + "r.csv"), 400, "directories deep"),
         ("a.zip", zipped("r" * 300), 400, "too long"),
         ("a.zip", zipped("r.csv", method=zipfile.ZIP_BZIP2), 400, "not compressed with deflate"),
         ("a.zip", zipped("r.csv")[:-30], 400, "cannot be unpacked"),
@@ -97,7 +97,7 @@ def test_the_limits_count_all_archives_together(tmp_path, monkeypatch):
     archives = {f"{number}.zip": zipped("r.csv", data=bytes(60_000)) for number in (1, 2)}
     assert upload(client_of(tmp_path), archives).status_code == 413
     monkeypatch.setattr(unpacking, "MAX_ENTRIES", 3)
-    assert "files and folders" in upload(client_of(tmp_path), {"a.zip": zipped(*"abcd")}).json["error"]
+    assert "files and directories" in upload(client_of(tmp_path), {"a.zip": zipped(*"abcd")}).json["error"]
 
 
 def test_an_uploaded_conf_includes_its_own_files_and_no_others(tmp_path):

@@ -12,8 +12,8 @@ from pgdyno.store.home import obstacle
 STATUSES = {"bad_input": 400, "not_offered": 400, "not_found": 404, "too_large": 413, "busy": 429}
 STATUSES |= {"failed": 409, "home_unwritable": 503}
 PLAIN_WORDS = {
-    404: "there is nothing at this address",
-    405: "this address does not take that method",
+    404: "there is nothing at this URL",
+    405: "this URL does not take that method",
     413: "the request is past the limits: 1 GB in at most 500 files for an upload, and 1 MB for a matrix",
 }
 

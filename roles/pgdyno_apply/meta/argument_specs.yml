@@ -43,7 +43,7 @@ argument_specs:
         description: The seconds that a restart may take.
         type: int
       pgdyno_apply_state_dir:
-        description: Where the way back is kept while a change is under way.
+        description: Where what a rollback needs is kept while a change is under way.
         type: str
       pgdyno_apply_change:
         description: The id of the change to undo. By default the last.

@@ -7,11 +7,11 @@ argument_specs:
         description: The experiment's uid. By default that of the plan in hand.
         type: str
       pgdyno_dbt2_appimage:
-        description: The AppImage's address, or a file on the controller. Without it, `dbt2` must be on the PATH.
+        description: The AppImage's URL, or a file on the controller. Without it, `dbt2` must be on the PATH.
         type: str
       pgdyno_dbt2_sha256:
-        description: The AppImage's checksum. An address needs one.
+        description: The AppImage's checksum. A URL needs one.
         type: str
       pgdyno_dbt2_sql_dir:
-        description: The folder on the host with the kit's stored functions, if they are not in a usual place.
+        description: The directory on the host with the kit's stored functions, if they are not in a usual place.
         type: str

@@ -2,7 +2,7 @@
 - name: Require a checksum for a download
   ansible.builtin.assert:
     that: pgdyno_dbt2_appimage is not url(['http', 'https']) or pgdyno_dbt2_sha256 is truthy
-    fail_msg: pgdyno_dbt2_appimage is an address, so it needs pgdyno_dbt2_sha256
+    fail_msg: pgdyno_dbt2_appimage is a URL, so it needs pgdyno_dbt2_sha256
     quiet: true
 
 - name: Copy the AppImage

@@ -1,14 +1,14 @@
 ---
 argument_specs:
   main:
-    short_description: Makes the lab's user and folders, and reports facts about the host. It comes before the
+    short_description: Makes the lab's user and directories, and reports facts about the host. It comes before the
       other roles
     options:
       pgdyno_state_dir:
-        description: The folder for clusters and undo records. It must be empty or absent at first.
+        description: The directory for clusters and undo records. It must be empty or absent at first.
         type: str
       pgdyno_cache_dir:
-        description: The folder for sources and built engines.
+        description: The directory for sources and built engines.
         type: str
       pgdyno_user:
         description: The system user that runs PostgreSQL when Ansible is root.

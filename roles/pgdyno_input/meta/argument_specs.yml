@@ -13,8 +13,8 @@ argument_specs:
         elements: dict
         required: true
       pgdyno_input_dsn_file:
-        description: For a matrix with database.from, a file on the controller that holds the address. No plan has it.
+        description: A file on the controller with the connection string of database.from. No plan has it.
         type: str
       pgdyno_input_controller_cache:
-        description: The controller's folder for dumps that it takes, and for fingerprints.
+        description: The controller's directory for dumps that it takes, and for fingerprints.
         type: str

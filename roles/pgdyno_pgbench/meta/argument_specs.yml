@@ -41,5 +41,5 @@ argument_specs:
         description: A trial that has run is not run again, so give each repeat its number.
         type: int
       pgdyno_pgbench_bundles:
-        description: The folder on the controller that gets the bundle.
+        description: The directory on the controller that gets the bundle.
         type: str

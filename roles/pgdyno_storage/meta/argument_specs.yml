@@ -21,4 +21,4 @@ argument_specs:
           mount_options: {description: Options to mount it with., type: list, elements: str}
           write_cache: {description: The state of the drive's cache., type: str, choices: ["on", "off", unchanged]}
           fstab: {description: The file that mounts it after a reboot., type: path}
-          udev_folder: {description: The folder for the rule that sets the cache after a reboot., type: path}
+          udev_folder: {description: The directory for the rule that sets the cache after a reboot., type: path}

@@ -8,7 +8,7 @@ argument_specs:
         type: dict
         required: true
       pgdyno_trial_bundles:
-        description: The folder on the controller that gets the bundle.
+        description: The directory on the controller that gets the bundle.
         type: str
         required: true
       pgdyno_trial_boot_timeout:

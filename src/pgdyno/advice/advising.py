@@ -90,7 +90,7 @@ def _placed(
     """A block's trials, in a block that no other experiment has. A sheet that has grown repeats its earlier rows.
 
     So imported figures that are there already count once, and their repeat's new ones join them. One equal figure in a
-    repeat is chance, but a run that was made apart has no repeat to go by.
+    repeat is chance, but an unpaired run has no repeat to go by.
     """
     copies = [earlier.get((who, t.metrics[objective])) if objective in t.metrics else None for who, t in block]
     first = block[0][1]

@@ -18,7 +18,7 @@ from pgdyno.settings.spellings import is_off
 from pgdyno.workloads.registry import METRICS
 
 LEAST_CHECKPOINTS = 2
-# Page images swell these after each checkpoint, and fade before the next.
+# Full-page images swell these after each checkpoint, and fade before the next.
 FOLLOWS_THE_CYCLE = re.compile(r"wal_(write_|device_write_)?bytes(_per_txn)?")
 OF_THROUGHPUT = re.compile(r"(.*\.)?(tps|transactions)|notpm|elapsed_s|statements_per_s")
 MOST_IN_A_JOB = 100
@@ -43,7 +43,7 @@ def fewest_checkpoints(trials: list[Trial]) -> float | None:
 
 
 def part_of_a_cycle(metric: str, trials: list[Trial]) -> str | None:
-    """A bulk job is measured whole, and without full_page_writes there are no page images."""
+    """A bulk job is measured whole, and without full_page_writes there are no full-page images."""
 
     def depends(trial: Trial) -> bool:
         is_a_job = "elapsed_s" in trial.metrics and trial.metrics.get("transactions", 0) <= MOST_IN_A_JOB

@@ -67,7 +67,7 @@ class Blocked:
         new, old = self.columns[configuration], self.columns[against]
         repeats = int(min(self._sizes[new], self._sizes[old]))
         noise = [(self.deviation * math.sqrt(self._leverage(new, old)), self.freedom)]
-        # Runs that were made apart need not be equally steady, and figures in one exact ratio were not measured so.
+        # Unpaired runs need not be equally steady, and figures in one exact ratio were not measured so.
         if repeats > 1 and (self._counts.shape[1] == 1 or self.deviation < NO_DEVIATION):
             noise.append(welch(*(self._values[self._column == each] for each in (new, old))))
         elif self._is_noisier(new) or self._is_noisier(old):

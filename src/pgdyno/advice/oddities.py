@@ -1,4 +1,4 @@
-"""Figures that should not be taken at their word: one far from its fellows, or repeats without any noise."""
+"""Figures that should not be taken at their word: an outlier, or repeats without any noise."""
 
 import math
 import statistics

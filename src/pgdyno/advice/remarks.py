@@ -46,7 +46,7 @@ def gain(effect: Effect, metric: Metric) -> str:
 def odd_ones(odd: list[OddTrial], metric: Metric) -> str:
     named = [
         f"Trial {each.trial.id} (repeat {each.trial.repeat}, {describe_factors(each.trial.factors)}) is odd, with "
-        f"{metric.format(each.trial.metrics[metric.name])} where its fellows have about {metric.format(each.usual)}."
+        f"{metric.format(each.trial.metrics[metric.name])} where other repeats have about {metric.format(each.usual)}."
         for each in odd
     ]
     return " ".join(named)
@@ -64,7 +64,7 @@ def alarms(baseline: Configuration, goal: Goal) -> list[str]:
     openings = {
         "is unsafe": risks,
         "needs a patched engine": patches,
-        "is not shown to keep the limits": [objection.reason for objection in gates.broken_limits(baseline, goal)],
+        "does not reliably keep the limits": [objection.reason for objection in gates.broken_limits(baseline, goal)],
     }
     return [f"The baseline itself {opening}: {'; '.join(reasons)}." for opening, reasons in openings.items() if reasons]
 
@@ -72,7 +72,7 @@ def alarms(baseline: Configuration, goal: Goal) -> list[str]:
 def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
     baseline = condition.configurations[0]
     done = [trial for each in condition.configurations for trial in each.trials if trial.state == "done"]
-    found = [f"Measured on a stand-in: {condition.stand_in}."] if condition.stand_in else []
+    found = [f"Not measured on a real disk: {condition.stand_in}."] if condition.stand_in else []
     if (timing := baseline.setup.get("timing")) == "turns":
         found.append("The configurations took turns under load, and time at rest counts in no figure.")
     if count := len(baseline.setup.get("lab_settings", {})):

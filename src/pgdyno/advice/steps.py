@@ -1,4 +1,4 @@
-"""Where a history of nightly results changed its level, told from noise and from single wild nights."""
+"""Where a history of nightly results changed its level, told from noise and from single outliers."""
 
 import itertools
 import math

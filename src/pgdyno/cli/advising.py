@@ -19,7 +19,7 @@ from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.trends import Trend
 from pgdyno.workloads.registry import METRICS
 
-Gate = Annotated[bool, flag("Exit 1 on a regression, or if one could not have shown.", "--fail-on-regression")]
+Gate = Annotated[bool, flag("Exit 1 on a regression, or if one is not ruled out.", "--fail-on-regression")]
 MOST_POINTS = 20
 
 
@@ -56,7 +56,7 @@ def compare(
         fail_on_regression,
         document["regression"] and "there is a regression",
         document["unmeasured"]
-        and f"{unmeasured} had a side with no result that counts, so a regression could not show",
+        and f"{unmeasured} had a side with no result that counts, so a regression is not ruled out",
         document["left_out"] and f"{left_out} had nothing to be compared with",
     )
 
@@ -91,7 +91,7 @@ def trend(
     """Follow every experiment of a name over time, and say where its results changed and what else did then."""
     show(document := lab().trend(name, new_within, **keys), _print_trend)
     lacking = [
-        f"experiment {number} lacks a result, so a regression could not show" for number in document["unmeasured"]
+        f"experiment {number} lacks a result, so a regression is not ruled out" for number in document["unmeasured"]
     ]
     _gate(fail_on_regression, document["new_regression"] and "there is a new regression", *lacking[-1:])
 

@@ -68,7 +68,7 @@ def _print_experiment(shown: ExperimentDocument) -> None:
     say(f"Experiment {shown['id']}, {shown['name']}: {shown['state']}. {shown['error'] or ''}".strip())
     say(*shown["notes"])
     for stand_in in shown["stand_ins"]:
-        say(f"Measured on a stand-in: {stand_in}.")
+        say(f"Not measured on a real disk: {stand_in}.")
     if shown["paired"]:
         say("The trials of each repeat took turns under load.")
     if shown["lab_settings"]:

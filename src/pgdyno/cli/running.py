@@ -71,7 +71,7 @@ def settings(
 
 @command()
 def plan(matrix: MatrixFile, inventory: Inventory = None, tune: Search = None) -> None:
-    """Check a matrix, list its trials, and say how long they take and what gain they can show. Changes nothing."""
+    """Check a matrix, list its trials, and say how long they take and what gain they can detect. Changes nothing."""
     planned = lab().plan(matrix, inventory, tune=tune)
     for doubt in planned["outlook"]["doubts"]:
         complain(f"Warning: {doubt}")

@@ -114,7 +114,7 @@ def _print_factors(influences: list[FactorInfluence]) -> None:
     idle = [name for name, each in named if not each["matters"] and len(each["factors"]) == 1]
     say(f"  What matters: {', '.join(matter) or 'nothing that can be told from noise'}.")
     if matter and idle:
-        say(f"  No effect of its own is shown for {', '.join(idle)}.")
+        say(f"  There is no statistically significant effect of {', '.join(idle)}.")
 
 
 def _print_tuning(tuning: Tuning) -> None:
@@ -150,7 +150,7 @@ def print_comparison(document: Comparison) -> None:
         )
         say(f"\n{document['summary']} The figures are geometric means, unless one was 0.")
     for stand_in in dict.fromkeys(row["stand_in"] for row in rows if row["stand_in"]):
-        say(f"Measured on a stand-in: {stand_in}.")
+        say(f"Not measured on a real disk: {stand_in}.")
     for advice in document.get("recommendations", []):
         for alarm in advice["alarms"]:
             say(alarm)

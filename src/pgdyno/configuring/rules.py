@@ -99,13 +99,7 @@ def _wal(machine: Machine) -> Choices:
 
 def _planner(machine: Machine) -> Choices:
     spins = machine.hardware.get("disk") == "hdd"
-    disk = (
-        "a disk that turns"
-        if spins
-        else "an SSD"
-        if "disk" in machine.hardware
-        else "an SSD, which the disk is taken to be"
-    )
+    disk = "an HDD" if spins else "an SSD" if "disk" in machine.hardware else "an SSD, which the disk is taken to be"
     return {
         "random_page_cost": _rule(4 if spins else 1.1, f"The usual value for {disk}."),
         "effective_io_concurrency": _rule(2 if spins else 200, f"The usual value for {disk}."),

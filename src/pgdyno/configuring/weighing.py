@@ -81,7 +81,7 @@ class Weighing:
     def _obstacle(self, evidence: Evidence) -> str | None:
         machine = self._machine
         if evidence.stand_in:
-            return f"ran on a stand-in disk ({evidence.stand_in})"
+            return f"did not run on a real disk ({evidence.stand_in})"
         if not evidence.hardware:
             return "does not say what machine it ran on"
         if evidence.version != machine.version:

@@ -45,7 +45,7 @@ def unpack(tarball: Path, patch_dir: Path, tree: Path) -> None:
     A patch that does not apply leaves `git am` stopped there, so that a maintainer can repair it.
     """
     if tree.exists() and (not tree.is_dir() or any(tree.iterdir())):
-        raise BadInput(f"{tree} is in the way: name a new or empty folder")
+        raise BadInput(f"{tree} is in the way: name a new or empty directory")
     if not patch_dir.is_dir():
         raise BadInput(f"there is no patch series at {patch_dir}")
     _extract(tarball, tree)
@@ -108,7 +108,7 @@ def _extract(tarball: Path, tree: Path) -> None:
     if result.returncode != 0:
         raise BadInput(f"cannot unpack {tarball}: {result.stderr.strip()}")
     if not any(tree.iterdir()):
-        raise BadInput(f"{tarball} has no top folder with source in it")
+        raise BadInput(f"{tarball} has no top directory with source in it")
 
 
 def _git(tree: Path, *arguments: str) -> str:

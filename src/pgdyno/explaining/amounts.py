@@ -53,7 +53,7 @@ class Move:
 
 
 def moves(first: Side, second: Side, per_second: Callable[[Trial, Work], Amounts | None]) -> list[Move]:
-    """Within a repeat, drift cancels. Runs that were made apart share one block, and are taken in their order."""
+    """Within a repeat, drift cancels. Unpaired runs share one block, and are taken in their order."""
     old, new = first.amounts(per_second), second.amounts(per_second)
     pairs = [pair for block in old.keys() & new.keys() for pair in zip(old[block], new[block], strict=False)]
     found = []

@@ -161,11 +161,11 @@ def _summary(label: str, whole: Move | None, differs: bool, findings: list[Findi
         return f"With {label}, there is no mean latency beside the baseline's to account for."
     times = f"{figure(whole.after)} ms against the baseline's {figure(whole.before)}"
     if not differs:
-        return f"With {label}, no difference is shown, so there is nothing to explain. A transaction takes {times}."
+        return f"With {label}, there is no statistically significant difference. A transaction takes {times}."
     if unexplained is None:
-        left = "That difference is not shown, though the objective's is."
+        left = "That difference is not statistically significant, though the objective's is."
     elif unexplained == whole.difference:
-        left = "No time that was collected is shown to account for that."
+        left = "Nothing that was collected accounts for that with statistical significance."
     else:
         left = (
             f"The findings leave {figure(abs(unexplained))} ms ({abs(unexplained / whole.difference):.0%}) unexplained."

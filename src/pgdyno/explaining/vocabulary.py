@@ -30,7 +30,7 @@ COUNTERS = {
     "autovacuum_pages": ("comes with", "pages visited by autovacuum"),
     "autovacuum_s": ("comes with", "seconds of autovacuum"),
     "wal_bytes": ("writes", "bytes of WAL"),
-    "full_pages": ("logs", "full pages"),
+    "full_pages": ("logs", "full-page images"),
     "wal_buffers_full": ("finds the WAL's buffers full", "times"),
     "wal_flushes": ("takes", "fsyncs of the WAL"),
     "deadlocks": ("meets", "deadlocks"),

@@ -55,7 +55,7 @@ def start(folder: Path | None, with_engine: bool = False) -> Path:
         if not is_root():
             raise BadInput("building the guest's system disk needs root")
         if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
-            raise BadInput(f"{folder} is not empty and holds no guest: choose another folder")
+            raise BadInput(f"{folder} is not empty and holds no guest: choose another directory")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).touch()
     log = folder / "ansible.log"

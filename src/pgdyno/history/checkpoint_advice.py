@@ -72,7 +72,7 @@ def advise(history: History, now: InForce, disk_bytes: float | None = None) -> U
         longer[name] = max(values[name], size_for(history.growth, longer, now, disk_bytes, []))
         advice["longer"] = _changes(longer, now)
         advice["notes"].append(
-            f"A timeout of {text_of(TIMEOUT, LONGER_TIMEOUT_S)} would log fewer full pages, and need {name} = "
+            f"A timeout of {text_of(TIMEOUT, LONGER_TIMEOUT_S)} would log fewer full-page images, and need {name} = "
             f"{text_of(name, longer[name])}. It also makes recovery longer, so the matrix tests it."
         )
     changes = _changes(values, now)
@@ -118,7 +118,7 @@ def _obstacle(history: History) -> str | None:
 def _timing(values: dict[str, float], is_busy: bool) -> Iterator[str]:
     """Raises the timing in `values` to the defaults of today's versions, and says why."""
     reasons = {
-        TIMEOUT: (LEAST_TIMEOUT_S, "each checkpoint makes the server log whole pages again"),
+        TIMEOUT: (LEAST_TIMEOUT_S, "each checkpoint makes the server log full-page images again"),
         TARGET: (BEST_TARGET, "the writes then spread over most of the interval"),
     }
     for name, (least, reason) in reasons.items():

@@ -40,7 +40,7 @@ def list_files(paths: list[Path], root: Path | None) -> Listing:
     for path in paths:
         source = source_at(path, root)
         if not is_within(path, root) or not (os.path.isfile(path) or os.path.isdir(path)):
-            raise BadInput(f"there is no file or folder {source.name}")
+            raise BadInput(f"there is no file or directory {source.name}")
         if path.is_dir():
             before = len(listing.sources) + len(listing.bundles)
             _walk(path, root, listing, 0, is_the_labs=False)
@@ -66,7 +66,7 @@ def _walk(folder: Path, root: Path | None, listing: Listing, depth: int, is_the_
     """Hidden files are passed over, and so are links to folders. A hidden bundle is still being written."""
     name = source_at(folder, root).name
     if depth > MAX_DEPTH:
-        raise BadInput(f"{name}: folders may nest at most {MAX_DEPTH} deep")
+        raise BadInput(f"{name}: directories may nest at most {MAX_DEPTH} deep")
     if os.path.isfile(folder / MANIFEST):
         listing.bundles.append(folder)
         return

@@ -45,9 +45,9 @@ def volume_of(labels: dict[str, str]) -> VolumeFacts:
     disk, cache = labels.get("disk", "").lower(), labels.get("storage.write_cache", "unknown").lower()
     rpm = RPM.fullmatch(labels.get("disk.rpm", disk).lower())
     if "disk.rpm" in labels and not rpm:
-        raise BadInput("label disk.rpm: give the turns a minute, such as 7200")
+        raise BadInput("label disk.rpm: give its rpm, such as 7200")
     if disk and disk not in DISKS and not RPM.fullmatch(disk):
-        raise BadInput(f"label disk: give {', '.join(DISKS)}, or a spinning disk's speed such as 7200rpm")
+        raise BadInput(f"label disk: give {', '.join(DISKS)}, or an HDD's speed such as 7200rpm")
     if cache not in ("on", "off", "unknown"):
         raise BadInput("label storage.write_cache: give on or off")
     volume: VolumeFacts = {

@@ -29,7 +29,7 @@ UNPAIRED = "Imported runs: unless they were run in random order, drift between t
 
 def store_results(store: Store, gathered: Gathered, options: Options, outcome: Outcome) -> None:
     if len(gathered.confs) > 1 and not gathered.runs:
-        raise BadInput("the folders hold separate configurations; import each under a name of its own")
+        raise BadInput("the directories hold separate configurations; import each under a name of its own")
     keys = [run.key for run in gathered.runs] + [_log_key(log) for log in filter(None, [gathered.server_log])]
     if not keys and gathered.only_conf is None:
         return

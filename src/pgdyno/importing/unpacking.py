@@ -80,14 +80,14 @@ class Unpacker:
     def _place(self, folder: Path, name: str) -> Path:
         self._entries += 1
         if self._entries > MAX_ENTRIES:
-            raise TooLarge(f"an {self._called} may hold at most {MAX_ENTRIES:,} files and folders")
+            raise TooLarge(f"an {self._called} may hold at most {MAX_ENTRIES:,} files and directories")
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not name.isprintable():
             raise BadInput(
                 f"{name[:200]!r} cannot be a file's name: it must be printable and stay within the {self._called}"
             )
         if len(path.parts) - 1 > MAX_DEPTH or len(name.encode()) > 4 * MAX_NAME_BYTES:
-            raise BadInput(f"{name[:200]!r} is too long, or more than {MAX_DEPTH} folders deep")
+            raise BadInput(f"{name[:200]!r} is too long, or more than {MAX_DEPTH} directories deep")
         if any(len(part.encode()) > MAX_NAME_BYTES for part in path.parts):
             raise BadInput(f"{name[:200]!r} is too long for a file's name")
         return folder / path
@@ -131,4 +131,4 @@ def _zip_members(stream: IO[bytes]) -> Iterator[Member]:
 
 
 def _not_a_file(name: str) -> BadInput:
-    return BadInput(f"{name[:200]!r} is a link or a device; an archive may hold only files and folders")
+    return BadInput(f"{name[:200]!r} is a link or a device; an archive may hold only files and directories")

@@ -15,7 +15,7 @@ from pgdyno.model.factors import Value
 from pgdyno.model.records import Experiment, Json
 from pgdyno.production import export
 from pgdyno.reports.document import file_stem
-from pgdyno.reports.evidence import Notes, read_notes
+from pgdyno.reports.notes import Notes, read_notes
 from pgdyno.store.store import Store
 from pgdyno.views import cached, charts, comparing, observations, trends
 from pgdyno.views.charts import Charts

@@ -58,7 +58,7 @@ class Running(Base):
     def plan(
         self, matrix: File | bytes, inventory: File | None = None, hosts: Hosts = (), tune: bool | None = None
     ) -> PlanWithOutlook:
-        """Checks a matrix, lists its trials, and says how small a gain they can show. It changes nothing."""
+        """Checks a matrix, lists its trials, and says how small a gain they can detect. It changes nothing."""
         place = self._caller.inventory(inventory, hosts)
         with self._planned(matrix, tune) as (content, plan):
             return cast(PlanWithOutlook, {**plan, "outlook": outlook_of(self.home, plan, place, content)})

@@ -26,14 +26,14 @@ Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f=]{1,63}$")]
 
 
 class Database(Schema):
-    dump: File | None = None
-    dsn: str | None = Field(None, repr=False)
-    backup: File | None = None
-    globals: File | None = None
-    name: Name | None = None
-    user: Name | None = None
-    locale: str | None = Field(None, pattern=r"^[\w.@=;-]{1,100}$")
-    allow_outbound: bool = False
+    dump: File | None = None  #: A dump in any of pg_dump's formats. A plain one may be gzipped.
+    dsn: str | None = Field(None, repr=False)  #: Or the connection string of a server to dump.
+    backup: File | None = None  #: Or what pg_basebackup wrote, from the engine's major version.
+    globals: File | None = None  #: The output of `pg_dumpall -g`. Without it, roles have only the dump's privileges.
+    name: Name | None = None  #: The database's. Default: the source's. In a backup it picks one.
+    user: Name | None = None  #: The load's role. Default: a replayed session's own, or the owner of most objects.
+    locale: str | None = Field(None, pattern=r"^[\w.@=;-]{1,100}$")  #: Such as `en_US.UTF-8` or `de-AT`.
+    allow_outbound: bool = False  #: Lets the copy connect to other servers, production included.
 
 
 def take_from(top: Json, scope: Scope) -> Database | None:
@@ -49,11 +49,11 @@ def take_from(top: Json, scope: Scope) -> Database | None:
     if sum(key in fields for key in KEYS[:3]) != 1:
         raise BadInput("give one of dump, from and backup", "database")
     for key in (key for key in ("dump", "backup") if "://" in str(fields.get(key))):
-        raise BadInput("that is an address; a server's goes under database.from", f"database.{key}")
+        raise BadInput("that is a connection string, which goes under database.from", f"database.{key}")
     if "from" in fields:
         if not (isinstance(dsn := fields.pop("from"), str) and DSN.fullmatch(dsn.strip())):
-            why = "pgdyno keeps no address, so type it again" if dsn == WITHHELD else "this is not one"
-            raise BadInput(f"expected an address such as postgresql://user@host/shop; {why}", "database.from")
+            why = "pgdyno keeps no connection string, so type it again" if dsn == WITHHELD else "this is not one"
+            raise BadInput(f"expected a connection string such as postgresql://user@host/shop; {why}", "database.from")
         fields["dsn"] = scope.word(dsn.strip(), "database.from")
     for key in fields.keys() & {"globals", "locale"} if "backup" in fields else ():
         raise BadInput("a base backup has its own", f"database.{key}")

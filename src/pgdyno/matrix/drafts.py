@@ -104,7 +104,7 @@ def _engines(asked: Question) -> Json:
     if asked.question != "patch":
         return {"engine": asked.engine}
     if not asked.patch:
-        raise BadInput("name its file, or a folder of them", "patch")
+        raise BadInput("name its file, or a directory of them", "patch")
     return {"engines": {"candidate": {"patches": [asked.patch]}}}
 
 

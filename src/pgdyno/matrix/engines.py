@@ -46,14 +46,16 @@ Flag = Annotated[str, scoped(lambda scope, flag, key: flag if PLAIN_FLAG.fullmat
 
 
 class Definition(Schema):
-    tarball: File | None = None
-    url: Offered | None = Field(None, pattern=r"^https?://")
-    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
-    folder: File | None = None
-    git: Annotated[str, scoped(_repository)] | None = None
-    ref: str | None = None
-    bindir: File | None = None
+    tarball: File | None = None  #: A source archive on the controller.
+    url: Offered | None = Field(None, pattern=r"^https?://")  #: Or one that each host downloads.
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")  #: Its checksum. A `url` needs one.
+    folder: File | None = None  #: Or a source tree on the controller, without the files that git ignores.
+    git: Annotated[str, scoped(_repository)] | None = None  #: Or a repository's directory or URL, without a password.
+    ref: str | None = None  #: It is pinned to its commit when the experiment starts.
+    bindir: File | None = None  #: Or the programs of an installed engine, version 15 or later.
+    #: Files or directories, applied in order without fuzz. `pgdyno` is the project's own series.
     patches: Annotated[list[Patches], CommaList] = Field([], max_length=MAX_PATCHES)
+    #: Flags to add, such as `CFLAGS=-O2`. Builds have contrib, ICU, OpenSSL, XML, UUIDs, zlib, lz4 and zstd.
     configure: Annotated[list[Flag], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)] = []
 
 
@@ -115,7 +117,7 @@ def _source(key: str, definition: Definition) -> SourceSpec:
         raise BadInput(f"needs {key}.git", f"{key}.ref")
     if passwords.is_in(definition.git or definition.url or ""):
         raise BadInput(
-            "the address has a password or a token, which process lists, bundles and reports would "
+            "the URL has a password or a token, which process lists, bundles and reports would "
             "show. Use an SSH key or git's credential helper, or a local clone or tarball",
             f"{key}.{given[0]}",
         )

@@ -51,10 +51,12 @@ def _as_typed(value: object, unit: str = "%") -> object:
 
 
 class GoalKeys(Schema):
-    objective: Annotated[str, BeforeValidator(metric_named)] = "tps"
+    objective: Annotated[str, BeforeValidator(metric_named)] = "tps"  #: The metric to improve.
+    #: The smallest gain, in per cent, that is worth a change.
     min_gain_pct: Annotated[float, BeforeValidator(lambda value: _as_typed(value))] = Field(3.0, ge=0, le=10_000)
+    #: The risks that a winner may have.
     accept_risks: Annotated[list[Annotated[str, one_of("risk", RISKS)]], CommaList] = []
-    stock_only: bool = False
+    stock_only: bool = False  #: Advises only what needs no patch.
 
 
 UNITS: dict[str, tuple[Mapping[str, float], str]] = {"bytes": (BYTES, "B"), "ms": (SECONDS, "ms"), "s": (SECONDS, "s")}

@@ -29,10 +29,10 @@ KNOWN_KEYS = (
 
 
 class Tune(Schema):
-    trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)
-    time: Annotated[Seconds, Field(ge=1)] | None = None
-    conf: File | None = None
-    space: Words | None = None
+    trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)  #: Default: 30, or with `time` 1,000.
+    time: Annotated[Seconds, Field(ge=1)] | None = None  #: For the search and the confirmation together.
+    conf: File | None = None  #: A postgresql.conf whose performance settings are the baseline.
+    space: Words | None = None  #: Groups and single settings to search. Default: `write`.
 
 
 def _is_one_line(text: str) -> bool:
@@ -49,15 +49,18 @@ def check_name(name: str) -> str:
 
 
 class Header(Schema):
-    name: Annotated[str, AfterValidator(check_name)]
-    description: str = Field("", max_length=10_000)
-    repeats: int = Field(5, ge=1)
+    name: Annotated[str, AfterValidator(check_name)]  #: The experiment's. Required.
+    description: str = Field("", max_length=10_000)  #: Free text for readers.
+    repeats: int = Field(5, ge=1)  #: Runs of each combination, or `auto` until the verdict is settled.
+    #: The trials' time with `repeats: auto`. Default: that of 20 repeats.
     budget: Annotated[Seconds, Field(ge=1)] | None = None
-    paired: bool = False
-    seed: int = Field(1, ge=0, lt=2**32)
+    paired: bool = False  #: Lets a repeat's configurations take turns under load, which cancels most noise.
+    seed: int = Field(1, ge=0, lt=2**32)  #: Decides the order of the trials, and seeds pgbench.
+    #: For `prepare` and the load. Default: 1.5 times the load and 2 min, or 12 h if counted, and 1 h for `prepare`.
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
-    crash_test: bool = False
-    crash_wait: Seconds | None = None
+    crash_test: bool = False  #: Ends each trial with a crash and a recovery.
+    crash_wait: Seconds | None = None  #: How long to wait for the worst point. Default: the load's length.
+    #: Any of `waits`, `statements` and `profile`.
     collect: Annotated[list[Annotated[str, one_of("collector", COLLECTORS)]], CommaList] = []
 
 

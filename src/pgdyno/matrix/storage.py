@@ -49,22 +49,25 @@ WriteCache = Annotated[str, one_of("cache state", ("on", "off", "unchanged")), B
 
 
 class Storage(Schema):
-    device: Device = "directory"
-    wal_device: Device = "none"
+    device: Device = "directory"  #: For the data. Or `loop`, `emulated`, or a scratch device.
+    wal_device: Device = "none"  #: A separate device for the WAL.
+    #: Up to 8 more devices. Tables are dealt out whole, largest first.
     tablespaces: Annotated[list[Device], CommaList] = Field([], max_length=MAX_TABLESPACES)
-    filesystem: Filesystem = "ext4"
-    mount_options: MountOptions = []
-    write_cache: WriteCache = "unchanged"
-    wal_filesystem: Filesystem | None = None
-    wal_mount_options: MountOptions | None = None
-    wal_write_cache: WriteCache | None = None
-    size: Bytes | None = None
-    sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512
-    profile: Annotated[str, one_of("profile", (*PROFILE_NAMES, "none"))] = "none"
+    filesystem: Filesystem = "ext4"  #: Or `ext3`, `xfs` or `btrfs`. Each trial makes it anew.
+    mount_options: MountOptions = []  #: Such as `noatime,nobarrier`.
+    write_cache: WriteCache = "unchanged"  #: `on` or `off`, for scratch devices that are whole disks.
+    wal_filesystem: Filesystem | None = None  #: Default: the data's.
+    wal_mount_options: MountOptions | None = None  #: Default: the data's.
+    wal_write_cache: WriteCache | None = None  #: Default: the data's.
+    size: Bytes | None = None  #: Of a loop or emulated device, whose file is sparse. Default: ample.
+    sector_size: Annotated[int, one_of("sector size", ("512", "4096"))] = 512  #: Or 4096.
+    profile: Annotated[str, one_of("profile", (*PROFILE_NAMES, "none"))] = "none"  #: Or `hdd`, `cloud` or `ssd`.
+    #: An emulated disk's delay on each write, in whole milliseconds. With a profile it has no default, and adds.
     write_latency: Annotated[Milliseconds, Field(le=1000, multiple_of=1)] = 1
+    #: `memory` keeps the real disk's stalls out of an emulated one's latencies.
     backing: Annotated[str, one_of("backing", ("disk", "memory"))] = "disk"
-    bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20
-    data_checksums: bool | None = None
+    bandwidth: Annotated[Bytes, Field(ge=1 << 20)] = 50 << 20  #: A second. Default: 50MB without a profile.
+    data_checksums: bool | None = None  #: Default: that of the baseline's engine.
 
 
 def resolve(fields: Json) -> StorageSpec:

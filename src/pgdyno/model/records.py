@@ -138,7 +138,7 @@ class Trial:
 
     @property
     def block(self) -> tuple[str | None, int]:
-        """Within one condition, the trials that ran side by side. Runs that were made apart share only their host."""
+        """Within one condition, the trials that ran side by side. Unpaired runs share only their host."""
         return self.host, 0 if self.setup.get("timing") == "apart" else self.repeat
 
     def warns(self, code: str) -> bool:

@@ -29,7 +29,7 @@ class Lost(PgdynoError):
 
 
 class Declined(PgdynoError):
-    """It answers, but not this question."""
+    """It answers, but not this query."""
 
 
 class Connection:
@@ -39,11 +39,11 @@ class Connection:
         except psycopg.Error:
             # libpq's own message quotes the text.
             raise BadInput(
-                "that is not a server's address. Write postgresql://USER@HOST:PORT/DATABASE, with any @ or / in a "
+                "that is not a connection string. Write postgresql://USER@HOST:PORT/DATABASE, with any @ or / in a "
                 "password as %40 or %2F, or write 'host=HOST user=USER dbname=DATABASE'"
             ) from None
         if "@" in "".join(str(stated.get(key, "")).lstrip("@") for key in ("host", "port", "dbname")) and "://" in dsn:
-            raise BadInput("the address has a second @. In a password, write @ as %40 and / as %2F")
+            raise BadInput("the connection string has a second @. In a password, write @ as %40 and / as %2F")
         self._options: dict[str, Any] = {
             **DEFAULTS,
             "application_name": "pgdyno observe",
@@ -54,7 +54,7 @@ class Connection:
         self.address = ""
 
     def ask(self, query: str, is_limited: bool = True) -> list[DictRow]:
-        """Connects if it has to. Each question is rolled back, so that none counts among the server's commits."""
+        """Connects if it has to. Each query is rolled back, so that none counts among the server's commits."""
         try:
             if not self._open:
                 self._open = psycopg.connect(

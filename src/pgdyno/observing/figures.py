@@ -18,7 +18,7 @@ FIGURES = {
     "wal_bytes_per_s": ("WAL", "bytes a second"),
     "peak_wal_bytes_per_s": ("WAL at the busiest", "bytes a second"),
     "wal_bytes_per_commit": ("WAL for a commit", "bytes"),
-    "full_pages_per_s": ("full pages in the WAL", "a second"),
+    "full_pages_per_s": ("full-page images", "a second"),
     "checkpoints_timed": ("timed checkpoints, or a standby's restartpoints", ""),
     "checkpoints_requested": ("checkpoints forced or requested", ""),
     "written_by_checkpointer_pct": ("buffers written by the checkpointer", "%"),

@@ -74,7 +74,7 @@ class Observer:
 
     @contextlib.contextmanager
     def surviving(self) -> Iterator[None]:
-        """The next question connects again."""
+        """The next query connects again."""
         try:
             yield
         except (Lost, Declined) as error:

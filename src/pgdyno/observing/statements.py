@@ -19,7 +19,7 @@ class Statements:
         self._last: counting.Reading | None = None
         self._reset: object = None
         self._totals: dict[str, Counter[str]] = defaultdict(Counter)
-        self._texts: dict[str, str | None] = {}  # None for a question of our own.
+        self._texts: dict[str, str | None] = {}  # None for a query of our own.
 
     def read(self, version: int) -> bool:
         """Says whether they have been reset since the last reading."""

@@ -105,7 +105,9 @@ def prose(paragraphs: list[str], mark: str = "#") -> list[str]:
 
 
 def _fstab_line(role: str, volume: ChosenVolume) -> str:
-    return fstab_line("<uuid>", f"<{role} folder>", volume.get("filesystem", "auto"), volume.get("mount_options", []))
+    return fstab_line(
+        "<uuid>", f"<{role} directory>", volume.get("filesystem", "auto"), volume.get("mount_options", [])
+    )
 
 
 def _udev_rule(volume: ChosenVolume) -> str:

@@ -2,8 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated
 
 from pgdyno.advice import advising
 from pgdyno.advice.blind_spots import kept_rate
@@ -12,8 +10,6 @@ from pgdyno.advice.remarks import stated
 from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput
-from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import CommaList, Schema, lower_keys, one_of, read_file, validate
 from pgdyno.model.factors import describe_factors, short_key
 from pgdyno.model.metrics import Metric
 from pgdyno.model.rates import held_limits
@@ -21,36 +17,13 @@ from pgdyno.model.records import Experiment, median_trial
 from pgdyno.model.setups import Details
 from pgdyno.reports import charts
 from pgdyno.reports.document import Chart, Heading, Paragraph, Part, Table
+from pgdyno.reports.notes import Notes, Published
 from pgdyno.store.store import Store
 from pgdyno.workloads.registry import METRICS
 
 MOST_RATE_LINES, AGAINST = 8, "Against the baseline (95% interval)"
 USUAL_METRICS = ("tps", "p99_ms", "max_ms")
 MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
-
-
-class Published(Schema):
-    """Somebody else's figure, to be set beside the one configuration that `where` picks."""
-
-    metric: Annotated[str, one_of("metric", METRICS)]
-    where: dict[str, str] = {}
-    figure: str
-
-
-class Notes(Schema):
-    title: str = ""
-    question: str = ""
-    findings: list[str] = []
-    metrics: Annotated[list[Annotated[str, one_of("metric", METRICS)]], CommaList] = []
-    published: list[Published] = []
-
-
-def read_notes(path: Path) -> Notes:
-    try:
-        fields = yaml_text.parse(read_file(path, "notes", yaml_text.MAX_BYTES))
-        return validate(Notes, lower_keys(fields, "notes"))
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
 
 
 def _label(row: Row) -> str:

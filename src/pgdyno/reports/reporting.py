@@ -18,7 +18,7 @@ from pgdyno.production import export
 from pgdyno.production.prescribing import limits_in_words
 from pgdyno.reports import evidence
 from pgdyno.reports.document import Code, Heading, Paragraph, Part, Points, Table, as_html, as_markdown, file_stem
-from pgdyno.reports.evidence import Notes
+from pgdyno.reports.notes import Notes
 from pgdyno.reports.reasons import reasons
 from pgdyno.store.store import Store
 from pgdyno.views import summaries
@@ -26,7 +26,7 @@ from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import HostFacts
 
 METHOD_APART = (
-    "Each point is one run. The runs were made apart, so drift between them cannot be told from an effect. A chart's "
+    "Each point is one run. The runs are unpaired, so drift between them cannot be told from an effect. A chart's "
     "gain is positive when the metric got better."
 )
 METHOD = (

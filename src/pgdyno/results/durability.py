@@ -76,7 +76,7 @@ def _suspicions(volume: VolumeFacts, rates: dict[str, float], flushes: int | Non
     )
     if turns and rate > ROTATION_ALLOWANCE * turns:
         disk = "the disk" if volume.get("rpm") else "any disk"
-        yield f"{rate:,.0f} flushes a second is faster than {disk} can turn ({turns:.0f} times a second)"
+        yield f"{rate:,.0f} flushes a second is faster than {disk} rotates ({turns:.0f} times a second)"
 
 
 def _outrun_the_true_flush(rates: dict[str, float]) -> str | None:
@@ -93,7 +93,7 @@ def _without_suspicion(volume: VolumeFacts, passed_power_cut: bool) -> tuple[Pro
     if volume.get("virtual"):
         return ("unknown", f"nothing is suspect, but a virtual disk's speed says nothing of what is under it. {proof}")
     if turns := _turns_per_second(volume):
-        return "honoured", f"flushes are no faster than the disk can turn ({turns:.0f} times a second)"
+        return "honoured", f"flushes are no faster than the disk rotates ({turns:.0f} times a second)"
     return ("unknown", f"nothing is suspect, but no speed of rotation is known to hold the rate against. {proof}")
 
 

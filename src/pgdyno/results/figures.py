@@ -99,7 +99,7 @@ def _checkpoints(measurement: Measurement) -> dict[str, float]:
 
 
 def _wal_per_transaction(measurement: Measurement) -> dict[str, float]:
-    """Over whole checkpoint cycles if there are any, to the nearest second, since page images crowd their start."""
+    """Over whole checkpoint cycles if any, to the nearest second, since full-page images crowd their start."""
     samples, count = measurement.samples, measurement.histogram.count
     origin, length = measurement.window["count_from"], int(measurement.window["end"] - measurement.window["count_from"])
     starts = [second for each in measurement.checkpoints if 0 <= (second := int(each.start - origin)) <= length]

@@ -49,7 +49,7 @@ PATCHED_DEFAULTS = {
 CHECKPOINT_SETTINGS = re.compile(r"checkpoint(?!_warning).*|max_wal_size")
 # The first checkpoint starts one interval in, so the second has finished by the end of the third.
 INTERVALS_IN_A_TRIAL = 3
-# The others act on the page images that follow each checkpoint.
+# The others act on the full-page images that follow each checkpoint.
 JUDGED_OVER_CHECKPOINTS = re.compile(rf"{CHECKPOINT_SETTINGS.pattern}|wal_compression|full_page_writes|wal_log_hints")
 # They pace work in the background, or go by the clock.
 PACED = re.compile(r"min_wal_size|bgwriter_.*|(auto)?vacuum.*|wal_writer_.*|.*_flush_after|.*_timeout")

@@ -23,7 +23,11 @@ def expected_improvements(
     candidates: list[Point],
     generator: np.random.Generator,
 ) -> np.ndarray:
-    """Only the order of the scores counts, so neither a failure's penalty nor one stall outweighs the others."""
+    """By a Gaussian process. Only the order of the scores counts, so no penalty or stall outweighs the others.
+
+    Few settings matter, and a handful of trials cannot tell which. So it draws many sets of weights for them, and each
+    has a say by how well it explains the scores.
+    """
     order = np.argsort(scores, kind="stable")[:MOST_SCORES]
     ranks = np.mean(
         [np.searchsorted(np.sort(scores), np.array(scores)[order], side) for side in ("left", "right")], axis=0

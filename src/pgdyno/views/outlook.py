@@ -63,10 +63,10 @@ def outlook_of(home: Path, plan: Plan, inventory: Path, content: bytes) -> Outlo
             f"{repeats} of every configuration."
         )
     if repeats < 2:
-        found["notes"].append("One repeat gives no interval, so it can show no gain.")
+        found["notes"].append("One repeat gives no interval, so no gain can be statistically significant.")
     elif not _add_sensitivity(found, _stored(home, inventory, compared[0]), wanted, len(compared), repeats):
         found["notes"].append(
-            "No noise is stored for such trials on these hosts, so it is not known how small a gain this can show."
+            "No noise is stored for such trials on these hosts, so it is not known how small a gain this can detect."
         )
     if would_help:
         found["notes"].append(turns.WOULD_HELP)
@@ -105,7 +105,7 @@ def _add_sensitivity(
         f"a gain of about {smallest:.{int(smallest < 10)}f}% or more" if smallest < HOPELESS_PCT else "hardly any gain"
     )
     found["notes"].append(
-        f"This can show {reach}: in {words.plural(len(found['experiments']), 'experiment')} on this kind of host, "
+        f"This can detect {reach}: in {words.plural(len(found['experiments']), 'experiment')} on this kind of host, "
         f"{metric.title} varied by {deviation:.1%} from trial to trial."
     )
     return True

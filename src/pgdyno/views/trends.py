@@ -168,7 +168,7 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
         if len(nights) - 1 in found.wild:
             notes.append(
                 f"The newest result{f' of {which}' * bool(which)} is far from the others. "
-                "One more will tell a step from a wild night."
+                "One more will tell a step from an outlier."
             )
     if short := sum(len(nights) < LEAST_NIGHTS for nights in by_line.values()):
         notes.append(
@@ -178,7 +178,7 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
     changes.sort(key=lambda change: change["experiment"])
     new = [change for change in changes if change["is_regression"] and change["is_new"]]
     counted = f"{plural(len(ended), 'experiment')} called {named}"
-    summary = f"No step is shown in {metric.title} over {counted}."
+    summary = f"There is no statistically significant step in {metric.title} over {counted}."
     if changes:
         opening = (
             "There is a new regression."

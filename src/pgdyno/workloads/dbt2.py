@@ -53,9 +53,9 @@ class Dbt2(Workload):
     role = "pgdyno_dbt2"
     own_metrics = tuple(metric for kind in DBT2_TYPES for metric in _of_type(kind))
 
-    warehouses: int = Field(1, ge=1, le=100_000)
-    connections: int | None = Field(None, ge=1, le=1000)
-    think_time: Annotated[Any, BeforeValidator(_think_time)] = 0
+    warehouses: int = Field(1, ge=1, le=100_000)  #: The size of the database.
+    connections: int | None = Field(None, ge=1, le=1000)  #: Default: one for each warehouse.
+    think_time: Annotated[Any, BeforeValidator(_think_time)] = 0  #: Whole seconds, or `spec` for TPC-C's.
 
     def for_hosts(self) -> Json:
         connections = self.connections or min(self.warehouses, 1000)

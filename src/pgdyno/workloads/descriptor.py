@@ -28,13 +28,14 @@ class Workload(Schema):
     role: ClassVar[str | None] = None
     own_metrics: ClassVar[tuple[Metric, ...]] = ()
 
-    tool: str = "pgbench"
-    warmup: Seconds = 0
-    duration: Annotated[Seconds, Field(ge=1)] | None = None
-    setup: str = Field("", max_length=MAX_SCRIPT_BYTES)
-    prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)
+    tool: str = "pgbench"  #: `pgbench`, `dbt2`, `sysbench` or `replay`.
+    warmup: Seconds = 0  #: How long the load runs before it is measured.
+    duration: Annotated[Seconds, Field(ge=1)] | None = None  #: How long it is measured, in whole seconds.
+    setup: str = Field("", max_length=MAX_SCRIPT_BYTES)  #: SQL to run once, after loading. It can use `:scale`.
+    prepare: str = Field("", max_length=MAX_SCRIPT_BYTES)  #: SQL to run unmeasured in each trial, before the load.
+    #: `cold` drops the files from the kernel's cache, and `hot` also reads the tables into shared buffers.
     cache: Annotated[str, one_of("cache state", ("warm", "cold", "hot"))] = "warm"
-    keep_log: bool = False
+    keep_log: bool = False  #: Keeps the raw transaction logs in the bundle.
 
     def for_hosts(self) -> Json:
         """Defaults filled in, units fixed, and the files that it names read."""

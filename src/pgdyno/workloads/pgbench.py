@@ -55,16 +55,19 @@ def _scripts(value: object, info: ValidationInfo) -> list[Script]:
 class Pgbench(Workload):
     data_keys = ("scale", "partitions")
 
+    #: A built-in script, a file, `{sql: ...}`, a shipped workload, or a list with weights: `[select-only@9, {name: own,
+    #: file: own.sql, weight: 1}]`. Default: `tpcb-like`.
     script: Annotated[list[Script], BeforeValidator(_scripts), CommaList] = [Script(builtin="tpcb-like")]
-    scale: int = Field(10, ge=1, le=1_000_000)
-    partitions: int = Field(0, ge=0, le=10_000)
-    clients: int = Field(1, ge=1, le=10_000)
-    threads: int | None = Field(None, ge=1, le=10_000)
+    scale: int = Field(10, ge=1, le=1_000_000)  #: Keep it at or above the number of clients.
+    partitions: int = Field(0, ge=0, le=10_000)  #: Of the accounts table.
+    clients: int = Field(1, ge=1, le=10_000)  #: Connections.
+    threads: int | None = Field(None, ge=1, le=10_000)  #: Default: half of the CPUs.
+    #: Or `extended`, or `prepared`.
     protocol: Annotated[str, one_of("protocol", ("simple", "extended", "prepared"))] = "simple"
-    transactions: int | None = Field(None, ge=1, lt=2**31)
-    rate: float | None = Field(None, gt=0)
-    latency_limit: Milliseconds | None = None
-    max_tries: int | None = Field(None, ge=1)
+    transactions: int | None = Field(None, ge=1, lt=2**31)  #: For each client, in place of `duration`.
+    rate: float | None = Field(None, gt=0)  #: Transactions a second. Latency then counts from the scheduled start.
+    latency_limit: Milliseconds | None = None  #: With `rate`, skips transactions that are already this late.
+    max_tries: int | None = Field(None, ge=1)  #: After serialization failures or deadlocks.
 
     @staticmethod
     def table_bytes(data: Mapping[str, int]) -> int:

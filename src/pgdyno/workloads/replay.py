@@ -47,9 +47,11 @@ class Replay(Workload):
         Metric("worst_lag_s", "worst lag behind the log", "s", is_detail=True),
     )
 
-    log: File
+    log: File  #: A stderr, csvlog or jsonlog file, or a directory of rotated ones. They may be gzipped. Required.
+    #: Whose statements to play. Default: `database.name`, or the one with 90% of them.
     log_database: str | None = Field(None, max_length=63)
-    speed: Annotated[float | str, BeforeValidator(_speed)] = 1.0
+    speed: Annotated[float | str, BeforeValidator(_speed)] = 1.0  #: Times the log's pace. `max` has no pauses.
+    #: Seconds beyond the log's time before a wait for a lock is cancelled.
     lock_patience: Annotated[Seconds, Field(ge=1)] = 10
 
     def for_hosts(self) -> Json:

@@ -21,10 +21,10 @@ class Sysbench(Workload):
     data_keys = ("tables", "table_size")
     packages = {"sysbench": "sysbench"}
 
-    script: Annotated[str, one_of("sysbench script", SCRIPTS)] = "oltp_read_write"
-    tables: int = Field(1, ge=1, le=10_000)
-    table_size: int = Field(10_000, ge=1, lt=2**31)
-    clients: int = Field(1, ge=1, le=500)  # Each holds a connection and a log, and a process may have 1,024 files.
+    script: Annotated[str, one_of("sysbench script", SCRIPTS)] = "oltp_read_write"  #: Or another `oltp_` one.
+    tables: int = Field(1, ge=1, le=10_000)  #: How many.
+    table_size: int = Field(10_000, ge=1, lt=2**31)  #: The rows in each.
+    clients: int = Field(1, ge=1, le=500)  #: Connections, up to 500, since each holds a log open.
 
     def for_hosts(self) -> Json:
         if self.duration is None:

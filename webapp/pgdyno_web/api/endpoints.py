@@ -121,7 +121,7 @@ def launch() -> ResponseReturnValue:
 
 @route("POST", "/plans", PlanDocument, body="Launch")
 def plan() -> PlanDocument:
-    """Checks a matrix, counts its trials and their time, and says how small a gain it can show."""
+    """Checks a matrix, counts its trials and their time, and says how small a gain it can detect."""
     return launch_form.outline(lab().plan(*_launch()))
 
 

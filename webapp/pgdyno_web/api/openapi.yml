@@ -104,7 +104,7 @@ components:
               file:
                 type: array
                 items: {type: string, contentMediaType: application/octet-stream}
-                description: A .zip or a tar archive is unpacked. A name may have folders.
+                description: A .zip or a tar archive is unpacked. A name may have directories.
               name: {type: string, description: For the experiment.}
               label: {type: array, items: *text, description: "`KEY=VALUE`, for what the files do not state."}
               objective: *text

@@ -43,7 +43,7 @@ def unpack(server: Server, backup: Path, log: Path) -> None:
                 folder.mkdir(exist_ok=True)
                 job.run(["tar", "--extract", "--no-same-owner", "-f", archive, "-C", folder], log, privileged=True)
     if links := commands.run(["find", data, "-type", "l", "-printf", "%P\\n"]).split():
-        raise Refused(f"database.backup: {links[0]} in it is a link to a folder that the lab must not touch")
+        raise Refused(f"database.backup: {links[0]} in it is a link to a directory that the lab must not touch")
     version, engine = (data / "PG_VERSION").read_text().strip(), server.engine
     if version != str(engine.major):
         raise Refused(

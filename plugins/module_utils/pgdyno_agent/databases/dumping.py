@@ -35,7 +35,9 @@ def dump_for(experiment: str, dsn_file: Path | None, cache: Path, engines: Path)
     if own.exists():
         return own.resolve()
     if not (dsn_file and dsn_file.exists()):
-        raise Refused("database.from: this experiment's dump is gone, and pgdyno keeps no address; run the matrix anew")
+        raise Refused(
+            "database.from: this experiment's dump is gone, and pgdyno keeps no connection string; run the matrix anew"
+        )
     shutil.rmtree(scratch, ignore_errors=True)
     own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch.mkdir()
@@ -57,7 +59,7 @@ def _dump(dsn: str, folder: Path, programs: list[Path]) -> None:
         if not ran.returncode:
             _dump_roles(program, options, environment, folder)
             return
-        said = WHEREABOUTS.sub("", ran.stderr.replace(address, "the address")).strip()
+        said = WHEREABOUTS.sub("", ran.stderr.replace(address, "the connection string")).strip()
         shutil.rmtree(folder / "database", ignore_errors=True)
         if "version mismatch" not in said:
             break

@@ -103,7 +103,7 @@ def settle_in(server: Server, login: Login, fingerprint: str, log: Path) -> Data
 
 
 def let_in(server: Server, found: DatabaseFacts, names: list[str], chosen_settings: list[str], log: Path) -> None:
-    """For the roles of a log. One that is only made up would have other rights, policies and settings than it had."""
+    """For the roles of a log. A made-up one would have other privileges, policies and settings."""
     admin = as_superuser(server, "template1")
     with Session(admin) as session:
         known = {*session.ask(backup.ROLES), "postgres"}

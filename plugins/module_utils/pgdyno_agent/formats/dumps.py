@@ -62,7 +62,7 @@ def format_of(path: Path) -> DumpFormat:
         if is_gzipped(path):
             raise Refused(f"{path} is an archive of pg_dump inside gzip; unpack it")
         if path.name == "toc.dat":
-            raise Refused(f"{path} is one file of a dump; name its folder")
+            raise Refused(f"{path} is one file of a dump; name its directory")
         return "custom" if head.startswith(ARCHIVE) else "tar"
     if b"\0" in head:
         raise Refused(f"{path} is neither SQL nor an archive of pg_dump")
@@ -73,11 +73,11 @@ def format_of(path: Path) -> DumpFormat:
 
 def check_backup(folder: Path) -> None:
     if not (folder.is_dir() and is_backup(folder)):
-        raise Refused(f"{folder} is not a folder that pg_basebackup wrote")
+        raise Refused(f"{folder} is not a directory that pg_basebackup wrote")
     if (folder / "postmaster.pid").exists():
         raise Refused(f"{folder} belongs to a running server; take a backup of it with pg_basebackup")
     if any((folder / "pg_tblspc").glob("*")) or any(folder.glob("[0-9]*.tar*")):
-        raise Refused(f"{folder} has tablespaces, whose folders the lab must not touch; use a dump of it")
+        raise Refused(f"{folder} has tablespaces, whose directories the lab must not touch; use a dump of it")
 
 
 def without_date(head: bytes) -> bytes:

@@ -50,11 +50,11 @@ def _clean(lab: Lab, experiments: list[str], everything: bool, keep_data: bool, 
         if not keep_data and (everything or folder.name in experiments):
             if not check_only:
                 shutil.rmtree(folder)
-            undone.append(f"folder {folder}")
+            undone.append(f"directory {folder}")
     if everything and not keep_data and lab.kept.exists():
         if not check_only:
             shutil.rmtree(lab.kept)
-        undone.append(f"folder {lab.kept}")
+        undone.append(f"directory {lab.kept}")
     if not check_only:
         with contextlib.suppress(BlockingIOError), host_lock(lab, wait=False):
             kept_tables.make_room(lab)

@@ -109,12 +109,12 @@ class Lab:
         for folder in (self.cache, self.state):
             self.passable_folder(folder)
             if commands.attempt(["test", "-x", folder], **self.credentials()).returncode != 0:
-                raise Refused(f"user {self.user} cannot reach {folder}: every folder above it must let them pass")
+                raise Refused(f"user {self.user} cannot reach {folder}: every directory above it must let them pass")
         if (self.state / MARKER).exists():
             return new_user
         # The lab deletes things under its state folder, so it must never adopt somebody else's.
         if {entry.name for entry in self.state.iterdir()} - {"lost+found"}:
-            raise Refused(f"{self.state} is not empty and was not made by pgdyno: choose another state folder")
+            raise Refused(f"{self.state} is not empty and was not made by pgdyno: choose another state directory")
         (self.state / MARKER).touch()
         return True
 

@@ -12,24 +12,24 @@ from ..system import sysctl
 from . import kernel, replication, reporting
 from . import launch as launches
 from .live_server import LiveServer
-from .rollback import Note, WayBack, noted
+from .rollback import Note, Rollback, noted
 from .step import Step
 
 
 def run(server: LiveServer, check_only: bool) -> Json:
     """The module's result, whose report says how the server is, whatever has happened."""
-    params, way_back = server.params, WayBack(server)
+    params, rollback = server.params, Rollback(server)
     is_report, is_survey = params.get("action") == "report", bool(params.get("survey"))
     result: Json = {"changed": False, "failed": False, "restarted": False, "needs_restart": []}
     step, warnings, error = None, [], None
     requests = [params.get("request") or secrets.token_hex(8)]
-    with way_back.alone(check_only):
+    with rollback.alone(check_only):
         try:
             if not check_only:
                 _see_it_through()
-                if note := way_back.note:
+                if note := rollback.note:
                     requests.append(note["request"])
-                    warnings.append(way_back.recover(note))
+                    warnings.append(rollback.recover(note))
             if not is_report:
                 step = Step(server)
                 _aim(step, result, requests)
@@ -38,7 +38,7 @@ def run(server: LiveServer, check_only: bool) -> Json:
                 if result["changed"]:
                     _refuse_if_harmful(step, result)
                 if result["changed"] and not (check_only or is_survey):
-                    result |= _carry_out(step, way_back, result["would_restart"], requests[0])
+                    result |= _carry_out(step, rollback, result["would_restart"], requests[0])
         except (LabError, OSError) as problem:
             error = str(problem)
             result |= {"failed": True, "changed": False, "diff": [], "refused": isinstance(problem, Refused)}
@@ -119,7 +119,7 @@ def _refuse_if_harmful(step: Step, result: Json) -> None:
         replication.refuse_outgrowing(result["peer"], params.get("peers") or [], params.get("standbys") or 0, raised)
 
 
-def _carry_out(step: Step, way_back: WayBack, restarting: bool, request: str) -> Json:
+def _carry_out(step: Step, rollback: Rollback, restarting: bool, request: str) -> Json:
     server, edits = step.server, step.edits()
     earlier = Step(server)
     earlier.hold_as_the_file_does()
@@ -136,7 +136,7 @@ def _carry_out(step: Step, way_back: WayBack, restarting: bool, request: str) ->
         "restarts": restarting,
         "request": request,
     }
-    way_back.keep(note)
+    rollback.keep(note)
     try:
         for edit in edits:
             if edit.now() != edit.before:
@@ -151,9 +151,9 @@ def _carry_out(step: Step, way_back: WayBack, restarting: bool, request: str) ->
         step.verify(restarting)
     except (LabError, OSError) as error:
         try:
-            way_back.take(note)
+            rollback.take(note)
         except (LabError, OSError) as worse:
             raise LabError(f"{error}\nThe rollback failed too: {worse}") from error
         raise LabError(f"{error}\nThe change was rolled back.") from error
-    way_back.forget(note)
+    rollback.forget(note)
     return {"restarted": restarting, "needs_restart": [] if restarting else list(step.waiting())}

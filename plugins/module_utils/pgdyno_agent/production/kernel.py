@@ -42,7 +42,7 @@ def edit(file: Path, values: dict[str, int]) -> Edit:
 
 
 def ways_back(names: Mapping[str, int]) -> dict[str, int]:
-    return {way["name"]: way["value"] for way in map(sysctl.way_back, names)}
+    return {way["name"]: way["value"] for way in map(sysctl.for_rollback, names)}
 
 
 def overridden_at_boot(file: Path, wanted: dict[str, int]) -> Iterator[str]:

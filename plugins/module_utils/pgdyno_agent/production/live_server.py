@@ -35,7 +35,7 @@ RELOAD_PATIENCE_S = 30
 ALTER_SYSTEM = "/postgresql.auto.conf"
 # With these sources, pg_settings has this session's value and not the server's.
 OF_THE_SESSION = ("global", "database", "user", "database user", "client")
-# No question takes long, and a server that hangs must not hang the way back.
+# No query takes long, and a server that hangs must not hang the rollback.
 PATIENCE = {"PGCONNECT_TIMEOUT": "20", "PGCLIENTENCODING": "UTF8"}
 
 

@@ -11,7 +11,7 @@ from ..formats.applied import RunsWith, ServerReport, blank_report, summed_up
 from ..formats.errors import LabError
 from ..formats.files import Json
 from .live_server import LiveServer
-from .rollback import WayBack
+from .rollback import Rollback
 from .step import Step
 
 SHORTEST_SECRET = 6  # A command such as `true` is none.
@@ -54,7 +54,7 @@ def report(server: LiveServer, names: list[str] | None, runs_with: RunsWith | No
     """Without `names`, it gives all the settings that pgdyno's file holds."""
     note = None
     with contextlib.suppress(OSError):
-        note = WayBack(server).note
+        note = Rollback(server).note
     try:
         rows = server.rows()
     except LabError as error:

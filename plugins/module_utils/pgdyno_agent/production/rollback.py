@@ -67,7 +67,7 @@ def _holding(note: Note, content: bytes | None) -> Edit:
     return Edit.of(Path(note["own_file"]), (content or b"").removesuffix(lines) + lines, os.stat(note["config_file"]))
 
 
-class WayBack:
+class Rollback:
     """It holds commands and the server's environment, so it lies where only the user who applies can reach it."""
 
     def __init__(self, server: LiveServer) -> None:
@@ -105,7 +105,7 @@ class WayBack:
         return found
 
     def keep(self, note: Note) -> None:
-        """First writes every file that the change or its way back needs, so that a full disk stops it now or never."""
+        """First writes every file that the change or its rollback needs, so that a full disk stops it now or never."""
         edits, own = _edits(note), Edit.of(Path(note["own_file"]), None)
         mask = os.umask(0o077)
         try:

@@ -86,7 +86,7 @@ def _filesystem_steps(device: str, wipe: bool, wanted: KeptVolume) -> Iterator[S
     if is_mounted and fstab.before != fstab.after:
         yield f"unmount {point}", lambda: filesystems.unmount(point)
     if not point.exists():
-        yield f"make the folder {point}", lambda: point.mkdir(parents=True)
+        yield f"make the directory {point}", lambda: point.mkdir(parents=True)
     if not is_mounted or fstab.before != fstab.after:
         yield f"mount {point}", lambda: filesystems.mount(node, point, filesystem, wanted["mount_options"])
     if fstab.before != fstab.after:

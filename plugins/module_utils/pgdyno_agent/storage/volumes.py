@@ -169,7 +169,7 @@ def create_volumes(job: Job, storage: StorageSpec, root: Path, needed: dict[str,
     """`needed` is the space for each role."""
     volumes = open_volumes(job, storage, root, log)
     require_space(job.lab.state, sum(needed[v.role] for v in volumes if v.is_on_state_disk), "the trial")
-    job.undo.record("folder", f"folder {root}", path=str(root))
+    job.undo.record("folder", f"directory {root}", path=str(root))
     for volume in volumes:
         volume.create(needed[volume.role])
     return volumes

@@ -29,7 +29,7 @@ def write(name: str, value: int) -> None:
         raise LabError(f"kernel.{name} did not take: asked for {value}, the kernel has {found}")
 
 
-def way_back(name: str) -> Json:
+def for_rollback(name: str) -> Json:
     """The write that undoes a change. A limit is in bytes or a ratio, and setting one clears the other."""
     now, stem = read_all(), name.rpartition("_")[0]
     if f"{stem}_bytes" in now:

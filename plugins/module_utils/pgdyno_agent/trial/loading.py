@@ -38,7 +38,7 @@ SELECT jsonb_agg(jsonb_build_array(
     ORDER BY pg_total_relation_size(relid) DESC, relname)
 FROM pg_stat_user_tables WHERE pg_relation_filenode(relid) IS NOT NULL"""
 NO_ROLES = (
-    "database.from: pg_dumpall could not read the server's roles, so their rights and settings would be missing. "
+    "database.from: pg_dumpall could not read the server's roles, so their privileges and settings would be missing. "
     "Give the output of `pg_dumpall -g` as database.globals"
 )
 ANALYZE_PARTITIONED = (

@@ -22,7 +22,7 @@ def apply_limits(trial: Trial) -> None:
     for volume in trial.volumes:
         volume.throttle()
     for name, value in trial.spec["kernel"].items():
-        trial.job.undo.record("sysctl", f"sysctl {name}", **sysctl.way_back(name))
+        trial.job.undo.record("sysctl", f"sysctl {name}", **sysctl.for_rollback(name))
         sysctl.write(name, value)
     trial.folder.keep("host", facts.describe_host(trial.job.lab))
 
