@@ -52,7 +52,7 @@ def test_a_job_that_hangs_past_its_deadline_loses_its_processes(lab):
     HostLab.from_options({"state_dir": lab.state}).create()
     with subprocess.Popen([sys.executable, "-c", JOB, lab.state]) as job:
         try:
-            eventually(lambda: any(map(is_stopped, lab.processes("daemon"))), 600)
+            eventually(lambda: any(map(is_stopped, lab.processes("daemon"))))
             eventually(lambda: not lab.processes("daemon").keys() - {job.pid}, 30)
         finally:
             job.terminate()

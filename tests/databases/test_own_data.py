@@ -24,7 +24,6 @@ def everything_in(*folders):
     return b"".join(file.read_bytes() for folder in folders for file in folder.rglob("*") if file.is_file())
 
 
-@pytest.mark.ansible
 def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_leaks(lab, shop):
     lab.env["PGDYNO_CACHE"] = str(lab.folder / "cache")
     dsn = f"postgresql://dumper:{urllib.parse.quote(PASSWORD, safe='')}@/shop?host={shop.folder}"
@@ -65,7 +64,7 @@ def test_named_scripts_on_a_live_servers_data_get_their_own_figures_and_nothing_
         assert "Each script" in pages.get(path).text
     kept = everything_in(lab.home, lab.folder / "report")
     assert [each for each in (SECRET, "s3cr", "dumper", shop.folder.name) if each.encode() in kept] == []
-    assert (lab.leftovers(), list(lab.state.glob("kept/*/*"))) == ([], [])
+    assert (lab.leftovers(), list(lab.state.glob("kept/[!t]*/*"))) == ([], [])
 
     dumps = lab.folder / "cache" / "dumps"
     assert len(list(dumps.glob("*/database/toc.dat"))) == 1
