@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost observing paired advice own_data search configure why import dashboard disks shutdown
+BENCH ?= lab cost observing paired advice own_data search queries configure why import dashboard disks shutdown
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.
@@ -28,9 +28,10 @@ demo: $(READY)
 	$(BIN)/pgdyno run benchmarks/demo.yml
 	@mkdir -p build
 	$(BIN)/pgdyno export demo --format conf > build/demo.conf
+	$(BIN)/pgdyno export demo --format sql > build/demo.sql
 	@echo
-	@echo "That answer is about pgbench's tables on this machine. docs/tutorial.md shows how to ask your own question."
-	@echo "The exported configuration is in build/demo.conf."
+	@echo "That answer is about TPC-H on this machine. docs/queries.md shows how to ask it of your own database."
+	@echo "The migration is in build/demo.sql, and the settings for a whole server are in build/demo.conf."
 	@echo "For the dashboard, run $(BIN)/pgdyno serve and open the link that it prints."
 
 lint: $(READY)

@@ -109,7 +109,7 @@ def survey(lab: Lab, params: Json) -> Json:
         dsn_file = Path(params["dsn_file"]) if params["dsn_file"] else None
         path = dumping.dump_for(params["experiment"], dsn_file, cache, lab.cache)
     else:
-        path = Path(spec["path"])
+        path = inputs.made(spec["made_by"], cache) if "made_by" in spec else Path(spec["path"])
     return {"changed": False, "surveyed": {**inputs.survey(path, cache), "is_folder": path.is_dir()}}
 
 

@@ -15,8 +15,8 @@ from pgdyno.matrix.database import without_address
 from pgdyno.matrix.matrix import parse
 from pgdyno.matrix.plan import make_plan
 from pgdyno.tuning.planning import plan_tuning
-from pgdyno_agent.databases.redaction import discreet_text
 from pgdyno_agent.formats import passwords
+from pgdyno_agent.formats.redaction import discreet_text
 
 OWN = {"script": {"sql": "SELECT 1"}, "duration": "5s"}
 LOG = (

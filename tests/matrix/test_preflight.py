@@ -10,6 +10,7 @@ from pgdyno.errors import BadInput
 from pgdyno.inputs.validation import Scope, validate
 from pgdyno.matrix import engines
 
+NO_LLVM = "engines: {e: {configure: --without-llvm}}\nengine: e\n"
 MISFIT = "--- a/README.md\n+++ b/README.md\n@@ -1 +1 @@\n-Not in the source\n+Nor this\n"
 
 
@@ -21,9 +22,9 @@ def planned(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("vary: {settings.jit: [on, off]}", "jit: varying this can have no effect, since engine patched is built"),
-        ("variants: {a: {}, b: {settings: {jit_above_cost: 1, work_mem: 9MB}}}", "without LLVM"),
-        ("vary: {settings.jit: [on, off]}\ntune: {trials: 5}", "without LLVM"),
+        (NO_LLVM + "vary: {settings.jit: [on, off]}", "jit: varying this can have no effect, since engine e is built"),
+        (NO_LLVM + "variants: {a: {}, b: {settings: {jit_above_cost: 1, work_mem: 9MB}}}", "without LLVM"),
+        (NO_LLVM + "vary: {settings.jit: [on, off]}\ntune: {trials: 5}", "without LLVM"),
         ("vary: {settings.commit_siblings: [0, 5]}", "commit_delay is 0"),
         ("vary: {settings.synchronous_commit: [on, remote_apply]}", "no standby"),
         ("settings: {io_method: sync}\nvary: {settings.io_workers: [1, 3]}", "io_method is sync"),
@@ -43,7 +44,7 @@ def test_what_cannot_work_is_refused(tmp_path, text, cause):
     "text",
     [
         "settings: {jit: off}",
-        "vary: {settings.jit: [on, off]}\nengines: {e: {configure: --with-llvm}}\nengine: e",
+        "vary: {settings.jit: [on, off]}",
         "vary: {settings.commit_siblings: [0, 5], settings.commit_delay: [0, 10]}",
         "vary: {settings.synchronous_commit: [on, off]}",
         "settings: {a_forks_own: 1}\nengine: system",

@@ -9,7 +9,7 @@ import typer
 
 from pgdyno.cli import app
 from pgdyno.lab import Lab
-from pgdyno.matrix import database, engines, goal, matrix, storage
+from pgdyno.matrix import database, engines, goal, matrix, schema, storage
 from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_web.api.routes import PREFIX, openapi
@@ -54,13 +54,13 @@ def commands():
         yield from [""] * bool(told) + [item(f"`{spelt(each)}`: {each.help}") for each in told]
 
 
-def meanings(schema):
+def meanings(section):
     """A key's meaning is the `#:` comment after or above its field."""
     above = ""
-    for line in inspect.getsource(schema).splitlines():
+    for line in inspect.getsource(section).splitlines():
         code, _, comment = line.partition("#: ")
-        if (field := re.match(r"    (\w+): ", code)) and field[1] in schema.model_fields:
-            assert comment or above, f"{schema.__name__}.{field[1]} lacks its `#:` comment"
+        if (field := re.match(r"    (\w+): ", code)) and field[1] in section.model_fields:
+            assert comment or above, f"{section.__name__}.{field[1]} lacks its `#:` comment"
             yield field[1], comment or above
         above = "" if code.strip() else f"{above} {comment}"
 
@@ -73,13 +73,14 @@ def keys():
         **{f"workload, for {name}": tool for name, tool in TOOLS.items()},
         "database": database.Database,
         "storage": storage.Storage,
+        "schema": schema.Change,
         "engines.NAME": engines.Definition,
         "tune": matrix.Tune,
     }
-    for title, schema in sections.items():
+    for title, section in sections.items():
         yield f"\n## {title}\n"
-        for name, meaning in meanings(schema):
-            default = schema.model_fields[name].default
+        for name, meaning in meanings(section):
+            default = section.model_fields[name].default
             is_told = isinstance(default, str | int | float) and default and "efault" not in meaning
             yield item(f"`{'from' if name == 'dsn' else name}`{f' ({default})' if is_told else ''}: {meaning}")
 

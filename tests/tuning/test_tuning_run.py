@@ -83,7 +83,7 @@ def test_a_search_of_the_users_database_is_confirmed_in_turns_against_all_of_pgt
         budget="1m",
     )
     found = lab.json("tune", matrix)
-    assert not [trial for trial in found["tuning"]["trials"] if {"random_page_cost", "jit"} & trial["settings"].keys()]
+    assert not [trial for trial in found["tuning"]["trials"] if "random_page_cost" in trial["settings"]]
     (advice,) = found["recommendations"]
     (pgtune,) = (row for row in advice["comparison"] if row["choices"] == {"variant": "pgtune"})
     assert {"settings.work_mem", "settings.effective_cache_size"} <= pgtune["changes"].keys()

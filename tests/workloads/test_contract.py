@@ -17,8 +17,8 @@ from pgdyno.store.store import Store
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.tools import registry as on_hosts
 
-# A tool without tables of its own needs a dump and its own files, so its tests stand apart.
-pytestmark = pytest.mark.parametrize("name", [name for name, tool in TOOLS.items() if tool.data_keys])
+# A replay and a suite need files of their own, so their tests stand apart.
+pytestmark = pytest.mark.parametrize("name", [name for name, tool in TOOLS.items() if tool.is_steady])
 
 
 def plan(name, **keys):

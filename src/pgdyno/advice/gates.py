@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from pgdyno.advice import blind_spots
 from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS, Objection, fewest_checkpoints, kept_rate
+from pgdyno.advice.faults import faults_of
 from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model import rates
@@ -78,6 +79,10 @@ def unreliability(configuration: Configuration, baseline: Configuration) -> Iter
         yield Objection(f"{len(failed)} of its {len(configuration.trials)} trials failed{cause}")
     if any(trial.warns("aborted") for trial in configuration.trials):
         yield Objection("clients aborted in its trials")
+    if faults := list(faults_of(configuration, baseline).values()):
+        more = f", and so do {len(faults) - 1} more statements" if faults[1:] else ""
+        yield Objection(f"{faults[0]}{more}")
+        return
     trials = [configuration.measured, baseline.measured]
     if not all(trials):
         return

@@ -48,8 +48,11 @@ class Advice:
 
     @property
     def summary(self) -> str:
-        worse = side_effects.in_words(self.scripts, self.costs) if self.verdict == "change" else []
-        return " ".join(filter(None, [*self.alarms, self.finding, *worse]))
+        if self.verdict != "change":
+            return " ".join([*self.alarms, self.finding])
+        finding = side_effects.with_the_much_slower(self.finding, self.scripts)
+        taken = side_effects.of_the_schema(self.chosen.configuration, self.chosen.changes)
+        return " ".join(filter(None, [*self.alarms, finding, *side_effects.in_words(self.scripts, self.costs), *taken]))
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,7 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
     if hopeful:
         return _inconclusive(f"{hopeful[0].label} has not been measured beside the baseline.")
     if baseline.objections:
-        return _inconclusive("nothing that was measured is both better and shown to be allowed.")
+        return _inconclusive("nothing that was measured is both better and known to be allowed.")
     if not others:
         return _Verdict("keep", f"{_keep(baseline)}: every other configuration is excluded.")
     for row in (row for row in others if row.verdict(goal.min_gain_pct) != "regression"):

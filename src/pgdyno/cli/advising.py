@@ -8,6 +8,7 @@ import typer
 from pgdyno.cli.commands import GOAL, Name, Text, command, flag, lab
 from pgdyno.cli.histories import print_before_and_after
 from pgdyno.cli.output import moment, print_table, say, show, wants_json
+from pgdyno.cli.statements import print_statements
 from pgdyno.cli.verdicts import MOST_DIFFERENCES, print_comparison, print_next_step, print_recommendation
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.explaining.explanations import Why
@@ -64,6 +65,28 @@ def compare(
 def _gate(is_asked: bool, *failures: object) -> None:
     if is_asked and (first := next(filter(None, failures), None)):
         raise PgdynoError(str(first))
+
+
+@command("min_gain_pct", "where", "baseline")
+def statements(
+    name: Name,
+    keys: Json,
+    fail_on_regression: Gate = False,
+    plans: Annotated[
+        bool, flag("Show every plan that changed, and not only those of harmed statements.", "--plans")
+    ] = False,
+) -> None:
+    """Set every statement of each configuration against the baseline's, the most harmful first."""
+    show(document := lab().statements(name, **keys), lambda _: print_statements(document, plans))
+    compared = document["comparisons"]
+    _gate(
+        fail_on_regression,
+        document["regression"] and "a statement is failing, has a different result, or is slower",
+        *(f"a regression is not ruled out. {each['summary']}" for each in compared if each["problem"]),
+        not compared and "there is nothing to compare, so a regression is not ruled out",
+        any(not any(row["interval_pct"] for row in each["statements"]) for each in compared)
+        and "the times have no intervals, so a regression is not ruled out. That takes two repeats, and a kept rate",
+    )
 
 
 @command("objective", "where", "baseline", "pooled")

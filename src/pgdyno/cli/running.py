@@ -1,5 +1,6 @@
 """Commands that write, plan, run and stop experiments."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from pgdyno.cli.watching import raise_unless_done, watch
 from pgdyno.errors import PgdynoError
 from pgdyno.lab import Lab
 from pgdyno.matrix.drafts import QUESTIONS
-from pgdyno.model.factors import short_key
+from pgdyno.model.factors import brief, short_key
 from pgdyno.model.records import SEARCH, Json
 from pgdyno.model.words import duration
 from pgdyno.settings.catalogue import KNOWN_NAMES
@@ -36,10 +37,13 @@ def draft(
     values: Annotated[Text, flag("Its values, with commas. The first is the baseline.")] = None,
     patch: Annotated[Text, flag("The patch to test against stock.", metavar="FILE")] = None,
     limit: Annotated[Text, flag("The p99 that capacity must keep. Default: 50ms.")] = None,
-    space: Annotated[Text, flag("What to tune: write, memory or planner, with commas.")] = None,
+    space: Annotated[
+        Text, flag("What to tune: indexes, statistics, plans, write, memory or planner, with commas.")
+    ] = None,
     dump: Annotated[Text, flag("Your own database.", metavar="FILE")] = None,
     script: Annotated[Text, flag("A built-in script or a file. Default: tpcb-like.")] = None,
     log: Annotated[Text, flag("A statement log, in place of a script.", metavar="FILE")] = None,
+    files: Annotated[Text, flag("A directory of queries, in place of a script.", metavar="DIRECTORY")] = None,
     scale: Annotated[int | None, flag("pgbench's scale factor. Default: 10.")] = None,
     clients: Annotated[int | None, flag("Default: 8.")] = None,
     duration: Annotated[Text, flag("Of each trial. Default: 20s.")] = None,
@@ -81,17 +85,19 @@ def plan(matrix: MatrixFile, inventory: Inventory = None, tune: Search = None) -
 def _print_plan(planned: PlanWithOutlook) -> None:
     trials, length = planned["trials"], f"{duration(planned['expected_s'])} on one host"
     if search := planned.get("tuning"):
-        say(
-            *search["notes"],
-            f"The search varies {', '.join([*search['own'], *search['names']])}, as far as the host allows.",
-        )
+        names = ["the settings that the baseline's waits point to"] if search.get("follows_waits") else search["names"]
+        varied = ", ".join([*search.get("kinds", []), *search["own"], *names])
+        say(*search["notes"], f"The search varies {varied}, as far as the host allows.")
         say(f"{planned['name']}: up to {search['expected_trials']:,} trials, about {length}.")
         return
-    rows = [[int(t["key"]), t["repeat"], *t["factors"].values()] for t in trials[:MOST_TRIALS_LISTED]]
+    rows = [
+        [int(t["key"]), t["repeat"], *itertools.starmap(brief, t["factors"].items())]
+        for t in trials[:MOST_TRIALS_LISTED]
+    ]
     print_table(["trial", "repeat", *map(short_key, trials[0]["factors"])], rows, len(trials))
     about = " to begin with, and up to" if "budget_s" in planned else ", about"
     say(f"\n{planned['name']}: {len(trials):,} trials{about} {length}.", *planned["outlook"]["notes"])
-    if "build" in planned["needs"]:
+    if any(need.startswith("build") for need in planned["needs"]):
         say("An engine that is not cached yet takes a few minutes more to build.")
 
 
@@ -109,7 +115,7 @@ def tune(
     time: Annotated[Text, flag("A budget such as 8h, confirmation included.")] = None,
     conf: Annotated[Path | None, flag("A postgresql.conf to take as the baseline.")] = None,
 ) -> None:
-    """Search for better settings, then confirm the winner against the baseline and pgtune's rules."""
+    """Search for indexes, statistics and settings, then confirm the winner against the baseline and pgtune's rules."""
     _follow(lab(True).tune(matrix, inventory, trials, time, conf, wait=False))
 
 

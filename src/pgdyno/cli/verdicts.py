@@ -6,7 +6,7 @@ from typing import Final
 
 from pgdyno.cli.histories import print_history
 from pgdyno.cli.output import print_table, say
-from pgdyno.model.factors import describe_factors, short_key
+from pgdyno.model.factors import brief, describe_factors, short_key
 from pgdyno.model.records import IMPORT, StatedGain
 from pgdyno.results.differences import Difference
 from pgdyno.views.comparing import Comparison
@@ -57,7 +57,12 @@ def _print_advice(advice: Recommendation) -> None:
     keys = list({key: None for row in advice["comparison"] for key in row["choices"]})
     shown = others if len(others) <= MOST_ROWS else sorted(others, key=lambda row: -(row["gain_pct"] or 0))[:MOST_ROWS]
     rows = [
-        [*map(row["choices"].get, keys), len(row["values"]), _figure(metric, row["typical"]), *_gain(row)]
+        [
+            *(brief(key, row["choices"].get(key, "-")) for key in keys),
+            len(row["values"]),
+            _figure(metric, row["typical"]),
+            *_gain(row),
+        ]
         for row in (baseline, *shown)
     ]
     rows[0][-2] = "baseline"
@@ -118,6 +123,11 @@ def _print_factors(influences: list[FactorInfluence]) -> None:
 
 
 def _print_tuning(tuning: Tuning) -> None:
+    if tuning["changes"]:
+        say("\nWhat the search found, each with the gain that it measured there:")
+    for change in tuning["changes"]:
+        say(f"  {change['title']}", f"    {change['evidence']}")
+    say(*tuning["remarks"])
     states = [trial["state"] for trial in tuning["trials"]]
     counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     say(f"\nThe search had {len(states)} trials ({counts}). Only the confirmation's fresh trials count as evidence.")

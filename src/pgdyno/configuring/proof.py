@@ -12,7 +12,7 @@ from pgdyno_agent.formats import conf
 
 SCRIPTS = {"oltp": "tpcb-like", "read": "select-only", None: "tpcb-like"}
 OF_THE_WORKLOAD = ("workload", "database", "storage", "lab_settings", "objective", "limits")
-UNTESTED = ("max_connections", "jit")  # The engines that the lab builds have no JIT.
+UNTESTED = ("max_connections",)
 TIMING = ("warmup", "duration", "transactions")
 
 

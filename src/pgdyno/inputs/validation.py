@@ -1,5 +1,6 @@
 """The pieces that the matrix's schemas share: messages that name the key, and values with units."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -150,6 +151,13 @@ def read_file(path: Path, key: str, max_bytes: int) -> bytes:
     if len(content) > max_bytes:
         raise BadInput(f"{path} is larger than the limit of {max_bytes >> 10} kB", key)
     return content
+
+
+def read_sql(path: Path, key: str, max_bytes: int) -> str:
+    try:
+        return (content := read_file(path, key, max_bytes)).decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text", key) from None
 
 
 File = Annotated[Path, scoped(lambda scope, name, key: scope.path(name, key))]

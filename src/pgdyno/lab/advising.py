@@ -23,6 +23,7 @@ from pgdyno.views.comparing import Comparison
 from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.recommendations import Recommendations
 from pgdyno.views.searches import Tuning
+from pgdyno.views.statements import Statements
 from pgdyno.views.trends import Trend
 
 Where = Mapping[str, Value] | Sequence[str] | None
@@ -40,6 +41,10 @@ class Advising(Base):
     def why(self, name: Name, where: Where = None, **goal: object) -> Why:
         """Accounts for each difference from the baseline."""
         return self._answer(name, goal | {"where": where}, cached.why_of)
+
+    def statements(self, name: Name, where: Where = None, **goal: object) -> Statements:
+        """Sets every statement of each configuration against the baseline's, the most harmful first."""
+        return self._answer(name, goal | {"where": where}, cached.statements_of)
 
     def flames(self, name: Name, explanation: Annotated[int, Field(ge=1)] = 1, **goal: object) -> Flames:
         """Gives the frames of the flame graph for one of those explanations."""

@@ -17,6 +17,7 @@ from pgdyno.settings.notes import CHECKPOINT_SETTINGS, INTERVALS_IN_A_TRIAL
 from pgdyno.settings.spellings import in_largest_unit
 
 QUESTIONS = {
+    "faster": "Make my queries faster",
     "compare": "Which value of a setting is best?",
     "patch": "Does a patch help?",
     "capacity": "How much can it take?",
@@ -36,6 +37,7 @@ class Question(Schema):
     dump: str | None = None
     script: str | None = None
     log: str | None = None
+    files: str | None = None
     scale: int = 10
     clients: int = 8
     duration: Seconds = 20
@@ -67,7 +69,9 @@ def matrix_for(asked: Question) -> str:
         aim = {"objective": "max_rate", "limits": {"p99_ms": asked.limit}}
     matrix |= {"vary": vary} if vary else {}
     matrix |= aim
-    if asked.question == "tune":
+    if asked.question == "faster":
+        matrix["tune"] = {"time": "15min"} | ({"space": asked.space} if asked.space else {})
+    elif asked.question == "tune":
         matrix["tune"] = {"trials": 30} | ({"space": asked.space} if asked.space else {})
     elif vary and not (asked.log or turns.against_goal(goal.resolve(aim)) or any(map(turns.against_choice, vary))):
         matrix["paired"] = True
@@ -109,6 +113,14 @@ def _engines(asked: Question) -> Json:
 
 
 def _workload(asked: Question) -> Json:
+    if sum(map(bool, (asked.log, asked.files, asked.script))) > 1:
+        raise BadInput("give one of a script, a log and a directory of queries", "log" if asked.log else "files")
+    if asked.question == "faster" and not (asked.dump and (asked.log or asked.files or asked.script)):
+        raise BadInput(
+            "give your database's dump, and its queries, a log or a script", "files" if asked.dump else "dump"
+        )
+    if asked.files:
+        return {"tool": "queries", "files": asked.files}
     if asked.log:
         if not asked.dump:
             raise BadInput("a log is replayed against the database that it is from, so give its dump", "dump")

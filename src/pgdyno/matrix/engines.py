@@ -55,7 +55,7 @@ class Definition(Schema):
     bindir: File | None = None  #: Or the programs of an installed engine, version 15 or later.
     #: Files or directories, applied in order without fuzz. `pgdyno` is the project's own series.
     patches: Annotated[list[Patches], CommaList] = Field([], max_length=MAX_PATCHES)
-    #: Flags to add, such as `CFLAGS=-O2`. Builds have contrib, ICU, OpenSSL, XML, UUIDs, zlib, lz4 and zstd.
+    #: Flags to add, such as `CFLAGS=-O2`. Builds have contrib, ICU, LLVM, OpenSSL, XML, lz4 and zstd.
     configure: Annotated[list[Flag], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)] = []
 
 

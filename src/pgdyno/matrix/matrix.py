@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 
 from pgdyno.errors import BadInput, unknown_key
 from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import CommaList, File, Schema, Scope, Seconds, Words, lower_keys, one_of, validate
-from pgdyno.matrix import database, engines, goal, settings, workload
+from pgdyno.inputs.validation import Bytes, CommaList, File, Schema, Scope, Seconds, Words, lower_keys, one_of, validate
+from pgdyno.matrix import database, engines, goal, schema, settings, workload
 from pgdyno.matrix.storage import Storage
 from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
 from pgdyno.model.records import Goal, Json
@@ -25,6 +25,7 @@ KNOWN_KEYS = (
     "engine",
     *(f"workload.{name}" for name in workload.KEYS),
     *(f"storage.{name}" for name in Storage.model_fields),
+    *(f"schema.{name}" for name in schema.Change.model_fields),
 )
 
 
@@ -32,7 +33,9 @@ class Tune(Schema):
     trials: int | None = Field(None, ge=2, le=MAX_SEARCH_TRIALS)  #: Default: 30, or with `time` 1,000.
     time: Annotated[Seconds, Field(ge=1)] | None = None  #: For the search and the confirmation together.
     conf: File | None = None  #: A postgresql.conf whose performance settings are the baseline.
-    space: Words | None = None  #: Groups and single settings to search. Default: `write`.
+    #: `indexes`, `statistics`, `plans`, groups of settings, and single ones. Default: what the baseline points to.
+    space: Words | None = None
+    index_budget: Bytes | None = None  #: For all new indexes together. Default: half of the tables' size.
 
 
 def _is_one_line(text: str) -> bool:
@@ -60,7 +63,7 @@ class Header(Schema):
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
     crash_test: bool = False  #: Ends each trial with a crash and a recovery.
     crash_wait: Seconds | None = None  #: How long to wait for the worst point. Default: the load's length.
-    #: Any of `waits`, `statements` and `profile`.
+    #: Any of `waits`, `statements`, `profile` and `results`.
     collect: Annotated[list[Annotated[str, one_of("collector", COLLECTORS)]], CommaList] = []
 
 
@@ -173,12 +176,12 @@ def _flatten(mapping: object, where: str) -> Json:
     flat: Json = {}
     for key, value in lower_keys(mapping, where.rstrip(".")).items():
         entries = keyed(key, lower_keys(value, where + key)) if key in SECTIONS else {key: value}
-        for name, entry in entries.items():
+        for name, entry in (pair for each in entries.items() for pair in _of_a_query(*each)):
             if name in flat:
                 raise BadInput("duplicate key", where + name)
             if name.partition(".")[0] == "database":
                 raise BadInput("a matrix has one database; write a matrix for each", f"{where}{name}")
-            if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel"):
+            if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel", "per_query"):
                 valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
                 suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]
                 options = KNOWN_KEYS if section_of(name) else suffixed or valid
@@ -191,6 +194,12 @@ def _flatten(mapping: object, where: str) -> Json:
     return flat
 
 
+def _of_a_query(key: str, value: object) -> list[tuple[str, object]]:
+    if section_of(key) == "per_query" and isinstance(value, dict):
+        return [(f"{key}.{name}", each) for name, each in lower_keys(value, key).items()]
+    return [(key, value)]
+
+
 def _levels(key: str, values: object) -> list[Value]:
     if values is None or values == []:
         raise BadInput("the list is empty; give at least one value", f"vary.{key}")
@@ -198,6 +207,7 @@ def _levels(key: str, values: object) -> list[Value]:
         raise BadInput(f"expected a list such as [a, b], not {str(values)[:60]!r}", f"vary.{key}")
     levels: dict[str, Value] = {}
     for value in values:
+        value = "none" if value in (None, "") and section_of(key) == "schema" else value
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, Value) for part in parts):
             raise BadInput("each value must be a number, a word or a list of words", f"vary.{key}")

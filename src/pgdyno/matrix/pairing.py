@@ -2,7 +2,6 @@
 
 from pgdyno.model import turns
 from pgdyno.model.factors import keyed
-from pgdyno.model.plans import Plan
 from pgdyno.settings.catalogue import default_of
 from pgdyno.settings.spellings import bytes_of, meaning
 from pgdyno_agent.formats.spec import TrialSpec, TurnsSpec
@@ -30,10 +29,6 @@ def memory_needed(compared: list[TrialSpec], data_bytes: dict[str, int]) -> int:
         return bytes_of("shared_buffers", spec["settings"].get("shared_buffers") or default_of("shared_buffers"))
 
     return round(sum(buffers(each) + data_bytes[each["dataset"]] + BYTES_FOR_A_SERVER for each in compared))
-
-
-def data_bytes_of(plan: Plan) -> dict[str, int]:
-    return {each["key"]: each["expected_bytes"] for each in plan["datasets"]}
 
 
 def taking_turns(compared: list[TrialSpec], data_bytes: dict[str, int]) -> list[TrialSpec]:

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import cachetools
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import database, engines, goal, pairing, settings, storage, workload
+from pgdyno.matrix import database, engines, goal, pairing, schema, settings, storage, workload
 from pgdyno.matrix.matrix import Matrix
 from pgdyno.model import turns
 from pgdyno.model.conditions import ConditionKey
@@ -63,6 +63,8 @@ def make_plan(matrix: Matrix) -> Plan:
     size, repeats = PlanSize(), matrix.header.repeats
     combinations = [size.add(resolver.combination(*numbered), repeats) for numbered in enumerate(matrix.combinations())]
     resolver.refuse_idle_storage_keys()
+    if any("schema" in each for each in combinations):  # Those without a change then have its metrics too.
+        combinations = [each | {"schema": each.get("schema", schema.NONE)} for each in combinations]
     data_bytes = {each["key"]: each["expected_bytes"] for each in resolver.datasets.values()}
     conditions = [_timed(matrix, compared, data_bytes) for compared in _by_condition(combinations)]
     trials = _in_running_order(matrix, conditions)
@@ -91,6 +93,8 @@ def make_plan(matrix: Matrix) -> Plan:
     if resolver.database:
         logs = {each["key"]: each for spec in combinations for each in spec["workload"].get("inputs", [])}
         plan["inputs"], plan["needs"] = [*resolver.database["inputs"], *logs.values()], [*plan["needs"], "database"]
+    elif tables := {each["key"]: each for data in plan["datasets"] for each in TOOLS[data["tool"]].table_inputs(data)}:
+        plan["inputs"] = list(tables.values())
     return plan
 
 
@@ -113,6 +117,7 @@ class _Resolver:
         self._settings = _once(settings.resolve)
         self._storage = _once(storage.resolve)
         self._kernel = _once(storage.resolve_kernel)
+        self._schema = _once(lambda fields: schema.resolve(fields, matrix.scope))
 
     def _resolve_workload(self, fields: Json) -> WorkloadSpec:
         load = workload.resolve(fields, self.matrix.scope)
@@ -143,6 +148,9 @@ class _Resolver:
         if (idle := storage.idle_keys(sections["storage"], volumes)) not in self._idle_storage_keys:
             self._idle_storage_keys.append(idle)
         dataset, load_s = self._dataset(load, engine, volumes), TOOLS[load["tool"]].expected_seconds(load)
+        if (change := self._schema(sections["schema"]))["sql"]:
+            changed = schema.made_to(dataset, change)
+            dataset = self.datasets.setdefault((changed["key"],), changed)
         # A trial that spans two checkpoints comes to the worst point again within its own length.
         crash_wait_s = max(10, load_s) if header.crash_wait is None else header.crash_wait
         crash_s = crash_wait_s + LAB_SECONDS if header.crash_test else 0
@@ -168,13 +176,18 @@ class _Resolver:
         if found := life_cycle.obstacle(spec):
             raise BadInput(found[1], found[0])
         spec["expected_s"] += load_s * life_cycle.load_of(spec).lengths
+        if change["sql"]:
+            spec["schema"] = change
+        if sections["per_query"]:
+            spec["per_query"] = schema.per_query(sections["per_query"], load)
         if header.collect:
             spec["collect"] = sorted(set(header.collect))
         if self.database:
             spec["is_private"] = True
             if self.database.get("allow_outbound"):
                 spec["allow_outbound"] = True
-            dataset["chosen_settings"] = sorted({*dataset["chosen_settings"], *spec["settings"]})
+            # A changed data set shares this list with its base, which is the one that is checked.
+            dataset["chosen_settings"][:] = sorted({*dataset["chosen_settings"], *spec["settings"]})
         return spec | {"lab_settings": list(self.matrix.lab_settings)} if self.matrix.lab_settings else spec
 
     def _dataset(self, load: WorkloadSpec, engine: str, volumes: StorageSpec) -> DatasetSpec:
@@ -258,7 +271,8 @@ def _tools_of(combinations: list[TrialSpec]) -> list[type[Workload]]:
 
 
 def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> list[str]:
-    needs = {"build" for engine in engine_specs if engine["source"]["kind"] != "installed"}
+    built = [engine for engine in engine_specs if engine["source"]["kind"] != "installed"]
+    needs = {"build_without_llvm" if "--without-llvm" in engine["configure"] else "build" for engine in built}
     needs |= {need for tool in _tools_of(combinations) for need in tool.needs}
     needs |= {"profile" for each in combinations if "profile" in each.get("collect", [])}
     for combination in combinations:

@@ -68,12 +68,9 @@ def refuse(compared: list[TrialSpec], engines: Mapping[str, EngineSpec]) -> None
 
 
 def _why_idle(name: str, trial: TrialSpec, engine: EngineSpec) -> str | None:
-    settings, is_built = trial["settings"], engine["source"]["kind"] != "installed"
-    if re.fullmatch("jit(_.*)?", name) and is_built and "--with-llvm" not in engine["configure"]:
-        return (
-            f"engine {engine['name']} is built without LLVM. Use `engine: system`, or define an engine with "
-            "`configure: --with-llvm`"
-        )
+    settings = trial["settings"]
+    if re.fullmatch("jit(_.*)?", name) and "--without-llvm" in engine["configure"]:
+        return f"engine {engine['name']} is built without LLVM"
     waits = name == "synchronous_commit" and meaning("settings.synchronous_commit", settings.get(name, "on")) != 0
     if waits or OF_STANDBYS.fullmatch(name):
         return "the lab's servers have no standby"

@@ -19,6 +19,8 @@ class _Choice(Schema):
 
 
 def resolve(fields: Json, scope: Scope) -> WorkloadSpec:
+    if fields.keys() & {"files", "suite"}:
+        fields = {"tool": "queries", **fields}
     if preset := shipped().get(str(fields.get("script")).lower()):
         fields = {**preset, **fields, "script": preset["script"]}
     tool = validate(_Choice, {"tool": fields.get("tool", "pgbench")}, "workload.").tool
@@ -30,6 +32,9 @@ def resolve(fields: Json, scope: Scope) -> WorkloadSpec:
 
 def usual_objective(fixed: Json, vary: Mapping[str, Sequence[object]]) -> str:
     """A replay that keeps its log's pace has the same throughput on any server."""
+    fixed = {"workload.tool": "queries"} | fixed if {*fixed, *vary} & {"workload.files", "workload.suite"} else fixed
     tools, speeds = (vary.get(key, [fixed.get(key)]) for key in ("workload.tool", "workload.speed"))
     words = {str(each).strip().lower() for each in (*tools, *speeds)}
+    if words - {"none"} == {"queries"}:
+        return "geomean_ms"
     return "mean_ms" if "replay" in words and "max" not in words else "tps"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
+from pgdyno.model.factors import DEFAULT, SCHEMA, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
 from pgdyno.model.records import SEARCH, Trial
 from pgdyno.model.setups import Setup, asked_settings
 from pgdyno.model.volumes import cache_state
@@ -17,7 +17,7 @@ UNKNOWN = "unknown"
 ESSENTIAL_KEYS = (
     *("tool", "script", "clients", "connections", "rate"),
     *("scale", "partitions", "warehouses", "tables", "table_size", "setup", "prepare"),
-    *("database", "log", "speed", "held_to"),
+    *("database", "suite", "log", "speed", "held_to"),
 )
 STAND_IN_KEYS = (
     "storage.device",
@@ -92,6 +92,9 @@ class Configuration:
             **keyed("kernel", self.setup.get("kernel", {})),
             **keyed("storage", self.setup.get("stated_storage", {})),
         }
+        known |= keyed("per_query", self.setup.get("per_query", {}))
+        if "schema" in self.setup:
+            known[SCHEMA] = self.setup["schema"]["sql"]
         if "data_checksums" in self.setup:
             known["storage.data_checksums"] = "on" if self.setup["data_checksums"] else "off"
         if name := self.setup.get("engine", {}).get("name"):

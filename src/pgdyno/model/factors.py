@@ -1,14 +1,16 @@
 """Factors are a matrix's keys with their values, such as settings.work_mem. Some are choices, and some are given."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Literal, TypeVar, get_args
 
 Value = str | int | float
 Factors = dict[str, Value]
-Section = Literal["workload", "settings", "storage", "kernel"]
+Section = Literal["workload", "settings", "storage", "kernel", "schema", "per_query"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 DEFAULT = "default"  # Stands for the value of a setting that was left alone.
 VOLUME_PREFIXES = {"data": "storage.", "wal": "storage.wal_"}
+SCHEMA, LONGEST_SQL = "schema.sql", 100
 V = TypeVar("V")
 
 
@@ -56,8 +58,13 @@ def choices_in(factors: Mapping[str, V]) -> dict[str, V]:
 
 def short_key(key: str) -> str:
     """A sysctl keeps its section, which tells it from a setting of an extension."""
-    return key if section_of(key) == "kernel" else name_of(key)
+    return key if section_of(key) in ("kernel", "schema") else name_of(key)
 
 
 def describe_factors(factors: Mapping[str, object]) -> str:
-    return ", ".join(f"{short_key(key)}={value}" for key, value in factors.items())
+    return ", ".join(f"{short_key(key)}={brief(key, value)}" for key, value in factors.items())
+
+
+def brief(key: str, value: object) -> str:
+    """A schema change can be pages of SQL."""
+    return textwrap.shorten(str(value), LONGEST_SQL, placeholder=" ...") or "none" if key == SCHEMA else str(value)

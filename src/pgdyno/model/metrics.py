@@ -8,7 +8,7 @@ from pgdyno.model.factors import SECTIONS
 from pgdyno_agent.formats.histogram import SCRIPT_METRICS
 
 TIMES_FROM, ENDLESS_TIMES = 3, 1000
-SCRIPT_NAME = re.compile(rf"(?!(?:{'|'.join(SECTIONS)}|scripts)\b(?!-))\w[\w-]{{0,59}}", re.ASCII)
+SCRIPT_NAME = re.compile(rf"(?!(?:{'|'.join(SECTIONS)}|scripts)\b(?!-))\w[\w-]{{0,59}}")
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,23 @@ COMMON_METRICS = (
     Metric("wal_device_write_bytes_per_txn", "data written to the WAL's device per transaction", "bytes"),
     Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
     Metric("recovery_s", "recovery time", "s"),
+    Metric("schema_s", "time of the schema change", "s", is_detail=True),
+    Metric("schema_bytes", "size of the schema change", "bytes", is_detail=True),
     Metric("lost_commits", "lost commits", "", is_detail=True),
 )
-HEADLINES = ("max_rate", "tps", "notpm", "elapsed_s", "p99_ms", "max_ms", "checkpoints", "lost_commits", "recovery_s")
+HEADLINES = (
+    "max_rate",
+    "geomean_ms",
+    "total_s",
+    "tps",
+    "notpm",
+    "elapsed_s",
+    "p99_ms",
+    "max_ms",
+    "checkpoints",
+    "lost_commits",
+    "recovery_s",
+)
 
 
 def headline_metrics(objective: str, measured: Container[str]) -> list[str]:

@@ -8,7 +8,11 @@ from pgdyno_agent.formats.spec import DatasetSpec, Demand, EngineSpec, Experimen
 
 
 class SearchPlan(TypedDict):
-    """`names` are searched at pgdyno's levels, `own` at the user's, and `pinned` not at all."""
+    """`names` are searched at pgdyno's levels, `own` at the user's, and `pinned` not at all.
+
+    `kinds` are searched first, on the host. With `follows_waits`, `names` are only those that the baseline's waits may
+    point to.
+    """
 
     budget: int
     time_s: int | None
@@ -20,6 +24,9 @@ class SearchPlan(TypedDict):
     seed: int
     expected_trials: int
     paired: NotRequired[bool]
+    kinds: NotRequired[list[str]]
+    index_budget: NotRequired[float | None]
+    follows_waits: NotRequired[bool]
 
 
 class Plan(TypedDict):

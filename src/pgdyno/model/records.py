@@ -10,11 +10,13 @@ from pgdyno_agent.formats.bundle import (
     Crash,
     DatabaseFacts,
     EngineFacts,
+    Found,
     HostFacts,
     Manifest,
     Neighbours,
     RateStep,
     Sample,
+    SchemaFacts,
     SettingRow,
     Transactions,
     Turns,
@@ -82,6 +84,9 @@ class Parts(TypedDict, total=False):
     database: DatabaseFacts
     rates: list[RateStep]
     collected: Collected
+    schema: SchemaFacts
+    plans: dict[str, list[str]]
+    found: Found
     crash: Crash
     probe: dict[str, int]
     driver: DriverFacts

@@ -8,9 +8,12 @@ from pgdyno_agent.formats.bundle import (
     DatabaseFacts,
     EngineFacts,
     Failure,
+    Found,
     HostFacts,
+    Outcome,
     RateStep,
     Replayed,
+    SchemaFacts,
     SettingRow,
     StoredHistogram,
     VolumeFacts,
@@ -38,7 +41,8 @@ class Setup(TypedDict, total=False):
     """Small enough to be read with every trial. `settings` and `kernel` have only what was asked for.
 
     A trial usually ran just before or after the others of its repeat. If not, `timing` says that it took `turns` with
-    them, or that it was made `apart` and has no repeat of its own. `statements` has the text of each of a replay's.
+    them, or that it was made `apart` and has no repeat of its own. `statements` has the text of each of a replay's
+    or a suite's.
     """
 
     timing: Literal["turns", "apart"]
@@ -58,6 +62,9 @@ class Setup(TypedDict, total=False):
     device_use: dict[str, dict[str, int]]
     database: DatabaseFacts
     statements: dict[str, str]
+    outcomes: dict[str, Outcome]
+    schema: SchemaFacts
+    per_query: dict[str, str]
     risks: list[str]
     failure: Failure
 
@@ -114,6 +121,8 @@ class Details(TypedDict, total=False):
     rates: list[RateStep]
     replay: Replayed
     work: Work
+    plans: dict[str, list[str]]
+    found: Found
     autovacuum: list[AutovacuumRun]
     source: str
 

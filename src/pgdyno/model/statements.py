@@ -1,12 +1,17 @@
 """A statement, or a script of several: one record, whether the client timed it, pg_stat_statements did, or both."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Work
+from pgdyno_agent.formats.bundle import Outcome
 from pgdyno_agent.formats.collected import StatementTotals
 from pgdyno_agent.formats.statements import LONGEST_TEXT, identity
+
+# The most harmful first.
+StatementVerdict = Literal["failing", "different_result", "slower", "inconclusive", "same", "faster"]
 
 
 @dataclass
@@ -17,6 +22,7 @@ class Statement:
     text: str | None = None
     figures: dict[str, float] = field(default_factory=dict)
     on_server: StatementTotals | None = None
+    outcome: Outcome = field(default_factory=lambda: Outcome())
 
 
 def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement]:
@@ -25,8 +31,14 @@ def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement
     for key, value in trial.metrics.items():
         if "." in key and (own := script_of(key)):
             by_name.setdefault(own[0], Statement(own[0], texts.get(own[0]))).figures[own[1]] = value
-    # A text that was cut may be the beginning of several.
-    found = {identity(s.text) if s.text and len(s.text) < LONGEST_TEXT else name: s for name, s in by_name.items()}
+    for name in by_name.keys() & trial.setup.get("outcomes", {}).keys():
+        by_name[name].outcome = trial.setup["outcomes"][name]
+    # A text that was cut may be the beginning of several, and a suite's files may differ only in their values.
+    is_suite = trial.setup.get("workload", {}).get("tool") == "queries"
+    found = {
+        identity(each.text) if each.text and len(each.text) < LONGEST_TEXT and not is_suite else name: each
+        for name, each in by_name.items()
+    }
     for totals in (work or {}).get("statements", []):
         key = totals["name"] if totals["name"] in found else identity(totals["text"])
         found.setdefault(key, Statement(totals["name"], totals["text"])).on_server = totals

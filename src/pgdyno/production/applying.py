@@ -30,10 +30,8 @@ def apply_advice(store: Store, experiment: Experiment, servers: Servers, goal_ke
     if advice.verdict != "change":
         raise PgdynoError(f"nothing was applied, since the verdict is {advice.verdict}. {advice.summary}")
     prescription = prescription.changes_only()
-    others = {
-        key: value for key, value in advice.chosen.changes.items() if section_of(key) not in ("settings", "kernel")
-    }
-    notes = prescription.left_out()
+    others = {key: value for key, value in advice.chosen.changes.items() if section_of(key) in (None, "storage")}
+    notes = [*prescription.left_out(), *prescription.migration.left_to_it()]
     if others := {key: value for key, value in others.items() if key != "variant"}:
         notes.append(
             f"The advice includes {describe_factors(others)}, which is no setting. `pgdyno export` says how to get it."

@@ -9,7 +9,7 @@ from pgdyno.advice.verdicts import Advice
 from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.matrix import goal
 from pgdyno.model.records import OBSERVATION, Experiment, Json
-from pgdyno.production import manager_formats, server_formats
+from pgdyno.production import manager_formats, migration, server_formats
 from pgdyno.production.prescribing import prescribe
 from pgdyno.production.prescription import Prescription
 from pgdyno.results.results_csv import write_results
@@ -30,6 +30,7 @@ class Format:
 FORMATS = {
     "conf": Format("Conf include", "pgdyno.conf", "text/plain", server_formats.as_conf),
     "alter-system": Format("ALTER SYSTEM", "pgdyno.sql", "text/plain", server_formats.as_alter_system),
+    "sql": Format("Migration", "pgdyno-migration.sql", "text/plain", migration.as_sql),
     "ansible": Format("Ansible variables", "pgdyno-vars.yml", "application/yaml", manager_formats.as_ansible),
     "patroni": Format("Patroni", "pgdyno-patroni.yml", "application/yaml", manager_formats.as_patroni),
     "cnpg": Format("CloudNativePG", "pgdyno-cnpg.yml", "application/yaml", manager_formats.as_cnpg),

@@ -12,12 +12,13 @@ from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.setups import Details
 from pgdyno.model.volumes import NO_BARRIERS
-from pgdyno.production.prescription import ChosenVolume, Prescription, Setting
+from pgdyno.production.prescription import ChosenVolume, Migration, Prescription, Setting
 from pgdyno.settings import refusals
 from pgdyno.settings.catalogue import needs_restart
 from pgdyno.settings.notes import PATCHED_DEFAULTS, RESERVED
 from pgdyno.settings.spellings import as_the_server_takes, is_minimal, is_off, unquoted
 from pgdyno.store.store import Store
+from pgdyno.tuning import found
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.applied import PATCHED_SIGN, MeasuredOn
@@ -60,6 +61,20 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
         advice.chosen.changes.keys(),
         _measured_on(chosen, details, {each.name: each.value for each in advised if each.kept and not each.withheld}),
         _warnings(experiments, advice),
+        _migration(store, experiments[0], advice),
+    )
+
+
+def _migration(store: Store, experiment: Experiment, advice: Advice) -> Migration:
+    setup, changes, per_query = advice.chosen.configuration.setup, advice.chosen.changes, dict[str, dict[str, str]]()
+    for key in within("per_query", changes).keys() & setup.get("per_query", {}).keys():
+        per_query.setdefault(key.partition(".")[0], {})[key.partition(".")[2]] = setup["per_query"][key]
+    answer = found.found_in(store, store.trials.of(experiment.id)) if experiment.kind == "tune" else None
+    return Migration(
+        setup.get("schema") if within("schema", changes) else None,
+        dict(sorted(per_query.items())),
+        setup["database"]["user"].split(", ") if "database" in setup else [],
+        {found.title_of(each): found.evidence_for(each) for each in (answer["changes"] if answer else [])},
     )
 
 

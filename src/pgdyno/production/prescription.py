@@ -8,6 +8,7 @@ from typing import TypedDict, cast
 from pgdyno.model.factors import VOLUME_PREFIXES
 from pgdyno_agent.formats.applied import MeasuredOn
 from pgdyno_agent.formats.boot_files import UDEV_FILE, fstab_line, udev_rule
+from pgdyno_agent.formats.bundle import SchemaFacts
 from pgdyno_agent.formats.conf import SYSCTL_FILE, render_sysctls
 
 WIDTH = 100
@@ -39,6 +40,25 @@ class ChosenVolume(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
+class Migration:
+    """What only SQL or the application can carry. `evidence` is the tuner's, by each change's title."""
+
+    schema: SchemaFacts | None = None
+    per_query: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    roles: Sequence[str] = ()
+    evidence: Mapping[str, str] = field(default_factory=dict)
+
+    def left_to_it(self) -> list[str]:
+        parts = {"a schema change": self.schema, "settings for single queries": self.per_query}
+        if not (named := " and ".join(name for name, part in parts.items() if part)):
+            return []
+        return [
+            f"The advice includes {named}, which is left to the migration that `pgdyno export --format sql` writes. "
+            "The gain was measured with all parts in place."
+        ]
+
+
+@dataclass(frozen=True)
 class Prescription:
     """`host_changes` are the keys, as in a matrix, of the sysctls and the storage that differ from the baseline's."""
 
@@ -49,6 +69,7 @@ class Prescription:
     host_changes: Collection[str] = ()
     measured_on: MeasuredOn = field(default_factory=lambda: MeasuredOn())
     warnings: Sequence[str] = ()  # They are part of the evidence too.
+    migration: Migration = field(default_factory=Migration)
 
     @property
     def in_force(self) -> list[Setting]:
@@ -90,6 +111,7 @@ class Prescription:
             *self.evidence,
             *([f"Also set, because the baseline had them: {kept}. --changes-only leaves these out."] if kept else []),
             *self.left_out(),
+            *self.migration.left_to_it(),
             *([] if self.settings else ["This sets none of PostgreSQL's settings."]),
         ]
 

@@ -27,7 +27,7 @@ def _remarked(line: str, setting: Setting, mark: str) -> list[str]:
     return [*prose([setting.reason], mark), f"{line}  {mark} {setting.remark}" if setting.remark else line]
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """The same whether or not standard_conforming_strings is on."""
     return "E" * ("\\" in conf.quote(text)) + conf.quote(text)
 
@@ -44,16 +44,16 @@ def elements(value: str) -> list[str]:
 def _statement(setting: Setting) -> str:
     values = elements(setting.value) if QUOTED_LISTS.fullmatch(setting.name) else [setting.value]
     # An empty string would be stored as a list of one empty name, and the server would not start.
-    return f"ALTER SYSTEM SET {_identifier(setting.name)} = {', '.join(map(_literal, values)) or 'DEFAULT'};"
+    return f"ALTER SYSTEM SET {_identifier(setting.name)} = {', '.join(map(literal, values)) or 'DEFAULT'};"
 
 
 def _precautions(settings: list[Setting]) -> list[str]:
     """What would stop the script half-way stops it here, or is made not to."""
     lines = []
-    if patched := [_literal(each.name) for each in settings if each.patched_only]:
+    if patched := [literal(each.name) for each in settings if each.patched_only]:
         lines += ["-- A stock engine stops here, before anything is changed."]
         lines += [f"DO $$BEGIN PERFORM current_setting({name}); END$$;" for name in patched]
-    if dotted := [_literal(each.name) for each in settings if "." in each.name]:
+    if dotted := [literal(each.name) for each in settings if "." in each.name]:
         lines += ["-- ALTER SYSTEM refuses the setting of an extension that is not loaded, unless this session has it."]
         lines += [
             f"DO $$BEGIN PERFORM set_config({name}, '', false) WHERE current_setting({name}, true) IS NULL; END$$;"
@@ -69,14 +69,14 @@ def as_alter_system(prescription: Prescription) -> list[str]:
     if not settings:
         return lines
     names = [setting.name for setting in settings]
-    lists = ", ".join(_literal(name) for name in names if QUOTED_LISTS.fullmatch(name))
+    lists = ", ".join(literal(name) for name in names if QUOTED_LISTS.fullmatch(name))
     value = VALUE_OR_LIST.format(lists=lists) if lists else "quote_literal(setting)"
     restart = ["-- Then restart the server."] if any(setting.needs_restart for setting in settings) else []
     return [
         *lines,
         *_precautions(settings),
         "-- This prints the statements that put back what ALTER SYSTEM has stored so far. Keep them.",
-        ROLLBACK.format(value=value, names=", ".join(map(_literal, names))),
+        ROLLBACK.format(value=value, names=", ".join(map(literal, names))),
         "",
         *(line for setting in settings for line in _remarked(_statement(setting), setting, "--")),
         "SELECT pg_reload_conf();",

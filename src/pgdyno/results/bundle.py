@@ -21,7 +21,7 @@ MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
 PARTS = (
     *("host", "engine", "storage", "settings", "samples", "window", "turns", "neighbours"),
-    *("transactions", "database", "rates", "collected", "crash", "probe"),
+    *("transactions", "database", "rates", "collected", "crash", "probe", "schema", "plans", "found"),
 )
 T = TypeVar("T")
 

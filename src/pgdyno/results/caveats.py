@@ -28,8 +28,7 @@ def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[fl
         *_rate(measurement, metrics),
         *measurement.tool.own_caveats(log),
         *_no_rate(metrics),
-        # A log's own load comes and goes.
-        *_drift([] if "replay" in log else tps),
+        *_drift(tps if measurement.tool.is_steady else []),
         *_disturbed(measurement.bundle.parts.get("neighbours")),
         *_new_segments(measurement),
         *_shared_disks(measurement.bundle.parts["storage"]),

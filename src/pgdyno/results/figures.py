@@ -87,6 +87,10 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
     metrics |= _wal_per_transaction(measurement)
     if crash := measurement.bundle.parts.get("crash"):
         metrics |= {name: crash[name] for name in ("lost_commits", "recovery_s") if name in crash}
+    if schema := measurement.bundle.parts.get("schema"):
+        metrics |= {"schema_s": schema["seconds"], "schema_bytes": max(0, schema["size_bytes"])}
+    elif "schema" in measurement.bundle.spec:
+        metrics |= {"schema_s": 0, "schema_bytes": 0}
     metrics |= script_figures(log, measurement.seconds)
     unjudged = (*TAIL_LATENCIES, *OF_CHECKPOINTS) if "turns" in measurement.bundle.parts else ()
     return {name: value for name, value in metrics.items() if name.rpartition(".")[2] not in unjudged}

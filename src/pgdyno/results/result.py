@@ -14,6 +14,7 @@ from pgdyno.results.time_series import series_of
 from pgdyno.results.work import autovacuum_runs, wait_columns, work_of
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import WorkloadSpec
+from pgdyno_agent.formats.statements import LONGEST_TEXT, text_of
 
 NOT_TELLING = ("keep_log", "expected_s")
 
@@ -23,7 +24,7 @@ def result_of(bundle: Bundle) -> Result:
     kept = {
         name: part
         for name, part in parts.items()
-        if name in ("host", "driver", "engine", "settings", "storage", "rates")
+        if name in ("host", "driver", "engine", "settings", "storage", "rates", "plans", "found")
     }
     details, setup = cast(Details, kept), _setup(bundle)
     metrics: dict[str, float] = {}
@@ -43,6 +44,10 @@ def result_of(bundle: Bundle) -> Result:
         if replay := parts["transactions"].get("replay"):
             details["replay"], setup["statements"] = replay, replay["texts"]
             setup["workload"]["log"] = replay["fingerprint"][:8]
+        elif queries := _queries(bundle.spec["workload"]):
+            setup["statements"] = queries
+        if outcomes := parts["transactions"].get("outcomes"):
+            setup["outcomes"] = outcomes
         details |= {
             "series": series | wait_columns(measurement, series.get("second", [])),
             "work": work_of(measurement),
@@ -87,6 +92,12 @@ def _setup(bundle: Bundle) -> Setup:
             "user": own["user"],
             "locale": own["locale"],
         }
+    if "schema" in parts:
+        setup["schema"] = parts["schema"]
+    if per_query := spec.get("per_query"):
+        setup["per_query"] = {
+            f"{query}.{name}": value for query, own in per_query.items() for name, value in own.items()
+        }
     if labs_own:
         setup["lab_settings"] = {name: value for name, value in spec["settings"].items() if name in labs_own}
     if "collect" in spec:
@@ -102,6 +113,11 @@ def _setup(bundle: Bundle) -> Setup:
     return setup
 
 
+def _queries(workload: WorkloadSpec) -> dict[str, str]:
+    queries = workload["scripts"] if workload["tool"] == "queries" else []
+    return {each["name"]: text_of(each["sql"])[:LONGEST_TEXT] for each in queries}
+
+
 def brief_workload(workload: WorkloadSpec) -> Factors:
     """Small enough to be read with every trial, and enough to tell whether two workloads are the same."""
     brief = {
@@ -110,7 +126,9 @@ def brief_workload(workload: WorkloadSpec) -> Factors:
     brief |= {key: f"SQL {fingerprint(brief[key])[:8]}" for key in ("setup", "prepare") if key in brief}
     if limits := workload.get("rate_limits"):
         brief["held_to"] = rates.in_words(limits)
-    if scripts := workload.get("scripts"):
+    if workload.get("tool") == "queries":
+        brief["script"] = f"{plural(len(workload['scripts']), 'query file')} {fingerprint(workload['scripts'])[:8]}"
+    elif scripts := workload.get("scripts"):
         names = [script.get("builtin") or f"SQL {fingerprint(script['sql'])[:8]}" for script in scripts]
         weighted = [f"{name}@{script['weight']}" for name, script in zip(names, scripts, strict=True)]
         brief["script"] = ",".join(weighted if len(scripts) > 1 else names)

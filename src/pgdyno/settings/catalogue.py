@@ -60,6 +60,10 @@ def unit_of(name: str) -> str | None:
     return _ANY[name]["unit"] if name in _ANY else None
 
 
+def context_of(name: str) -> str | None:
+    return _ANY[name]["context"] if name in _ANY else None
+
+
 def default_of(name: str, major: int = NEWEST_VERSION) -> str:
     return (OF_VERSION[major].get(name) or _ANY[name])["default"] or ""
 

@@ -137,3 +137,26 @@ PLANNER = {
 }
 GROUPS = {"write": WRITE_PATH, "memory": MEMORY, "planner": PLANNER}
 LEVELS = WRITE_PATH | MEMORY | PLANNER
+
+# A session can set these, so the search for plans tries them without a restart.
+OF_PLANS = {
+    "random_page_cost": PLANNER["random_page_cost"],
+    "jit": PLANNER["jit"],
+    "work_mem": MEMORY["work_mem"][::2],
+    "effective_cache_size": MEMORY["effective_cache_size"][::2],
+    "max_parallel_workers_per_gather": PLANNER["max_parallel_workers_per_gather"],
+    "join_collapse_limit": ("16",),
+    "from_collapse_limit": ("16",),
+}
+# What one query may be given. A switch steers the planner away from a choice that its estimates got wrong.
+OF_ONE_QUERY = (
+    *(
+        {f"enable_{name}": "off"}
+        for name in ("nestloop", "hashjoin", "mergejoin", "seqscan", "bitmapscan", "indexscan")
+    ),
+    *({f"enable_{name}": "off"} for name in ("hashagg", "sort", "memoize")),
+    {"enable_hashjoin": "off", "enable_mergejoin": "off"},
+    {"max_parallel_workers_per_gather": "0"},
+    {"parallel_setup_cost": "0", "parallel_tuple_cost": "0"},
+    {"work_mem": "64MB"},
+)

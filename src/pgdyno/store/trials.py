@@ -109,9 +109,15 @@ class Trials:
         return cast(TrialSpec, json.loads(self._document("spec", trial_id)))
 
     def work(self, trial_id: int) -> Work:
-        """One part of its details, without the series beside it."""
-        query = "SELECT json_extract(details, '$.work') FROM trial_documents WHERE trial_id = ?"
-        return cast(Work, from_json(self._sql(query, (trial_id,)).fetchone()[0] or "{}"))
+        return cast(Work, self._part(trial_id, "work"))
+
+    def plans(self, trial_id: int) -> dict[str, list[str]]:
+        return cast(dict[str, list[str]], self._part(trial_id, "plans"))
+
+    def _part(self, trial_id: int, name: str) -> object:
+        """Without the series beside it in the details."""
+        query = f"SELECT json_extract(details, '$.{name}') FROM trial_documents WHERE trial_id = ?"
+        return from_json(self._sql(query, (trial_id,)).fetchone()[0] or "{}")
 
     def details(self, trial_id: int) -> Details:
         """pydantic's parser takes a third of the time that the standard one does over a long trial."""

@@ -2,12 +2,13 @@
 
 import math
 import random
+import re
 import statistics
 
 from pgdyno.advice import gates
 from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
 from pgdyno.advice.verdicts import advise
-from pgdyno.matrix import pairing
+from pgdyno.matrix import pairing, schema
 from pgdyno.matrix.matrix import Matrix
 from pgdyno.matrix.plan import repeat_of
 from pgdyno.model.conditions import conditions_of
@@ -22,8 +23,8 @@ from pgdyno.settings.spellings import meaning, needs_patch
 from pgdyno.store.store import Store
 from pgdyno.strategies.repeats import USUAL_BUDGET, AutoRepeats
 from pgdyno.strategies.strategy import Batch
-from pgdyno.tuning import rules, scores, space
-from pgdyno.tuning.planning import CONFIRMED, plan_tuning
+from pgdyno.tuning import evidence, found, rules, scores, space
+from pgdyno.tuning.planning import CONFIRMED, USUAL_SEARCH_S, WITHOUT_PER_QUERY, plan_tuning
 from pgdyno.tuning.search import Observation, Search
 from pgdyno.tuning.space import Point
 from pgdyno.workloads.registry import METRICS
@@ -33,6 +34,7 @@ EARLIER_EXPERIMENTS, EARLIER_RESULTS = 50, 3
 # max_wal_size is a soft limit.
 SHARE_OF_ROOM_FOR_WAL = 0.5
 SHARE_OF_MEMORY_FOR_TURNS = 0.7
+LEAST_SHARE_FOR_THE_HOST = 0.3
 
 
 class Tuner(AutoRepeats):
@@ -67,7 +69,7 @@ class Tuner(AutoRepeats):
 
 
 class _Run:
-    """`trials` starts with the baseline's."""
+    """`trials` starts with the baseline's. Settings are searched from `start`, with what the host found."""
 
     def __init__(self, store: Store, experiment_id: int, trials: list[Trial]) -> None:
         self.store, self.id, self.trials, self.notes = store, experiment_id, trials, list[str]()
@@ -80,12 +82,27 @@ class _Run:
         safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
         # What the user's database or role sets for itself is beyond the search.
         self.overridden = trials[0].setup["database"]["own_settings"] if "database" in trials[0].setup else []
-        names = [name for name in self.plan["names"] if all(self._allowed(name, v) for v in LEVELS[name])]
+        self.wanted, self.why_those = self.plan["names"], ""
+        if self.plan.get("follows_waits"):
+            waits = details.get("work", {}).get("waits", {})
+            self.wanted, self.why_those = evidence.settings_worth_trying(self.wanted, waits, self.goal)
+        self.found = found.found_in(store, trials)
+        self.start = found.applied_to(self.spec, self.found) if self.found else self.spec
+        self.datasets = [
+            each for each in store.experiments.plan(experiment_id)["datasets"] if each["key"] == self.spec["dataset"]
+        ]
+        if self.start.get("schema") != self.spec.get("schema"):
+            self.datasets.append(schema.made_to(self.datasets[0], self.start["schema"]))
+            self.start["dataset"] = self.datasets[-1]["key"]
+        names = [name for name in self.wanted if all(self._allowed(name, v) for v in LEVELS[name])]
         names = [name for name in names if name not in self.overridden]
         own = {name: [v for v in values if self._allowed(name, v)] for name, values in self.plan["own"].items()}
         labs_own = {name: self.spec["settings"][name] for name in self.spec.get("lab_settings", [])}
         self.base = {name: values[0] for name, values in own.items() if values} | safe | labs_own
-        self.space = space.build(names, own, self.base, self.bounds)
+        self.tuned = self.base | {
+            name: value for name, value in self.start["settings"].items() if value != self.spec["settings"].get(name)
+        }
+        self.space = space.build(names, own, self.tuned, self.bounds)
 
     def _allowed(self, name: str, value: str) -> bool:
         risk = risk_of_setting(name, value)
@@ -101,13 +118,11 @@ class _Run:
             baseline.metrics["wal_bytes"],
             baseline.metrics["checkpoints"] >= LEAST_CHECKPOINTS,
             details["host"]["cpus"],
-            "--with-llvm" in (details["engine"].get("configure") or "--with-llvm"),
+            re.findall(r"--with(out)?-llvm", details["engine"].get("configure") or "--with-llvm")[-1:] == [""],
         )
 
     def advance(self) -> Batch | None:
-        is_wanted = gates.checkpoint_settings_among(
-            keyed("settings", dict.fromkeys([*self.plan["names"], *self.plan["own"]]))
-        )
+        is_wanted = gates.checkpoint_settings_among(keyed("settings", dict.fromkeys([*self.wanted, *self.plan["own"]])))
         if len(self.trials) == 1 and is_wanted and not self.bounds.judges_checkpoints:
             self.notes.append(
                 f"The baseline's trial saw {self.trials[0].metrics['checkpoints']:g} of the "
@@ -115,20 +130,55 @@ class _Run:
                 "and pgtune leave those alone. "
                 f"For that, let a trial last {INTERVALS_IN_A_TRIAL} times checkpoint_timeout."
             )
-        judged = [scores.score(trial, self.trials[0], self.goal) for trial in self.trials]
-        points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in self.trials]
+        if self.plan.get("kinds") and len(self.trials) == 1:
+            return self._search_on_the_host()
+        if self.plan.get("kinds") and self.trials[1].state in ACTIVE_STATES:
+            return None
+        if self.plan.get("kinds") and len(self.trials) == 2 and not self.found:
+            self.notes.append(f"The search for {', '.join(self.plan['kinds'])} failed: {self.trials[1].error}")
+        return self._search_settings()
+
+    def _next(self, spec: TrialSpec) -> Batch:
+        number = len(self.trials)
+        placed = spec | {"stage": SEARCH, "block": number, "combination": number}
+        return self._batch([placed | {"factors": {"variant": f"search {number + 1}"}}])
+
+    def _batch(self, specs: list[TrialSpec]) -> Batch:
+        known = {each["key"] for each in self.store.experiments.plan(self.id)["datasets"]}
+        return Batch(specs, self.notes, datasets=[each for each in self.datasets if each["key"] not in known])
+
+    def _search_on_the_host(self) -> Batch:
+        baseline, fixed = self.trials[0], [*self.plan["pinned"], *self.overridden, *self.plan["own"]]
+        self.notes += filter(None, [self.why_those])
+        wanted = evidence.search_spec(
+            self.plan["kinds"], baseline, self.spec["workload"], self.goal, self.bounds, fixed, self._pgtune()
+        )
+        seconds: float = USUAL_SEARCH_S
+        if time_s := self.plan["time_s"]:
+            whole_s = (baseline.finished or 0) - (baseline.started or 0)
+            left_s = time_s - whole_s * (2 + (len(CONFIRMED) + 1) * self.plan["repeats"])
+            seconds = max(LEAST_SHARE_FOR_THE_HOST * time_s, left_s / (2 if self.space else 1))
+        wanted |= {"seconds": seconds, "index_budget": self.plan.get("index_budget")}
+        return self._next(self.spec | {"search": wanted, "expected_s": self.spec["expected_s"] + seconds})
+
+    def _search_settings(self) -> Batch | None:
+        is_new_start = bool(self.found and self.found["changes"])
+        trials = [*self.trials[is_new_start:1], *self.trials[2:]] if self.plan.get("kinds") else self.trials
+        judged = [scores.score(trial, self.trials[0], self.goal) for trial in trials]
+        points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in trials]
         seen = [Observation(point, score) for point, (score, _) in zip(points, judged, strict=True)]
-        search = Search(self.space, self._budget(), self.plan["seed"], self._starts())
-        if (point := search.next_point(seen)) is not None:
-            fit = [(s, t) for (s, reasons), t in zip(judged, self.trials, strict=True) if s is not None and not reasons]
+        budget, home = self._budget() - (len(self.trials) - len(trials)), space.project(self.space, {})
+        search = Search(
+            self.space, budget, self.plan["seed"], [home, *self._starts()] if is_new_start else self._starts()
+        )
+        if self.space and (point := search.next_point(seen)) is not None:
+            fit = [(s, t) for (s, reasons), t in zip(judged, trials, strict=True) if s is not None and not reasons]
             drop = scores.drop_rule(min(fit, key=lambda pair: pair[0])[1], self.goal) if fit else None
-            number = len(self.trials)
-            spec = self.spec | {"stage": SEARCH, "block": number, "combination": number, "drop": drop}
-            settings = self.base | space.changes(self.space, point)
-            return Batch([spec | {"factors": {"variant": f"search {number + 1}"}, "settings": settings}], self.notes)
+            return self._next(self.start | {"drop": drop, "settings": self.tuned | space.changes(self.space, point)})
         if any(trial.state in ACTIVE_STATES for trial in self.trials):
             return None
-        return self._confirm(search.winner(seen, math.log1p(self.goal.min_gain_pct / 100)))
+        has_scores = any(each.score is not None for each in seen)
+        return self._confirm(search.winner(seen, math.log1p(self.goal.min_gain_pct / 100)) if has_scores else home)
 
     def _budget(self) -> int:
         """A budget of time is shared by the hosts, and has to leave room for the confirmation."""
@@ -181,21 +231,38 @@ class _Run:
         return [settings for _, settings in sorted(found, key=lambda pair: bool(pair[0]))[:EARLIER_RESULTS]]
 
     def _confirm(self, winner: Point) -> Batch:
-        rivals = [self.spec["settings"], self.base | space.changes(self.space, winner), self.base | self._pgtune()]
-        compared: list[TrialSpec] = [
-            self.spec | {"stage": COMPARE, "combination": number, "factors": {"variant": name}, "settings": settings}
-            for number, (name, settings) in enumerate(zip(CONFIRMED, rivals, strict=True))
-            if name != "tuned" or settings != self.spec["settings"]
-        ]
+        tuned = self.start | {"settings": self.tuned | space.changes(self.space, winner)}
+        rivals = dict(
+            zip(CONFIRMED, [self.spec, tuned, self.spec | {"settings": self.base | self._pgtune()}], strict=True)
+        )
+        # Settings for single queries take a change to the application, so the rest is confirmed without them too.
+        rivals[WITHOUT_PER_QUERY] = tuned | {"per_query": self.spec.get("per_query", {})}
+        alike: TrialSpec = self.spec | {"stage": COMPARE}
+        if self.plan.get("kinds") and self.spec["workload"]["tool"] in ("queries", "replay"):
+            alike["collect"] = sorted({*self.spec.get("collect", []), "results"})
+        compared: list[TrialSpec] = []
+        for number, (name, own) in enumerate(rivals.items()):
+            spec = alike | {
+                "settings": own["settings"],
+                "dataset": own["dataset"],
+                "per_query": own.get("per_query", {}),
+            }
+            if "schema" in tuned:
+                spec["schema"] = own.get("schema", schema.NONE)
+            if name == "pgtune" or not any(
+                spec | {"combination": 0, "factors": {}} == each | {"combination": 0, "factors": {}}
+                for each in compared
+            ):
+                compared.append(spec | {"combination": number, "factors": {"variant": name}})
         compared, generator = self._in_turns(compared), random.Random(self.plan["seed"])
         repeats = range(1, self.plan["repeats"] + 1)
-        return Batch([s for n in repeats for s in repeat_of(compared, n, len(self.trials) + n, generator)], self.notes)
+        return self._batch([s for n in repeats for s in repeat_of(compared, n, len(self.trials) + n, generator)])
 
     def _in_turns(self, compared: list[TrialSpec]) -> list[TrialSpec]:
         """If the matrix asks for that, and the search has left it possible."""
         if not self.plan.get("paired"):
             return compared
-        paired = pairing.taking_turns(compared, pairing.data_bytes_of(self.store.experiments.plan(self.id)))
+        paired = pairing.taking_turns(compared, {each["key"]: each["expected_bytes"] for each in self.datasets})
         is_roomy = paired[0]["turns"]["memory_bytes"] <= SHARE_OF_MEMORY_FOR_TURNS * self.bounds.memory_bytes
         if obstacle := pairing.obstacle(compared) or (
             None if is_roomy else "their buffers would not fit in memory at once"

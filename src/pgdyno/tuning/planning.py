@@ -14,9 +14,11 @@ from pgdyno.model.records import SEARCH
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.turns import against_choice
 from pgdyno.settings.notes import GROUPS, LEVELS, PERFORMANCE_SETTINGS, WRITE_PATH
+from pgdyno.tuning import evidence
 
-DEFAULT_TRIALS = 30
+DEFAULT_TRIALS, USUAL_SEARCH_S = 30, 600
 CONFIRMED = ("baseline", "tuned", "pgtune")
+WITHOUT_PER_QUERY = "tuned without per_query"
 NEED_A_CRASH = {"recovery_s", "lost_commits"}
 
 
@@ -36,12 +38,18 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
     plan = make_plan(
         dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed, auto_repeats=False)
     )
+    follows_waits = tune.space is None and not own and evidence.has_own_statements(plan["trials"][0]["workload"])
+    kinds = [kind for kind in evidence.KINDS if follows_waits or kind in map(str.lower, tune.space or [])]
+    if tune.index_budget and "indexes" not in kinds:
+        raise BadInput("this search has no indexes in its space", "tune.index_budget")
     if plan["trials"][0].pop("turns", None):  # Only the confirmation has anything to take turns with.
         names = _for_turns(names, [*own, *(name for name in names if name in (tune.space or []))], notes)
     for name, levels in own.items():
         plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
     _refuse_idle_levels(plan, own, names)
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
+    if follows_waits:
+        plan["trials"][0]["collect"] = sorted({*matrix.header.collect, "waits"})
     each_s, confirming = plan["trials"][0]["expected_s"], len(CONFIRMED) * matrix.header.repeats
     if matrix.auto_repeats:
         plan["budget_s"] = matrix.header.budget or round(usual_budget * len(CONFIRMED) * each_s)
@@ -53,6 +61,8 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
             "tune.time",
         )
     expected = min(budget, int(tune.time / each_s) - confirming) if tune.time else budget
+    if kinds and (follows_waits or not (names or own)):
+        expected = 2
     search = SearchPlan(
         budget=budget,
         time_s=tune.time,
@@ -64,8 +74,15 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
         seed=matrix.header.seed,
         expected_trials=expected + confirming,
         paired=matrix.header.paired,
+        kinds=kinds,
+        index_budget=tune.index_budget,
+        follows_waits=follows_waits,
     )
-    return plan | {"tuning": search, "expected_s": round(each_s * (expected + confirming))}
+    expected_s = each_s * (expected + confirming)
+    return plan | {
+        "tuning": search,
+        "expected_s": round(tune.time or expected_s + USUAL_SEARCH_S if kinds else expected_s),
+    }
 
 
 def _refuse_idle_levels(plan: Plan, own: dict[str, list[str]], searched: list[str]) -> None:
@@ -91,7 +108,9 @@ def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list
 def _own_levels(matrix: Matrix) -> dict[str, list[str]]:
     for key in (*(["variants"] if matrix.variants else []), *matrix.vary):
         if section_of(key) != "settings":
-            raise BadInput("tune searches settings only. Give this one value, or compare without a tune section", key)
+            raise BadInput(
+                "of these, tune takes only settings. Give this one value, or compare without a tune section", key
+            )
     levels = within("settings", matrix.vary)
     resolved = {name: [settings.resolve({name: value}).get(name) for value in own] for name, own in levels.items()}
     return {name: [str(value) for value in own] for name, own in resolved.items() if None not in own}
@@ -101,10 +120,11 @@ def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str
     """The settings to search at pgdyno's own levels."""
     if tune.space is None:
         return [] if own else [name for name in WRITE_PATH if name not in pinned]
-    asked = [name_of(name.lower()) for name in tune.space]
+    asked = [name_of(name.lower()) for name in tune.space if name.lower() not in evidence.KINDS]
     for name in set(asked) - LEVELS.keys() - GROUPS.keys() - own.keys():
         raise BadInput(
-            f"{unknown('setting', name, [*GROUPS, *LEVELS])}. Give any other its values under vary", "tune.space"
+            f"{unknown('setting', name, [*evidence.KINDS, *GROUPS, *LEVELS])}. Give any other its values under vary",
+            "tune.space",
         )
     grouped = [name for group in asked for name in GROUPS.get(group, ()) if name not in pinned]
     return [name for name in dict.fromkeys([*asked, *grouped]) if name not in (*own, *GROUPS)]

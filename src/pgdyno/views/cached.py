@@ -10,7 +10,7 @@ from pgdyno.matrix import goal
 from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.model.setups import Setup
 from pgdyno.store.store import Store
-from pgdyno.views import history, recommendations, searches, summaries
+from pgdyno.views import history, recommendations, searches, statements, summaries
 from pgdyno.views.cache import remembered
 from pgdyno.views.recommendations import Recommendation
 
@@ -75,6 +75,7 @@ def place_of(store: Store, experiment: Experiment) -> int:
 
 
 recommendations_of = remembered(recommendations.recommend)
+statements_of = remembered(statements.compare)
 why_of = remembered(explanations.why)
 tuning_of = remembered(searches.progress)
 history_of = remembered(history.history_of)

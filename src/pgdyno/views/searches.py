@@ -8,8 +8,9 @@ from pgdyno.advice.verdicts import advise
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import SEARCH, Experiment, StatedGain, Trial, TrialState
 from pgdyno.store.store import Store
-from pgdyno.tuning import scores
+from pgdyno.tuning import found, scores
 from pgdyno.workloads.registry import METRICS
+from pgdyno_agent.formats.bundle import FoundChange
 
 
 class SearchTrial(TypedDict):
@@ -39,14 +40,22 @@ class Budget(TypedDict):
     time_s: int | None
 
 
+class DescribedChange(FoundChange):
+    title: str
+    evidence: str
+
+
 class Tuning(TypedDict):
-    """Only `confirmed` is evidence of a gain."""
+    """Only `confirmed` is evidence of a gain. `changes` are the indexes, statistics and plans that the search found."""
 
     objective: str
     budget: Budget
     stage: Literal["search", "confirmation"]
     trials: list[SearchTrial]
     confirmed: list[Confirmed]
+    changes: list[DescribedChange]
+    unused_indexes: dict[str, int]
+    remarks: list[str]
 
 
 def tried(store: Store, baseline: Trial, trial: Trial) -> dict[str, str]:
@@ -80,7 +89,14 @@ def progress(store: Store, experiment: Experiment) -> Tuning | None:
                 "reasons": reasons,
             }
         )
+    answer = found.found_in(store, searched)
     return {
+        "changes": [
+            {**each, "title": found.title_of(each), "evidence": found.evidence_for(each)}
+            for each in (answer["changes"] if answer else [])
+        ],
+        "unused_indexes": answer["unused_indexes"] if answer else {},
+        "remarks": found.remarks_on(answer) if answer else [],
         "objective": goal.objective,
         "budget": {"trials": search["budget"], "time_s": search["time_s"]},
         "stage": "search" if len(searched) == len(trials) else "confirmation",
@@ -91,16 +107,16 @@ def progress(store: Store, experiment: Experiment) -> Tuning | None:
 
 def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
     """The winner against each rival, from the confirmation's trials alone."""
-    found: list[Confirmed] = []
+    gains: list[Confirmed] = []
     for condition in conditions_of(store.trials.of(experiment.id)):
-        named = {each.choices["variant"]: each for each in condition.configurations}
-        for rival in ("baseline", "pgtune") if "tuned" in named else ():
+        named = {str(each.choices["variant"]): each for each in condition.configurations}
+        for rival in [name for name in named if name != "tuned"] if "tuned" in named else ():
             order = [named[rival], *(each for each in named.values() if each is not named[rival])]
             rows = advise(dataclasses.replace(condition, configurations=order), experiment.goal).rows
             own = next((row for row in rows if row.configuration.number == named["tuned"].number), None)
             if own is None:
                 continue
-            found.append(
+            gains.append(
                 {
                     "against": rival,
                     "mean": own.mean,
@@ -112,4 +128,4 @@ def _confirmed(store: Store, experiment: Experiment) -> list[Confirmed]:
                     "rival_reasons": rows[0].excluded,
                 }
             )
-    return found
+    return gains

@@ -1,7 +1,7 @@
 """What every tool's descriptor has. A new one is a subclass in a file of this folder that is named after the tool."""
 
 from collections.abc import Container, Iterator, Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from pgdyno.inputs.validation import Schema, Seconds, one_of
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Caveat, Json
 from pgdyno_agent.formats.bundle import Transactions
-from pgdyno_agent.formats.spec import WorkloadSpec
+from pgdyno_agent.formats.spec import InputSpec, WorkloadSpec
 
 MAX_SCRIPT_BYTES = 128 << 10
 GUESSED_TPS = 1000
@@ -27,8 +27,9 @@ class Workload(Schema):
     needs: ClassVar[tuple[str, ...]] = ()
     role: ClassVar[str | None] = None
     own_metrics: ClassVar[tuple[Metric, ...]] = ()
+    is_steady: ClassVar[bool] = True  # Whether its throughput should be the same from second to second.
 
-    tool: str = "pgbench"  #: `pgbench`, `dbt2`, `sysbench` or `replay`.
+    tool: str = "pgbench"  #: `pgbench`, `dbt2`, `sysbench`, `replay` or `queries`.
     warmup: Seconds = 0  #: How long the load runs before it is measured.
     duration: Annotated[Seconds, Field(ge=1)] | None = None  #: How long it is measured, in whole seconds.
     setup: str = Field("", max_length=MAX_SCRIPT_BYTES)  #: SQL to run once, after loading. It can use `:scale`.
@@ -57,9 +58,14 @@ class Workload(Schema):
         return float(workload["warmup_s"] + (workload["duration_s"] or counted))
 
     @staticmethod
-    def table_bytes(data: Mapping[str, int]) -> int:
+    def table_bytes(data: Mapping[str, Any]) -> int:
         """What the tables will take, given the values of the `data_keys`."""
         raise NotImplementedError
+
+    @staticmethod
+    def table_inputs(data: Mapping[str, Any]) -> list[InputSpec]:
+        """What a host needs from the controller to load those tables."""
+        return []
 
     @staticmethod
     def read_own_metrics(log: Transactions) -> dict[str, float]:

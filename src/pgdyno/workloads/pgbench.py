@@ -20,7 +20,7 @@ from pgdyno.inputs.validation import (
     Scope,
     lower_keys,
     one_of,
-    read_file,
+    read_sql,
     validate,
 )
 from pgdyno.model.metrics import SCRIPT_NAME
@@ -152,7 +152,4 @@ def _shorthand(text: str) -> Json:
 def _read_sql(path: Path) -> str:
     if not os.path.exists(path):
         raise BadInput(_no_such(str(path)), "workload.script")
-    try:
-        return read_file(path, "workload.script", MAX_SCRIPT_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text", "workload.script") from None
+    return read_sql(path, "workload.script", MAX_SCRIPT_BYTES)

@@ -38,7 +38,7 @@ def _speed(value: object) -> float | str:
 
 
 class Replay(Workload):
-    data_keys = ()
+    data_keys, is_steady = (), False
     own_metrics = (
         Metric("statements_per_s", "statement rate", "a second", higher_is_better=True, is_detail=True),
         Metric("statements_skipped", "statements that were skipped", "", is_detail=True),

@@ -71,7 +71,17 @@ def _report(page: str) -> Response:
 
 translate("GET", "/experiments", Lab.headlines)
 translate("GET", ONE, Lab.show)
-for each in (Lab.trials, Lab.progress, Lab.charts, Lab.why, Lab.flames, Lab.trend, Lab.tuning, Lab.history):
+for each in (
+    Lab.trials,
+    Lab.progress,
+    Lab.charts,
+    Lab.why,
+    Lab.statements,
+    Lab.flames,
+    Lab.trend,
+    Lab.tuning,
+    Lab.history,
+):
     translate("GET", f"{ONE}/{each.__name__}", each)
 translate("GET", f"{ONE}/recommendations", Lab.recommend)
 translate("GET", f"{ONE}/logs/<log>", Lab.log)

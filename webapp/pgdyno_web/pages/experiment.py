@@ -7,6 +7,7 @@ from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution.progress import progress_of
 from pgdyno.importing import labelling
 from pgdyno.matrix import goal
+from pgdyno.model.factors import within
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import OBSERVATION, Experiment, Goal, Json
 from pgdyno.production import export
@@ -128,7 +129,8 @@ def recommendation(name: str) -> ResponseReturnValue:
         return render_template("recommendation.html", problem=error.in_words(_field_titles(error.key)), **shown), 400
     shown |= evidence | {"limits": _limit_fields(wanted, shown["overview"].metrics)}
     where = shown["finding"].where if shown["finding"] else []
-    form, changes_only = request.args.get("format", "conf"), arguments.flag("changes_only")
+    is_migration = shown["finding"] and within("schema", shown["advice"]["changes"])
+    form, changes_only = request.args.get("format", "sql" if is_migration else "conf"), arguments.flag("changes_only")
     if form not in export.FORMATS or not export.FORMATS[form].render:
         raise BadInput(f"{form[:50]!r} is not one that a configuration can be shown in", "format")
 
@@ -150,6 +152,17 @@ def why(name: str) -> str:
     document = cached.why_of(store(), asked(found))
     number = arguments.number("explanation", 1, max(1, len(document["explanations"])))
     return render_template("why.html", **document, number=number, **_frame(found))
+
+
+@blueprint.get("/experiments/<name>/statements")
+def statements(name: str) -> str:
+    found = find(name)
+    comparisons = cached.statements_of(store(), asked(found))["comparisons"]
+    number = arguments.number("comparison", 1, max(1, len(comparisons)))
+    page = browsing.page_of(
+        comparisons[number - 1]["statements"] if comparisons else [], arguments.number("page", 1), 100
+    )
+    return render_template("statements.html", comparisons=comparisons, number=number, page=page, **_frame(found))
 
 
 @blueprint.get("/experiments/<name>/trend")

@@ -10,6 +10,7 @@ from ..cluster.server import Server
 from ..formats.collected import Collected
 from ..formats.errors import Cancelled, DeadlinePassed, LabError, ServerGone
 from ..formats.spec import TrialSpec
+from ..tools.registry import TOOLS
 from .collector import Collector
 from .profile import Stacks
 from .statements import StatementTimes
@@ -23,11 +24,13 @@ class Collectors:
         workload = spec["workload"]
         # A counted load warms up in a run of its own.
         self._warmup_s = 0 if workload.get("transactions") else workload["warmup_s"]
-        self._last_second = workload["warmup_s"] + (workload["duration_s"] or 0) if "turns" in spec else None
+        self._last_second = "turns" in spec and workload["duration_s"] and workload["warmup_s"] + workload["duration_s"]
         self._missing: dict[str, str] = {}
         self._working: dict[str, Collector] = {}
         self._now = 0.0
-        for name in spec.get("collect", []):
+        if "results" in spec.get("collect", []) and not TOOLS[workload["tool"]].sees_results:
+            self._missing["results"] = f"{workload['tool']} does not hand its rows over"
+        for name in filter(KINDS.__contains__, spec.get("collect", [])):
             made = self._unless_it_fails(name, KINDS[name], server, session, spec)
             if isinstance(made, Collector):
                 made.login, self._working[name] = login, made
@@ -50,7 +53,7 @@ class Collectors:
             self._unless_it_fails(name, each.each_second, now)
             if second in (0, self._warmup_s):
                 self._unless_it_fails(name, each.open_window, now)
-            if second == self._last_second:
+            if second and second == self._last_second:
                 self._unless_it_fails(name, each.close_window, now)
 
     def within_a_turn(self, now: float) -> None:

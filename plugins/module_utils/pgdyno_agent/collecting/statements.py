@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import cast
 
 from ..cluster.database import Login, Session
+from ..cluster.plans import PLANNABLE, lines_of
 from ..cluster.server import Server
 from ..engines.engine import Engine
 from ..formats import sql, statements
@@ -28,15 +28,14 @@ TOTALS = """
 SELECT coalesce(jsonb_agg(totals), '[]') FROM (
     SELECT queryid::text AS id, query, calls, total_exec_time + total_plan_time AS total_ms, rows,
            shared_blks_read AS read_blocks, temp_blks_written * 8192 AS temp_bytes, wal_bytes
-    FROM public.pg_stat_statements WHERE toplevel AND query IS NOT NULL ORDER BY 4 DESC LIMIT 1000) totals"""
+    FROM public.pg_stat_statements WHERE toplevel AND query IS NOT NULL ORDER BY 4 DESC LIMIT 5000) totals"""
 # A statement that takes much of the time is soon caught with its values. One that was cut short is of no use.
 EXAMPLES = """
 SELECT coalesce(jsonb_object_agg(query_id::text, query), '{}') FROM pg_stat_activity
 WHERE query_id IS NOT NULL AND backend_type = 'client backend' AND pid <> pg_backend_pid()
     AND octet_length(query) < pg_size_bytes(current_setting('track_activity_query_size')) - 4"""
 SUMMED = ("calls", "total_ms", "rows", "read_blocks", "temp_bytes", "wal_bytes")
-PLANNABLE = re.compile(r"[\s(]*(select|insert|update|delete|merge|with|table)\b", re.IGNORECASE)
-MOST_KEPT, MOST_PLANNED, MOST_EXAMPLES = 100, 10, 5000
+MOST_PLANNED, MOST_EXAMPLES = 50, 5000
 GENERIC_PLANS_SINCE = 16
 
 
@@ -96,7 +95,7 @@ class StatementTimes(Collector):
             own = merged.setdefault(statements.identity(text), {**row, **dict.fromkeys(SUMMED, 0), "text": text})
             own.update({key: own[key] + row[key] for key in SUMMED})
         totals = []
-        for place, row in enumerate(list(merged.values())[:MOST_KEPT]):
+        for place, row in enumerate(merged.values()):
             plan, generic = self._plan(row) if place < MOST_PLANNED else (None, False)
             figures = {"name": statements.name_of(row["text"]), **{key: row[key] for key in ("text", *SUMMED)}}
             totals.append(cast(StatementTotals, {**figures, "plan": plan, "generic": generic}))
@@ -113,19 +112,5 @@ class StatementTimes(Collector):
                 with contextlib.suppress(LabError):
                     explaining = f"SET statement_timeout = '10s'; EXPLAIN ({options}) {query}"
                     found = _psql(self.server, self.login, explaining)
-                    return list(_nodes(json.loads(found)[0]["Plan"], 0)), generic
+                    return lines_of(json.loads(found)), generic
         return None, False
-
-
-def _nodes(node: Json, depth: int) -> Iterator[str]:
-    """Conditions are left out, since they hold values."""
-    kind = node["Operation"] if node["Node Type"] == "ModifyTable" else node["Node Type"]
-    words = [
-        "Parallel" * node.get("Parallel Aware", False),
-        {"Hashed": "Hashed", "Sorted": "Sorted"}.get(node.get("Strategy", "")),
-        kind,
-    ]
-    words += [f"{word} {node[key]}" for word, key in (("using", "Index Name"), ("on", "Relation Name")) if key in node]
-    yield "  " * depth + " ".join(filter(None, words))
-    for child in node.get("Plans", []):
-        yield from _nodes(child, depth + 1)

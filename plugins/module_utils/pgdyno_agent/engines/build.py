@@ -23,7 +23,7 @@ from ..system import commands
 # With all that real databases use: pgcrypto needs OpenSSL, and uuid-ossp a library for UUIDs.
 BASE_FLAGS = [
     *("--without-readline", "--with-icu", "--with-zlib", "--with-lz4", "--with-zstd"),
-    *("--with-ssl=openssl", "--with-uuid=e2fs", "--with-libxml"),
+    *("--with-ssl=openssl", "--with-uuid=e2fs", "--with-libxml", "--with-llvm"),
 ]
 # With a fixed prefix and a relative library path, the installed folder can live anywhere.
 PREFIX = "/pgsql"

@@ -14,7 +14,7 @@ Failure = Literal["dropped", "server_killed"]
 CrashKind = Literal["filesystem_shutdown", "power_cut"]
 
 
-class _Outcome(TypedDict):
+class _Ending(TypedDict):
     format: int
     id: str
     host: str
@@ -24,7 +24,7 @@ class _Outcome(TypedDict):
     finished: float
 
 
-class Manifest(_Outcome, total=False):
+class Manifest(_Ending, total=False):
     """`transient` says that the host was at fault, and not the configuration."""
 
     transient: bool | None
@@ -149,6 +149,59 @@ class DatabaseFacts(TypedDict):
     extensions: list[str]
     size_bytes: int
     own_settings: list[str]
+
+
+class SchemaObject(TypedDict):
+    """An index, extended statistics, or a column's statistics target. `name` and `table` are qualified and quoted."""
+
+    kind: Literal["index", "statistics", "target"]
+    name: str
+    table: str
+    definition: str
+    is_partitioned: bool
+    size_bytes: int
+
+
+class SchemaFacts(TypedDict):
+    """What a schema change did. `size_bytes` is how much the database grew, and `analyzed` has tables."""
+
+    sql: str
+    seconds: float
+    size_bytes: int
+    search_path: str
+    added: list[SchemaObject]
+    removed: list[SchemaObject]
+    analyzed: list[str]
+
+
+class FoundChange(TypedDict):
+    """One part of a search's answer, which has its `sql` or its `settings`. Those for one `query` name it.
+
+    `gain_pct` is what the whole loses without it. `statements` has the time of each that it moves, without and with it.
+    `write_us` is what it adds to the writing of a row, which takes `usual_write_us` without it.
+    """
+
+    kind: Literal["indexes", "statistics", "plans"]
+    sql: str | None
+    settings: dict[str, str]
+    query: str | None
+    gain_pct: float
+    statements: dict[str, tuple[float, float]]
+    size_bytes: int
+    build_s: float
+    write_us: float | None
+    usual_write_us: float | None
+
+
+class Found(TypedDict):
+    """A search's answer. `tried` counts the candidates by kind, and `untried` those for which time or room ran out."""
+
+    changes: list[FoundChange]
+    tried: dict[str, int]
+    untried: int
+    index_budget: float
+    unused_indexes: dict[str, int]
+    seconds: float
 
 
 class SettingRow(TypedDict):
@@ -282,10 +335,21 @@ class Replayed(_Lost):
     behind_cpu_s: float
 
 
+class Outcome(TypedDict, total=False):
+    """How a statement ended. `digests` has some of its executions, the same ones in every trial, and null for a result
+    that is not determined. One that `races` reads what another session writes meanwhile.
+    """
+
+    error: str
+    digests: list[str | None]
+    races: bool
+
+
 class Transactions(_Log, total=False):
     """The last three are DBT-2's."""
 
     scripts: dict[str, ScriptLog]
+    outcomes: dict[str, Outcome]
     logged_as: str
     replay: Replayed
     notpm: float

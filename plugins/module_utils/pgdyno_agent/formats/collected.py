@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-COLLECTORS = ("waits", "statements", "profile")
+COLLECTORS = ("waits", "statements", "profile", "results")
 CLIENT, ON_CPU = "client backend", "CPU"
 
 

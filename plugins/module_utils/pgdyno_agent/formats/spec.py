@@ -59,20 +59,22 @@ class ScriptSpec(TypedDict, total=False):
 
 class _Input(TypedDict):
     key: str
-    kind: Literal["dump", "backup", "server", "globals", "log"]
+    kind: Literal["dump", "backup", "server", "globals", "log", "tables"]
 
 
 class InputSpec(_Input, total=False):
     """A file or folder on the controller that hosts need. A server's has no `path`, and its address is in no plan.
 
     Of a log, only the statements of `database` are wanted. If that is just `likely`, another may be the one. With
-    `as_logged`, each session is played as the role that the log gives it.
+    `as_logged`, each session is played as the role that the log gives it. A shipped suite's tables are `made_by` a
+    command on the controller, which is given the file to write.
     """
 
     path: str
     database: str | None
     likely: str | None
     as_logged: bool
+    made_by: list[str]
 
 
 class _Database(TypedDict):
@@ -107,7 +109,7 @@ class WorkloadSpec(_EveryWorkload, total=False):
     rate_limits: dict[str, float]
     inputs: list[InputSpec]
     expected_s: int
-    scale: int
+    scale: float
     clients: int
     rate: float | None
     transactions: int | None
@@ -148,6 +150,30 @@ class CrashSpec(TypedDict):
 
 class ProbeSpec(TypedDict):
     seconds: int
+
+
+class SchemaChange(TypedDict):
+    """`origin` is the key of the matrix, with its file if it has one."""
+
+    sql: str
+    origin: str
+
+
+class SearchSpec(TypedDict):
+    """What to look for after the load, on the trial's own server.
+
+    `counts` has how often each statement ran, unless the objective is the geometric mean. `levels` has the values to
+    try for each setting, and `start` those to begin with.
+    """
+
+    kinds: list[str]
+    seconds: float
+    index_budget: float | None
+    counts: dict[str, float] | None
+    timeout_s: float
+    levels: dict[str, list[str]]
+    start: dict[str, str]
+    query_levels: list[dict[str, str]]
 
 
 class DropRule(TypedDict, total=False):
@@ -209,6 +235,9 @@ class TrialSpec(_EveryJob, total=False):
     deadline_s: float
     stage: str
     drop: DropRule | None
+    schema: SchemaChange
+    per_query: dict[str, dict[str, str]]
+    search: SearchSpec
     probe: ProbeSpec
     driver: dict[str, str]
 
@@ -218,7 +247,7 @@ class DatasetSpec(TypedDict, total=False):
 
     key: str
     tool: str
-    scale: int | None
+    scale: float | None
     setup: str
     engine: str
     tablespaces: int
@@ -227,6 +256,8 @@ class DatasetSpec(TypedDict, total=False):
     baseline_engine: str
     database: DatabaseSpec
     chosen_settings: list[str]
+    schema: SchemaChange
+    base: str  # The key of the data set that the change is made to.
 
 
 class SourceSpec(TypedDict, total=False):

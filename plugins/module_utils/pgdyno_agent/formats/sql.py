@@ -22,7 +22,7 @@ TOKEN = re.compile(
     | (?P<end>;))""",
     re.DOTALL | re.VERBOSE,
 )
-COMMENT_MARK = re.compile(r"/\*|\*/")
+COMMENT_MARK, BRACKET = re.compile(r"/\*|\*/"), re.compile(r"([][()])")
 # Without standard_conforming_strings, such a string would not have ended. `ESCAPE '\'` is too usual to doubt.
 MAY_GO_ON = re.compile(r"'.+\\'", re.DOTALL)
 
@@ -75,3 +75,23 @@ def without_values(text: str, string: str = "?", parameter: str | None = "?") ->
         if kind == "string" and MAY_GO_ON.fullmatch(token):
             break
     return " ".join("".join(parts).split())
+
+
+def top_level(text: str) -> str:
+    """Of the same length, with what is quoted or in parentheses blanked, so that a match in it is a place in `text`."""
+    parts, depth = [], 0
+    for kind, token in tokens(text):
+        if kind in ("name", "string", "comment"):
+            parts.append((" " if kind == "comment" else "_") * len(token))
+            continue
+        for piece in BRACKET.split(token):
+            depth -= piece in (")", "]")
+            parts.append("_" * len(piece) if depth > 0 else piece)
+            depth += piece in ("(", "[")
+    return "".join(parts)
+
+
+def split(text: str, separator: str) -> list[str]:
+    """At each match of that pattern that is outside quotes and parentheses."""
+    cuts = [0, *(end for found in re.finditer(separator, top_level(text), re.I) for end in found.span()), len(text)]
+    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2])]

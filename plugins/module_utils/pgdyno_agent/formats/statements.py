@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from . import sql
 
@@ -19,6 +21,21 @@ TABLE = re.compile(r'\b(?:from|into|update|call|table) (?:only )?(?:"?\w+"?\.)?"
 WORD = re.compile(r'"[^"]*"|\w+|\S')
 NEEDS_NO_QUOTES = re.compile(r'"[a-z_][a-z0-9_]*"')
 LONGEST_READ, LONGEST_TEXT = 4000, 300
+LONE_SCRIPT = "script"  # The name of one that has no figures apart from its trial's.
+
+
+class Example(NamedTuple):
+    """One execution of a load's statement or script, with its values, so it never leaves the host.
+
+    It stands for that `share` of the executions that are counted under its `name`. Without a `role`, it has the load's.
+    """
+
+    name: str
+    sql: str
+    parameters: list[str | None] | None = None
+    role: str | None = None
+    preamble: Sequence[str] = ()
+    share: float = 1
 
 
 def text_of(query: str) -> str:

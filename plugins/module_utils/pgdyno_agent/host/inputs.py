@@ -30,6 +30,19 @@ def files_of(path: Path) -> list[Path]:
     return sorted(walked) if path.is_dir() else [path]
 
 
+def made(command: list[str], cache: Path) -> Path:
+    """The file that the command writes, which is kept."""
+    if not (file := cache / "made" / fingerprint(command[1:])).exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        try:
+            commands.run([*command, draft], env=dict(os.environ))
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    return file
+
+
 def survey(path: Path, cache: Path) -> Input:
     """The content is read again only if a file's size, times or identity have changed."""
     if not path.exists():

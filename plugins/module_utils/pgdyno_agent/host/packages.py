@@ -25,7 +25,7 @@ def _same(provides: str, name: str = "") -> Package:
 
 LOCALES = Package("/usr/share/i18n/locales/en_US", "locales", "glibc-locale-source")
 NEEDS: dict[str, list[Package]] = {
-    "build": [
+    "build_without_llvm": [
         *map(_same, ("gcc", "make", "bison", "flex", "patch", "tar", "gzip", "bzip2")),
         Package("/usr/include/stdio.h", "libc6-dev", "glibc-devel"),
         Package("/usr/share/perl*/**/FindBin.pm", "perl", "perl"),
@@ -57,6 +57,8 @@ NEEDS: dict[str, list[Package]] = {
     "scsi": [_same("sdparm")],
     "nvme": [_same("nvme", "nvme-cli")],
 }
+LLVM = [Package("llvm-config", "llvm-dev", "llvm-devel"), _same("clang"), Package("g++", "g++", "gcc-c++")]
+NEEDS["build"] = [*NEEDS["build_without_llvm"], *LLVM]
 
 
 def _present(provides: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 import signal
@@ -19,6 +20,7 @@ from ..formats.errors import Interrupted, LabError
 from ..formats.files import last_lines
 from ..formats.pgbench_log import HISTOGRAM, counted_outcomes
 from ..formats.spec import DatasetSpec, WorkloadSpec
+from ..formats.statements import LONE_SCRIPT, Example
 from ..system import commands
 from .tool import MOST_WAL_PER_CPU_SECOND, Tool, cpus
 
@@ -26,6 +28,9 @@ from .tool import MOST_WAL_PER_CPU_SECOND, Tool, cpus
 MOST_WAL_PER_TRANSACTION = 32 << 10
 HISTOGRAM_OPTION = "--log-histogram"
 SLEEP = re.compile(r"^[ \t]*\\sleep\b|\bpg_sleep\w*\s*\(", re.IGNORECASE | re.MULTILINE)
+SENT = re.compile(r"^pgbench: client 0 sending (.*?)\n(?=pgbench: )", re.MULTILINE | re.DOTALL)
+ONE_CLIENT = {"clients": 1, "protocol": "simple", "rate": None, "latency_limit_ms": None}
+PATIENCE_FOR_AN_EXAMPLE_S = 2
 IMBALANCE = """
 SELECT (SELECT sum(abalance) FROM pgbench_accounts) - (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
 
@@ -139,6 +144,24 @@ class Pgbench(Tool):
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         # With the same seed, the measured run would touch the very rows that the warm-up did.
         return self._spawn([f"--time={seconds}"], self.spec["seed"] + 1, log)
+
+    def examples(self, each: int) -> list[Example]:
+        """pgbench says what it sends, with the values filled in, as it runs each script a few more times."""
+        found, job = [], self.database.job
+        for number, script in enumerate(self.workload["scripts"] if self.workload["duration_s"] else (), 1):
+            if not (script["weight"] and ("sql" in script or "search" in self.spec)):
+                continue
+            alone = {**self.workload, **ONE_CLIENT, "scripts": [script]}
+            log = job.temporary_folder() / "debug.log"
+            tool = cast(Pgbench, self.altered({"workload": alone}))
+            (client,) = tool._spawn([f"--transactions={each}", "--debug"], self.spec["seed"] + 1 + number, log)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                client.wait(each * PATIENCE_FOR_AN_EXAMPLE_S)
+            job.end(client)
+            said = log.read_text(errors="surrogateescape")
+            share = 1 / max(1, said.count(" executing script "))
+            found += [Example(script.get("name", LONE_SCRIPT), text, share=share) for text in SENT.findall(said)]
+        return found
 
     def finish(self, clients: list[subprocess.Popen[Any]]) -> None:
         """pgbench times its run with an alarm."""

@@ -18,6 +18,7 @@ from ..formats.files import Json
 from ..formats.own_clock import OwnClock
 from ..formats.pgbench_log import TransactionLog
 from ..formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
+from ..formats.statements import Example
 from ..host.lab import Lab
 
 MOST_WAL_PER_CPU_SECOND = 12 << 20
@@ -31,7 +32,7 @@ def cpus() -> int:
 class Tool(abc.ABC):
     """One trial's clients, on the host that runs them. `work` is thrown away; `bundle` is kept."""
 
-    logs_histograms = False
+    logs_histograms = sees_results = False
     is_open_ended = False  # It then runs until `finish` ends it.
 
     def __init__(self, database: Database, spec: TrialSpec, work: Path, bundle: Path) -> None:
@@ -105,6 +106,10 @@ class Tool(abc.ABC):
     def latencies_ms(self, line: bytes) -> Mapping[float, int]:
         """Each with how often it occurred."""
         return {self.latency_ms(line): 1}
+
+    def examples(self, each: int) -> list[Example]:
+        """Up to that many executions of each of the user's own statements. It is asked after the load."""
+        return []
 
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""

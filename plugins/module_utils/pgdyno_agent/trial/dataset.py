@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..cluster.database import Login
-from ..formats.bundle import DatabaseFacts
+from ..formats.bundle import DatabaseFacts, SchemaFacts
 from ..formats.errors import LabError
 from ..formats.files import read_json
 from ..host.lab import Lab, safe_name
@@ -24,6 +24,7 @@ class Dataset:
     tablespaces: dict[str, str] = field(default_factory=dict)  # The folder in pg_tblspc, by role.
     fault: str | None = None
     database: DatabaseFacts | None = None
+    schema: SchemaFacts | None = None
 
     @property
     def data(self) -> Path:

@@ -11,18 +11,22 @@ from ..host import neighbours
 from ..host.job import CHORE_DEADLINE_S, Job
 from .loads.fixed import Fixed
 from .loads.in_turns import InTurns
+from .loads.passes import Passes, PassesInTurns
 from .loads.rate_search import RateSearch
 from .nodes.driver import Driven, Driver
 from .nodes.server import ServerNode
 from .steps.crash import CrashTest
+from .steps.explaining import Explain
 from .steps.instruments import Instruments
+from .steps.searching import Searching
 from .steps.warming import Prepare, Prewarm
 from .trial import Load, Part, Trial
 from .trial_folder import TrialFolder
 
 NODES: tuple[type[Part], ...] = (ServerNode, Driver)
-STEPS: tuple[type[Part], ...] = (Prepare, Prewarm, CrashTest, Instruments)
-LOADS: tuple[type[Load], ...] = (InTurns, RateSearch, Driven, Fixed)  # A trial has the first that is in its spec.
+STEPS: tuple[type[Part], ...] = (Prepare, Prewarm, CrashTest, Searching, Explain, Instruments)
+# A trial has the first that is in its spec.
+LOADS: tuple[type[Load], ...] = (RateSearch, PassesInTurns, Passes, InTurns, Driven, Fixed)
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,16 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
 from ..cluster.server import Server
-from ..databases import links, restoring
+from ..databases import links, restoring, schema
 from ..databases.dump import Dump
-from ..databases.redaction import discreet_text
 from ..engines import engine as engines
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, tree_size, write_json
+from ..formats.redaction import discreet_text
 from ..formats.spec import DatasetSpec
 from ..host import inputs, kept_tables
 from ..host.background import Tell
@@ -51,6 +52,9 @@ FILE_FORMAT = re.compile(r"^(?:.*version number|Maximum .*|.* block size|Blocks 
 def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec, tell: Tell = lambda *_: None) -> bool:
     if dataset.is_loaded(lab, experiment, spec["key"]):
         return False
+    if "schema" in spec:
+        base = {key: value for key, value in spec.items() if key not in ("schema", "base")}
+        ensure_loaded(lab, experiment, cast(DatasetSpec, {**base, "key": spec["base"]}), tell)
     folder = dataset.folder_of(lab, experiment, spec["key"])
     with exclusive(lab, experiment) as job:
         if dataset.is_loaded(lab, experiment, spec["key"]):
@@ -59,7 +63,7 @@ def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec, tell: Tell = lam
         job.set_deadline(DEADLINE_S, "loading the data")
         loader = _Loader(job, experiment, spec, tell)
         try:
-            _make(job, folder, loader.adapted)
+            _make(job, folder, loader.changed if "schema" in spec else loader.adapted)
         except LabError as error:
             raise type(error)(discreet_text(str(error))) if "database" in spec else error from None
     return True
@@ -125,6 +129,19 @@ class _Loader:
         if kept.database:
             restoring.refuse_overridden(described["database"], self.spec["chosen_settings"])
         return described
+
+    def changed(self, folder: Path) -> Json:
+        """A copy of the data set that it is based on, so that the two differ in nothing else."""
+        base = dataset.load(self.job.lab, self.experiment, self.spec["base"])
+        self._require_room(base.size, 2)
+        self.tell("Making the schema change", None)
+        server, log = self._server(folder), folder / "load.log"
+        self.job.run(["cp", "--archive", base.data, server.data], log)
+        server.configure(schema.SETTINGS)
+        server.start()
+        facts = schema.change(server, base.login, self.spec["schema"], bool(base.database), log)
+        described = {name: value for name, value in vars(base).items() if name != "folder"}
+        return {**described, **_stop(server, log), "schema": facts}
 
     def _tables(self) -> dataset.Dataset:
         lab, tool = self.job.lab, TOOLS[self.spec["tool"]]

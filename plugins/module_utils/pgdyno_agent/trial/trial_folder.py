@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from ..databases import redaction
+from ..formats import redaction
 from ..formats.bundle import BUNDLE_FORMAT, Failure
 from ..formats.errors import Interrupted
 from ..formats.files import Json, flush, read_json, write_json

@@ -1,4 +1,4 @@
-"""Plays a script through libpq, all sessions in one process. It is run as a program, so it imports nothing of pgdyno's.
+"""Plays a script through libpq, all sessions in one process. It is run as a program.
 
 A session's statements run in their order, and none before its time. A session that is slow holds up no other.
 Without times, a statement waits for the ones some way before it, but never for long.
@@ -6,73 +6,70 @@ Without times, a statement waits for the ones some way before it, but never for 
 
 from __future__ import annotations
 
-import ctypes
 import json
 import math
-import os
 import resource
 import select
-import signal
 import sys
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import Any, TextIO, TypedDict
+from typing import Any, TextIO
+
+from ...cluster.libpq import (
+    COMMAND_OK,
+    COPY_IN,
+    COPY_OUT,
+    FATAL_ERROR,
+    LOST,
+    SILENCE,
+    TUPLES_OK,
+    Start,
+    as_bytes,
+    digest_of,
+    drain,
+    error_of,
+    load,
+    login_as,
+    values_of,
+)
 
 MOST_WAITING = 50_000  # Statements that have been read and not sent.
 ROUNDING_S = 0.002  # The log's times, and the player's sleeps, are in whole milliseconds.
 BEHIND_S, WATCH_S, PATIENCE_IN_ORDER_S = 0.25, 0.1, 0.05
 READING, WRITING, CONNECTED = 1, 2, 3  # Of PQconnectPoll.
-COPY_OUT, COPY_IN, FATAL_ERROR = 3, 4, 7  # Of PQresultStatus.
-ABORTED, LOST = b"25P02", b"08006"
-POINTER, TEXT, NUMBER = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int
-FUNCTIONS: dict[str, tuple[Any, ...]] = {
-    **dict.fromkeys(("connectPoll", "socket", "consumeInput", "isBusy", "resultStatus"), (NUMBER, POINTER)),
-    **dict.fromkeys(("transactionStatus", "backendPID"), (NUMBER, POINTER)),
-    **dict.fromkeys(("finish", "clear", "freemem"), (None, POINTER)),
-    **dict.fromkeys(("getResult", "notifies"), (POINTER, POINTER)),
-    **dict.fromkeys(("connectStart", "connectdb"), (POINTER, TEXT)),
-    **dict.fromkeys(("sendQuery", "putCopyEnd"), (NUMBER, POINTER, TEXT)),
-    **dict.fromkeys(("errorMessage", "cmdTuples"), (TEXT, POINTER)),
-    "exec": (POINTER, POINTER, TEXT),
-    "sendPrepare": (NUMBER, POINTER, TEXT, TEXT, NUMBER, POINTER),
-    "sendQueryPrepared": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, NUMBER),
-    "sendQueryParams": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, POINTER, NUMBER),
-    "getCopyData": (NUMBER, POINTER, POINTER, NUMBER),
-    "resultErrorField": (TEXT, POINTER, NUMBER),
-    "setNoticeProcessor": (POINTER, POINTER, POINTER, POINTER),
-}
-SILENCE = ctypes.CFUNCTYPE(None, POINTER, POINTER)(lambda *_: None)  # A notice may quote a row.
+ABORTED = b"25P02"
+MOST_BYTES_HELD = 256 << 20
+# The executions of each kind whose results are checked: the first few, and then ever further apart.
+CHECKED = {round(1.5**power) + power - 1 for power in range(40)}
 
 
-class Orders(TypedDict):
-    """`speed` is 0 for no pauses. `groups` has, for each kind, the number to log it under.
+class Orders(Start):
+    """`speed` is 0 for no pauses.
 
-    `logins` has a connection string for each role of the log, and under "" for sessions of any other.
+    A session whose role is not among the `roles` gets the first.
     """
 
-    libpq: str
     script: str
     speed: float
     seconds: float | None
     lock_patience_s: float
     most_connections: int
     window: int
-    groups: list[int]
     deallocating: list[int]
     listens: bool
-    logins: dict[str, str]
+    roles: list[str]
     superuser: str
-    credentials: tuple[int, int] | None
+    checks_results: bool
 
 
 class Statement:
-    """With no `fields`, it is the end of its session."""
+    """With no `fields`, it is the end of its session. Its `number` counts those of its kind."""
 
-    __slots__ = ("due", "fields", "is_done", "session")
+    __slots__ = ("due", "fields", "is_done", "number", "session")
 
-    def __init__(self, due: float, session: int, fields: list[Any]) -> None:
-        self.due, self.session, self.fields, self.is_done = due, session, fields, False
+    def __init__(self, due: float, session: int, fields: list[Any], number: int) -> None:
+        self.due, self.session, self.fields, self.number, self.is_done = due, session, fields, number, False
 
 
 class Session:
@@ -90,12 +87,7 @@ class Session:
 
 class Player:
     def __init__(self, orders: Orders, script: Iterator[bytes], transactions: TextIO, statements: TextIO) -> None:
-        library = ctypes.PyDLL(orders["libpq"])
-        self.pq: Any = type("Libpq", (), {})()
-        for name, (result, *arguments) in FUNCTIONS.items():
-            function = getattr(library, f"PQ{name}")
-            function.restype, function.argtypes = result, arguments
-            setattr(self.pq, name, function)
+        self.pq = load(orders)
         self.orders, self.transactions, self.statements = orders, transactions, statements
         self.poller = select.epoll()
         self.sessions: dict[int, Session] = {}
@@ -104,6 +96,10 @@ class Player:
         self.in_order: deque[Statement] = deque()
         self.backlog = self.played = self.succeeded = self.cancelled = self.after_failure = 0
         self.failed: Counter[str] = Counter()
+        self.errors: dict[int, tuple[str, str]] = {}
+        self.held: list[tuple[Statement, int]] = []
+        self.digests: dict[int, dict[int, str | None]] = {}
+        self.bytes_held = 0
         self.worst_lag = self.recent_lag = self.behind_s = self.behind_cpu_s = 0.0
         self.began, self.epoch = time.monotonic(), time.time() - time.monotonic()
         self.script = self._read(script)
@@ -111,11 +107,14 @@ class Player:
 
     def _read(self, lines: Iterator[bytes]) -> Iterator[Statement]:
         first, scale = None, 1e-6 / (self.orders["speed"] or math.inf)
-        decode = json.JSONDecoder().raw_decode
+        decode, seen = json.JSONDecoder().raw_decode, Counter[object]()
         for line in lines:
             moment, session, fields = line.split(b" ", 2)
             first = int(moment) if first is None else first
-            yield Statement(self.began + (int(moment) - first) * scale, int(session), decode(fields.decode())[0])
+            decoded = decode(fields.decode())[0]
+            kind = decoded[0] if decoded else None
+            yield Statement(self.began + (int(moment) - first) * scale, int(session), decoded, seen[kind])
+            seen[kind] += 1
 
     def play(self) -> dict[str, object]:
         end, watched, cpu = self.began + (self.orders["seconds"] or math.inf), self.began, time.process_time()
@@ -134,7 +133,22 @@ class Player:
             "ended": self.epoch + time.monotonic(),
             "worst_lag_s": self.worst_lag,
         }
-        return {**times, **{name: getattr(self, name) for name in counts}}
+        self._digest_held()
+        return {**times, **{name: getattr(self, name) for name in (*counts, "errors", "digests")}}
+
+    def _hold(self, statement: Statement, result: int) -> None:
+        """Reading its rows now would delay the other sessions."""
+        self.held.append((statement, result))
+        self.bytes_held += self.pq.resultMemorySize(result)
+        if self.bytes_held > MOST_BYTES_HELD:
+            self._digest_held()
+
+    def _digest_held(self) -> None:
+        for statement, result in self.held:
+            kind, sql = statement.fields[:2]
+            self.digests.setdefault(kind, {})[statement.number] = digest_of(self.pq, result, sql)
+            self.pq.clear(result)
+        self.held, self.bytes_held = [], 0
 
     def _release_on_time(self, now: float) -> float:
         """Each of these returns how long nothing more can be released. A few at a time, so that answers are read."""
@@ -163,9 +177,9 @@ class Player:
     def _release(self, statement: Statement) -> Session:
         session = self.sessions.get(statement.session)
         if not session:
-            logins = self.orders["logins"]
-            login = logins.get(statement.fields[6], logins[""])
-            session = self.sessions[statement.session] = Session(statement.session, _bytes(login))
+            role, roles = statement.fields[6], self.orders["roles"]
+            session = Session(statement.session, login_as(role if role in roles else roles[0]))
+            self.sessions[statement.session] = session
         session.waiting.append(statement)
         self.backlog += 1
         self.coming = next(self.script, None)
@@ -200,18 +214,18 @@ class Player:
         pq, connection = self.pq, session.connection
         known = session.prepared.get(name)
         if parameters is None:
-            is_sent = pq.sendQuery(connection, _bytes(sql))
+            is_sent = pq.sendQuery(connection, as_bytes(sql))
         elif name and not (known and known[0] == sql):
             # The log does not show that a client closed a statement, so a name that comes again gets an alias.
-            alias = _bytes(f"{name}_{self.played}" if known else name)
+            alias = as_bytes(f"{name}_{self.played}" if known else name)
             session.prepared[name], session.is_preparing = (sql, alias), True
-            is_sent = pq.sendPrepare(connection, alias, _bytes(sql), 0, None)
+            is_sent = pq.sendPrepare(connection, alias, as_bytes(sql), 0, None)
         else:
-            values = (TEXT * len(parameters))(*[None if each is None else _bytes(each) for each in parameters])
+            values = values_of(parameters)
             if known:
                 is_sent = pq.sendQueryPrepared(connection, known[1], len(values), values, None, None, 0)
             else:
-                is_sent = pq.sendQueryParams(connection, _bytes(sql), len(values), None, values, None, None, 0)
+                is_sent = pq.sendQueryParams(connection, as_bytes(sql), len(values), None, values, None, None, 0)
         if not is_sent:
             self._lose(session)
 
@@ -228,18 +242,19 @@ class Player:
                 return
             status = pq.resultStatus(result)
             if status == FATAL_ERROR:
-                session.error = pq.resultErrorField(result, ord("C")) or LOST
-            pq.clear(result)
+                error = error_of(pq, result)
+                session.error = error[0].encode()
+                if session.error != ABORTED and not session.current.fields[4]:
+                    self.errors.setdefault(session.current.fields[0], error)
+            is_checked = self.orders["checks_results"] and session.current.number in CHECKED
+            if is_checked and status in (COMMAND_OK, TUPLES_OK) and not session.is_preparing:
+                self._hold(session.current, result)
+            else:
+                pq.clear(result)
             if status == COPY_IN:
                 pq.putCopyEnd(connection, b"its rows are not in the log")
-            elif status == COPY_OUT and not self._drain(session):
+            elif status == COPY_OUT and not drain(pq, connection, at_once=True):
                 return
-
-    def _drain(self, session: Session) -> bool:
-        row = POINTER()
-        while (length := self.pq.getCopyData(session.connection, ctypes.byref(row), 1)) > 0:
-            self.pq.freemem(row)
-        return bool(length)
 
     def _finish(self, session: Session, statement: Statement) -> None:
         kind, sql, _, name, had_failed = statement.fields[:5]
@@ -268,7 +283,7 @@ class Player:
         session.spent += now - session.sent
         ended = "%d %d\n" % divmod((self.epoch + now) * 1e6, 1e6)  # noqa: UP031
         outcome = "failed" if is_new_failure else int((now - session.sent) * 1e6)
-        self.statements.write(f"0 0 {outcome} {self.orders['groups'][kind]} {ended}")
+        self.statements.write(f"0 0 {outcome} {kind} {ended}")
         if not session.connection or not self.pq.transactionStatus(session.connection):
             outcome = "failed" if session.has_failed else int(session.spent * 1e6)
             self.transactions.write(f"{session.number} 0 {outcome} 0 {ended}")
@@ -342,7 +357,7 @@ class Player:
 
     def _cancel_lock_waits(self, backends: list[int]) -> None:
         """It asks on a connection of its own, once a second at most."""
-        connection = self.pq.connectdb(_bytes(self.orders["superuser"]))
+        connection = self.pq.connectdb(login_as(self.orders["superuser"]))
         waiting = f"FROM pg_catalog.pg_stat_activity WHERE wait_event_type = 'Lock' AND pid = ANY(ARRAY{backends})"
         result = self.pq.exec(connection, f"SELECT pg_catalog.pg_cancel_backend(pid) {waiting}".encode())
         self.cancelled += int(self.pq.cmdTuples(result) or 0)
@@ -350,24 +365,9 @@ class Player:
         self.pq.finish(connection)
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 def main(orders: Orders) -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with open(orders["script"], "rb") as script, open("transactions.1", "w") as ended, open("statements", "w") as each:
-        player = Player(orders, script, ended, each)
-        if orders["credentials"]:
-            os.setgroups([])
-            os.setgid(orders["credentials"][1])
-            os.setuid(orders["credentials"][0])
-            # A change of user clears PR_SET_PDEATHSIG, and hides the process from the job's watchdog.
-            ctypes.CDLL(None).prctl(1, ctypes.c_ulong(signal.SIGKILL))
-        outcome = player.play()
+        outcome = Player(orders, script, ended, each).play()
     with open("outcome.json", "w") as file:
         json.dump(outcome, file)
-
-
-if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    main(json.loads(sys.argv[1]))

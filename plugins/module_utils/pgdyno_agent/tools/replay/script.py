@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import itertools
 import json
+import random
 import re
 import zlib
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO, TypedDict
 
@@ -30,7 +31,9 @@ from ...host.lab import Lab
 from ...system import commands
 from . import parameters, unplayable
 
-VERSION = 4
+VERSION = 5
+EXAMPLES_KEPT, LONGEST_EXAMPLE, MOST_SETTINGS = 4, 100_000, 20
+SETTING = re.compile(r"\s*set\s+(?!local\b|transaction\b|constraints\b)(?:session\s+)?(\w+)[^;]*;?\s*", re.IGNORECASE)
 MOST_KINDS, MOST_SESSIONS, SAMPLED_ENTRIES = 2000, 20_000, 50_000
 LEAST_SHARE_OF_ONE_DATABASE = 0.9
 USUAL_S, MOST_ONLY_BEGUN = 0.001, 10
@@ -103,6 +106,7 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     tell("Sorting the statements by when they began", None)
     commands.run(["sort", "--stable", "-n", "-k1,1", "--buffer-size=32M", "-T", script.parent, "-o", script, unsorted])
     unsorted.unlink()
+    write_json(script.with_name("examples.json"), [writer.examples[kind] for kind in writer.kinds.values()])
     counted = [(text, writer.weights[number]) for text, number in writer.kinds.items()]
     roles = [name for name, _ in writer.roles.most_common()]
     by_count = (lost + cut + writer.unread) / (writer.written + lost + writer.unread)
@@ -174,6 +178,7 @@ class _Session:
     role: str | None = None
     held: _Statement | None = None
     latest: float | None = None
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 def _why_not(statement: _Statement) -> str | None:
@@ -190,6 +195,8 @@ class _Writer:
         self.weights: defaultdict[int, float] = defaultdict(float)
         self.skipped: Counter[str] = Counter()
         self.roles: Counter[str] = Counter()
+        self.examples: defaultdict[int, list[object]] = defaultdict(list)
+        self._seen, self._chance = Counter[int](), random.Random(0)
         self.lengths = parameters.Lengths()
         self.written = self.unread = 0
         self.lost_s = 0.0
@@ -267,9 +274,20 @@ class _Writer:
         if held.sql[:5].upper() == "BEGIN" and len(held.sql) < len("BEGIN; COMMIT"):
             self.begun, self.only_begun = self.begun + 1, self.only_begun + (statement is None)
         self.weights[kind] += USUAL_S if held.seconds is None else held.seconds
+        if not held.has_failed and len(held.sql) < LONGEST_EXAMPLE:
+            self._sample(kind, session, held)
         if session.role:
             self.roles[session.role] += 1
         self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
+
+    def _sample(self, kind: int, session: _Session, statement: _Statement) -> None:
+        """Each execution has the same chance to be among its kind's examples."""
+        self._seen[kind] += 1
+        own, seen = self.examples[kind], self._seen[kind]
+        if (place := seen - 1 if seen <= EXAMPLES_KEPT else int(self._chance.random() * seen)) < EXAMPLES_KEPT:
+            own[place : place + 1] = [(statement.sql, statement.parameters, session.role, [*session.settings.values()])]
+        if (setting := SETTING.fullmatch(statement.sql)) and len(session.settings) < MOST_SETTINGS:
+            session.settings[setting[1].lower()] = statement.sql
 
     def _kind_of(self, sql: str) -> int:
         text = statements.text_of(sql)

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import inspect
-import json
 import math
 import re
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
+from ...cluster.client import sources_of, spawn_program
 from ...cluster.database import SUPERUSER, Database, Session
 from ...formats import statements
-from ...formats.bundle import Replayed, Span, Transactions
+from ...formats.bundle import Outcome, Replayed, Span, Transactions
 from ...formats.errors import LabError
 from ...formats.files import Json, last_lines, read_json
+from ...formats.redaction import discreet_error
 from ...formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
+from ...formats.statements import Example
 from ...host import inputs
 from ...host.lab import Lab
 from ..tool import Tool
 from . import player, script
 
-# Read now, since Ansible deletes the module's files while the trial runs on.
-PLAYER = inspect.getsource(player)
-MOST_KINDS_SHOWN = 40
+PLAYER = sources_of(player)
 SPARE_CONNECTIONS = 3  # For the player's own, and for backends that are still on their way out.
+WRITTEN = re.compile(r'\b(?:insert into|update|delete from|merge into|truncate) (?:only )?(?:"?\w+"?\.)?"?(\w+)', re.I)
 ROOM = """
 SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
     - coalesce(current_setting('reserved_connections', true)::int, 0) - 2"""
@@ -38,6 +37,7 @@ class ReplayWorkload(WorkloadSpec):
 
 class Replay(Tool):
     workload: ReplayWorkload
+    sees_results = True
 
     @staticmethod
     def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> str:
@@ -66,28 +66,34 @@ class Replay(Tool):
         return super().get_ready(notice_s)
 
     def launch(self) -> list[subprocess.Popen[Any]]:
-        """It starts with this process's rights, since the lab's user may be unable to reach this Python."""
         _, file, summary = self._script()
-        job, texts, shown = self.database.job, [text for text, _ in summary["kinds"]], _shown(summary)
-        own, account = self.database.engine.program("../lib/libpq.so.5"), job.lab.credentials()
-        roles = self.roles(job.lab, self.spec) or [self.database.login.user]
-        orders = player.Orders(
-            libpq=str(own) if own.exists() else own.name,
-            script=str(file),
-            speed=0 if self.workload["speed"] == "max" else float(self.workload["speed"]),
-            seconds=self.seconds if self.workload["duration_s"] else None,
-            lock_patience_s=self.workload["lock_patience_s"],
-            most_connections=self._room,
-            window=max(16, 8 * summary["most_sessions"]),
-            groups=[shown.index(text) if text in shown else len(shown) - 1 for text in texts],
-            deallocating=[n for n, text in enumerate(texts) if re.match(r"deallocate |discard all", text, re.I)],
-            listens=any(re.search(r"\blisten ", text, re.IGNORECASE) for text in texts),
-            logins={"": _login(roles[0]), **{role: _login(role) for role in roles}},
-            superuser=_login(SUPERUSER),
-            credentials=(account["user"], account["group"]) if account else None,
-        )
-        command = [sys.executable, "-I", "-c", PLAYER, json.dumps(orders)]
-        return [job.spawn(command, self.log, privileged=True, env=self.database.environment(), cwd=self.work)]
+        texts = [text for text, _ in summary["kinds"]]
+        orders = {
+            "script": str(file),
+            "speed": 0 if self.workload["speed"] == "max" else float(self.workload["speed"]),
+            "seconds": self.seconds if self.workload["duration_s"] else None,
+            "lock_patience_s": self.workload["lock_patience_s"],
+            "most_connections": self._room,
+            "window": max(16, 8 * summary["most_sessions"]),
+            "deallocating": [n for n, text in enumerate(texts) if re.match(r"deallocate |discard all", text, re.I)],
+            "listens": any(re.search(r"\blisten ", text, re.IGNORECASE) for text in texts),
+            "roles": self._roles(),
+            "superuser": SUPERUSER,
+            "checks_results": "results" in self.spec.get("collect", []),
+        }
+        return [spawn_program(self.database, PLAYER, orders, log=self.log, cwd=self.work)]
+
+    def _roles(self) -> list[str]:
+        return self.roles(self.database.job.lab, self.spec) or [self.database.login.user]
+
+    def examples(self, each: int) -> list[Example]:
+        _, file, summary = self._script()
+        names, roles = _names(summary), self._roles()
+        return [
+            Example(names[kind], text, parameters, role if role in roles else roles[0], preamble, 1 / len(own[:each]))
+            for kind, own in enumerate(read_json(file.with_name("examples.json")))
+            for text, parameters, role, preamble in own[:each]
+        ]
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:
         raise LabError("a log can be played only once on its data")
@@ -114,7 +120,7 @@ class Replay(Tool):
                 f"most statements failed that had not in the log, chiefly with SQLSTATE {state}. Check that the dump "
                 "and database.user go with the log; server.log has the errors"
             )
-        texts = {statements.name_of(text) if text != script.OTHERS else "others": text for text in _shown(summary)}
+        texts = dict(zip(_names(summary), (text for text, _ in summary["kinds"])))
         timed = self.read_logs(window, len(texts), [self.work / "statements"])
         skipped = {**summary["skipped"], "the rest of transactions that had failed": outcome["after_failure"]}
         replayed = Replayed(
@@ -136,7 +142,8 @@ class Replay(Tool):
             lost_share=summary["lost_share"],
         )
         self.keep_raw_logs(self.logs())
-        return {**self.read_logs(window).to_json(), "scripts": timed.by_script(list(texts)), "replay": replayed}
+        own: Transactions = {**self.read_logs(window).to_json(), "scripts": timed.by_script(list(texts))}
+        return {**own, "replay": replayed, "outcomes": _outcomes(texts, outcome, summary["most_sessions"] > 1)}
 
 
 def _script_of(lab: Lab, spec: TrialSpec) -> tuple[str, Path, script.Summary]:
@@ -146,11 +153,23 @@ def _script_of(lab: Lab, spec: TrialSpec) -> tuple[str, Path, script.Summary]:
     return log["fingerprint"], folder / "script", read_json(folder / "summary.json")
 
 
-def _login(role: str) -> str:
-    return "user='" + re.sub(r"['\\]", r"\\\g<0>", role) + "'"
+def _names(summary: script.Summary) -> list[str]:
+    """Of each kind, by its number."""
+    names: dict[str, None] = {}
+    for number, (text, _) in enumerate(summary["kinds"]):
+        name = "others" if text == script.OTHERS else statements.name_of(text)
+        names[f"{name}_{number}" if name in names else name] = None
+    return list(names)
 
 
-def _shown(summary: script.Summary) -> list[str]:
-    """The texts of the kinds that get figures of their own, and last one for any others."""
-    ranked = [text for text, _ in sorted(summary["kinds"], key=lambda kind: -kind[1]) if text != script.OTHERS]
-    return ranked if len(summary["kinds"]) <= MOST_KINDS_SHOWN else [*ranked[:MOST_KINDS_SHOWN], script.OTHERS]
+def _outcomes(texts: dict[str, str], played: Json, is_concurrent: bool) -> dict[str, Outcome]:
+    written = {table.lower() for text in texts.values() for table in WRITTEN.findall(text)}
+    found: dict[str, Outcome] = {}
+    for kind, (name, text) in enumerate(texts.items()):
+        if error := played["errors"].get(str(kind)):
+            found[name] = {"error": discreet_error(*error)}
+        if digests := {int(number): each for number, each in played["digests"].get(str(kind), {}).items()}:
+            own = found.setdefault(name, {})
+            own["digests"] = [digests.get(number) for number in sorted(player.CHECKED) if number <= max(digests)]
+            own["races"] = is_concurrent and not written.isdisjoint(re.findall(r"\w+", text.lower()))
+    return found

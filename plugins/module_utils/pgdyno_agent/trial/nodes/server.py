@@ -35,6 +35,8 @@ class ServerNode(Part):
         self._has_started = False
         self.folder.keep("host", facts.describe_host(self.job.lab))
         self.folder.keep("engine", trial.engine.facts)
+        if trial.dataset.schema:
+            self.folder.keep("schema", trial.dataset.schema)
         if trial.dataset.database:
             self.folder.keep("database", trial.dataset.database | {"user": ", ".join(trial.roles)})
 

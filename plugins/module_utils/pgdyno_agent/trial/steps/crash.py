@@ -16,13 +16,13 @@ from pathlib import Path
 
 from ...cluster.database import DATABASE, WITNESS_TABLE, Login, Session
 from ...cluster.server import Server
-from ...databases.redaction import discreet_text
 from ...devices import filesystems
 from ...formats import server_log
 from ...formats.bundle import Crash
 from ...formats.errors import Cancelled, DeadlinePassed, LabError
 from ...formats.files import Json
 from ...formats.log_times import EPOCH
+from ...formats.redaction import discreet_text
 from ...formats.spec import TrialSpec
 from ...host.job import CHORE_DEADLINE_S
 from ...storage.volumes import Volume, open_volumes

@@ -72,3 +72,7 @@ def clear_file(file: Path) -> None:
     except OSError:
         draft.unlink(missing_ok=True)
         file.write_text("")
+
+
+def discreet_error(state: str, message: str) -> str:
+    return f"{discreet_text(f'ERROR:  {message}').removeprefix('ERROR:  ')} (SQLSTATE {state})"

@@ -1,0 +1,1 @@
+"""The search for indexes, statistics and planner settings, on a trial's own server."""
