@@ -22,6 +22,8 @@ OWN = "relnamespace::regnamespace::text !~ '^(pg_|information_schema)'"
 FOR_EVERYBODY = "".join(
     f"ALTER DEFAULT PRIVILEGES GRANT ALL ON {each} TO PUBLIC;" for each in ("TABLES", "SEQUENCES", "SCHEMAS")
 )
+# Otherwise a trial's first statements would set their hint bits and prune them, on one side only.
+SETTLE_CATALOGS = "VACUUM (FREEZE) pg_statistic, pg_class, pg_attribute, pg_index, pg_type"
 OBJECTS = f"""
 SET search_path = '';
 SELECT coalesce(jsonb_agg(to_jsonb(found) - 'oid' ORDER BY oid), '[]') FROM (
@@ -76,6 +78,7 @@ def change(server: Server, login: Login, wanted: SchemaChange, is_private: bool,
         database.execute(
             "".join(f"{'VACUUM (FREEZE, ANALYZE)' if each in rewritten else 'ANALYZE'} {each};" for each in stale), log
         )
+    database.execute(SETTLE_CATALOGS, log)
     now, _, grown = _read(database)
     return SchemaFacts(
         sql=wanted["sql"],

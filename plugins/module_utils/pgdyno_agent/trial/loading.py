@@ -164,7 +164,9 @@ class _Loader:
         server.start()
         server.execute(f"CREATE DATABASE {DATABASE}", log, database="postgres")
         fault = TOOLS[self.spec["tool"]].load_tables(server, self.experiment, self.spec, log)
-        server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint); VACUUM (FREEZE, ANALYZE)", log)
+        server.execute(
+            f"CREATE TABLE {WITNESS_TABLE} (n bigint); VACUUM (FREEZE, ANALYZE); {schema.SETTLE_CATALOGS}", log
+        )
         return {**_stop(server, log), "fault": fault}
 
     def _restored(self, scratch: Path) -> dataset.Dataset:
@@ -211,6 +213,7 @@ class _Loader:
         with links.without_foreign_children(database, log):
             database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
             database.execute(ANALYZE_PARTITIONED, log)
+        database.execute(schema.SETTLE_CATALOGS, log)
 
 
 def _stop(server: Server, log: Path) -> Json:
