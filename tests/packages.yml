@@ -25,7 +25,7 @@
       /usr/lib/postgresql/*/lib/pg_cron.so: postgresql-15-cron
   roles:
     - role: pgdyno_packages
-      pgdyno_packages_needs: [build, profile, emulated, disk_profile, ext4, xfs, btrfs]
+      pgdyno_packages_needs: [build, ccache, pooler, profile, emulated, disk_profile, ext4, xfs, btrfs]
       pgdyno_packages_extra: "{{ quick | combine(slow if suite == 'slow' else {}) }}"
       pgdyno_packages_required: false
     # The tests run side by side and without a network, so the engine that they share is fetched and built first.

@@ -14,8 +14,9 @@ pgdyno_start_dir: "{{ lookup('env', 'PWD') }}"
 pgdyno_planned: "{{ lookup('file', [pgdyno_start_dir, pgdyno_plan] | path_join) | from_json }}"
 pgdyno_bundle_dir: "{{ [pgdyno_start_dir, pgdyno_bundles | default('bundles'), inventory_hostname] | path_join }}"
 
-# A host that another names as its pgdyno_driver generates load, and runs no server of its own.
+# A host that another names as its pgdyno_driver or its pgdyno_standby runs no trials of its own.
 pgdyno_is_driver: >-
-  {{ inventory_hostname in groups['all'] | map('extract', hostvars)
-     | rejectattr('inventory_hostname', 'equalto', inventory_hostname) | map(attribute='pgdyno_driver', default='') }}
+  {% set others = groups['all'] | reject('equalto', inventory_hostname) | map('extract', hostvars) -%}
+  {{ inventory_hostname in others | map(attribute='pgdyno_driver', default='')
+     or inventory_hostname in others | map(attribute='pgdyno_standby', default='') }}
 pgdyno_own_address: "{{ pgdyno_address | default(ansible_host) | default(inventory_hostname) }}"

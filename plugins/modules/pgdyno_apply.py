@@ -68,6 +68,9 @@ options:
     type: list
     elements: str
     default: []
+  author:
+    description: Who asks, for the server's record.
+    type: str
   user:
     description: The system user who owns the server.
     type: str
@@ -142,6 +145,7 @@ ARGUMENTS: dict[str, Json] = {
     "plan": {"type": "str"},
     "hosts": {"type": "list", "elements": "str", "default": []},
     "request": {"type": "str"},
+    "author": {"type": "str"},
     "state_dir": {"type": "path"},
     "sysctls": {"type": "dict", "default": {}},
     "sysctl_file": {"type": "path"},

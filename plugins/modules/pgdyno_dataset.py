@@ -14,6 +14,10 @@ options:
     description: One of a plan's datasets.
     type: dict
     required: true
+  survey:
+    description: Only returns the C(packages) of the extensions that the engine lacks, by the file that each brings.
+    type: bool
+    default: false
   patience:
     description: Return after this many seconds of the work, which goes on. Without it, wait for the end.
     type: int
@@ -46,11 +50,17 @@ ARGUMENTS: dict[str, Json] = {
     "experiment": {"type": "str", "required": True},
     "dataset": {"type": "dict", "required": True},
     "patience": {"type": "int"},
+    "survey": {"type": "bool", "default": False},
 }
 
 
 def run(lab: Lab, params: Json) -> Json:
     experiment, spec = params["experiment"], params["dataset"]
+    if params["survey"]:
+        return {
+            "changed": False,
+            "packages": {} if params["check_mode"] else loading.packages_for(lab, experiment, spec),
+        }
     background = Background(lab, experiment, f"loading-{safe_name(spec['key'])}")
     is_needed = background.has_begun or not dataset.is_loaded(lab, experiment, spec["key"])
     if params["check_mode"] or not is_needed:

@@ -13,6 +13,9 @@ options:
     description: Whether this host generates another's load.
     type: bool
     default: false
+  standby:
+    description: The host on which its trials' standbys run.
+    type: str
   driver:
     description: The host that generates this one's load.
     type: str
@@ -40,7 +43,11 @@ from ..module_utils.pgdyno_agent.host import facts
 from ..module_utils.pgdyno_agent.host.lab import Lab
 from ..module_utils.pgdyno_module import run_module
 
-ARGUMENTS: dict[str, Json] = {"is_driver": {"type": "bool", "default": False}, "driver": {"type": "str"}}
+ARGUMENTS: dict[str, Json] = {
+    "is_driver": {"type": "bool", "default": False},
+    "driver": {"type": "str"},
+    "standby": {"type": "str"},
+}
 
 
 def run(lab: Lab, params: Json) -> Json:
@@ -50,7 +57,7 @@ def run(lab: Lab, params: Json) -> Json:
     else:
         changed = lab.create()
         lab.passable_folder(sources)
-    part = {"is_driver": params["is_driver"], "driver": params["driver"] or None}
+    part = {"is_driver": params["is_driver"], "driver": params["driver"] or None, "standby": params["standby"] or None}
     return {"changed": changed, "sources": str(sources), "report": {"host": {**facts.describe_host(lab), **part}}}
 
 

@@ -21,7 +21,7 @@ options:
     default: []
   step:
     description: V(start) returns when the data is reset, and V(wait) when the trial has ended. V(recover) follows
-      a power cut. The others are for a driver.
+      a power cut. The others are for a driver, or a standby's own host.
     type: str
     choices:
       - start
@@ -34,7 +34,8 @@ options:
     description: The host's name in the inventory.
     type: str
   network:
-    description: The server's C(address) and C(port), and the C(driver_address) that it admits.
+    description: The server's C(address) and C(port), the C(driver_address) that it admits, and whether that
+      host C(is_standby).
     type: dict
   driving:
     description: On a driver host, the id of the database host's bundle.
@@ -43,7 +44,7 @@ options:
     description: What the driver connects with.
     type: str
   server:
-    description: For a driver, what O(step=admit) reported.
+    description: What the other of the two hosts last reported.
     type: dict
   witnessed:
     description: What M(pgdyno.lab.pgdyno_power_cut) returned.
@@ -109,9 +110,10 @@ def run(lab: Lab, params: Json) -> Json:
     if params["step"] == "password":
         return {"changed": False, "secret": folder.secret.read_text() if folder.secret.exists() else "none"}
     partners = [TrialFolder(lab, spec) for spec in params["partners"]]
+    is_standby = bool((params["network"] or {}).get("is_standby"))
     steps: dict[str, Callable[[], Status]] = {
         "start": lambda: trial_control.start(folder, params["host"], params["network"] or None, partners),
-        "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"]),
+        "start_driving": lambda: trial_control.start_driving(folder, params["host"], params["password"], is_standby),
         "admit": lambda: trial_control.admit(folder),
         "wait": lambda: trial_control.wait(folder, params["server"]),
         "recover": lambda: trial_control.recover(folder, params["witnessed"]),

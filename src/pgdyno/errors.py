@@ -51,6 +51,16 @@ class NotOffered(BadInput):
     code = "not_offered"
 
 
+class Forbidden(BadInput):
+    """Whoever asks may not do that."""
+
+    code = "forbidden"
+
+
+class Unreachable(PgdynoError):
+    """A host does not answer."""
+
+
 class TooLarge(BadInput):
     code = "too_large"
 

@@ -44,16 +44,23 @@ def said(row):
     return f"{times(row['gain_pct'])} ({' to '.join(map(times, row['interval_pct']))})"
 
 
+def matrix(lab, suite, **keys):
+    return lab.matrix(engine="stock", workload={"suite": suite, "duration": "1s", **SUITES[suite]}, repeats=5, **keys)
+
+
 def suite(lab, name):
-    common = {"engine": "stock", "workload": {"suite": name, "duration": "1s", **SUITES[name]}, "repeats": 5}
     found = lab.json(
-        "tune", lab.matrix(name=name, **common, tune={"space": "indexes, statistics, plans", "time": "15min"})
+        "tune", matrix(lab, name, name=name, tune={"space": "indexes, statistics, plans", "time": "15min"})
     )
     print(name, *found["tuning"]["remarks"], *(each["title"] for each in found["tuning"]["changes"]), sep="\n  ")
     for each in found["tuning"]["confirmed"]:
         print(f"  against {each['against']}: {said(each)}", *each["reasons"])
+    against_rivals(lab, name, found["id"])
+
+
+def against_rivals(lab, name, search):
     with Store(lab.home) as store:
-        specs = {each.factors["variant"]: store.trials.spec(each.id) for each in store.trials.of(found["id"])}
+        specs = {each.factors["variant"]: store.trials.spec(each.id) for each in store.trials.of(search)}
     ruled, tuned = {"settings": specs["pgtune"]["settings"]}, specs["tuned"]
     variants = {
         "tuned": {"settings": tuned["settings"], "schema.sql": tuned["schema"]["sql"], "per_query": tuned["per_query"]},
@@ -61,7 +68,7 @@ def suite(lab, name):
     }
     if name == "tpch" and os.environ.get("RIVAL"):
         variants["pgtune and the rival's indexes"] = ruled | {"schema.file": os.environ["RIVAL"]}
-    lab.run("run", lab.matrix(name=f"{name}-rivals", **common, variants=variants, paired=True))
+    lab.run("run", matrix(lab, name, name=f"{name}-rivals", variants=variants))
     for rival in list(variants)[1:]:
         (advice,) = lab.json("recommend", f"{name}-rivals", "--baseline", f"variant={rival}")["recommendations"]
         (row,) = (each for each in advice["comparison"] if each["choices"] == {"variant": "tuned"})

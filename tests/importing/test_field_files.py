@@ -20,7 +20,7 @@ from lab import CHECKOUT
 from pgdyno.errors import BadInput
 from pgdyno.importing.pipeline import inspect
 from pgdyno.importing.readers.pgbench_text import MAX_RUNS
-from pgdyno.importing.readers.source import source_at
+from pgdyno.inputs.source import source_at
 from pgdyno.inputs.spreadsheet import MAX_ROWS
 from printouts import read, summary, write
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pgdyno.errors import BadInput
 from pgdyno.importing.options import Options
 from pgdyno.importing.pipeline import inspect
-from pgdyno.importing.readers import source as sources
 from pgdyno.importing.readers.conf import read_conf
 from pgdyno.importing.readers.server_log import read_server_log
+from pgdyno.inputs import source as sources
 from pgdyno_agent.formats import conf
 from printouts import EPOCH, complete, fsync_table, read, stamp, write
 

@@ -11,7 +11,7 @@ from pgdyno.advice import advising
 from pgdyno.errors import BadInput
 from pgdyno.importing.options import Options
 from pgdyno.importing.pipeline import import_paths, inspect
-from pgdyno.importing.readers import source
+from pgdyno.inputs import source
 from pgdyno.results import probes
 from pgdyno.store.store import Store
 from pgdyno.views import comparing, recommendations

@@ -9,7 +9,7 @@ import typer
 
 from pgdyno.cli import app
 from pgdyno.lab import Lab
-from pgdyno.matrix import database, engines, goal, matrix, schema, storage
+from pgdyno.matrix import database, engines, goal, matrix, schema, storage, surroundings
 from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_web.api.routes import PREFIX, openapi
@@ -74,8 +74,10 @@ def keys():
         "database": database.Database,
         "storage": storage.Storage,
         "schema": schema.Change,
+        **surroundings.SCHEMAS,
         "engines.NAME": engines.Definition,
         "tune": matrix.Tune,
+        "bisect": matrix.Bisect,
     }
     for title, section in sections.items():
         yield f"\n## {title}\n"

@@ -36,8 +36,8 @@ COPY customers TO STDOUT;
 
 def script_of(log, folder, **spec):
     summary = write_script(log, spec, folder / "script", lambda *_: None)
-    lines = [line.split(" ", 2) for line in (folder / "script").read_text().splitlines()]
-    return summary, [(int(moment), int(session), json.loads(rest)) for moment, session, rest in lines]
+    lines = [line.split(" ", 3) for line in (folder / "script").read_text().splitlines()]
+    return summary, [(int(moment), int(session), json.loads(rest)) for moment, session, _, rest in lines]
 
 
 def traffic(shop):

@@ -14,15 +14,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flask import current_app, request
+from flask import current_app, g, request
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 
 from pgdyno.errors import BadInput
 from pgdyno.store.home import make_private
+from pgdyno.store.tokens import OPERATOR, Person, Role, hash_of
+from pgdyno_web.context import offer, store
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-OPEN_TO_ALL = ("static", "pages.sign_in", "api.sign_out")
+OPEN_TO_ALL = ("static", "pages.sign_in", "api.sign_out", "api.health")
+# By endpoint. Any other takes a viewer to read, and an operator to change.
+ROLE_FOR: dict[str, Role] = {}
 MIN_SHARED_TOKEN_LENGTH = 16
 HOST_HEADER = re.compile(r"([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", re.ASCII)
 
@@ -39,6 +43,9 @@ class Rules:
     @property
     def reading_pass(self) -> str:
         return hmac.new(self.token.encode(), b"read", "sha256").hexdigest()
+
+    def pass_for(self, token_hash: str) -> str:
+        return hmac.new(self.token.encode(), token_hash.encode(), "sha256").hexdigest()
 
     @property
     def cookie_name(self) -> str:
@@ -100,9 +107,21 @@ def _same(given: str, wanted: str) -> bool:
     return hmac.compare_digest(given.encode(), wanted.encode())
 
 
-def _has_token() -> bool:
+def _identify() -> tuple[Person, str, bool] | None:
+    """Who asks, their cookie, and whether they sent the token itself. A token that was removed is gone at once."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and _same(token.strip(), rules().token)
+    token, cookie = token.strip() if scheme.lower() == "bearer" else "", request.cookies.get(rules().cookie_name, "")
+    operator = Person(name=OPERATOR, role=OPERATOR, created=0)
+    if _same(token, rules().token) or (not token and _same(cookie, rules().reading_pass)):
+        return operator, rules().reading_pass, bool(token)
+    for stored, person in store().tokens.by_hash().items() if token or cookie else ():
+        if _same(hash_of(token), stored) if token else _same(cookie, rules().pass_for(stored)):
+            return person, rules().pass_for(stored), bool(token)
+    return None
+
+
+def role_for(endpoint: str | None, method: str) -> Role:
+    return ROLE_FOR.get(str(endpoint), "viewer" if method in SAFE_METHODS else OPERATOR)
 
 
 def _is_cross_site() -> bool:
@@ -120,9 +139,12 @@ def guard() -> None:
     changes = request.method not in SAFE_METHODS
     if changes and _is_cross_site():
         raise Forbidden("a request from another site cannot change anything")
-    if request.endpoint in OPEN_TO_ALL or _has_token():
+    if request.endpoint in OPEN_TO_ALL:
         return
-    may_read = _same(request.cookies.get(rules().cookie_name, ""), rules().reading_pass)
-    if changes or not may_read:
+    role, found = role_for(request.endpoint, request.method), _identify()
+    if not found or ((changes or role != "viewer") and not found[2]):
         fault = "the token is wrong" if "Authorization" in request.headers else "this needs the token"
         raise Unauthorized(f"{fault}: send the header `Authorization: Bearer TOKEN`")
+    g.person, g.reading_pass, _ = found
+    if request.endpoint:
+        offer().require(role)

@@ -1,5 +1,7 @@
 """What a request works with: the lab, as far as the operator has offered it, and for a page the results."""
 
+import dataclasses
+
 from flask import current_app, g
 
 from pgdyno.execution.callers import Offer
@@ -23,7 +25,7 @@ def find(name: str | int) -> Experiment:
 
 def offer() -> Offer:
     offered: Offer = current_app.config["PGDYNO_OFFER"]
-    return offered
+    return dataclasses.replace(offered, name=g.person["name"], role=g.person["role"])
 
 
 def lab() -> Lab:

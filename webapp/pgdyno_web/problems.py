@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from pgdyno.errors import PgdynoError
 from pgdyno.store.home import obstacle
 
-STATUSES = {"bad_input": 400, "not_offered": 400, "not_found": 404, "too_large": 413, "busy": 429}
+STATUSES = {"bad_input": 400, "not_offered": 400, "forbidden": 403, "not_found": 404, "too_large": 413, "busy": 429}
 STATUSES |= {"failed": 409, "home_unwritable": 503}
 PLAIN_WORDS = {
     404: "there is nothing at this URL",

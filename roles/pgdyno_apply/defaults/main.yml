@@ -18,3 +18,4 @@ pgdyno_apply_peers: []
 pgdyno_apply_plan: ""
 pgdyno_apply_surveyed: "{{ pgdyno_apply_plan }}"
 pgdyno_apply_request: ""
+pgdyno_apply_author: "{{ lookup('env', 'SUDO_USER') or lookup('env', 'USER') }}"

@@ -23,6 +23,9 @@ argument_specs:
         description: Comments for the head of the installed file.
         type: list
         elements: str
+      pgdyno_apply_author:
+        description: Who asks, for the server's record. By default the controller's user.
+        type: str
       pgdyno_apply_user:
         description: The system user who owns the server. Used when the play runs as root.
         type: str

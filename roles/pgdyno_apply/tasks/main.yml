@@ -7,6 +7,7 @@
     sysctl_file: "{{ pgdyno_apply_sysctl_file }}"
     evidence: "{{ pgdyno_apply_evidence }}"
     measured_on: "{{ pgdyno_apply_measured_on }}"
+    author: "{{ pgdyno_apply_author }}"
     user: "{{ pgdyno_apply_user }}"
     psql: "{{ pgdyno_apply_psql }}"
     connection: "{{ pgdyno_apply_connection }}"

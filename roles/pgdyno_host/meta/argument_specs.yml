@@ -19,6 +19,9 @@ argument_specs:
       pgdyno_power_cut_command:
         description: A shell command on the controller that cuts the host's power, and turns it back on.
         type: str
+      pgdyno_standby:
+        description: The host of the inventory on which a trial's standby runs.
+        type: str
       pgdyno_driver:
         description: The host of the inventory that generates this host's load.
         type: str

@@ -7,14 +7,15 @@
   register: pgdyno_trial_password
   no_log: true
 
-- name: Wait for the driver to be free
-  vars: {pgdyno_trial_phase: waiting for its driver}
+- name: Wait for the other host to be free
+  vars: {pgdyno_trial_phase: waiting for its other host}
   pgdyno_trial:
     lab: "{{ pgdyno_trial_driver_lab }}"
     spec: "{{ pgdyno_trial_spec }}"
     host: "{{ pgdyno_trial_driver }}"
     driving: "{{ pgdyno_trial_started.report.trial.id }}"
     password: "{{ pgdyno_trial_password.secret }}"
+    network: "{{ pgdyno_trial_network }}"
     step: start_driving
   delegate_to: "{{ pgdyno_trial_driver }}"
 
@@ -25,7 +26,7 @@
     step: admit
   register: pgdyno_trial_admitted
 
-- name: Drive the load
+- name: Drive the load, or start the standby
   vars: {pgdyno_trial_phase: measuring}
   pgdyno_trial:
     lab: "{{ pgdyno_trial_driver_lab }}"
@@ -34,6 +35,7 @@
     server: "{{ pgdyno_trial_admitted.report.trial }}"
     step: wait
   delegate_to: "{{ pgdyno_trial_driver }}"
+  register: pgdyno_trial_driven
 
 - name: Collect the driver's part
   pgdyno_bundle:
@@ -42,3 +44,4 @@
     driving: "{{ pgdyno_trial_started.report.trial.id }}"
     dest: "{{ pgdyno_trial_driver_bundle }}"
   delegate_to: "{{ pgdyno_trial_driver }}"
+  when: not pgdyno_trial_standby

@@ -14,7 +14,7 @@
     step: start
   register: pgdyno_trial_started
 
-- name: Generate the load on the driver
+- name: Bring in the driver, or the standby's host
   ansible.builtin.include_tasks: driver.yml
   when: pgdyno_trial_driver is truthy
 
@@ -24,6 +24,7 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     spec: "{{ pgdyno_trial_spec }}"
     partners: "{{ pgdyno_trial_partners }}"
+    server: "{{ pgdyno_trial_driven.report.trial if pgdyno_trial_standby else {} }}"
     step: wait
   register: pgdyno_trial_measured
 

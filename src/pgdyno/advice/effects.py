@@ -10,6 +10,7 @@ from pgdyno.advice import intervals
 from pgdyno.model.records import PairVerdict
 
 MOST_REPEATS_FORESEEN = 1000
+SPARE_ERRORS = 0.84  # Enough four times in five.
 FURTHER_REPEATS = (*range(12), 12, 15, 20, 25, 30, 40, 50, 70, 100, 150, 200, 300, 500, MOST_REPEATS_FORESEEN)
 
 
@@ -93,13 +94,17 @@ class Effect:
         return replace(self, error=0, freedom=0, margin=None)
 
     def repeats_to_settle(self, min_gain_pct: float) -> int | None:
-        """The further repeats after which, at today's gain and noise, the interval would clear 0 or the minimum."""
+        """The further repeats after which, at today's gain and noise, the interval would clear 0 or the minimum.
+
+        It has to clear that with room to spare, or the next repeats would miss it every other time.
+        """
         if self.margin is None:
             return max(1, intervals.USUAL_REPEATS - self.repeats)
         repeats = self.repeats + np.array(FURTHER_REPEATS)
         freedom = self.freedom * np.maximum(repeats - 1, 1) / max(self.repeats - 1, 1)
         widths = intervals.bonferroni_critical(self.comparisons, freedom, intervals.alpha_for(repeats)) / repeats**0.5
-        for more, margin in zip(FURTHER_REPEATS, self.margin * widths / widths[0], strict=True):
+        spare = SPARE_ERRORS * self.error * np.sqrt(self.repeats / repeats)
+        for more, margin in zip(FURTHER_REPEATS, self.margin * widths / widths[0] + spare, strict=True):
             low, high = self.within(margin)
             if more and (low > 0 if self.gain_pct >= min_gain_pct else high < min_gain_pct):
                 return more

@@ -10,7 +10,7 @@ from pgdyno.advice.intervals import prediction_bounds
 from pgdyno.advice.oddities import shows_no_noise
 from pgdyno.model import rates
 from pgdyno.model.conditions import Configuration
-from pgdyno.model.factors import DEFAULT, within
+from pgdyno.model.factors import DEFAULT, DELAY, within
 from pgdyno.model.metrics import script_of
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.turns import against_metric
@@ -58,6 +58,10 @@ def unjudged(configuration: Configuration, baseline: Configuration, goal: Goal) 
 def no_real_change(configuration: Configuration, baseline: Configuration) -> Iterator[Objection]:
     """Advice must be something that an export can carry, and all that differed."""
     changes = configuration.changes_from(baseline)
+    if "live_change" in configuration.setup:
+        yield Objection("it shows what a schema change costs while it runs, and is no configuration to adopt")
+    if DELAY in changes and all("standby" in each.setup for each in (configuration, baseline)):
+        yield Objection("its standby is at another distance, which no setting changes; put standby.delay under vary")
     if changes.keys() - {"variant"} and (differs := blind_spots.other_version(configuration, baseline)):
         yield Objection(f"{differs}, so the gain may be the version's. Measure both on one", settled=False)
     for name, value in within("settings", changes).items() if "storage" not in configuration.setup else ():

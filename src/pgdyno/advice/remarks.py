@@ -10,9 +10,11 @@ from pgdyno.model import turns, words
 from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import describe_factors, name_of
 from pgdyno.model.metrics import Metric
-from pgdyno.model.records import Goal, StatedGain, Trial
+from pgdyno.model.records import Goal, StatedGain, Trial, median_trial
 from pgdyno.model.risks import RISKS
 from pgdyno.workloads.registry import DATA_KEYS, METRICS
+
+MOST_LOCKS = 6
 
 
 def stated(effect: Effect | None, metric: Metric) -> StatedGain:
@@ -94,8 +96,25 @@ def notes(condition: Condition, chosen: Configuration, goal: Goal) -> list[str]:
     found += [
         f"The risk {r} was accepted: {RISKS[r]}." for r in goal.accept_risks if r in safety.risks_of(chosen, baseline)
     ]
+    found += filter(None, map(of_a_live_change, condition.configurations))
     found += dict.fromkeys(crash["proves"] for trial in done if (crash := trial.setup.get("crash")))
     return [*found, *_warnings(done)]
+
+
+def of_a_live_change(configuration: Configuration) -> str | None:
+    """By the median trial."""
+    if not (
+        trial := median_trial([each for each in configuration.measured if "live_change" in each.setup], "lock_wait_s")
+    ):
+        return None
+    live = trial.setup["live_change"]
+    held = [f"{each['mode']} on {each['relation']} for {each['seconds']:.2f} s" for each in live["locks"]]
+    locks = ", ".join([*held[:MOST_LOCKS], *([f"and {len(held) - MOST_LOCKS} more"] if held[MOST_LOCKS:] else [])])
+    return (
+        f"Under load the schema change ran for {live['seconds']:.2f} s, and held "
+        f"{locks or 'no lock that blocks the load'}. "
+        f"Sessions waited {live['waited_s']:.2f} s for it in all, and {live['longest_wait_s']:.2f} s at the longest."
+    )
 
 
 def _scope_of_limits(condition: Condition, chosen: Configuration) -> str:

@@ -9,6 +9,7 @@ from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.factors import VOLUME_PREFIXES, V, name_of
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.risks import RISKS, risk_of_setting
+from pgdyno.model.surroundings import APPLIED, FLUSHED, commits_wait_for
 from pgdyno.model.volumes import Probe, barriers_are_off, cache_may_be_volatile, cache_state, ignores_fsync
 from pgdyno.results.durability import survived
 from pgdyno.settings.notes import PATCHED_DEFAULTS
@@ -27,6 +28,12 @@ def risks_of(configuration: Configuration, baseline: Configuration) -> list[str]
         found.add("barriers")
     if any(map(ignores_fsync, _volumes(configuration))):
         found.add("zfs_sync")
+    own, usual = (
+        commits_wait_for(each.setup, each.settings.get("synchronous_commit", "on"))
+        for each in (configuration, baseline)
+    )
+    if done and own < usual:
+        found |= {"failover" if own < FLUSHED else None, "stale_reads" if usual == APPLIED else None}
     cut = any((crash := trial.setup.get("crash")) and crash.get("kind") == "power_cut" for trial in done)
     volatile = _volatile_caches(configuration)
     if volatile and volatile - _volatile_caches(baseline) and not (cut and "lost_commits" not in found):

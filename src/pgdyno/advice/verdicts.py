@@ -86,6 +86,8 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
     if _is_about_capacity(goal, rows[0]) and not verdict.chosen:
         verdict = replace(verdict, finding=capacity.without_a_change(verdict.finding, rows))
     chosen = verdict.chosen or rows[0]
+    if better := _better_but_excluded(rows, chosen, goal):
+        verdict = replace(verdict, finding=f"{verdict.finding} {better}")
     rival = verdict.chosen or max((row for row in rows if row.effect), key=lambda row: row.rank, default=None)
     pair = rival and Pair(condition, baseline, rival.configuration, condition.configurations)
     patched = f"{plural(left_out, 'configuration')} would need a patched engine, which was not wanted."
@@ -104,6 +106,18 @@ def advise(condition: Condition, goal: Goal, comparisons: int | None = None) -> 
         rival,
         side_effects.on_statements(pair, goal) if pair else [],
     )
+
+
+def _better_but_excluded(rows: list[Row], chosen: Row, goal: Goal) -> str | None:
+    better = [
+        row
+        for row in rows
+        if row.ruled_out and row.verdict(goal.min_gain_pct) == "improvement" and row.rank > chosen.rank
+    ]
+    if not (best := max(better, key=lambda row: row.rank, default=None)):
+        return None
+    metric, reason = METRICS[goal.objective], next(each.reason for each in best.objections if each.settled)
+    return f"With {best.label}, {metric.title} is {metric.change(best.rank)}, but that is excluded, since {reason}."
 
 
 def _with_and_without(
@@ -171,7 +185,11 @@ def _without_a_winner(baseline: Row, others: list[Row], goal: Goal) -> _Verdict:
         needs = [each.repeats_to_settle(goal.min_gain_pct) for each in deciding]
         more = None if None in needs else max(filter(None, needs))
         outlook = f"Even {MOST_REPEATS_FORESEEN:,} more repeats might not settle it; longer trials are steadier."
-        outlook = f"About {plural(more, 'more repeat')} should settle it." if more else outlook
+        outlook = (
+            f"About {plural(more, 'more repeat')} should settle it, if the gain stays as it is now."
+            if more
+            else outlook
+        )
         brief = f"Inconclusive: with {best.label}, {remarks.gain(effect, metric)}."
         return _Verdict("inconclusive", f"{brief} {outlook}", None, more, brief)
     if unjudged := [row for row in others if row.objections]:

@@ -13,7 +13,18 @@ from pgdyno.cli.output import say
 from pgdyno_agent.formats import passwords
 
 # In the order of `--help`.
-for group in ("running", "reading", "advising", "production", "importing", "probing", "housekeeping", "serving"):
+for group in (
+    "running",
+    "reading",
+    "advising",
+    "production",
+    "capturing",
+    "importing",
+    "probing",
+    "housekeeping",
+    "sharing",
+    "serving",
+):
     import_module(f"{__name__}.{group}")
 for group in ("engine", "guest"):
     app.add_typer(import_module(f"{__name__}.{group}").group, name=group)

@@ -1,7 +1,8 @@
 """Commands that compare results, advise from them, and write the advice out."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, TypeVar, cast
 
 import typer
 
@@ -14,14 +15,16 @@ from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.explaining.explanations import Why
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.records import Json
-from pgdyno.model.words import plural
 from pgdyno.production.export import FORMATS
+from pgdyno.views import checks
 from pgdyno.views.observations import BeforeAndAfter
 from pgdyno.views.trends import Trend
 from pgdyno.workloads.registry import METRICS
 
 Gate = Annotated[bool, flag("Exit 1 on a regression, or if one is not ruled out.", "--fail-on-regression")]
+ForCi = Annotated[Text, flag("markdown for a pull request's comment, or junit.")]
 MOST_POINTS = 20
+T = TypeVar("T")
 
 
 @command(*GOAL)
@@ -38,28 +41,30 @@ def compare(
     first: Name,
     second: Annotated[Text, typer.Argument(metavar="[NAME]", help="A later experiment. Or two engines.")] = None,
     fail_on_regression: Gate = False,
+    format: ForCi = None,
 ) -> None:
     """Give each configuration's effect on the baseline, or compare two experiments, engines or observations."""
     if "controlled" in (found := lab().compare(first, second, **keys)):
-        if fail_on_regression:
-            raise BadInput("that needs a controlled test, and two observations are not one", "fail_on_regression")
+        if fail_on_regression or format:
+            key = "format" if format else "fail_on_regression"
+            raise BadInput("that needs a controlled test, and two observations are not one", key)
         return show(cast(BeforeAndAfter, found), print_before_and_after)
-    show(document := found, print_comparison)
+    check = checks.of_a_comparison(document := found)
+    _show(document, print_comparison, check, format)
     if not document["comparisons"] and (second or fail_on_regression):
         raise BadInput(document["summary"])
-    if not (document["comparisons"] or wants_json.get()):
+    if not (document["comparisons"] or wants_json.get() or format):
         say("No choice was varied, so there is nothing to compare. Name a second experiment.")
-    unmeasured, left_out = (
-        plural(document["unmeasured"], "comparison"),
-        plural(len(document["left_out"]), "configuration"),
-    )
-    return _gate(
-        fail_on_regression,
-        document["regression"] and "there is a regression",
-        document["unmeasured"]
-        and f"{unmeasured} had a side with no result that counts, so a regression is not ruled out",
-        document["left_out"] and f"{left_out} had nothing to be compared with",
-    )
+    return _gate(fail_on_regression, check.failure)
+
+
+def _show(document: T, for_people: Callable[[T], None], check: checks.Check, form: str | None) -> None:
+    if form and wants_json.get():
+        raise BadInput("give this or --json, not both", "format")
+    if form:
+        typer.echo(checks.rendered(check, form).encode(), nl=False)
+    else:
+        show(document, for_people)
 
 
 def _gate(is_asked: bool, *failures: object) -> None:
@@ -75,18 +80,12 @@ def statements(
     plans: Annotated[
         bool, flag("Show every plan that changed, and not only those of harmed statements.", "--plans")
     ] = False,
+    format: ForCi = None,
 ) -> None:
     """Set every statement of each configuration against the baseline's, the most harmful first."""
-    show(document := lab().statements(name, **keys), lambda _: print_statements(document, plans))
-    compared = document["comparisons"]
-    _gate(
-        fail_on_regression,
-        document["regression"] and "a statement is failing, has a different result, or is slower",
-        *(f"a regression is not ruled out. {each['summary']}" for each in compared if each["problem"]),
-        not compared and "there is nothing to compare, so a regression is not ruled out",
-        any(not any(row["interval_pct"] for row in each["statements"]) for each in compared)
-        and "the times have no intervals, so a regression is not ruled out. That takes two repeats, and a kept rate",
-    )
+    check = checks.of_statements(name, document := lab().statements(name, **keys))
+    _show(document, lambda _: print_statements(document, plans), check, format)
+    _gate(fail_on_regression, check.failure)
 
 
 @command("objective", "where", "baseline", "pooled")
@@ -127,9 +126,13 @@ def _print_trend(document: Trend) -> None:
         rows.append([each["experiment"], moment(each["created"]), metric.format(each["value"]), ", ".join(labels)])
     print_table(["experiment", "created", metric.name, ""], rows, len(points))
     for change in document["changes"]:
-        also = "Around then, this changed:" if change["differences"] else "Nothing that was recorded changed then."
+        also = (
+            "Then or just before, this changed:" if change["differences"] else "Nothing that was recorded changed then."
+        )
         say(f"\n{change['summary']} {also}")
         say(*(f"  {d['key']}: from {d['first']} to {d['second']}" for d in change["differences"][:MOST_DIFFERENCES]))
+        if ends := change["bisect"]:
+            say(f"  To find the commit: pgdyno bisect MATRIX --good {ends['good']} --bad {ends['bad']}")
     say("", *document["notes"], document["summary"])
 
 

@@ -108,8 +108,9 @@ def applied(inventory: Servers, limit: Hosts = None) -> None:
 
 
 def _print_change(host: str, change: Change) -> None:
-    undone = f", undone {moment(change['undone'])}" if change["undone"] else ""
-    say(f"{host}: change {change['id']}, applied {moment(change['at'])}{undone}")
+    author, undo_author = (f" by {name}" if name else "" for name in (change.get("author"), change.get("undo_author")))
+    undone = f", undone {moment(change['undone'])}{undo_author}" if change["undone"] else ""
+    say(f"{host}: change {change['id']}, applied {moment(change['at'])}{author}{undone}")
     for name, value in change["settings"].items():
         before = f" (was {was or repr('')})" if (was := change["before"].get(name)) is not None else ""
         say(f"  {listed({name: value}) or f'{name} removed'}{before}")

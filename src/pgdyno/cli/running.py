@@ -15,8 +15,9 @@ from pgdyno.lab import Lab
 from pgdyno.matrix.drafts import QUESTIONS
 from pgdyno.model.factors import brief, short_key
 from pgdyno.model.records import SEARCH, Json
-from pgdyno.model.words import duration
+from pgdyno.model.words import duration, plural
 from pgdyno.settings.catalogue import KNOWN_NAMES
+from pgdyno.views.bisections import Bisection
 from pgdyno.views.outlook import PlanWithOutlook
 from pgdyno.views.summaries import Summary
 
@@ -38,9 +39,12 @@ def draft(
     patch: Annotated[Text, flag("The patch to test against stock.", metavar="FILE")] = None,
     limit: Annotated[Text, flag("The p99 that capacity must keep. Default: 50ms.")] = None,
     space: Annotated[
-        Text, flag("What to tune: indexes, statistics, plans, write, memory or planner, with commas.")
+        Text, flag("What to tune: indexes, statistics, plans, write, read, memory, planner or pooler, with commas.")
     ] = None,
     dump: Annotated[Text, flag("Your own database.", metavar="FILE")] = None,
+    globals: Annotated[Text, flag("Its roles, from `pg_dumpall -g`.", metavar="FILE")] = None,
+    migration: Annotated[Text, flag("The schema change to check.", "--migration", "--schema", metavar="FILE")] = None,
+    current: Annotated[Text, flag("The engine that you run now, for those two checks. Default: system.")] = None,
     script: Annotated[Text, flag("A built-in script or a file. Default: tpcb-like.")] = None,
     log: Annotated[Text, flag("A statement log, in place of a script.", metavar="FILE")] = None,
     files: Annotated[Text, flag("A directory of queries, in place of a script.", metavar="DIRECTORY")] = None,
@@ -84,6 +88,12 @@ def plan(matrix: MatrixFile, inventory: Inventory = None, tune: Search = None) -
 
 def _print_plan(planned: PlanWithOutlook) -> None:
     trials, length = planned["trials"], f"{duration(planned['expected_s'])} on one host"
+    if bisection := planned.get("bisect"):
+        say(
+            f"{planned['name']}: a bisection of {len(bisection['commits']) - 1:,} commits, about {length}.",
+            "Each step also takes a build.",
+        )
+        return
     if search := planned.get("tuning"):
         names = ["the settings that the baseline's waits point to"] if search.get("follows_waits") else search["names"]
         varied = ", ".join([*search.get("kinds", []), *search["own"], *names])
@@ -120,6 +130,34 @@ def tune(
 
 
 @command()
+def bisect(
+    matrix: MatrixFile,
+    good: Annotated[str, flag("A commit from before the change.", metavar="REF")],
+    bad: Annotated[str, flag("A later one, from after it.", metavar="REF")],
+    inventory: Inventory = None,
+) -> None:
+    """Find the commit of the matrix's git engine at which the objective changed."""
+    _follow((own := lab(True)).describe(own.bisect(matrix, good, bad, inventory, wait=False)["id"]))
+
+
+def _print_bisection(found: Bisection) -> None:
+    rows = [
+        [
+            each["purpose"],
+            each["commit"][:12],
+            each["against"][:12],
+            each["repeats"],
+            each["in_words"],
+            each["outcome"],
+            each["subject"][:60],
+        ]
+        for each in found["steps"]
+    ]
+    print_table(["step", "commit", "against", "repeats", found["objective"], "outcome", "subject"], rows)
+    say("", found["summary"])
+
+
+@command()
 def resume(name: Name, inventory: Inventory = None) -> None:
     """Finish an experiment that was stopped, or join one that is still running."""
     _follow(lab(True).resume(name, inventory, wait=False))
@@ -133,6 +171,8 @@ def extend(
     inventory: Inventory = None,
 ) -> None:
     """Add repeats to an experiment, with fresh seeds, and print the advice from all of them."""
+    cost = lab().plan_extension(name, repeats, time)
+    complain(f"That is {plural(cost['trials'], 'more trial')}, and about {duration(cost['expected_s'])}.")
     _follow(lab(True).extend(name, repeats, time, inventory, wait=False))
 
 
@@ -140,7 +180,9 @@ def _follow(started: Summary) -> None:
     number, own = started["id"], Lab()
     complain(f"Experiment {number}, {started['name']}. Logs and bundles: {own.home / 'experiments' / str(number)}")
     ended = watch(own, number)
-    if wants_json.get():
+    if ended["kind"] == "bisect":
+        show(own.bisection(number), _print_bisection)
+    elif wants_json.get():
         print_json({**ended, **own.recommend(number)})
     elif ended["state"] == "done":
         print_recommendation((advice := own.recommend(number)) | {"notes": []})
@@ -153,11 +195,14 @@ def _follow(started: Summary) -> None:
 
 
 @command()
-def cancel(name: Name) -> None:
+def cancel(
+    name: Name,
+    discard: Annotated[bool, flag("Drop the trials that are left, so that it is done.", "--discard")] = False,
+) -> None:
     """Stop an experiment and clean up its hosts. It can be resumed."""
     before = lab().progress(name)["state"]
     show(
-        lab().cancel(name),
+        lab().cancel(name, discard),
         lambda e: say(f"Experiment {e['id']} is {'already' if e['state'] == before else 'now'} {e['state']}."),
     )
 

@@ -42,6 +42,7 @@ def _cells(row: StatementRow) -> list[str | None]:
 
 def _print_details(row: StatementRow) -> None:
     say(f"\n{row['name']}, {row['verdict']}", *(f"  {each}" for each in (row["text"], row["error"]) if each))
+    say(*(f"  A remedy: {each}" for each in row["remedies"]))
     for title, mark, plan in zip(("The baseline's plan", "The new plan"), "-+", row["plans"], strict=True):
         if row["plan_changed"]:
             say(f"  {title}:", *(f"  {mark if line['differs'] else ' '} {line['text']}" for line in plan))

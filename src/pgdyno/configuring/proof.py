@@ -4,6 +4,7 @@ from pgdyno.configuring.machine import Choices, Machine
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
 from pgdyno.matrix import drafts
+from pgdyno.matrix.surroundings import machine_like
 from pgdyno.model.records import Json
 from pgdyno.observing import stand_in
 from pgdyno.store.store import Store
@@ -30,7 +31,12 @@ def matrix_for(store: Store, machine: Machine, chosen: Choices) -> str | None:
         "minutes, move the settings of WAL sizes and checkpoints up under settings, shorten it and add paired: true.",
         *drafts.other_version(machine.version),
     ]
-    return drafts.testing("configured", preface, keys | {"settings": held}, {"defaults": {}, "configured": unproven})
+    return drafts.testing(
+        "configured",
+        preface,
+        keys | {"machine": machine_like(machine.hardware), "settings": held},
+        {"defaults": {}, "configured": unproven},
+    )
 
 
 def _workload(store: Store, machine: Machine) -> Json:

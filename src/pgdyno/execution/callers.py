@@ -4,6 +4,7 @@ A refusal reads the same whether or not the file exists, and comes before anythi
 """
 
 import contextlib
+import getpass
 import itertools
 import os
 import re
@@ -13,16 +14,24 @@ from pathlib import Path
 from typing import TypedDict
 
 from pgdyno import paths
-from pgdyno.errors import BadInput, Busy, NotOffered, unknown
-from pgdyno.execution.playbook import check_inventory
+from pgdyno.errors import BadInput, Busy, Forbidden, NotOffered, unknown
+from pgdyno.execution.playbook import check_inventory, hosts_of
+from pgdyno.inputs.connection_strings import URL, for_libpq
 from pgdyno.inputs.validation import Scope
 from pgdyno.model.records import OBSERVATION, Experiment
+from pgdyno.store.tokens import OPERATOR, ROLES, Role
 from pgdyno_agent.formats.passwords import is_in
 
 HOW_TO_OFFER = "`pgdyno serve --offer` offers a directory, a file, a URL, a connection string or a flag"
-WORD = re.compile(r"\w+://|[\w.@-]+:|--|\w+=")
-CONNECTION_STRING = re.compile(r"postgres(ql)?://|(host|hostaddr|port|dbname|user|service)=")
+WORD = re.compile(r"[\w+]+://|[\w.@-]+:|--|\w+=")
+CONNECTION_STRING = re.compile(rf"{URL.pattern}|(host|hostaddr|port|dbname|user|service)=")
 MOST_EXPERIMENTS, MOST_OBSERVATIONS = 50, 20  # At once. Each is a process.
+
+
+def _own_user() -> str:
+    with contextlib.suppress(KeyError, OSError):
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    return str(os.getuid())
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,23 @@ class Caller(Scope):
     folder: Path = field(default_factory=Path.cwd)
     tell: Callable[[str], None] = lambda _: None
     should_stop: Callable[[], bool] = lambda: False
+    name: str = field(default_factory=_own_user)
+    role: Role = OPERATOR
+
+    def has(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.has(role):
+            raise Forbidden(f"that takes the role {role}, and {self.name} is a {self.role}")
+
+    def owns(self, experiment: Experiment) -> bool:
+        return self.has(OPERATOR) or (self.has("runner") and (experiment.owner or "").lower() == self.name.lower())
+
+    def require_owner(self, experiment: Experiment) -> None:
+        if not self.owns(experiment):
+            whose = f"{experiment.owner}'s, so only they or" if experiment.owner else "nobody's, so only"
+            raise Forbidden(f"{experiment.name} (#{experiment.id}) is {whose} an operator may change it")
 
     def beside(self, file: Path) -> Scope:
         return Scope(file.parent)
@@ -42,6 +68,9 @@ class Caller(Scope):
         check_inventory(Path(name))
         return Path(name).absolute()
 
+    def hosts(self, name: str | Path | None) -> list[str]:
+        return hosts_of(paths.default_inventory() if name is None else Path(name))
+
     def servers(self, name: str | Path, limit: str | None) -> Path:
         return Path(name)
 
@@ -50,7 +79,7 @@ class Caller(Scope):
         return Path(name)
 
     def connection_string(self, text: str) -> str:
-        return text
+        return for_libpq(text)
 
     def admit(self, active: Callable[[], list[Experiment]], kind: str, inventory: str | None = None) -> None:
         """Raises unless more work of that kind may start, on the inventory that it ran on before."""
@@ -100,14 +129,19 @@ class Offer(Caller):
     def inventory(self, name: str | Path | None, hosts: Sequence[str] = ()) -> Path:
         return _picked(self.inventories, str(name or next(iter(self.inventories))), hosts, "--inventory")
 
+    def hosts(self, name: str | Path | None) -> list[str]:
+        self.inventory(name)
+        return [host for each, (_, hosts) in self.inventories.items() if name in (None, each) for host in hosts]
+
     def servers(self, name: str | Path, limit: str | None) -> Path:
         return _picked(self.production, str(name), limit.split(",") if limit else [], "--production")
 
     def machines(self, name: str | Path, limit: str | None) -> Path:
+        self.require("runner")
         return _picked(self.inventories | self.production, str(name), limit.split(",") if limit else [], "--inventory")
 
     def connection_string(self, text: str) -> str:
-        return self.labelled_servers().get(text) or self.word(text, "dsn")
+        return for_libpq(self.labelled_servers().get(text) or self.word(text, "dsn"))
 
     def labelled_servers(self) -> dict[str, str]:
         """The connection strings, by a label that has no password."""
@@ -116,7 +150,10 @@ class Offer(Caller):
         found = {}
         for word in filter(CONNECTION_STRING.match, self.words):
             with contextlib.suppress(Error):
-                parts, keys = conninfo.conninfo_to_dict(word), ("service", "host", "hostaddr", "port", "dbname", "user")
+                parts, keys = (
+                    conninfo.conninfo_to_dict(for_libpq(word)),
+                    ("service", "host", "hostaddr", "port", "dbname", "user"),
+                )
                 found[" ".join(f"{key}={parts[key]}" for key in keys if key in parts)] = word
         return found
 

@@ -2,36 +2,42 @@
 
 import dataclasses
 import functools
+import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from pgdyno import paths
 from pgdyno.errors import BadInput
 from pgdyno.execution import background, preflight, taken_dumps, worker
 from pgdyno.execution.playbook import run_playbook
+from pgdyno.execution.worker import Afterwards
+from pgdyno.inputs.connection_strings import for_libpq
 from pgdyno.matrix import database
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import ACTIVE_STATES, Experiment, ExperimentState, Json
 from pgdyno.store.store import Store
 from pgdyno.strategies.registry import strategy_of
-from pgdyno.strategies.repeats import AutoRepeats, Extension
+from pgdyno.strategies.repeats import AutoRepeats, Extension, ExtensionPlan
 
 
-def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path) -> Experiment:
+def submit(store: Store, matrix: bytes, plan: Plan, inventory: Path, afterwards: Afterwards) -> Experiment:
     store.require_room()
     preflight.check(store.home, inventory, plan)
     matrix, address = database.without_address(matrix) if "inputs" in plan else (matrix, None)
     with store.transaction():
         experiment = store.experiments.add(plan["experiment"], "queued", plan["kind"], str(inventory))
-        store.experiments.save_plan(experiment.id, matrix, {**plan, "trials": []})
+        store.experiments.save_plan(
+            experiment.id, matrix, {**plan, "trials": [], "at_first": (len(plan["engines"]), len(plan["datasets"]))}
+        )
         for spec in plan["trials"]:
             store.trials.append(experiment.id, spec)
     if address:
-        taken_dumps.announce(store.folder(experiment.id), address)
-    _start_worker(store, experiment)
+        taken_dumps.announce(store.folder(experiment.id), for_libpq(address))
+    _start_worker(store, experiment, afterwards)
     return experiment
 
 
-def resume(store: Store, experiment: Experiment, inventory: Path | None = None) -> None:
+def resume(store: Store, experiment: Experiment, afterwards: Afterwards, inventory: Path | None = None) -> None:
     """Does nothing to an experiment that is finished or still running."""
     if not experiment.is_the_labs:
         raise BadInput("only an experiment that the lab ran can be resumed")
@@ -39,23 +45,38 @@ def resume(store: Store, experiment: Experiment, inventory: Path | None = None) 
     # It may have been stopped between two batches.
     may_go_on = experiment.state != "done" and strategy_of(store, experiment).is_open_ended
     if unfinished or may_go_on or experiment.state in ACTIVE_STATES:
-        _start_worker(store, experiment, inventory)
+        _start_worker(store, experiment, afterwards, inventory)
 
 
-def extend(asked: Extension, store: Store, experiment: Experiment, inventory: Path | None = None) -> None:
+def _repeats_of(store: Store, experiment: Experiment) -> AutoRepeats:
     if not experiment.is_the_labs:
         raise BadInput("an imported experiment has no matrix to run; import more runs under its name")
-    count = (repeats := AutoRepeats(store, experiment)).count_of(asked)
-    if not _start_worker(store, experiment, inventory, lambda: repeats.add(count)):
+    return AutoRepeats(store, experiment)
+
+
+def plan_extension(store: Store, experiment: Experiment, asked: Extension) -> ExtensionPlan:
+    return (repeats := _repeats_of(store, experiment)).cost_of(repeats.count_of(asked))
+
+
+def extend(
+    asked: Extension, store: Store, experiment: Experiment, afterwards: Afterwards, inventory: Path | None = None
+) -> None:
+    count = (repeats := _repeats_of(store, experiment)).count_of(asked)
+    if not _start_worker(store, experiment, afterwards, inventory, lambda: repeats.add(count)):
         raise BadInput(f"experiment {experiment.id} is still running; extend it when it has ended")
 
 
 def _start_worker(
-    store: Store, experiment: Experiment, inventory: Path | None = None, add_trials: Callable[[], None] = lambda: None
+    store: Store,
+    experiment: Experiment,
+    afterwards: Afterwards,
+    inventory: Path | None = None,
+    add_trials: Callable[[], None] = lambda: None,
 ) -> bool:
     def queue() -> None:
         store.require_room()
         with store.transaction():
+            store.bookings.remove_all(experiment.id)
             store.experiments.set_cancel_requested(experiment.id, False)
             store.experiments.set_state(experiment.id, "queued")
             for trial in store.trials.of(experiment.id):
@@ -66,7 +87,7 @@ def _start_worker(
                 store.experiments.set_inventory(experiment.id, str(inventory))
 
     return background.start(
-        store.folder(experiment.id), functools.partial(worker.work, store.home, experiment.id), queue
+        store.folder(experiment.id), functools.partial(worker.work, store.home, experiment.id, afterwards), queue
     )
 
 
@@ -94,6 +115,17 @@ def cancel(store: Store, experiment: Experiment) -> bool:
     return True
 
 
+def discard_the_rest(store: Store, experiment: Experiment) -> None:
+    """Makes a cancelled experiment one that is done, with the trials that it has."""
+    with store.transaction():
+        if current(store, experiment).state != "cancelled":
+            return
+        if "done" not in store.trials.counts(experiment.id):
+            raise BadInput(f"experiment {experiment.id} has no finished trial to keep; delete it instead")
+        store.trials.discard_queued(experiment.id)
+        store.experiments.set_state(experiment.id, "done")
+
+
 def clean(store: Store, inventory: Path, everything: bool) -> Json:
     """Stops this home's experiments on the inventory's hosts, and says what was undone on each host."""
     experiments = store.experiments.newest_first()
@@ -103,6 +135,7 @@ def clean(store: Store, inventory: Path, everything: bool) -> Json:
     ]
     if everything:
         taken_dumps.remove_all_but([each.uid for each in experiments])
+        shutil.rmtree(paths.cache() / "made", ignore_errors=True)
     return {"cancelled": stopped, "hosts": clean_hosts(store, inventory, idle, everything)}
 
 

@@ -10,9 +10,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgdyno.errors import BadInput, HomeFull, PgdynoError
+from pgdyno.errors import BadInput, HomeFull, PgdynoError, Unreachable
 from pgdyno.execution.playbook import Event, run_playbook
 from pgdyno.execution.provisioning import provide
+from pgdyno.execution.queue import MEASURING, Place
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import ACTIVE_STATES, Result, Trial
 from pgdyno.results.bundle import read_bundle
@@ -55,6 +56,7 @@ class HostWorker:
         self.store, self.id, self.host, self.shift = store, experiment_id, host, shift
         self.folder, self.experiment = store.folder(experiment_id), store.experiments.find(experiment_id)
         self.strategy = strategy_of(store, self.experiment)
+        self.place = Place(store, experiment_id, host.with_helpers, MEASURING)
         self.datasets = {each["key"] for each in shift.plan["datasets"]}
 
     def refill(self) -> bool:
@@ -75,8 +77,9 @@ class HostWorker:
             plan = self.store.experiments.plan(self.id)
             plan["datasets"] = [each for each in plan["datasets"] if each["key"] in wanted]
             plan["engines"] = [each for each in plan["engines"] if each["name"] in {spec["engine"] for spec in specs}]
-            hosts = list(filter(None, [self.host.name, self.host.facts.get("driver")]))
-            provide(self.store, self.experiment, plan, hosts, self.cancelled, f".more-{specs[0]['key']}")
+            provide(
+                self.store, self.experiment, plan, self.host.with_helpers, self.cancelled, f".more-{specs[0]['key']}"
+            )
             self.datasets |= wanted
 
     def cancelled(self) -> bool:
@@ -86,7 +89,11 @@ class HostWorker:
         trials = self.store.trials
         while not self.cancelled():
             self.store.require_room()
-            if trial := trials.claim(self.id, self.host.name, self.host.kind):
+            if coming := trials.next_for(self.id, self.host.name, self.host.kind):
+                expected_s, has_begun = coming
+                if not ((has_begun and self.place.is_held) or self.place.wait(expected_s, self.cancelled)):
+                    return
+            if coming and (trial := trials.claim(self.id, self.host.name, self.host.kind)):
                 try:
                     self._run(trial)
                 except HomeFull:
@@ -94,6 +101,7 @@ class HostWorker:
                 except PgdynoError as error:
                     self.store.require_room()
                     self.store.experiments.add_note(self.id, f"A host dropped out in trial {trial.id}. {error}")
+                    self.place.leave()
                     return
                 may_give_up = not self.strategy.expects_failures and "done" not in trials.counts(self.id)
                 if may_give_up and (why := hopeless(trials.of(self.id))):
@@ -111,7 +119,8 @@ class HostWorker:
                     if host not in self.shift.on_duty:
                         trials.release_block(self.id, block, host)
             if not unfinished:
-                return
+                return  # It keeps the host for the cleaning.
+            self.place.leave()
             time.sleep(STANDING_BY_S if self.strategy.is_open_ended else 0.2)
 
     def _run(self, trial: Trial) -> None:
@@ -155,7 +164,15 @@ class HostWorker:
         """Has the host run the trial and its partners. Raises if a bundle is missing, unless it was cancelled."""
         plan, output = self.folder / f".trial-{trial.id}.json", self.folder / "ansible.log"
         specs = [self.store.trials.spec(number) | {"key": bundle.name} for number, bundle in bundles.items()]
-        self._provide_for(specs)
+        try:
+            self._provide_for(specs)
+        except PgdynoError as error:
+            if isinstance(error, Unreachable | HomeFull) or not self.strategy.expects_failures:
+                raise
+            self.store.experiments.set_phase(self.id, None)
+            for number in bundles:
+                self.store.trials.fail(number, str(error))
+            return
         plan.write_text(json.dumps({"trials": specs}))
         variables = {"pgdyno_plan": plan, "pgdyno_bundles": self.folder / "bundles"}
         inventory = Path(str(self.experiment.inventory))

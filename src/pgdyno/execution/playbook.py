@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from pgdyno import paths
-from pgdyno.errors import BadInput, PgdynoError
+from pgdyno.errors import BadInput, PgdynoError, Unreachable
 from pgdyno.execution import module_cache
 from pgdyno.model.records import Json
 from pgdyno_agent.formats.bundle import Progress
@@ -72,7 +72,8 @@ class Outcome:
         if self.failures:
             messages = [f"{host}: {failure['message']}" for host, failure in sorted(self.failures.items())]
             refused = any(failure.get("refused") for failure in self.failures.values())
-            raise (BadInput if refused else PgdynoError)("\n".join(messages))
+            is_down = all(map(self.unreachable, self.failures))
+            raise (BadInput if refused else Unreachable if is_down else PgdynoError)("\n".join(messages))
         if self.status != 0:
             raise PgdynoError(f"ansible-playbook exited with status {self.status}; see {log}")
 
@@ -133,6 +134,10 @@ def check_inventory(inventory: Path, limit: str | None = None) -> list[str]:
             raise BadInput(f"{limit!r} matches none of the hosts {', '.join(check_inventory(inventory))}", "limit")
         raise BadInput(f"Ansible finds no hosts in {inventory}:\n{result.stderr.strip()[-1500:]}")
     return [line.strip() for line in result.stdout.partition("):\n")[2].splitlines()]
+
+
+def hosts_of(inventory: Path) -> list[str]:
+    return ["local"] if inventory == paths.default_inventory() else check_inventory(inventory)
 
 
 def _playbook_command(name: str, inventory: Path) -> list[str]:

@@ -49,11 +49,17 @@ def provide(
     facts = {
         host: outcome.reported(host, "host")[0] for host in sorted(outcome.reports.keys() - outcome.failures.keys())
     }
-    usable = [host for host, each in facts.items() if not each["is_driver"] and each["driver"] in (None, *facts)]
+    usable = [
+        host
+        for host, each in facts.items()
+        if not each["is_driver"] and (each["driver"] or each.get("standby")) in (None, *facts)
+    ]
     # A host that is down costs only its share. A refusal means that the matrix itself needs mending.
     if not usable or not all(map(outcome.unreachable, outcome.failures)):
         outcome.raise_for_failures(log)
-        raise BadInput("the inventory has no host that is not a driver, or that was picked along with its driver")
+        raise BadInput(
+            "the inventory has no host that is not a driver or a standby's, or that was picked along with its own"
+        )
     for host, failure in outcome.failures.items():
         store.experiments.add_note(experiment.id, f"{host} could not be reached: {failure['message']}")
     store.experiments.set_phase(experiment.id, None)

@@ -2,25 +2,29 @@
 
 import contextlib
 import logging
+import os
 import signal
 import sqlite3
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull, PgdynoError
-from pgdyno.execution import background
 from pgdyno.execution.host_worker import Shift, work_through_queue
-from pgdyno.execution.playbook import run_playbook
+from pgdyno.execution.playbook import hosts_of, run_playbook
 from pgdyno.execution.provisioning import provide
+from pgdyno.execution.queue import MEASURING, PROVISIONING, Place
 from pgdyno.model.records import Experiment
 from pgdyno.store.experiments import Host
 from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
 from pgdyno.strategies.registry import strategy_of
+from pgdyno_agent.formats.spec import TrialSpec
 from pgdyno_agent.trial import life_cycle
 
+RESUMED_LATER = "PGDYNO_RESUMED_LATER"
 log = logging.getLogger(__name__)
+Afterwards = Callable[[Store, Experiment], None]  # It must pickle.
 
 
 class Worker:
@@ -32,6 +36,8 @@ class Worker:
         self.folder = store.folder(experiment_id)
         self.log = self.folder / "ansible.log"
         self.plan = store.experiments.plan(experiment_id)
+        if first := self.plan.get("at_first"):
+            self.plan |= {"engines": self.plan["engines"][: first[0]], "datasets": self.plan["datasets"][: first[1]]}
         self.signalled = False
 
     def cancelled(self) -> bool:
@@ -41,13 +47,12 @@ class Worker:
 
     def run(self) -> None:
         problem: PgdynoError | None = None
-        self._wait_for_turn()
-        if not self.cancelled():
+        names = self.plan.get("hosts", [])
+        place = Place(self.store, self.id, names or self._inventory_hosts(), PROVISIONING)
+        if place.wait(0, self.cancelled):
             self.store.experiments.set_state(self.id, "running")
             try:
-                self._measure(
-                    provide(self.store, self.experiment, self.plan, self.plan.get("hosts", []), self.cancelled)
-                )
+                self._measure(provide(self.store, self.experiment, self.plan, names, self.cancelled), place)
             except PgdynoError as error:
                 problem = error
             except (OSError, sqlite3.Error) as error:
@@ -59,36 +64,27 @@ class Worker:
             problem = HomeFull(self.store.home)
         self._finish(problem)
 
-    def _wait_for_turn(self) -> None:
-        def is_ahead(other: Experiment) -> bool:
-            earlier = other.state == "running" or (other.state == "queued" and other.id < self.id)
-            return (
-                earlier
-                and other.inventory == self.experiment.inventory
-                and background.is_alive(self.store.folder(other.id))
-            )
+    def _inventory_hosts(self) -> list[str]:
+        with contextlib.suppress(BadInput):  # Provisioning says what is wrong with it.
+            return hosts_of(self.inventory)
+        return []
 
-        while not self.cancelled():
-            ahead = [
-                other for other in self.store.experiments.newest_first() if other.id != self.id and is_ahead(other)
-            ]
-            if not ahead:
-                return
-            self.store.experiments.set_phase(self.id, f"waiting for experiment {ahead[0].id}")
-            time.sleep(1)
-
-    def _measure(self, hosts: list[Host]) -> None:
+    def _measure(self, hosts: list[Host], provisioning: Place) -> None:
         if not hosts:
             return
         kinds = list(dict.fromkeys(host.kind for host in hosts))
         if len(kinds) > 1 and not strategy_of(self.store, self.experiment).takes_unlike_hosts:
             raise BadInput(f"a search is for one kind of host, and the inventory has these: {'; '.join(kinds)}")
-        if any(host.facts.get("driver") for host in hosts):
+        others: dict[str, TrialSpec] = {"driver": {"driver": {}}, "standby": {"standby_host": {}}}  # type: ignore[typeddict-item]
+        for other in (keys for name, keys in others.items() if any(host.facts.get(name) for host in hosts)):
             for trial in {each.combination: each for each in self.store.trials.of(self.id)}.values():
-                if found := life_cycle.obstacle(self.store.trials.spec(trial.id) | {"driver": {}}):
+                if found := life_cycle.obstacle(self.store.trials.spec(trial.id) | other):
                     raise BadInput(found[1], found[0])
         self.store.trials.share_out(self.id, kinds)
         shift = Shift(self.plan, {host.name for host in hosts})
+        for host in hosts:  # Before the hosts are given up, or it would wait for a whole repeat of somebody else's.
+            Place(self.store, self.id, host.with_helpers, MEASURING).ask()
+        provisioning.leave()
         with ThreadPoolExecutor(len(hosts)) as pool:
             at_work = [pool.submit(work_through_queue, self.store.home, self.id, host, shift) for host in hosts]
             while wait(at_work, timeout=0.5).not_done:
@@ -112,6 +108,7 @@ class Worker:
 
     def _finish(self, problem: PgdynoError | None) -> None:
         log.info("experiment %d has ended", self.id, exc_info=problem)
+        self.store.bookings.remove_all(self.id)
         self.store.trials.requeue_running(self.id)
         counts = self.store.trials.counts(self.id)
         if problem:
@@ -128,9 +125,11 @@ class Worker:
             self.store.experiments.set_state(self.id, "failed", "every trial failed")
 
 
-def work(home: Path, experiment_id: int) -> None:
+def work(home: Path, experiment_id: int, afterwards: Afterwards) -> None:
     with Store(home) as store:
         worker = Worker(store, experiment_id)
-        for number in (signal.SIGTERM, signal.SIGINT):
+        # A shutdown sends SIGTERM to all that is left of a service. That must interrupt the work, and not cancel it.
+        for number in (signal.SIGINT,) if os.environ.get(RESUMED_LATER) else (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(worker, "signalled", True))
         worker.run()
+        afterwards(store, store.experiments.find(experiment_id))

@@ -12,6 +12,8 @@ WAITS = {
     r"(io|lwlock): wal(write|initwrite)": "WAL writes",
     r"lwlock: wal(insert|bufmapping)": "room in the WAL's buffers",
     r"timeout: commitdelay": "commit_delay",
+    r"timeout: adaptivecommitdelay": "other commits to share a flush",
+    r"ipc: syncrep": "the synchronous standby",
     r"io: datafileread|io: aioiocompletion|ipc: bufferio": "reads of data",
     r"io: datafile(write|flush|sync|immediatesync)": "writes of data",
     r"io: datafileextend|lock: extend": "tables to grow",

@@ -22,7 +22,12 @@ from pgdyno_agent.formats.files import tree_size
 
 DELETED = ".deleted-"  # With its uid, marks the folder of an experiment that is being deleted.
 AGES = {name: SECONDS[name] for name in ("s", "min", "h", "d")} | {"w": 7 * 86400, "y": 365 * 86400}
-AGES |= {"days": AGES["d"], "weeks": AGES["w"]}
+AGES |= {"month": 30 * 86400}
+AGES |= {
+    f"{name}{s}": AGES[name if name in AGES else name[0]]
+    for name in ("day", "week", "month", "year")
+    for s in ("", "s")
+}
 
 
 class Doomed(Named):
@@ -64,13 +69,13 @@ def delete(store: Store, experiments: Sequence[Experiment], dry_run: bool = Fals
     return _carry_out(store, doomed, [], dry_run)
 
 
-def prune(store: Store, asked: Pruning) -> Deletion:
+def prune(store: Store, asked: Pruning, among: list[Experiment]) -> Deletion:
     """The oldest go first. Those that run, and those that an applied change cites, stay."""
     if asked.older_than is None and asked.max_size is None:
         raise BadInput(
             f"give {option('older_than', '90d')} for an age, or {option('max_size', '10GB')} for a size to come under"
         )
-    stored = [(each, _doomed(store, each)) for each in store.experiments.newest_first()[::-1]]
+    stored = [(each, _doomed(store, each)) for each in among]
     left, doomed, spared = sum(own["bytes"] for _, own in stored), [], []
     for experiment, own in stored:
         is_old = (

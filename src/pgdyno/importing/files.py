@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from pgdyno.errors import BadInput, TooLarge
-from pgdyno.importing.readers.source import PIPED_FOLDER, Source, is_within, source_at
 from pgdyno.importing.unpacking import ARCHIVE, MAX_FILES_SENT, Unpacker
+from pgdyno.inputs.source import PIPED_FOLDER, Source, is_within, source_at
 from pgdyno.results.bundle import MANIFEST
 
 MAX_FILES = 5000

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 from pgdyno.importing.readers.conf import WHOLE
 from pgdyno.importing.readers.runs import Findings, Run
 from pgdyno.importing.readers.server_log import LoggedHistory
-from pgdyno.importing.readers.source import Source
+from pgdyno.inputs.source import Source
 from pgdyno.model.records import Json, Named
 from pgdyno.model.volumes import Probe
 from pgdyno.results.pg_test_fsync import Tables

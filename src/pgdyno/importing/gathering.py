@@ -23,7 +23,7 @@ from pgdyno.importing.readers import (
 from pgdyno.importing.readers.results_table import read_results
 from pgdyno.importing.readers.runs import Findings, Run, known
 from pgdyno.importing.readers.server_log import Counted
-from pgdyno.importing.readers.source import COMPRESSED, NothingToImport, Source
+from pgdyno.inputs.source import COMPRESSED, NothingToImport, Source
 from pgdyno.matrix import goal
 from pgdyno.model.records import Json
 

@@ -9,7 +9,7 @@ from pgdyno.importing.readers import dbt2
 from pgdyno.importing.readers.pgbench_summary import NoSummary
 from pgdyno.importing.readers.runs import Findings, Run
 from pgdyno.importing.readers.server_log import LoggedHistory
-from pgdyno.importing.readers.source import NothingToImport, Source
+from pgdyno.inputs.source import NothingToImport, Source
 from pgdyno.model.records import Caveat
 from pgdyno.results.checkpoint_log import as_checkpoint
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from pgdyno.errors import BadInput, HomeFull
@@ -11,7 +12,7 @@ from pgdyno.importing.gathering import gather
 from pgdyno.importing.options import Options
 from pgdyno.importing.probes import store_probes
 from pgdyno.importing.storing import store_results
-from pgdyno.model.records import Json
+from pgdyno.model.records import Experiment, Json
 from pgdyno.store.home import is_full
 from pgdyno.store.store import Store
 
@@ -24,8 +25,14 @@ def inspect(sources: list[Path], options: Options | None = None, root: Path | No
     return {**gathered.facts, **gathered.heading()}
 
 
-def import_paths(store: Store, sources: list[Path], options: Options | None = None, root: Path | None = None) -> Json:
-    """All or nothing. What is stored already is passed over."""
+def import_paths(
+    store: Store,
+    sources: list[Path],
+    options: Options | None = None,
+    root: Path | None = None,
+    vet: Callable[[Experiment], None] = lambda _: None,
+) -> Json:
+    """All or nothing. What is stored already is passed over. `vet` raises for an experiment that may not be changed."""
     options = options or Options()
     if options.into and options.name:
         raise BadInput("that is for finding or making an experiment, and one has been picked already", "name")
@@ -39,6 +46,8 @@ def import_paths(store: Store, sources: list[Path], options: Options | None = No
             store_bundles(store, gathered.bundles, options.name, outcome)
             store_results(store, gathered, options, outcome)
             store_probes(store, gathered.probes, options.labels, outcome)
+            for number in outcome.experiments:
+                vet(store.experiments.find(number))
     except BaseException as error:
         was_full = isinstance(error, OSError | sqlite3.Error) and is_full(store.home)
         for copy in outcome.copies:

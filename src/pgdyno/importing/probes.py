@@ -6,7 +6,7 @@ import re
 from pgdyno.errors import BadInput
 from pgdyno.importing.gathered import Gathered, Outcome
 from pgdyno.importing.readers.runs import Findings
-from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
+from pgdyno.inputs.source import NothingToImport, Source, unreadable_lines
 from pgdyno.model.volumes import ProbeFindings
 from pgdyno.results import durability, probes
 from pgdyno.results.pg_test_fsync import METHODS, ONE, TWO, Output, Tables

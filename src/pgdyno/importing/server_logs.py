@@ -16,7 +16,7 @@ from pgdyno.importing.readers.server_log import (
     is_newest_first,
     read_server_log,
 )
-from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
+from pgdyno.inputs.source import NothingToImport, Source, unreadable_lines
 from pgdyno.results.checkpoint_log import Logged, paired
 from pgdyno_agent.formats.log_times import doubts_about
 

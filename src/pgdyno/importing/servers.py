@@ -9,7 +9,7 @@ from pgdyno.importing.gathered import Gathered
 from pgdyno.importing.readers.conf import AUTO, WHOLE, Conf, read_conf
 from pgdyno.importing.readers.runs import Findings
 from pgdyno.importing.readers.shown_settings import read_shown
-from pgdyno.importing.readers.source import Source
+from pgdyno.inputs.source import Source
 from pgdyno.settings.notes import RESERVED
 from pgdyno_agent.formats import conf as syntax
 

@@ -152,6 +152,11 @@ def _experiment(store: Store, gathered: Gathered, options: Options, holders: dic
         found = store.imports.open_to_more(options.name)
     if found:
         return store.experiments.find(found)
+    if options.name and is_whole and store.imports.open_to_more(options.name):
+        gathered.warnings.append(
+            "a table is a whole experiment, so this is a new one of that name, as a trend needs. To join the earlier "
+            f"one, give {option('into')} or a label"
+        )
     measured = dict.fromkeys(name for run in gathered.runs for name in run.metrics)
     objective = next((name for name in ("notpm", *HEADLINES, *measured) if name in measured), "tps")
     wanted = goal.resolve({"objective": objective} | gathered.goal).as_spec()

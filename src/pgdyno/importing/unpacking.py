@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from pgdyno.errors import BadInput, TooLarge
-from pgdyno.importing.readers.source import MAX_EXPANSION, decompressing, most_unpacked
+from pgdyno.inputs.source import MAX_EXPANSION, decompressing, most_unpacked
 
 MAX_UPLOAD_BYTES = 1 << 30
 MAX_FILES_SENT = 500  # Each may hold a file descriptor. An archive counts as one.

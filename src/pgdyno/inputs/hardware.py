@@ -29,9 +29,12 @@ def _disk_size(value: object) -> int:
     return size
 
 
+Memory = Annotated[int, BeforeValidator(_memory)]
+
+
 class DescribedHardware(Schema):
     cpus: int | None = Field(None, ge=1, le=4096)
-    memory: Annotated[int, BeforeValidator(_memory)] | None = None
+    memory: Memory | None = None
     disk: Annotated[str, one_of("disk", (*DISKS, "nvme"))] | None = None
     disk_size: Annotated[int, BeforeValidator(_disk_size)] | None = None
 

@@ -45,7 +45,11 @@ def likely_unit(word: str, units: Iterable[str]) -> str:
     small = "ms" if re.match("ms|milli", lower) else "us" if re.match("us|micro", lower) else None
     alike = [each for each in known if each.lower()[0] == lower[0] and each not in ("ms", "us")]
     alike.sort(key=lambda each: each[0].isupper() != (word[0].isupper() or "b" in lower))
-    return small if small and small in known else next(iter(alike), None) or nearest(word, known)
+    return (
+        small
+        if small and small in known
+        else next(iter(alike), None) or ("s" if "s" in known else nearest(word, known))
+    )
 
 
 def lower_keys(mapping: object, where: str) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from pgdyno.production import export
 from pgdyno.reports.document import file_stem
 from pgdyno.reports.notes import Notes, read_notes
 from pgdyno.store.store import Store
-from pgdyno.views import cached, charts, comparing, observations, trends
+from pgdyno.views import cached, charts, checks, comparing, observations, trends
+from pgdyno.views.bisections import Bisection, bisection_of
 from pgdyno.views.charts import Charts
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.observations import BeforeAndAfter
@@ -69,6 +70,22 @@ class Advising(Base):
         observed = self._in_store(observations.compared, first, second)
         return observed or self._in_store(comparing.compare_by_name, str(first), str(second), goal)
 
+    def check(
+        self, name: Name, format: str = "markdown", statements: bool = False, against: str | None = None, **goal: object
+    ) -> str:
+        """Returns what `compare` or `statements` says, as `markdown` for a pull request or as `junit`."""
+        if statements:
+            return checks.rendered(
+                checks.of_statements(str(name), self._answer(name, goal, cached.statements_of)), format
+            )
+        if "controlled" in (found := self.compare(against or name, name if against else None, **goal)):
+            raise BadInput("that needs a controlled test, and two observations are not one")
+        return checks.rendered(checks.of_a_comparison(found), format)
+
+    def bisection(self, name: Name) -> Bisection:
+        """Gives a bisection's steps so far, and the commit that it found."""
+        return self._about(name, bisection_of)
+
     def before_and_after(self, first: Name, second: Name) -> BeforeAndAfter:
         """Sets two observations side by side."""
         if "controlled" not in (found := self.compare(first, second)):
@@ -83,7 +100,7 @@ class Advising(Base):
         self, name: Name, format: str = "conf", where: Where = None, changes_only: bool = False, **goal: object
     ) -> str:
         """Returns the advised configuration, or the results. Without a `change` verdict, that is the baseline."""
-        with Store(self.home) as store:
+        with self._open() as store:
             asked = cached.asked_of(store, store.experiments.find(name), goal | {"where": where})
             text, advice = export.export(store, asked, format.lower(), None, changes_only)
         if advice and advice.verdict != "change":
@@ -97,7 +114,7 @@ class Advising(Base):
         from pgdyno.reports import reporting  # Matplotlib is slow to import.
 
         self._caller.require_own_user("write files")
-        with Store(self.home) as store:
+        with self._open() as store:
             asked = [cached.asked_of(store, store.experiments.find(name), goal) for name in dict.fromkeys(names)]
             place = Path(output or f"{file_stem(asked[0].name)}-report")
             files = reporting.write_report(store, asked, place, read_notes(Path(notes)) if notes else Notes())

@@ -23,12 +23,21 @@ class Base:
     def _caller(self) -> Caller:
         return self._given_caller or Caller()
 
+    def _open(self) -> Store:
+        return Store(self.home, self._caller.name)
+
+    def _owned(self, name: Name) -> int:
+        """The id of an experiment that the caller may change."""
+        found = self._about(name, lambda _, experiment: experiment)
+        self._caller.require_owner(found)
+        return found.id
+
     def _in_store(self, work: Callable[Concatenate[Store, P], T], *arguments: P.args, **named: P.kwargs) -> T:
-        with Store(self.home) as store:
+        with self._open() as store:
             return work(store, *arguments, **named)
 
     def _about(
         self, name: Name, work: Callable[Concatenate[Store, Experiment, P], T], /, *arguments: P.args, **named: P.kwargs
     ) -> T:
-        with Store(self.home) as store:
+        with self._open() as store:
             return work(store, store.experiments.find(name), *arguments, **named)

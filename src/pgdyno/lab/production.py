@@ -1,7 +1,7 @@
 """Servers that are not the lab's: observing them, configuring them, changing them and taking that back."""
 
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from pgdyno.configuring.configuration import ConfiguredHosts, configure_any
 from pgdyno.configuring.machine import Description
@@ -14,7 +14,6 @@ from pgdyno.model.records import OBSERVATION
 from pgdyno.observing import observations
 from pgdyno.production import applying
 from pgdyno.production.rollout import Rollout, Servers
-from pgdyno.store.store import Store
 from pgdyno.views import summaries
 from pgdyno.views.history import HistoryDocument, history_of
 from pgdyno.views.summaries import Summary
@@ -27,7 +26,7 @@ class Production(Base):
         """Starts to read a live server, and returns after the first reading. `cancel` ends it early."""
         fields = {"dsn": self._caller.connection_string(dsn), "period": period, "name": name, **hardware}
         request = given(observations.Request, fields)
-        with Store(self.home) as store:
+        with self._open() as store:
             self._caller.admit(lambda: experiments.active(store), OBSERVATION)
             return summaries.summary(store, observations.start(store, request))
 
@@ -36,7 +35,7 @@ class Production(Base):
     ) -> HistoryDocument:
         """Reads a live server for a while, and says what stands out. Nothing on it is changed."""
         number = self.start_observing(dsn, period, name, **hardware)["id"]
-        with Store(self.home) as store:
+        with self._open() as store:
             background.wait(store.folder(number))
             if (ended := experiments.current(store, store.experiments.find(number))).state != "done":
                 raise PgdynoError(ended.error or f"the observation was {ended.state}")
@@ -49,9 +48,21 @@ class Production(Base):
         place = self._caller.machines(inventory, limit) if inventory else None
         return self._in_store(configure_any, given(Description, machine), place, limit)
 
-    def _servers(self, inventory: File, limit: str | None, *how: Any) -> Servers:
+    def _servers(
+        self, inventory: File, limit: str | None, check: bool = False, restart: bool = False, plan: str | None = None
+    ) -> Servers:
         caller = self._caller
-        return Servers(self.home, caller.servers(inventory, limit), limit, caller.tell, caller.should_stop, *how)
+        return Servers(
+            self.home,
+            caller.servers(inventory, limit),
+            limit,
+            caller.tell,
+            caller.should_stop,
+            check,
+            restart,
+            plan,
+            caller.name,
+        )
 
     def apply(
         self,

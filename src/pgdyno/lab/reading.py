@@ -14,7 +14,6 @@ from pgdyno.model.setups import Series
 from pgdyno.model.volumes import Probe
 from pgdyno.results.probes import stored_probes
 from pgdyno.results.time_series import with_the_worst
-from pgdyno.store.store import Store
 from pgdyno.views import artefacts, browsing, cached, hosts, launch_form, overlay, summaries, timelines
 from pgdyno.views.artefacts import Log
 from pgdyno.views.browsing import ExperimentList, TrialList
@@ -32,7 +31,7 @@ PageSize = Annotated[int, Field(ge=1, le=1000)]
 class Reading(Base):
     def experiments(self, search: str = "") -> list[Summary]:
         """Lists the experiments that match every word, newest first."""
-        with Store(self.home) as store:
+        with self._open() as store:
             found = map(store.experiments.find, browsing.find_experiments(store, search, "", ""))
             return [summaries.summary(store, each) for each in found]
 
@@ -40,7 +39,7 @@ class Reading(Base):
         self, q: str = "", state: str = "", host: str = "", page: Page = 1, per_page: PageSize = 100
     ) -> ExperimentList:
         """Gives a page of the experiments, each with its headline result."""
-        with Store(self.home) as store:
+        with self._open() as store:
             found = browsing.page_of(browsing.find_experiments(store, q, state, host), page, per_page)
             listed = [browsing.with_headline(store, number) for number in found.items]
         return {"experiments": copy.deepcopy(listed), **found.place()}
@@ -58,7 +57,7 @@ class Reading(Base):
     ) -> TrialList:
         """Gives a page of an experiment's trials. `sort` is a column, a factor or a metric, and `-` reverses it."""
         found = browsing.page_of(self._about(name, browsing.find_trials, sort, state, warning), page, per_page)
-        with Store(self.home) as store:
+        with self._open() as store:
             return {"trials": [summaries.trial_document(store.trials.get(t.id)) for t in found.items], **found.place()}
 
     def log(self, name: Name, log: str = "ansible", offset: Annotated[int, Field(ge=0)] | None = None) -> Log:
@@ -97,7 +96,7 @@ class Reading(Base):
 
     def overlay(self, trial: Sequence[int] = (), experiment: Sequence[Name] = ()) -> Overlay:
         """Sets up to eight trials side by side, with all that differed. An experiment stands for its typical ones."""
-        with Store(self.home) as store:
+        with self._open() as store:
             return copy.deepcopy(overlay.overlay(store, trial, list(map(store.experiments.find, experiment))))
 
     def hosts(self) -> Hosts:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import cast
 
 from pgdyno import paths
-from pgdyno.errors import BadInput
+from pgdyno.errors import BadInput, PgdynoError
 from pgdyno.execution import background, experiments, probing
 from pgdyno.execution.probing import Probing
+from pgdyno.execution.worker import Afterwards
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Scope, given, read_file
 from pgdyno.lab.base import Base, File, Name
@@ -22,8 +23,9 @@ from pgdyno.model.records import Experiment, Json
 from pgdyno.model.words import duration
 from pgdyno.store.store import Store
 from pgdyno.strategies import registry
-from pgdyno.strategies.repeats import Extension
-from pgdyno.views import launch_form, summaries
+from pgdyno.strategies.repeats import Extension, ExtensionPlan
+from pgdyno.views import launch_form, notices, summaries
+from pgdyno.views.bisections import Bisection, bisection_of
 from pgdyno.views.launch_form import Draft, Settings
 from pgdyno.views.outlook import PlanWithOutlook, outlook_of
 from pgdyno.views.summaries import ExperimentDocument, Summary
@@ -33,7 +35,9 @@ Hosts = Sequence[str]
 
 class Running(Base):
     @contextlib.contextmanager
-    def _planned(self, matrix: File | bytes, tune: bool | Json | None) -> Iterator[tuple[bytes, Plan]]:
+    def _planned(
+        self, matrix: File | bytes, tune: bool | Json | None, bisect: Json | None = None
+    ) -> Iterator[tuple[bytes, Plan]]:
         """An error that is raised within gets its file and its line."""
         content, file, scope = matrix if isinstance(matrix, bytes) else b"", None, cast(Scope, self._caller)
         if not isinstance(matrix, bytes):
@@ -42,7 +46,7 @@ class Running(Base):
             content, file = read_file(found, "matrix", yaml_text.MAX_BYTES), shipped or Path(matrix)
             scope = self._caller.beside(found)
         try:
-            yield content, registry.plan(parse(content, scope, tune))
+            yield content, registry.plan(parse(content, scope, tune, bisect))
         except BadInput as error:
             error.file, error.line = file, yaml_text.line_of(content, error)
             raise
@@ -69,17 +73,26 @@ class Running(Base):
         """Starts an experiment and returns at once. It runs in a process of its own, which outlives the caller's."""
         return self._start(matrix, inventory, hosts, tune)
 
-    def _start(self, matrix: File | bytes, inventory: File | None, hosts: Hosts, tune: bool | Json | None) -> Summary:
+    def _start(
+        self,
+        matrix: File | bytes,
+        inventory: File | None,
+        hosts: Hosts,
+        tune: bool | Json | None,
+        bisect: Json | None = None,
+    ) -> Summary:
         place = self._caller.inventory(inventory, hosts)
-        with self._planned(matrix, tune) as (content, plan), Store(self.home) as store:
+        with self._planned(matrix, tune, bisect) as (content, plan), self._open() as store:
             self._caller.admit(lambda: experiments.active(store), plan["kind"])
             for note in plan["tuning"]["notes"] if "tuning" in plan else []:
                 self._caller.tell(note)
-            return summaries.summary(store, experiments.submit(store, content, plan | {"hosts": list(hosts)}, place))
+            return summaries.summary(
+                store, experiments.submit(store, content, plan | {"hosts": list(hosts)}, place, notices.of_the_end)
+            )
 
     def wait(self, name: Name) -> ExperimentDocument:
         """Waits until an experiment has ended, and returns what `show` does."""
-        with Store(self.home) as store:
+        with self._open() as store:
             background.wait(store.folder((experiment := store.experiments.find(name)).id))
             return summaries.show(store, experiment)
 
@@ -106,13 +119,37 @@ class Running(Base):
         started = self._start(matrix, inventory, (), {key: value for key, value in keys.items() if value is not None})
         return self._ended(started["id"], wait)
 
+    def bisect(
+        self, matrix: File | bytes, good: str, bad: str, inventory: File | None = None, wait: bool = True
+    ) -> Bisection:
+        """Finds the commit of the matrix's `git` engine at which the objective changed."""
+        number = self._start(matrix, inventory, (), None, {"good": good, "bad": bad})["id"]
+        if wait and (ended := self.wait(number))["error"]:
+            raise PgdynoError(ended["error"])
+        return self._about(number, bisection_of)
+
+    def resume_interrupted(self) -> list[int]:
+        """Resumes every experiment whose worker has gone, as after a reboot, and returns their ids."""
+        with self._open() as store:
+            found = map(
+                store.experiments.find, experiments.in_states(store, store.catalogue.matching(), ["interrupted"])
+            )
+            own = [each for each in found if each.is_the_labs]
+        for each in own:
+            if each.cancel_requested:
+                self.cancel(each.id)
+            else:
+                self.resume(each.id, wait=False)
+        return [each.id for each in own if not each.cancel_requested]
+
     def _restarted(
-        self, name: Name, inventory: File | None, work: Callable[[Store, Experiment, Path | None], None]
+        self, name: Name, inventory: File | None, work: Callable[[Store, Experiment, Afterwards, Path | None], None]
     ) -> int:
-        with Store(self.home) as store:
+        with self._open() as store:
             found, place = store.experiments.find(name), self._caller.inventory(inventory) if inventory else None
             self._caller.admit(lambda: experiments.active(store), found.kind, found.inventory)
-            work(store, found, place)
+            self._caller.require_owner(found)
+            work(store, found, notices.of_the_end, place)
             return found.id
 
     def resume(self, name: Name, inventory: File | None = None, wait: bool = True) -> ExperimentDocument:
@@ -131,9 +168,15 @@ class Running(Base):
         asked = given(Extension, {"repeats": repeats, "time": time})
         return self._ended(self._restarted(name, inventory, functools.partial(experiments.extend, asked)), wait)
 
-    def cancel(self, name: Name) -> Summary:
-        """Stops an experiment, and returns when its hosts are clean."""
-        self._about(name, experiments.cancel)
+    def plan_extension(self, name: Name, repeats: int | None = None, time: str | None = None) -> ExtensionPlan:
+        """Says how many trials `extend` would add, and how long they would take."""
+        return self._about(name, experiments.plan_extension, given(Extension, {"repeats": repeats, "time": time}))
+
+    def cancel(self, name: Name, discard: bool = False) -> Summary:
+        """Stops an experiment, and returns when its hosts are clean. `discard` drops the trials that are left."""
+        self._about(name := self._owned(name), experiments.cancel)
+        if discard:
+            self._about(name, experiments.discard_the_rest)
         return self._about(name, summaries.summary)
 
     def clean(self, inventory: File | None = None, everything: bool = False) -> Json:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
+from pgdyno.inputs.connection_strings import URL
 from pgdyno.inputs.validation import File, Schema, Scope, lower_keys, validate
 from pgdyno.model.records import Json
 from pgdyno_agent.formats import dumps
@@ -18,7 +19,7 @@ from pgdyno_agent.formats.passwords import WITHHELD
 from pgdyno_agent.formats.spec import DatabaseSpec, InputSpec
 
 KEYS = ("dump", "from", "backup", "globals", "name", "user", "locale", "allow_outbound")
-DSN = re.compile(r"postgres(ql)?://\S*|\w+ *=.*", re.DOTALL)
+DSN = re.compile(rf"{URL.pattern}\S*|\w+ *=.*", re.DOTALL)
 # Only the expected time and memory go by these. Indexes are in no dump.
 GROWTH = {"plain": 2, "tar": 2, "backup": 1, "packed": 6}
 GUESSED_BYTES = 1 << 30

@@ -18,6 +18,8 @@ from pgdyno.settings.spellings import in_largest_unit
 
 QUESTIONS = {
     "faster": "Make my queries faster",
+    "upgrade": "Is this upgrade safe?",
+    "migration": "Is this schema change safe?",
     "compare": "Which value of a setting is best?",
     "patch": "Does a patch help?",
     "capacity": "How much can it take?",
@@ -25,10 +27,16 @@ QUESTIONS = {
 }
 
 
+CHECKS = ("upgrade", "migration")
+
+
 class Question(Schema):
     question: Annotated[str, one_of("question", QUESTIONS)]
     name: str | None = None
     engine: str = "patched"
+    current: str = "system"
+    migration: str | None = None
+    globals: str | None = None
     setting: str | None = None
     values: Words = []
     patch: str | None = None
@@ -60,8 +68,11 @@ def matrix_for(asked: Question) -> str:
     topic = next(iter(varied), None) or re.sub(r".*/|\.\w+$", "", (asked.patch or asked.dump or "").rstrip("/"))
     matrix: Json = {"name": asked.name or "-".join(filter(None, [asked.question, topic]))}
     matrix |= {"description": QUESTIONS[asked.question], **_engines(asked)}
-    matrix |= {"database": {"dump": asked.dump}} if asked.dump else {}
+    if asked.dump:
+        matrix["database"] = {"dump": asked.dump} | ({"globals": asked.globals} if asked.globals else {})
     matrix["workload"] = _workload(asked)
+    if asked.question in CHECKS:
+        return as_text([], matrix | _check(asked))
     vary: Json = {f"settings.{name}": values for name, values in varied.items()}
     vary |= {"engine": ["stock", "candidate"]} if asked.question == "patch" else {}
     aim: Json = {"objective": asked.objective} if asked.objective else {}
@@ -76,14 +87,25 @@ def matrix_for(asked: Question) -> str:
     elif vary and not (asked.log or turns.against_goal(goal.resolve(aim)) or any(map(turns.against_choice, vary))):
         matrix["paired"] = True
     matrix |= {"repeats": "auto"} if vary and asked.question in ("compare", "patch") else {}
-    return _text([], matrix)
+    return as_text([], matrix)
+
+
+def _check(asked: Question) -> Json:
+    """pgbench hands no rows over."""
+    keys: Json = {"collect": ["results"] if asked.log or asked.files else ["statements"], "remedies": True}
+    if asked.question == "upgrade":
+        return keys | {"vary": {"engine": [asked.current, "stock" if asked.engine == "patched" else asked.engine]}}
+    if not asked.migration:
+        raise BadInput("name the file of SQL that makes the change", "migration")
+    change = {"schema.file": asked.migration}
+    return keys | {"variants": {"now": {}, "migrated": change, "migrating": change | {"schema.under_load": True}}}
 
 
 def testing(name: str, preface: list[str], keys: Json, variants: Mapping[str, Mapping[str, str]]) -> str:
     """Each variant has its settings, and the first is the baseline. One that is alone is left out."""
     matrix = {"name": name, "engine": "stock", "objective": "p99_ms", "repeats": 5} | keys
     compared = {title: {"settings": dict(own)} if own else {} for title, own in variants.items()}
-    return _text(
+    return as_text(
         [*preface, "Run it on hardware like the server's."], matrix | {"variants": len(compared) > 1 and compared}
     )
 
@@ -98,13 +120,15 @@ def other_version(major: int) -> list[str]:
     return [f"For PostgreSQL {major}, install that and write engine: system."] if major != NEWEST_VERSION else []
 
 
-def _text(preface: list[str], matrix: Json) -> str:
+def as_text(preface: list[str], matrix: Json) -> str:
     comment = "".join(f"# {line}\n" for line in textwrap.wrap(" ".join(preface), 110))
     filled = {key: value for key, value in matrix.items() if value}
     return comment + yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
 
 
 def _engines(asked: Question) -> Json:
+    if asked.question in CHECKS:
+        return {"engine": asked.current} if asked.question == "migration" else {}
     if asked.question != "patch":
         return {"engine": asked.engine}
     if not asked.patch:
@@ -115,7 +139,7 @@ def _engines(asked: Question) -> Json:
 def _workload(asked: Question) -> Json:
     if sum(map(bool, (asked.log, asked.files, asked.script))) > 1:
         raise BadInput("give one of a script, a log and a directory of queries", "log" if asked.log else "files")
-    if asked.question == "faster" and not (asked.dump and (asked.log or asked.files or asked.script)):
+    if asked.question in ("faster", *CHECKS) and not (asked.dump and (asked.log or asked.files or asked.script)):
         raise BadInput(
             "give your database's dump, and its queries, a log or a script", "files" if asked.dump else "dump"
         )

@@ -12,10 +12,11 @@ from pydantic import AfterValidator, Field
 from pgdyno.errors import BadInput, unknown_key
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Bytes, CommaList, File, Schema, Scope, Seconds, Words, lower_keys, one_of, validate
-from pgdyno.matrix import database, engines, goal, schema, settings, workload
+from pgdyno.matrix import database, engines, goal, schema, settings, surroundings, workload
 from pgdyno.matrix.storage import Storage
-from pgdyno.model.factors import SECTIONS, Factors, Value, is_given, keyed, section_of
+from pgdyno.model.factors import DELAY, SECTIONS, Factors, Value, is_given, keyed, section_of, within
 from pgdyno.model.records import Goal, Json
+from pgdyno.settings.spellings import meaning
 from pgdyno_agent.formats.collected import COLLECTORS
 
 MAX_SEARCH_TRIALS = 1000
@@ -26,7 +27,9 @@ KNOWN_KEYS = (
     *(f"workload.{name}" for name in workload.KEYS),
     *(f"storage.{name}" for name in Storage.model_fields),
     *(f"schema.{name}" for name in schema.Change.model_fields),
+    *(f"{section}.{name}" for section, keys in surroundings.SCHEMAS.items() for name in keys.model_fields),
 )
+OF_ANY_NAME = ("settings.", "kernel.", "per_query.", "standby.settings.")
 
 
 class Tune(Schema):
@@ -36,6 +39,11 @@ class Tune(Schema):
     #: `indexes`, `statistics`, `plans`, groups of settings, and single ones. Default: what the baseline points to.
     space: Words | None = None
     index_budget: Bytes | None = None  #: For all new indexes together. Default: half of the tables' size.
+
+
+class Bisect(Schema):
+    good: str  #: A commit of the matrix's `git` engine from before the change.
+    bad: str  #: A later one, from after it.
 
 
 def _is_one_line(text: str) -> bool:
@@ -61,6 +69,7 @@ class Header(Schema):
     seed: int = Field(1, ge=0, lt=2**32)  #: Decides the order of the trials, and seeds pgbench.
     #: For `prepare` and the load. Default: 1.5 times the load and 2 min, or 12 h if counted, and 1 h for `prepare`.
     deadline: Annotated[Seconds, Field(ge=1)] | None = None
+    remedies: bool = False  #: Afterwards, has the tuner look for a remedy for each statement that got slower.
     crash_test: bool = False  #: Ends each trial with a crash and a recovery.
     crash_wait: Seconds | None = None  #: How long to wait for the worst point. Default: the load's length.
     #: Any of `waits`, `statements`, `profile` and `results`.
@@ -76,6 +85,7 @@ TOP_KEYS = (
     "vary",
     "variants",
     "tune",
+    "bisect",
     "lab_settings",
     "database",
 )
@@ -99,6 +109,7 @@ class Matrix:
     auto_repeats: bool = False
     lab_settings: dict[str, str] = field(default_factory=dict)
     own_database: database.Database | None = None
+    bisect: Bisect | None = None
 
     def combinations(self) -> Iterator[Factors]:
         """The baseline comes first."""
@@ -111,8 +122,8 @@ class Matrix:
         return {**self.fixed, **variant, **{key: factors[key] for key in self.vary}}
 
 
-def parse(content: bytes, scope: Scope, tune: bool | Json | None = None) -> Matrix:
-    """`tune` overrides whether it is a search, or keys of that section too."""
+def parse(content: bytes, scope: Scope, tune: bool | Json | None = None, bisect: Json | None = None) -> Matrix:
+    """`tune` overrides whether it is a search, or keys of that section too. So do the keys of `bisect`."""
     top = lower_keys(yaml_text.parse(content), "matrix")
     lab_settings, own_database = _lab_settings(top), database.take_from(top, scope)
     for key in top:
@@ -121,7 +132,7 @@ def parse(content: bytes, scope: Scope, tune: bool | Json | None = None) -> Matr
     header, auto_repeats = _header(top)
     fixed = _flatten({key: top[key] for key in top if section_of(key) or key in (*SECTIONS, "engine")}, "")
     vary = {key: _levels(key, values) for key, values in _flatten(top.get("vary"), "vary.").items()}
-    if not any(map(is_given, (*fixed, *vary))):
+    if not within("workload", fixed | vary):
         raise BadInput("is required", "workload")
     variants = _variants(top["variants"], vary) if "variants" in top else {}
     trials = math.prod(map(len, vary.values())) * max(1, len(variants)) * header.repeats
@@ -144,6 +155,9 @@ def parse(content: bytes, scope: Scope, tune: bool | Json | None = None) -> Matr
         auto_repeats,
         lab_settings,
         own_database,
+        validate(Bisect, lower_keys(top.get("bisect"), "bisect") | (bisect or {}), "bisect.")
+        if bisect or "bisect" in top
+        else None,
     )
 
 
@@ -175,13 +189,19 @@ def _flatten(mapping: object, where: str) -> Json:
     """`settings: {a: 1}` and `settings.a: 1` mean the same everywhere."""
     flat: Json = {}
     for key, value in lower_keys(mapping, where.rstrip(".")).items():
-        entries = keyed(key, lower_keys(value, where + key)) if key in SECTIONS else {key: value}
-        for name, entry in (pair for each in entries.items() for pair in _of_a_query(*each)):
+        if key in ("standby", "pooler") and (value == {} or str(value).lower() == "true"):
+            value = {"synchronous": False} if key == "standby" else {"mode": "transaction"}
+        entries = {key: value}
+        if key in SECTIONS:  # A hint gives a key with its section, and it may be copied as it is.
+            entries = keyed(
+                key, {name.removeprefix(f"{key}."): each for name, each in lower_keys(value, where + key).items()}
+            )
+        for name, entry in (pair for each in entries.items() for pair in _one_level_down(*each)):
             if name in flat:
                 raise BadInput("duplicate key", where + name)
             if name.partition(".")[0] == "database":
                 raise BadInput("a matrix has one database; write a matrix for each", f"{where}{name}")
-            if name not in KNOWN_KEYS and section_of(name) not in ("settings", "kernel", "per_query"):
+            if name not in KNOWN_KEYS and not name.startswith(OF_ANY_NAME):
                 valid = (*KNOWN_KEYS, f"settings.{name.rpartition('.')[2]}")
                 suffixed = [known for known in KNOWN_KEYS if known.endswith(f".{name}")]
                 options = KNOWN_KEYS if section_of(name) else suffixed or valid
@@ -194,8 +214,8 @@ def _flatten(mapping: object, where: str) -> Json:
     return flat
 
 
-def _of_a_query(key: str, value: object) -> list[tuple[str, object]]:
-    if section_of(key) == "per_query" and isinstance(value, dict):
+def _one_level_down(key: str, value: object) -> list[tuple[str, object]]:
+    if (section_of(key) == "per_query" or key == "standby.settings") and isinstance(value, dict):
         return [(f"{key}.{name}", each) for name, each in lower_keys(value, key).items()]
     return [(key, value)]
 
@@ -205,16 +225,18 @@ def _levels(key: str, values: object) -> list[Value]:
         raise BadInput("the list is empty; give at least one value", f"vary.{key}")
     if not isinstance(values, list):
         raise BadInput(f"expected a list such as [a, b], not {str(values)[:60]!r}", f"vary.{key}")
-    levels: dict[str, Value] = {}
+    levels: dict[object, Value] = {}
     for value in values:
         value = "none" if value in (None, "") and section_of(key) == "schema" else value
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, Value) for part in parts):
             raise BadInput("each value must be a number, a word or a list of words", f"vary.{key}")
         level = ",".join(map(str, parts)) if isinstance(value, list) else value
-        if str(level) in levels:
-            raise BadInput(f"{level} is listed twice. For more trials, raise repeats", f"vary.{key}")
-        levels[str(level)] = level
+        same = number if isinstance(number := meaning(key, level), float) else str(level)
+        if same in levels:
+            spelt = "" if str(levels[same]) == str(level) else f", once as {levels[same]}"
+            raise BadInput(f"{level} is listed twice{spelt}. For more trials, raise repeats", f"vary.{key}")
+        levels[same] = level
     return list(levels.values())
 
 
@@ -226,8 +248,10 @@ def _variants(section: object, vary: Json) -> dict[str, Json]:
         if not (0 < len(name) <= 100 and _is_one_line(name)):
             raise BadInput(f"{name[:100]!r} cannot be a name: use up to 100 printable characters", "variants")
         for key in choices:
-            if is_given(key):
-                raise BadInput("the workload is a condition, not a choice; put it under vary", f"variants.{name}.{key}")
+            if is_given(key) and key != DELAY:
+                raise BadInput(
+                    f"the {section_of(key)} is a condition, not a choice; put it under vary", f"variants.{name}.{key}"
+                )
             if key in vary:
                 raise BadInput("this key is also under vary; keep one of the two", f"variants.{name}.{key}")
     return variants

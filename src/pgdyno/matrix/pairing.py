@@ -5,7 +5,7 @@ from pgdyno.model.factors import keyed
 from pgdyno.settings.catalogue import default_of
 from pgdyno.settings.spellings import bytes_of, meaning
 from pgdyno_agent.formats.spec import TrialSpec, TurnsSpec
-from pgdyno_agent.trial.loads.in_turns import InTurns
+from pgdyno_agent.trial import life_cycle
 
 TURN_S = 0.05
 # A server's own processes, its catalogues and the WAL in the kernel's cache.
@@ -19,7 +19,9 @@ def obstacle(compared: list[TrialSpec]) -> str | None:
     choices = [keyed("settings", each["settings"]) | keyed("kernel", each["kernel"]) for each in compared]
     keys = dict.fromkeys(key for each in choices for key in each)
     differing = [key for key in keys if len({meaning(key, each.get(key)) for each in choices}) > 1]
-    return next(filter(None, [*map(InTurns.against, compared), *map(turns.against_choice, differing)]), None)
+    in_turns = [each | {"turns": TurnsSpec(turn_s=TURN_S, memory_bytes=0)} for each in compared]
+    of_parts = [found[1] for each in in_turns if (found := life_cycle.obstacle(each))]
+    return next(filter(None, [*of_parts, *map(turns.against_choice, differing)]), None)
 
 
 def memory_needed(compared: list[TrialSpec], data_bytes: dict[str, int]) -> int:
@@ -28,7 +30,11 @@ def memory_needed(compared: list[TrialSpec], data_bytes: dict[str, int]) -> int:
     def buffers(spec: TrialSpec) -> float:
         return bytes_of("shared_buffers", spec["settings"].get("shared_buffers") or default_of("shared_buffers"))
 
-    return round(sum(buffers(each) + data_bytes[each["dataset"]] + BYTES_FOR_A_SERVER for each in compared))
+    def used(spec: TrialSpec) -> float:
+        whole = buffers(spec) + data_bytes[spec["dataset"]] + BYTES_FOR_A_SERVER
+        return min(whole, spec.get("machine", {}).get("memory_bytes", whole)) + (whole if "standby" in spec else 0)
+
+    return round(sum(map(used, compared)))
 
 
 def taking_turns(compared: list[TrialSpec], data_bytes: dict[str, int]) -> list[TrialSpec]:

@@ -4,12 +4,12 @@ import json
 import random
 import uuid
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import cachetools
 
 from pgdyno.errors import BadInput
-from pgdyno.matrix import database, engines, goal, pairing, schema, settings, storage, workload
+from pgdyno.matrix import database, engines, goal, pairing, schema, settings, storage, surroundings, workload
 from pgdyno.matrix.matrix import Matrix
 from pgdyno.model import turns
 from pgdyno.model.conditions import ConditionKey
@@ -98,7 +98,7 @@ def make_plan(matrix: Matrix) -> Plan:
     return plan
 
 
-def _once(resolve: Callable[[Json], T]) -> Callable[[Json], T]:
+def _once(resolve: Callable[[Any], T]) -> Callable[[Any], T]:
     """Ten thousand combinations share a few distinct sections."""
     return cachetools.cached({}, key=repr)(resolve)
 
@@ -117,6 +117,7 @@ class _Resolver:
         self._settings = _once(settings.resolve)
         self._storage = _once(storage.resolve)
         self._kernel = _once(storage.resolve_kernel)
+        self._surroundings = _once(surroundings.resolve)
         self._schema = _once(lambda fields: schema.resolve(fields, matrix.scope))
 
     def _resolve_workload(self, fields: Json) -> WorkloadSpec:
@@ -148,7 +149,8 @@ class _Resolver:
         if (idle := storage.idle_keys(sections["storage"], volumes)) not in self._idle_storage_keys:
             self._idle_storage_keys.append(idle)
         dataset, load_s = self._dataset(load, engine, volumes), TOOLS[load["tool"]].expected_seconds(load)
-        if (change := self._schema(sections["schema"]))["sql"]:
+        change, is_live = self._schema(sections["schema"]), schema.is_under_load(sections["schema"])
+        if change["sql"] and not is_live:
             changed = schema.made_to(dataset, change)
             dataset = self.datasets.setdefault((changed["key"],), changed)
         # A trial that spans two checkpoints comes to the worst point again within its own length.
@@ -173,11 +175,12 @@ class _Resolver:
             # One pgbench for all, or a difference between clients would pass for one between servers.
             "client_engine": self._baseline_engine,
         }
+        spec |= cast(TrialSpec, self._surroundings({name: sections[name] for name in surroundings.SCHEMAS}))
+        if change["sql"]:
+            spec["schema_under_load" if is_live else "schema"] = change
         if found := life_cycle.obstacle(spec):
             raise BadInput(found[1], found[0])
         spec["expected_s"] += load_s * life_cycle.load_of(spec).lengths
-        if change["sql"]:
-            spec["schema"] = change
         if sections["per_query"]:
             spec["per_query"] = schema.per_query(sections["per_query"], load)
         if header.collect:
@@ -197,6 +200,12 @@ class _Resolver:
         if (identity := tuple(recipe.values())) not in self.datasets:
             size = self._database_bytes if self.database else TOOLS[load["tool"]].table_bytes(recipe)
             recipe |= {"database": self.database, "chosen_settings": []} if self.database else {}
+            if self.database and (
+                first := self.datasets.get(
+                    tuple((recipe | {"engine": self._baseline_engine}).values())[: len(identity)]
+                )
+            ):
+                recipe["like"] = first["key"]
             self.datasets[identity] = cast(DatasetSpec, {"key": fingerprint(recipe), **recipe, "expected_bytes": size})
         return self.datasets[identity]
 
@@ -256,7 +265,10 @@ def _engines(matrix: Matrix, combinations: list[TrialSpec], size: PlanSize) -> l
     wanted: dict[str, dict[str, dict[str, None]]] = {}
     for combination in combinations:
         values = wanted.setdefault(combination["engine"], {})
-        for name, value in combination["settings"].items():
+        for name, value in (
+            *combination["settings"].items(),
+            *combination.get("standby", {}).get("settings", {}).items(),
+        ):
             values.setdefault(name, {})[value] = None
     return [
         size.add(engines.resolve(name, matrix.engines[name]))
@@ -274,6 +286,7 @@ def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> l
     built = [engine for engine in engine_specs if engine["source"]["kind"] != "installed"]
     needs = {"build_without_llvm" if "--without-llvm" in engine["configure"] else "build" for engine in built}
     needs |= {need for tool in _tools_of(combinations) for need in tool.needs}
+    needs |= {"pooler" for each in combinations if "pooler" in each}
     needs |= {"profile" for each in combinations if "profile" in each.get("collect", [])}
     for combination in combinations:
         for volume in combination["storage"]["volumes"].values():
@@ -289,9 +302,5 @@ def needs_of(engine_specs: list[EngineSpec], combinations: list[TrialSpec]) -> l
 def demands_of(combinations: list[TrialSpec]) -> list[Demand]:
     """The distinct things that trials will ask of a host, so that it can refuse before the first."""
 
-    def demand(spec: TrialSpec) -> Demand:
-        plain = Demand(storage=spec["storage"], kernel=spec["kernel"], crash=spec["crash"])
-        return plain | {"turns": spec["turns"]} if "turns" in spec else plain
-
-    distinct = {(id(each["storage"]), id(each["kernel"]), id(each.get("turns"))): each for each in combinations}
-    return list(map(demand, distinct.values()))
+    demands = ({key: part for key, part in each.items() if key in Demand.__annotations__} for each in combinations)
+    return cast(list[Demand], list({tuple(map(id, each.values())): each for each in demands}.values()))

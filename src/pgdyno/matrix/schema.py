@@ -21,6 +21,7 @@ class Change(Schema):
         None, max_length=MAX_BYTES
     )  #: SQL that changes the trial's copy before the load. `none` is no change.
     file: File | None = None  #: Or a file of it.
+    under_load: bool = False  #: Makes it while the load runs, and says what it locks and how long the load waits.
 
 
 def resolve(fields: Json, scope: Scope) -> SchemaChange:
@@ -34,6 +35,10 @@ def resolve(fields: Json, scope: Scope) -> SchemaChange:
     if not any(sql.statements(text := read_sql(change.file, "schema.file", MAX_BYTES))):
         raise BadInput(f"{change.file} has no statement in it", "schema.file")
     return SchemaChange(sql=text, origin=f"schema.file: {change.file.name}")
+
+
+def is_under_load(fields: Json) -> bool:
+    return validate(Change, {"under_load": fields.get("under_load", False)}, "schema.").under_load
 
 
 def made_to(dataset: DatasetSpec, change: SchemaChange) -> DatasetSpec:

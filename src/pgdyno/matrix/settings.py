@@ -72,8 +72,10 @@ def _why_idle(name: str, trial: TrialSpec, engine: EngineSpec) -> str | None:
     if re.fullmatch("jit(_.*)?", name) and "--without-llvm" in engine["configure"]:
         return f"engine {engine['name']} is built without LLVM"
     waits = name == "synchronous_commit" and meaning("settings.synchronous_commit", settings.get(name, "on")) != 0
-    if waits or OF_STANDBYS.fullmatch(name):
-        return "the lab's servers have no standby"
+    if (waits or OF_STANDBYS.fullmatch(name)) and "standby" not in trial:
+        return "the matrix has no standby"
+    if waits and not trial["standby"]["synchronous"]:
+        return "the standby is not synchronous"
     for names, other, idle in IDLE_WHILE:
         value = settings.get(other, default_of(other))
         if re.fullmatch(names, name) and re.fullmatch(idle, "off" if is_off(value) else value.lower()):

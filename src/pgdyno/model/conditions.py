@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pgdyno.model.factors import DEFAULT, SCHEMA, VOLUME_PREFIXES, Factors, Value, given_in, keyed, name_of, within
 from pgdyno.model.records import SEARCH, Trial
 from pgdyno.model.setups import Setup, asked_settings
+from pgdyno.model.surroundings import surroundings_of
 from pgdyno.model.volumes import cache_state
 from pgdyno.settings.spellings import meaning
 
@@ -92,7 +93,7 @@ class Configuration:
             **keyed("kernel", self.setup.get("kernel", {})),
             **keyed("storage", self.setup.get("stated_storage", {})),
         }
-        known |= keyed("per_query", self.setup.get("per_query", {}))
+        known |= keyed("per_query", self.setup.get("per_query", {})) | surroundings_of(self.setup)
         if "schema" in self.setup:
             known[SCHEMA] = self.setup["schema"]["sql"]
         if "data_checksums" in self.setup:
@@ -135,9 +136,13 @@ class Condition:
         return known or {key: value for key, value in given_in(self.given).items() if value != UNKNOWN}
 
     @property
+    def surroundings(self) -> Factors:
+        return given_in(surroundings_of(self.configurations[0].setup))
+
+    @property
     def identity(self) -> tuple[object, ...]:
         took_turns = self.configurations[0].setup.get("timing") == "turns"
-        return self.host_kind, self.stand_in, took_turns, frozenset(self.workload.items())
+        return self.host_kind, self.stand_in, took_turns, frozenset((self.workload | self.surroundings).items())
 
     def against(self, choices: Mapping[str, str]) -> "Condition | None":
         """With another baseline: of the configurations that have these choices, the nearest to the present one."""
@@ -151,6 +156,8 @@ class Condition:
         baselines = [each.configurations[0] for each in (self, other)]
         if all("storage" in baseline.setup for baseline in baselines):
             return self.identity == other.identity
+        if self.surroundings != other.surroundings:
+            return False
         if not (self.workload and other.workload) or self.identity[1:3] != other.identity[1:3]:
             return False
         own, others = ({**each.workload, "host": each.host_kind} for each in (self, other))

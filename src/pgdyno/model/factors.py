@@ -6,11 +6,11 @@ from typing import Literal, TypeVar, get_args
 
 Value = str | int | float
 Factors = dict[str, Value]
-Section = Literal["workload", "settings", "storage", "kernel", "schema", "per_query"]
+Section = Literal["workload", "settings", "storage", "kernel", "schema", "per_query", "machine", "standby", "pooler"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 DEFAULT = "default"  # Stands for the value of a setting that was left alone.
 VOLUME_PREFIXES = {"data": "storage.", "wal": "storage.wal_"}
-SCHEMA, LONGEST_SQL = "schema.sql", 100
+SCHEMA, DELAY, LONGEST_SQL = "schema.sql", "standby.delay", 100
 V = TypeVar("V")
 
 
@@ -44,8 +44,8 @@ def keyed(section: Section, values: Mapping[str, V]) -> dict[str, V]:
 
 
 def is_given(key: str) -> bool:
-    """A user is given the workload. The rest they can choose."""
-    return section_of(key) == "workload"
+    """A user is given the workload, the machine and the distance to the standby. The rest they can choose."""
+    return section_of(key) in ("workload", "machine") or key == DELAY
 
 
 def given_in(factors: Mapping[str, V]) -> dict[str, V]:
@@ -57,8 +57,8 @@ def choices_in(factors: Mapping[str, V]) -> dict[str, V]:
 
 
 def short_key(key: str) -> str:
-    """A sysctl keeps its section, which tells it from a setting of an extension."""
-    return key if section_of(key) in ("kernel", "schema") else name_of(key)
+    """Some names say too little without their section."""
+    return key if section_of(key) in ("kernel", "schema", "machine", "standby", "pooler") else name_of(key)
 
 
 def describe_factors(factors: Mapping[str, object]) -> str:

@@ -26,6 +26,7 @@ def _hardware(facts: HostFacts) -> tuple[object, ...]:
         facts["disk"].get("model"),
         facts.get("scratch_models"),
         bool(facts.get("driver")),
+        bool(facts.get("standby")),
     )
 
 
@@ -43,4 +44,5 @@ def kind_of(facts: HostFacts, known: Mapping[str, HostFacts]) -> str:
             return kind
     extras = [model for model in (facts["disk"].get("model"), *facts.get("scratch_models", [])) if model]
     extras += ["with a driver"] if facts.get("driver") else []
+    extras += ["with a standby's host"] if facts.get("standby") else []
     return ", ".join([f"{facts['cpus']} x {facts['cpu_model']}", f"{facts['memory_bytes'] / 2**30:.1f} GB", *extras])

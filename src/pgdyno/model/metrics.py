@@ -4,11 +4,10 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
-from pgdyno.model.factors import SECTIONS
 from pgdyno_agent.formats.histogram import SCRIPT_METRICS
 
 TIMES_FROM, ENDLESS_TIMES = 3, 1000
-SCRIPT_NAME = re.compile(rf"(?!(?:{'|'.join(SECTIONS)}|scripts)\b(?!-))\w[\w-]{{0,59}}")
+SCRIPT_NAME = re.compile(r"(?!(?:workload|settings|storage|kernel|scripts)\b(?!-))\w[\w-]{0,59}")
 
 
 @dataclass(frozen=True)
@@ -89,9 +88,13 @@ COMMON_METRICS = (
     Metric("wal_write_bytes_per_txn", "WAL handed to the kernel per transaction", "bytes"),
     Metric("wal_device_write_bytes_per_txn", "data written to the WAL's device per transaction", "bytes"),
     Metric("wal_size_bytes", "peak size of the WAL", "bytes"),
+    Metric("replay_lag_s", "standby's worst replay lag", "s"),
+    Metric("pool_wait_ms", "mean wait in the pooler", "ms"),
     Metric("recovery_s", "recovery time", "s"),
     Metric("schema_s", "time of the schema change", "s", is_detail=True),
     Metric("schema_bytes", "size of the schema change", "bytes", is_detail=True),
+    Metric("lock_wait_s", "sessions' wait for the schema change", "s", is_detail=True),
+    Metric("longest_lock_wait_s", "longest wait for the schema change", "s", is_detail=True),
     Metric("lost_commits", "lost commits", "", is_detail=True),
 )
 HEADLINES = (
@@ -104,6 +107,7 @@ HEADLINES = (
     "p99_ms",
     "max_ms",
     "checkpoints",
+    "replay_lag_s",
     "lost_commits",
     "recovery_s",
 )

@@ -29,6 +29,18 @@ class SearchPlan(TypedDict):
     follows_waits: NotRequired[bool]
 
 
+class Commit(TypedDict):
+    commit: str
+    subject: str
+
+
+class BisectPlan(TypedDict):
+    """From the good commit to the bad one, along first parents."""
+
+    commits: list[Commit]
+    seed: int
+
+
 class Plan(TypedDict):
     """`kind` names its strategy. `needs` are kinds of work to install packages for.
 
@@ -52,6 +64,8 @@ class Plan(TypedDict):
     budget_s: NotRequired[int]
     tuning: NotRequired[SearchPlan]
     hosts: NotRequired[list[str]]
+    at_first: NotRequired[tuple[int, int]]  # How many engines and data sets it began with. The rest come on demand.
+    bisect: NotRequired[BisectPlan]
 
 
 class StatedStorage(TypedDict):

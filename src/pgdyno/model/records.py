@@ -12,19 +12,22 @@ from pgdyno_agent.formats.bundle import (
     EngineFacts,
     Found,
     HostFacts,
+    LiveChange,
     Manifest,
     Neighbours,
+    PoolerFacts,
     RateStep,
     Sample,
     SchemaFacts,
     SettingRow,
+    StandbyFacts,
     Transactions,
     Turns,
     VolumeFacts,
     Window,
 )
 from pgdyno_agent.formats.collected import Collected
-from pgdyno_agent.formats.spec import GoalSpec, TrialSpec
+from pgdyno_agent.formats.spec import GoalSpec, MachineSpec, TrialSpec
 
 # `interrupted` is never stored: it is an active experiment whose worker has gone.
 ExperimentState = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
@@ -87,9 +90,13 @@ class Parts(TypedDict, total=False):
     schema: SchemaFacts
     plans: dict[str, list[str]]
     found: Found
+    live_change: LiveChange
     crash: Crash
     probe: dict[str, int]
     driver: DriverFacts
+    machine: MachineSpec
+    standby: StandbyFacts
+    pooler: PoolerFacts
     pg_test_fsync: dict[str, dict[str, float]]
 
 
@@ -215,6 +222,7 @@ class Experiment:
     phase_share: float | None = None
     note: str | None = None  # The user's own. `notes` are the lab's.
     kind: str = IMPORT  # Or OBSERVATION, or a strategy's name.
+    owner: str | None = None
 
     @property
     def is_the_labs(self) -> bool:

@@ -9,6 +9,8 @@ RISKS = {
     "fsync": "fsync is off, so a crash can corrupt the whole cluster",
     "full_page_writes": "full_page_writes is off, so a crash can leave torn pages",
     "synchronous_commit": "synchronous_commit is off, so a crash loses acknowledged commits",
+    "failover": "its commits wait for less of a standby than the baseline's, so a failover can lose acknowledged ones",
+    "stale_reads": "its commits do not wait for the standby's replay, so a read there can miss an acknowledged one",
     "wal_level": "wal_level is minimal, which rules out standbys and point-in-time recovery",
     "autovacuum": "autovacuum is off, so tables bloat",
     "developer_options": "it uses a developer option, which is not meant for production",

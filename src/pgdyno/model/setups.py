@@ -10,15 +10,19 @@ from pgdyno_agent.formats.bundle import (
     Failure,
     Found,
     HostFacts,
+    LiveChange,
     Outcome,
+    PoolerFacts,
     RateStep,
     Replayed,
     SchemaFacts,
     SettingRow,
+    StandbyFacts,
     StoredHistogram,
     VolumeFacts,
 )
 from pgdyno_agent.formats.collected import StatementTotals
+from pgdyno_agent.formats.spec import MachineSpec
 
 WAIT, BACKGROUND = "wait:", "background:"  # How the columns of processes in each wait begin.
 Series = dict[str, list[float | None]]  # Columns of equal length. Second 0 is the first that was measured.
@@ -64,6 +68,10 @@ class Setup(TypedDict, total=False):
     statements: dict[str, str]
     outcomes: dict[str, Outcome]
     schema: SchemaFacts
+    live_change: LiveChange
+    machine: MachineSpec
+    standby: StandbyFacts
+    pooler: PoolerFacts
     per_query: dict[str, str]
     risks: list[str]
     failure: Failure

@@ -8,6 +8,7 @@ from pgdyno.settings.notes import CHECKPOINT_SETTINGS, PACED
 MOST_TAKING_TURNS = 16
 WOULD_HELP = "With `paired: true` these configurations would take turns, which cancels most of the noise."
 TAIL_LATENCIES = ("stddev_ms", "p90_ms", "p99_ms", "p999_ms", "tenth_worst_ms", "max_ms")
+BY_THE_CLOCK = ("replay_lag_s", "pool_wait_ms")
 OF_CHECKPOINTS = ("checkpoint_max_s", "wal_size_bytes")
 
 
@@ -30,6 +31,8 @@ def against_metric(name: str) -> str | None:
         return f"turns cannot judge {name}: the schedule of a rate runs on while a server rests"
     if is_of_the_tail(name):
         return f"turns cannot judge {name}: the slowest transactions are those that meet a change of turn"
+    if name in BY_THE_CLOCK:
+        return f"turns cannot judge {name}: its clock runs on while a server rests"
     if name in (*OF_CHECKPOINTS, "checkpoints"):
         return f"turns cannot judge {name}: while a server rests, the clock of its checkpoints runs on"
     return None

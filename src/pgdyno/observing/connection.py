@@ -32,24 +32,29 @@ class Declined(PgdynoError):
     """It answers, but not this query."""
 
 
+def options_of(dsn: str, application_name: str) -> dict[str, Any]:
+    try:
+        stated = conninfo_to_dict(dsn)
+    except psycopg.Error:
+        # libpq's own message quotes the text.
+        raise BadInput(
+            "that is not a connection string. Write postgresql://USER@HOST:PORT/DATABASE, with any @ or / in a "
+            "password as %40 or %2F, or write 'host=HOST user=USER dbname=DATABASE'"
+        ) from None
+    if "@" in "".join(str(stated.get(key, "")).lstrip("@") for key in ("host", "port", "dbname")) and "://" in dsn:
+        raise BadInput("the connection string has a second @. In a password, write @ as %40 and / as %2F")
+    return {**DEFAULTS, "application_name": application_name, **stated, "client_encoding": "UTF8"}
+
+
+def cause_of(error: psycopg.Error, options: dict[str, Any]) -> str:
+    why, password = " ".join(str(error).partition("\n")[0].split()), options.get("password", "")
+    why = why.replace(password, "(password)") if len(password) > 3 else why
+    return why.removeprefix("connection failed: ").removeprefix("connection is bad: ")
+
+
 class Connection:
     def __init__(self, dsn: str) -> None:
-        try:
-            stated = conninfo_to_dict(dsn)
-        except psycopg.Error:
-            # libpq's own message quotes the text.
-            raise BadInput(
-                "that is not a connection string. Write postgresql://USER@HOST:PORT/DATABASE, with any @ or / in a "
-                "password as %40 or %2F, or write 'host=HOST user=USER dbname=DATABASE'"
-            ) from None
-        if "@" in "".join(str(stated.get(key, "")).lstrip("@") for key in ("host", "port", "dbname")) and "://" in dsn:
-            raise BadInput("the connection string has a second @. In a password, write @ as %40 and / as %2F")
-        self._options: dict[str, Any] = {
-            **DEFAULTS,
-            "application_name": "pgdyno observe",
-            **stated,
-            "client_encoding": "UTF8",
-        }
+        self._options = options_of(dsn, "pgdyno observe")
         self._open: psycopg.Connection[DictRow] | None = None
         self.address = ""
 
@@ -68,16 +73,11 @@ class Connection:
                 with contextlib.suppress(psycopg.Error):
                     self._open.execute(f"ROLLBACK {MARK} WORK")
         except psycopg.Error as error:
-            why = " ".join(str(error).partition("\n")[0].split())
-            why = (
-                why.replace(self._options["password"], "(password)")
-                if len(self._options.get("password", "")) > 3
-                else why
-            )
+            why = cause_of(error, self._options)
             if self._open and not self._open.closed and not self._open.broken:
                 raise Declined(why) from None
             self.close()
-            raise Lost(why.removeprefix("connection failed: ").removeprefix("connection is bad: ")) from None
+            raise Lost(why) from None
 
     def value(self, query: str) -> Any:
         return next((row["value"] for row in self.ask(query)), None)

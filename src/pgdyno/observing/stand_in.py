@@ -3,6 +3,7 @@
 import math
 
 from pgdyno.matrix import drafts
+from pgdyno.matrix.surroundings import machine_like
 from pgdyno.model.records import Json
 from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.words import size
@@ -62,6 +63,7 @@ def matrix_for(name: str, seen: Observed, findings: list[Finding]) -> str:
     keys = {
         "engine": "patched" if settings.keys() & PATCHED_DEFAULTS.keys() else "stock",
         "workload": load | drafts.timing(changes, seen.number("checkpoint_timeout", "s")),
+        "machine": machine_like(seen.observation["hardware"]),
         "settings": {key: value for key, value in settings.items() if key not in changes},
     }
     preface = [

@@ -31,7 +31,7 @@ def apply_advice(store: Store, experiment: Experiment, servers: Servers, goal_ke
         raise PgdynoError(f"nothing was applied, since the verdict is {advice.verdict}. {advice.summary}")
     prescription = prescription.changes_only()
     others = {key: value for key, value in advice.chosen.changes.items() if section_of(key) in (None, "storage")}
-    notes = [*prescription.left_out(), *prescription.migration.left_to_it()]
+    notes = [*prescription.left_out(), *prescription.migration.left_to_it(), *prescription.elsewhere]
     if others := {key: value for key, value in others.items() if key != "variant"}:
         notes.append(
             f"The advice includes {describe_factors(others)}, which is no setting. `pgdyno export` says how to get it."

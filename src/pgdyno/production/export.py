@@ -34,6 +34,7 @@ FORMATS = {
     "ansible": Format("Ansible variables", "pgdyno-vars.yml", "application/yaml", manager_formats.as_ansible),
     "patroni": Format("Patroni", "pgdyno-patroni.yml", "application/yaml", manager_formats.as_patroni),
     "cnpg": Format("CloudNativePG", "pgdyno-cnpg.yml", "application/yaml", manager_formats.as_cnpg),
+    "pgbouncer": Format("PgBouncer", "pgdyno.ini", "text/plain", manager_formats.as_pgbouncer),
     "csv": Format("Results as CSV", "results.csv", "text/csv"),
     "json": Format("Results as JSON", "results.json", "application/json"),
 }

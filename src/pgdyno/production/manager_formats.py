@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import yaml
 
+from pgdyno.errors import PgdynoError
 from pgdyno.production.prescription import Prescription, Setting, host_comments, prose
 from pgdyno.production.server_formats import elements
 from pgdyno.settings.spellings import is_minimal, is_off
@@ -146,3 +147,18 @@ def _with_wal_sizes_apart(prescription: Prescription) -> Prescription:
     others = [each for each in prescription.settings if each.name != lowered.name]
     note = f"min_wal_size is {lowered.value} in place of {least:.0f}MB, since {rule}."
     return replace(prescription, settings=[*others, lowered], evidence=[*prescription.evidence, note])
+
+
+def as_pgbouncer(prescription: Prescription) -> list[str]:
+    if not prescription.pooler:
+        raise PgdynoError("there is nothing to export for PgBouncer: the advised configuration has no pooler")
+    usage = "Save this beside pgbouncer.ini, end that file with `%include pgdyno.ini`, and run RELOAD in its console."
+    sized = {name: value for name, value in prescription.pooler.items() if name != "max_client_conn"}
+    others = ", ".join(f"{each.name}={each.value}" for each in prescription.in_force if not each.kept)
+    notes = [f"It was measured with {others} on the server, which `--format conf` writes."] if others else []
+    return [
+        *prose([*prescription.evidence, *notes, usage], ";"),
+        "",
+        "[pgbouncer]",
+        *(f"{name} = {value}" for name, value in sized.items()),
+    ]

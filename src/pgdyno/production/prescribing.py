@@ -1,5 +1,6 @@
 """Works out what an export has to say: the advised configuration, and the evidence for it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -11,6 +12,7 @@ from pgdyno.model.factors import DEFAULT, VOLUME_PREFIXES, describe_factors, wit
 from pgdyno.model.records import Experiment, Goal
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.setups import Details
+from pgdyno.model.surroundings import surroundings_of
 from pgdyno.model.volumes import NO_BARRIERS
 from pgdyno.production.prescription import ChosenVolume, Migration, Prescription, Setting
 from pgdyno.settings import refusals
@@ -62,7 +64,21 @@ def prescribe(store: Store, experiments: list[Experiment], advice: Advice) -> Pr
         _measured_on(chosen, details, {each.name: each.value for each in advised if each.kept and not each.withheld}),
         _warnings(experiments, advice),
         _migration(store, experiments[0], advice),
+        chosen.setup["pooler"]["settings"] if "pooler" in chosen.setup else {},
+        list(_elsewhere(advice)),
     )
+
+
+def _elsewhere(advice: Advice) -> Iterator[str]:
+    changes, setup = advice.chosen.changes, advice.chosen.configuration.setup
+    if within("pooler", changes):
+        yield (
+            "The advice includes a change to the pooler, which `pgdyno export --format pgbouncer` writes."
+            if "pooler" in setup
+            else "The advice includes connecting without the pooler."
+        )
+    if own := within("standby", changes):
+        yield f"The advice includes a change to the standby, which is made by hand: {describe_factors(own)}."
 
 
 def _migration(store: Store, experiment: Experiment, advice: Advice) -> Migration:
@@ -137,6 +153,7 @@ def _evidence(experiments: list[Experiment], advice: Advice) -> list[str]:
         "Changes from the baseline": describe_factors(advice.chosen.changes),
         "Data checksums, which initdb or pg_checksums sets": chosen.in_force.get("storage.data_checksums"),
         "Host": condition.host_kind or "not stated",
+        "Around the server": describe_factors(surroundings_of(chosen.setup)),
         "Engine": ", ".join(
             filter(None, [engine.get("name"), engine.get("version") and f"PostgreSQL {engine['version']}"])
         ),

@@ -70,6 +70,8 @@ class Prescription:
     measured_on: MeasuredOn = field(default_factory=lambda: MeasuredOn())
     warnings: Sequence[str] = ()  # They are part of the evidence too.
     migration: Migration = field(default_factory=Migration)
+    pooler: Mapping[str, str] = field(default_factory=dict)  # PgBouncer's settings.
+    elsewhere: Sequence[str] = ()  # What the advice changes on the standby and the pooler.
 
     @property
     def in_force(self) -> list[Setting]:
@@ -112,6 +114,7 @@ class Prescription:
             *([f"Also set, because the baseline had them: {kept}. --changes-only leaves these out."] if kept else []),
             *self.left_out(),
             *self.migration.left_to_it(),
+            *self.elsewhere,
             *([] if self.settings else ["This sets none of PostgreSQL's settings."]),
         ]
 

@@ -47,6 +47,7 @@ class Servers:
     check: bool = False
     restart: bool = False
     plan: str | None = None
+    author: str = ""
 
     def change(self, variables: Mapping[str, object], export: Path | None = None) -> Rollout:
         if self.plan is not None and not PLAN.fullmatch(self.plan):
@@ -74,6 +75,7 @@ class Servers:
 
         options = [f"--extra-vars=@{export.absolute()}"] if export else []
         variables = {**variables, "pgdyno_apply_restart": self.restart, "pgdyno_apply_plan": self.plan or ""}
+        variables |= {"pgdyno_apply_author": self.author}
         checking = ["--check"] * self.check
         outcome = run_playbook(
             "apply",

@@ -1,18 +1,21 @@
 """A report's charts, drawn without a browser."""
 
+import functools
 import io
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
-from matplotlib import ticker
+from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pgdyno.model.metrics import Metric
 from pgdyno.model.setups import Details
 from pgdyno_agent.formats.bundle import RateStep
+from pgdyno_agent.formats.files import fingerprint
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#6e7781"
@@ -27,6 +30,20 @@ class Entry:
     values: list[float]
     gain_pct: float | None
     interval_pct: tuple[float, float] | None
+
+
+@functools.cache
+def _glyphs() -> frozenset[int]:
+    return frozenset([ord("\n"), *font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap()])
+
+
+def tagged(label: str) -> str:
+    """A chart leaves out what its font lacks, such as Japanese. Such a label gets a tag, which the tables have too."""
+    return label if _glyphs().issuperset(map(ord, label)) else f"[{fingerprint(label)[:3]}] {label}"
+
+
+def _drawable(label: str) -> str:
+    return re.sub("…+", "…", "".join(each if ord(each) in _glyphs() else "…" for each in label))
 
 
 def png(figure: Figure) -> bytes:
@@ -54,7 +71,7 @@ def effects(groups: dict[str, list[Entry]], metric: Metric) -> bytes:
     has_gains = any(entry.gain_pct is not None for entries in groups.values() for entry in entries)
     rows = figure.subplots(len(groups), 1 + has_gains, squeeze=False, sharey="row", height_ratios=heights)
     for (title, entries), (trials, *gains) in zip(groups.items(), rows, strict=True):
-        trials.set_title(title, loc="left", fontweight="bold")
+        trials.set_title(_drawable(title), loc="left", fontweight="bold")
         _trials(trials, entries, metric)
         for axes in gains:
             _gains(axes, entries)
@@ -72,7 +89,7 @@ def _trials(axes: Axes, entries: list[Entry], metric: Metric) -> None:
     else:
         axes.set_xlim(0, 1.05 * max(everything) / divisor or 1)
     _plain_numbers(axes.xaxis)
-    axes.set_yticks(range(len(entries)), [textwrap.fill(entry.label, 56, max_lines=2) for entry in entries])
+    axes.set_yticks(range(len(entries)), [textwrap.fill(_drawable(entry.label), 56, max_lines=2) for entry in entries])
     axes.set_ylim(len(entries) - 0.5, -0.5)
     axes.set_xlabel(textwrap.fill(f"{metric.title}{f' ({unit})' if unit else ''}, each trial", 56))
     axes.grid(axis="x", alpha=0.25)
@@ -99,7 +116,7 @@ def timelines(trials: dict[str, Details]) -> bytes:
     for (title, details), (rates, latencies) in zip(trials.items(), columns, strict=True):
         series = details["series"]
         end = (series["second"][-1] or 0) + 1
-        rates.set_title(textwrap.fill(title, 130 // len(trials) - 12, max_lines=2), loc="left", fontsize=9)
+        rates.set_title(textwrap.fill(_drawable(title), 130 // len(trials) - 12, max_lines=2), loc="left", fontsize=9)
         rates.plot(series["second"], series["tps"], color=BLUE, linewidth=1)
         latencies.plot(series["second"], series["max_ms"], ".-", color=BLUE, linewidth=1, markersize=2)
         latencies.set(yscale="log", xlabel="seconds (checkpoints: write in grey, sync in orange)")
@@ -122,7 +139,7 @@ def against_rate(steps: dict[str, list[RateStep]], metric: Metric, limit: float)
     for (label, own), marker in zip(steps.items(), "os^DvP*X", strict=False):
         drawn = [step for step in own if step["rate"] and metric.name in step["figures"]]
         rates, values = [step["rate"] or 0 for step in drawn], [step["figures"][metric.name] for step in drawn]
-        axes.scatter(rates, values, s=18, marker=marker, label=label)
+        axes.scatter(rates, values, s=18, marker=marker, label=_drawable(label))
     axes.axhline(limit, color=GREY, linestyle="--", linewidth=1, label="limit")
     axes.set(xlabel="rate (tps)", ylabel=f"{metric.title} ({metric.unit})", yscale="log", xlim=(0, None))
     _plain_numbers(axes.yaxis)

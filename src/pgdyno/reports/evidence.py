@@ -27,9 +27,16 @@ MOST_CONDITIONS, MOST_ROWS, MOST_TIMELINES = 12, 24, 2
 
 
 def _label(row: Row) -> str:
-    return (
-        str(row.choices["variant"]) if list(row.choices) == ["variant"] else describe_factors(row.choices) or "as it is"
-    )
+    own = str(row.choices["variant"]) if list(row.choices) == ["variant"] else describe_factors(row.choices)
+    return charts.tagged(own or "as it is")
+
+
+def _marked(row: Row, advice: Advice) -> str:
+    """By the experiment's own goal, whichever metric is shown."""
+    own = next((each for each in advice.rows if each.configuration.number == row.configuration.number), row)
+    if own.excluded:
+        return f"{_label(row)} (excluded: {own.excluded[0]})"
+    return f"{_label(row)} (advised)" if own is advice.chosen and advice.verdict != "inconclusive" else _label(row)
 
 
 def _gain(effect: Effect | None, metric: Metric, is_baseline: bool = False) -> str:
@@ -66,7 +73,9 @@ def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: 
         own = (
             advice if name == experiment.goal.objective else advising.advice_for(store, experiment, {"objective": name})
         )
-        if measured := [each for each in own if any(row.mean is not None for row in each.rows)]:
+        if measured := [
+            both for both in zip(own, advice, strict=True) if any(row.mean is not None for row in both[0].rows)
+        ]:
             yield from _of_metric(measured[:MOST_CONDITIONS], METRICS[name])
     for each in advice[:MOST_CONDITIONS]:
         yield from _scripts(each)
@@ -75,22 +84,22 @@ def evidence(store: Store, experiment: Experiment, advice: list[Advice], notes: 
         yield from _timeline(store, each)
 
 
-def _of_metric(advice: list[Advice], metric: Metric) -> Iterator[Part]:
+def _of_metric(advice: list[tuple[Advice, Advice]], metric: Metric) -> Iterator[Part]:
     groups, rows = dict[str, list[charts.Entry]](), []
-    for each in advice:
-        given, shown = describe_factors(each.condition.given), _shown(each)
+    for each, by_the_goal in advice:
+        given, shown = charts.tagged(describe_factors(each.condition.given)), _shown(each)
         for row in shown:
             gain, values = stated(row.effect, metric), row.configuration.values(metric.name)
             groups.setdefault(given, []).append(
                 charts.Entry(_label(row), values, gain["gain_pct"], gain["interval_pct"])
             )
             figures = [_mean(row, metric), _gain(row.effect, metric, row is shown[0])]
-            rows.append([given, _label(row), str(len(row.configuration.measured)), *figures])
+            rows.append([given, _marked(row, by_the_goal), str(len(row.configuration.measured)), *figures])
     skipped = 0 if any(groups) else 1
     yield Heading(3, metric.title[0].upper() + metric.title[1:])
     yield Chart(f"Each trial's {metric.title}, and the gains over the baseline", charts.effects(groups, metric))
     yield Table(
-        ["Given", "Configuration", "Trials", advice[0].average.capitalize(), AGAINST][skipped:],
+        ["Given", "Configuration", "Trials", advice[0][0].average.capitalize(), AGAINST][skipped:],
         [row[skipped:] for row in rows],
     )
 

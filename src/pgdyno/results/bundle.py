@@ -21,7 +21,8 @@ MANIFEST = "bundle.json"
 MAX_PART_BYTES = 1 << 30
 PARTS = (
     *("host", "engine", "storage", "settings", "samples", "window", "turns", "neighbours"),
-    *("transactions", "database", "rates", "collected", "crash", "probe", "schema", "plans", "found"),
+    *("transactions", "database", "rates", "collected", "crash", "probe", "schema", "plans", "found", "live_change"),
+    *("machine", "standby", "pooler"),
 )
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pgdyno.model.records import Caveat
 from pgdyno.results.figures import Measurement
 from pgdyno.results.time_series import cpu_shares
-from pgdyno_agent.formats.bundle import Crash, Neighbours, VolumeFacts
+from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, Neighbours, VolumeFacts
 
 LEAST_WAL_PER_WRITE = 20
 BUSY_CLIENT = 0.85
@@ -33,8 +33,14 @@ def caveats_of(measurement: Measurement, metrics: dict[str, float], tps: list[fl
         *_new_segments(measurement),
         *_shared_disks(measurement.bundle.parts["storage"]),
         *_not_collected(measurement),
+        *_left_out(measurement.bundle.parts.get("database")),
         *_crash(measurement.bundle.parts.get("crash")),
     ]
+
+
+def _left_out(database: DatabaseFacts | None) -> Iterator[Caveat]:
+    if database and (names := ", ".join(database.get("left_out_extensions", []))):
+        yield Caveat("left_out", f"the copy was restored without {names}, which only the database's provider has")
 
 
 def _not_collected(measurement: Measurement) -> Iterator[Caveat]:

@@ -6,6 +6,7 @@ from typing import TypedDict
 from pgdyno.model.factors import given_in, keyed, section_of
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Details, Setup, asked_settings
+from pgdyno.model.surroundings import surroundings_of
 from pgdyno.settings.spellings import meaning
 
 HOST_FACTS = ("os", "kernel", "cpu_model", "cpus", "cpu_governor", "libc")
@@ -36,6 +37,7 @@ def circumstances(setup: Setup, details: Details) -> dict[str, object]:
     if "patches" in setup.get("engine", {}):
         found["engine.patches"] = len(setup["engine"]["patches"])
     found |= keyed("kernel", host["sysctls"] if host else {})
+    found |= surroundings_of(setup)
     found |= keyed("workload", setup.get("workload", {}))
     found |= {f"lab_settings.{name}": value for name, value in setup.get("lab_settings", {}).items()}
     if host:
@@ -61,6 +63,7 @@ def differences(first: tuple[Setup, Details], second: tuple[Setup, Details]) -> 
     """Each trial is its setup and its details. What only one of them states counts if it was asked for."""
     before, after = circumstances(*first), circumstances(*second)
     asked = {key for setup, _ in (first, second) for key in keyed("settings", asked_settings(setup))}
+    asked |= {key for setup, _ in (first, second) for key in surroundings_of(setup)}
     if all("workload" in setup for setup, _ in (first, second)):
         asked |= given_in(before | after).keys()
     return [

@@ -22,6 +22,10 @@ PROOFS: dict[CrashKind, str] = {
         "The lab's filesystem was shut down under load. That tests PostgreSQL, its settings and the "
         "filesystem, and says nothing about a drive's write cache."
     ),
+    "failover": (
+        "The primary was stopped dead under load, and its standby was promoted. That tests which commits had reached "
+        "the standby, and says nothing about either one's disk."
+    ),
     "power_cut": (
         "The host's power was cut under load, with acknowledgements kept on the controller. That tests "
         "everything that lost power, the drive's write cache included."

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import Bundle, Checkpoint
-from pgdyno.model.turns import OF_CHECKPOINTS, TAIL_LATENCIES
+from pgdyno.model.turns import BY_THE_CLOCK, OF_CHECKPOINTS, TAIL_LATENCIES
 from pgdyno.workloads.descriptor import Workload
 from pgdyno.workloads.registry import TOOLS
 from pgdyno_agent.formats.bundle import Sample, Window
@@ -91,8 +91,19 @@ def metrics_of(measurement: Measurement) -> dict[str, float]:
         metrics |= {"schema_s": schema["seconds"], "schema_bytes": max(0, schema["size_bytes"])}
     elif "schema" in measurement.bundle.spec:
         metrics |= {"schema_s": 0, "schema_bytes": 0}
+    if live := measurement.bundle.parts.get("live_change"):
+        metrics |= {
+            "schema_s": live["seconds"],
+            "lock_wait_s": live["waited_s"],
+            "longest_lock_wait_s": live["longest_wait_s"],
+        }
+        metrics.pop("schema_bytes", None)
+    if lags := [lag for sample in measurement.samples if (lag := sample.get("replay_lag_s")) is not None]:
+        metrics["replay_lag_s"] = max(lags)
+    if pooler := measurement.bundle.parts.get("pooler"):
+        metrics["pool_wait_ms"] = pooler["wait_ms"]
     metrics |= script_figures(log, measurement.seconds)
-    unjudged = (*TAIL_LATENCIES, *OF_CHECKPOINTS) if "turns" in measurement.bundle.parts else ()
+    unjudged = (*TAIL_LATENCIES, *OF_CHECKPOINTS, *BY_THE_CLOCK) if "turns" in measurement.bundle.parts else ()
     return {name: value for name, value in metrics.items() if name.rpartition(".")[2] not in unjudged}
 
 

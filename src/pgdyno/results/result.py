@@ -12,10 +12,12 @@ from pgdyno.results.durability import PROOFS
 from pgdyno.results.figures import Measurement, device_use, metrics_of
 from pgdyno.results.time_series import series_of
 from pgdyno.results.work import autovacuum_runs, wait_columns, work_of
+from pgdyno_agent.formats.bundle import HostFacts
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import WorkloadSpec
 from pgdyno_agent.formats.statements import LONGEST_TEXT, text_of
 
+OF_THE_SETUP = ("schema", "live_change", "machine", "standby", "pooler")
 NOT_TELLING = ("keep_log", "expected_s")
 
 
@@ -27,6 +29,8 @@ def result_of(bundle: Bundle) -> Result:
         if name in ("host", "driver", "engine", "settings", "storage", "rates", "plans", "found")
     }
     details, setup = cast(Details, kept), _setup(bundle)
+    if "host" in details:  # What the server had of it.
+        details["host"] = cast(HostFacts, {**details["host"], **parts.get("machine", {})})
     metrics: dict[str, float] = {}
     warnings: list[Caveat] = []
     if manifest["state"] == "done":
@@ -92,8 +96,7 @@ def _setup(bundle: Bundle) -> Setup:
             "user": own["user"],
             "locale": own["locale"],
         }
-    if "schema" in parts:
-        setup["schema"] = parts["schema"]
+    setup |= cast(Setup, {name: part for name, part in parts.items() if name in OF_THE_SETUP})
     if per_query := spec.get("per_query"):
         setup["per_query"] = {
             f"{query}.{name}": value for query, own in per_query.items() for name, value in own.items()

@@ -60,6 +60,8 @@ def _host_use(before: Sample, after: Sample) -> dict[str, float]:
     use |= {
         f"cpu_{state}_pct": 100 * share for state, share in cpu_shares(before["cpu_ticks"], after["cpu_ticks"]).items()
     }
+    if (lag_s := after.get("replay_lag_s")) is not None:
+        use["replay_lag_s"] = lag_s
     for role, counters in after["devices"].items():
         use |= {
             f"{role}_device_{name}_per_s": (n - before["devices"][role][name]) / elapsed for name, n in counters.items()

@@ -1,6 +1,7 @@
 """Our own notes on settings: all that pg_settings does not say."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from pgdyno_agent.formats.conf import LAB_SETTINGS
 
@@ -135,8 +136,23 @@ PLANNER = {
     "autovacuum_naptime": ("10s", "1min"),
     "autovacuum_vacuum_cost_limit": ("200", "1000", "3000"),
 }
-GROUPS = {"write": WRITE_PATH, "memory": MEMORY, "planner": PLANNER}
-LEVELS = WRITE_PATH | MEMORY | PLANNER
+READ_PATH = {
+    "shared_buffers": ("16MB", "32MB", *SIZES),
+    "effective_io_concurrency": PLANNER["effective_io_concurrency"],
+    "io_method": ("worker", "sync"),
+    "io_workers": ("3", "8", "32"),
+    "max_parallel_workers_per_gather": PLANNER["max_parallel_workers_per_gather"],
+}
+POOL_SIZE = "pooler.size"  # PgBouncer's, which is searched as if it were the server's.
+POOLER = {POOL_SIZE: ("2", "4", "8", "16", "32", "64", "128", "256")}
+GROUPS: dict[str, Mapping[str, Sequence[str]]] = {
+    "write": WRITE_PATH,
+    "read": READ_PATH,
+    "memory": MEMORY,
+    "planner": PLANNER,
+    "pooler": POOLER,
+}
+LEVELS = WRITE_PATH | MEMORY | READ_PATH | PLANNER | POOLER
 
 # A session can set these, so the search for plans tries them without a restart.
 OF_PLANS = {

@@ -21,14 +21,18 @@ class Host:
     facts: HostFacts
     engines: dict[str, str]  # The id of each engine's build by name, and each input's fingerprint by `input KEY`.
 
+    @property
+    def with_helpers(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.name, self.facts.get("driver"), self.facts.get("standby")])))
+
 
 def _experiment(row: sqlite3.Row) -> Experiment:
     return Experiment(**{**row, "goal": Goal(**json.loads(row["goal"])), "notes": json.loads(row["notes"])})
 
 
 class Experiments:
-    def __init__(self, connection: sqlite3.Connection, folders: Path) -> None:
-        self._sql, self._folders = connection.execute, folders
+    def __init__(self, connection: sqlite3.Connection, folders: Path, owner: str | None) -> None:
+        self._sql, self._folders, self._owner = connection.execute, folders, owner
 
     def add(
         self, header: ExperimentSpec, state: ExperimentState, kind: str = IMPORT, inventory: str | None = None
@@ -37,10 +41,20 @@ class Experiments:
         names = [each.name for each in self._folders.glob("[0-9]*")]
         taken = max((int(name) for name in names if name.isdecimal() and len(name) < 19), default=0)
         row = self._sql(
-            "INSERT INTO experiments (id, uid, name, state, created, goal, inventory, kind) VALUES (1 + max(?,"
-            " (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'experiments')), ?, ?, ?, ?, ?, ?, ?)"
+            "INSERT INTO experiments (id, uid, name, state, created, goal, inventory, kind, owner) VALUES (1 + max(?,"
+            " (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'experiments')), ?, ?, ?, ?, ?, ?, ?, ?)"
             " RETURNING *",
-            (taken, header["uid"], header["name"], state, time.time(), json.dumps(header["goal"]), inventory, kind),
+            (
+                taken,
+                header["uid"],
+                header["name"],
+                state,
+                time.time(),
+                json.dumps(header["goal"]),
+                inventory,
+                kind,
+                self._owner,
+            ),
         ).fetchall()[0]
         return _experiment(row)
 
@@ -100,7 +114,7 @@ class Experiments:
         self._sql("DELETE FROM imports WHERE experiment_id = ?", (experiment_id,))
         own = "SELECT id FROM trials WHERE experiment_id = ?"
         self._sql(f"DELETE FROM trial_documents WHERE trial_id IN ({own})", (experiment_id,))
-        for table in ("trials", "hosts", "plans", "citations"):
+        for table in ("trials", "hosts", "plans", "citations", "bookings"):
             self._sql(f"DELETE FROM {table} WHERE experiment_id = ?", (experiment_id,))
         self._sql("DELETE FROM experiments WHERE id = ?", (experiment_id,))
         self._sql("INSERT INTO revisions (experiment_id) VALUES (0) ON CONFLICT DO UPDATE SET number = number + 1")

@@ -10,8 +10,22 @@ from pathlib import Path
 from pgdyno.errors import HomeFull, HomeReadOnly, PgdynoError
 
 DATABASE, RESERVE = "pgdyno.sqlite3", ".reserve"
+NOTIFY = "notify"
 FOLDERS, LOGS = ("experiments", "probes"), ("apply.log", "clean.log", "configure.log")
-OWN = re.compile("|".join([*FOLDERS, *LOGS, "token", f"{DATABASE}.*", RESERVE, r"\.(events|undoing|upload)-.*"]))
+OWN = re.compile(
+    "|".join(
+        [
+            *FOLDERS,
+            *LOGS,
+            "token",
+            NOTIFY,
+            "capturing",
+            f"{DATABASE}.*",
+            RESERVE,
+            r"\.(events|undoing|upload|restore)-.*",
+        ]
+    )
+)
 LEAST_FREE_BYTES, LEAST_RESERVE_BYTES, MOST_RESERVE_BYTES = 1 << 20, 1 << 20, 64 << 20
 
 

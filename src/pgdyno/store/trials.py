@@ -215,6 +215,21 @@ class Trials:
     def set_phase(self, trial_id: int, phase: str) -> None:
         self._sql("UPDATE trials SET phase = ?, phase_since = ? WHERE id = ?", (phase, time.time(), trial_id))
 
+    def discard_queued(self, experiment_id: int) -> None:
+        own = "SELECT id FROM trials WHERE experiment_id = ? AND state = 'queued'"
+        self._sql(f"DELETE FROM trial_documents WHERE trial_id IN ({own})", (experiment_id,))
+        self._sql(f"DELETE FROM trials WHERE id IN ({own})", (experiment_id,))
+
+    def next_for(self, experiment_id: int, host: str, host_kind: str) -> tuple[float, bool] | None:
+        """The expected seconds of the host's next repeat, and whether the host has begun it."""
+        row = self._sql(
+            "SELECT total(expected_s), host IS NOT NULL FROM trials WHERE experiment_id = ? AND host_kind = ?"
+            " AND state IN ('queued', 'running') AND (host = ? OR host IS NULL) GROUP BY block, host"
+            " ORDER BY host IS NULL, min(id) LIMIT 1",
+            (experiment_id, host_kind, host),
+        ).fetchone()
+        return (row[0], bool(row[1])) if row else None
+
     def requeue_running(self, experiment_id: int) -> None:
         query = "UPDATE trials SET state = 'queued', phase = NULL WHERE experiment_id = ? AND state = 'running'"
         self._sql(query, (experiment_id,))

@@ -4,11 +4,19 @@ from pgdyno.matrix.matrix import Matrix
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import Experiment
 from pgdyno.store.store import Store
+from pgdyno.strategies.bisect import Bisector
+from pgdyno.strategies.remedies import Remedies
 from pgdyno.strategies.repeats import AutoRepeats
 from pgdyno.strategies.strategy import Strategy
 from pgdyno.strategies.tune import Tuner
 
-STRATEGIES: dict[str, type[Strategy]] = {"tune": Tuner, "auto": AutoRepeats, "grid": Strategy}
+STRATEGIES: dict[str, type[Strategy]] = {
+    "bisect": Bisector,
+    "remedies": Remedies,
+    "tune": Tuner,
+    "auto": AutoRepeats,
+    "grid": Strategy,
+}
 
 
 def plan(matrix: Matrix) -> Plan:

@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 import statistics
+from typing import TypedDict
 
 import scipy
 from pydantic import Field
@@ -65,6 +66,12 @@ class Extension(Schema):
     time: Seconds | None = None
 
 
+class ExtensionPlan(TypedDict):
+    repeats: int
+    trials: int
+    expected_s: float
+
+
 class AutoRepeats(Strategy):
     is_open_ended = True
 
@@ -114,6 +121,11 @@ class AutoRepeats(Strategy):
         for each in configurations:
             size.add(self.store.trials.spec(each.trials[0].id), count)
         return count
+
+    def cost_of(self, count: int) -> ExtensionPlan:
+        configurations = [each for one in self._conditions() for each in one.configurations]
+        seconds = count * self._seconds_for(configurations) / self._hosts
+        return ExtensionPlan(repeats=count, trials=count * len(configurations), expected_s=round(seconds))
 
     def add(self, count: int) -> None:
         for further, condition in itertools.product(range(1, count + 1), self._conditions()):

@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 import statistics
 
 from pgdyno.advice import gates
@@ -16,7 +15,6 @@ from pgdyno.model.factors import keyed
 from pgdyno.model.plans import Plan
 from pgdyno.model.records import ACTIVE_STATES, COMPARE, SEARCH, Trial
 from pgdyno.model.risks import risk_of_setting
-from pgdyno.model.setups import Details
 from pgdyno.model.turns import against_choice
 from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS
 from pgdyno.settings.spellings import meaning, needs_patch
@@ -31,8 +29,6 @@ from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.spec import TrialSpec
 
 EARLIER_EXPERIMENTS, EARLIER_RESULTS = 50, 3
-# max_wal_size is a soft limit.
-SHARE_OF_ROOM_FOR_WAL = 0.5
 SHARE_OF_MEMORY_FOR_TURNS = 0.7
 LEAST_SHARE_FOR_THE_HOST = 0.3
 
@@ -77,7 +73,10 @@ class _Run:
         self.plan = store.experiments.plan(experiment_id)["tuning"]
         self.spec = store.trials.spec(trials[0].id)
         details = store.trials.details(trials[0].id)
-        self.bounds, self.spins = self._bounds(trials[0], details), bool(details["storage"]["data"].get("rpm"))
+        self.bounds, self.spins = (
+            space.bounds_of(trials[0], details, self.spec["workload"]),
+            bool(details["storage"]["data"].get("rpm")),
+        )
         # An unsafe baseline is measured as it is, but nothing is built on it.
         safe = {name: value for name, value in self.spec["settings"].items() if self._allowed(name, value)}
         # What the user's database or role sets for itself is beyond the search.
@@ -107,19 +106,6 @@ class _Run:
     def _allowed(self, name: str, value: str) -> bool:
         risk = risk_of_setting(name, value)
         return risk in (None, *self.goal.accept_risks) and not (self.goal.stock_only and needs_patch(name, value))
-
-    def _bounds(self, baseline: Trial, details: Details) -> space.Bounds:
-        volume, workload = details["storage"].get("wal", details["storage"]["data"]), self.spec["workload"]
-        return space.Bounds(
-            details["settings"],
-            details["host"]["memory_bytes"],
-            SHARE_OF_ROOM_FOR_WAL * volume["room_bytes"],
-            workload["warmup_s"] + (workload["duration_s"] or 0),
-            baseline.metrics["wal_bytes"],
-            baseline.metrics["checkpoints"] >= LEAST_CHECKPOINTS,
-            details["host"]["cpus"],
-            re.findall(r"--with(out)?-llvm", details["engine"].get("configure") or "--with-llvm")[-1:] == [""],
-        )
 
     def advance(self) -> Batch | None:
         is_wanted = gates.checkpoint_settings_among(keyed("settings", dict.fromkeys([*self.wanted, *self.plan["own"]])))
@@ -165,7 +151,7 @@ class _Run:
         is_new_start = bool(self.found and self.found["changes"])
         trials = [*self.trials[is_new_start:1], *self.trials[2:]] if self.plan.get("kinds") else self.trials
         judged = [scores.score(trial, self.trials[0], self.goal) for trial in trials]
-        points = [space.project(self.space, self.store.trials.spec(trial.id)["settings"]) for trial in trials]
+        points = [space.project(self.space, space.point_of(self.store.trials.spec(trial.id))) for trial in trials]
         seen = [Observation(point, score) for point, (score, _) in zip(points, judged, strict=True)]
         budget, home = self._budget() - (len(self.trials) - len(trials)), space.project(self.space, {})
         search = Search(
@@ -174,7 +160,9 @@ class _Run:
         if self.space and (point := search.next_point(seen)) is not None:
             fit = [(s, t) for (s, reasons), t in zip(judged, trials, strict=True) if s is not None and not reasons]
             drop = scores.drop_rule(min(fit, key=lambda pair: pair[0])[1], self.goal) if fit else None
-            return self._next(self.start | {"drop": drop, "settings": self.tuned | space.changes(self.space, point)})
+            return self._next(
+                space.at_point(self.start, self.tuned | space.changes(self.space, point)) | {"drop": drop}
+            )
         if any(trial.state in ACTIVE_STATES for trial in self.trials):
             return None
         has_scores = any(each.score is not None for each in seen)
@@ -231,9 +219,9 @@ class _Run:
         return [settings for _, settings in sorted(found, key=lambda pair: bool(pair[0]))[:EARLIER_RESULTS]]
 
     def _confirm(self, winner: Point) -> Batch:
-        tuned = self.start | {"settings": self.tuned | space.changes(self.space, winner)}
+        tuned = space.at_point(self.start, self.tuned | space.changes(self.space, winner))
         rivals = dict(
-            zip(CONFIRMED, [self.spec, tuned, self.spec | {"settings": self.base | self._pgtune()}], strict=True)
+            zip(CONFIRMED, [self.spec, tuned, space.at_point(self.spec, self.base | self._pgtune())], strict=True)
         )
         # Settings for single queries take a change to the application, so the rest is confirmed without them too.
         rivals[WITHOUT_PER_QUERY] = tuned | {"per_query": self.spec.get("per_query", {})}
@@ -247,6 +235,8 @@ class _Run:
                 "dataset": own["dataset"],
                 "per_query": own.get("per_query", {}),
             }
+            if "pooler" in own:
+                spec["pooler"] = own["pooler"]
             if "schema" in tuned:
                 spec["schema"] = own.get("schema", schema.NONE)
             if name == "pgtune" or not any(

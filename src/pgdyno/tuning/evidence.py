@@ -5,7 +5,7 @@ import re
 from pgdyno.model.records import Goal, Trial
 from pgdyno.model.statements import statements_of
 from pgdyno.model.turns import is_of_the_tail
-from pgdyno.settings.notes import OF_ONE_QUERY, OF_PLANS, WRITE_PATH
+from pgdyno.settings.notes import OF_ONE_QUERY, OF_PLANS, POOL_SIZE, READ_PATH, WRITE_PATH
 from pgdyno.settings.spellings import meaning
 from pgdyno.tuning.space import Bounds
 from pgdyno_agent.formats.spec import SearchSpec, WorkloadSpec
@@ -33,11 +33,12 @@ def settings_worth_trying(names: list[str], waits: dict[str, float], goal: Goal)
     is_for_writes = writing >= LEAST_SHARE_OF_WAITS or not (
         OF_SPEED.fullmatch(goal.objective) or (is_of_the_tail(goal.objective) and not writing)
     )
-    if is_for_writes:
-        return [name for name in names if name in WRITE_PATH], f"{seen}, so the write path's settings are searched too."
-    if reading >= LEAST_SHARE_OF_WAITS and "shared_buffers" in names:
-        return ["shared_buffers"], f"{seen}, so shared_buffers is searched too."
-    return [], f"{seen}, so the settings for those are left alone."
+    paths = {"write": WRITE_PATH} if is_for_writes else {}
+    paths |= {"read": READ_PATH} if reading >= LEAST_SHARE_OF_WAITS else {}
+    wanted = [name for name in names if name == POOL_SIZE or any(name in path for path in paths.values())]
+    if not paths:
+        return wanted, f"{seen}, so the settings for those are left alone."
+    return wanted, f"{seen}, so the {' and '.join(paths)} path's settings are searched too."
 
 
 def search_spec(

@@ -1,20 +1,24 @@
 """Plans a tuning run. Its strategy adds its trials as it goes."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 
 from pgdyno.errors import BadInput, unknown
 from pgdyno.importing.readers.conf import read_conf
+from pgdyno.inputs.validation import validate
 from pgdyno.matrix import settings
 from pgdyno.matrix.matrix import MAX_SEARCH_TRIALS, Matrix, Tune
 from pgdyno.matrix.plan import make_plan
-from pgdyno.model.factors import keyed, name_of, section_of, within
+from pgdyno.matrix.surroundings import Pooler
+from pgdyno.model.factors import keyed, section_of, within
 from pgdyno.model.plans import Plan, SearchPlan
 from pgdyno.model.records import SEARCH
 from pgdyno.model.risks import RISKS, risk_of_setting
 from pgdyno.model.turns import against_choice
-from pgdyno.settings.notes import GROUPS, LEVELS, PERFORMANCE_SETTINGS, WRITE_PATH
+from pgdyno.settings.notes import GROUPS, LEVELS, PERFORMANCE_SETTINGS, POOL_SIZE, POOLER, READ_PATH, WRITE_PATH
 from pgdyno.tuning import evidence
+from pgdyno_agent.formats.files import Json
 
 DEFAULT_TRIALS, USUAL_SEARCH_S = 30, 600
 CONFIRMED = ("baseline", "tuned", "pgtune")
@@ -27,13 +31,20 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
     tune = matrix.tune or Tune()
     own = _own_levels(matrix)
     pinned = list(within("settings", matrix.fixed))
-    names = _names(tune, own, [*pinned, *matrix.lab_settings])
+    usual = (
+        WRITE_PATH
+        | (READ_PATH if "machine.memory" in matrix.fixed else {})
+        | (POOLER if within("pooler", matrix.fixed) else {})
+    )
+    names = _names(tune, own, [*pinned, *matrix.lab_settings], usual)
     for name in matrix.lab_settings.keys() & names:
         raise BadInput(f"{name} is one of the lab_settings, which are never advised", "tune.space")
     pinned = [name for name in pinned if name not in (*names, *own)]
     _refuse_the_hopeless(matrix, pinned)
     conf, notes = _from_conf(tune.conf) if tune.conf else ({}, [])
-    baseline = keyed("settings", {name: levels[0] for name, levels in own.items()} | conf)
+    baseline: Json = keyed("settings", {name: levels[0] for name, levels in own.items()} | conf)
+    if sizes := own.pop(POOL_SIZE, None):
+        baseline[POOL_SIZE] = baseline.pop(f"settings.{POOL_SIZE}")
     header = matrix.header.model_copy(update={"repeats": 1})
     plan = make_plan(
         dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed, auto_repeats=False)
@@ -47,6 +58,10 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
     for name, levels in own.items():
         plan["engines"][0]["settings"][name] = list(dict.fromkeys([*plan["engines"][0]["settings"][name], *levels]))
     _refuse_idle_levels(plan, own, names)
+    own |= {POOL_SIZE: sizes} if sizes else {}
+    is_pooled = plan["trials"][0].get("pooler", {}).get("mode") == "transaction"
+    if not is_pooled and (sizes or (tune.space and POOL_SIZE in names)):
+        raise BadInput("a pool's size is searched only with a pooler in transaction mode", "tune.space")
     plan["trials"][0] |= {"stage": SEARCH, "factors": {"variant": "search 1"}}
     if follows_waits:
         plan["trials"][0]["collect"] = sorted({*matrix.header.collect, "waits"})
@@ -107,20 +122,24 @@ def _for_turns(names: list[str], asked_for: list[str], notes: list[str]) -> list
 
 def _own_levels(matrix: Matrix) -> dict[str, list[str]]:
     for key in (*(["variants"] if matrix.variants else []), *matrix.vary):
-        if section_of(key) != "settings":
+        if section_of(key) != "settings" and key != POOL_SIZE:
             raise BadInput(
-                "of these, tune takes only settings. Give this one value, or compare without a tune section", key
+                "of these, tune takes only settings and pooler.size. Give this one value, or compare "
+                "without a tune section",
+                key,
             )
-    levels = within("settings", matrix.vary)
+    levels = within("settings", matrix.vary) | {key: matrix.vary[key] for key in matrix.vary if key == POOL_SIZE}
+    for size in levels.get(POOL_SIZE, []):
+        validate(Pooler, {"size": size}, "pooler.")
     resolved = {name: [settings.resolve({name: value}).get(name) for value in own] for name, own in levels.items()}
     return {name: [str(value) for value in own] for name, own in resolved.items() if None not in own}
 
 
-def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str]) -> list[str]:
+def _names(tune: Tune, own: dict[str, list[str]], pinned: list[str], usual: Iterable[str]) -> list[str]:
     """The settings to search at pgdyno's own levels."""
     if tune.space is None:
-        return [] if own else [name for name in WRITE_PATH if name not in pinned]
-    asked = [name_of(name.lower()) for name in tune.space if name.lower() not in evidence.KINDS]
+        return [] if own else [name for name in usual if name not in pinned]
+    asked = [name.lower().removeprefix("settings.") for name in tune.space if name.lower() not in evidence.KINDS]
     for name in set(asked) - LEVELS.keys() - GROUPS.keys() - own.keys():
         raise BadInput(
             f"{unknown('setting', name, [*evidence.KINDS, *GROUPS, *LEVELS])}. Give any other its values under vary",

@@ -1,16 +1,23 @@
 """The values that a search may try: those that the engine takes, the host can hold, and a trial can judge."""
 
 import math
+import re
 from dataclasses import dataclass
 
+from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
+from pgdyno.model.records import Trial
+from pgdyno.model.setups import Details
 from pgdyno.settings.catalogue import from_trial
 from pgdyno.settings.memory import Budget
-from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS, MEMORY
+from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS, MEMORY, POOL_SIZE
 from pgdyno.settings.refusals import fits
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.bundle import SettingRow
+from pgdyno_agent.formats.spec import TrialSpec, WorkloadSpec
 
 Point = dict[str, str]
+SPARE_CONNECTIONS = 6
+SHARE_OF_ROOM_FOR_WAL = 0.5  # max_wal_size is a soft limit.
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Bounds:
     judges_checkpoints: bool
     cpus: int = 1
     has_jit: bool = True
+    clients: float = math.inf
 
     def takes(self, name: str, value: str) -> bool:
         return name in self.catalogue and fits(name, from_trial({name: self.catalogue[name]})[name], value)
@@ -52,6 +60,8 @@ class Bounds:
             return _number(value, "B") <= Budget(self.memory_bytes, now).most(name)
         if name == "max_parallel_workers_per_gather":
             return int(value) <= self.cpus
+        if name == POOL_SIZE:
+            return int(value) <= min(self.clients, int(self.catalogue["max_connections"]["value"]) - SPARE_CONNECTIONS)
         if name == "jit":
             return self.has_jit
         if name == "checkpoint_timeout":
@@ -62,6 +72,50 @@ class Bounds:
             reach = 2 * self.wal_bytes / (1 if timed else INTERVALS_IN_A_TRIAL)
             return _number(value, "B") <= min(self.wal_room_bytes, reach)
         return True
+
+
+def bounds_of(baseline: Trial, details: Details, workload: WorkloadSpec) -> Bounds:
+    volume = details["storage"].get("wal", details["storage"]["data"])
+    return Bounds(
+        details["settings"] | _pool_size(baseline),
+        details["host"]["memory_bytes"],
+        SHARE_OF_ROOM_FOR_WAL * volume["room_bytes"],
+        workload["warmup_s"] + (workload["duration_s"] or 0),
+        baseline.metrics["wal_bytes"],
+        baseline.metrics["checkpoints"] >= LEAST_CHECKPOINTS,
+        details["host"]["cpus"],
+        re.findall(r"--with(out)?-llvm", details["engine"].get("configure") or "--with-llvm")[-1:] == [""],
+        workload.get("clients", math.inf),
+    )
+
+
+def _pool_size(baseline: Trial) -> dict[str, SettingRow]:
+    if (pooler := baseline.setup.get("pooler")) is None or pooler["mode"] != "transaction":
+        return {}
+    size = str(pooler["size"])
+    row = SettingRow(
+        value=size,
+        setting=size,
+        default=size,
+        type="integer",
+        min="1",
+        max="10000",
+        unit=None,
+        options=None,
+        source="",
+        context="sighup",
+        category="",
+    )
+    return {POOL_SIZE: row}
+
+
+def point_of(spec: TrialSpec) -> Point:
+    return spec["settings"] | ({POOL_SIZE: str(spec["pooler"]["size"])} if "pooler" in spec else {})
+
+
+def at_point(spec: TrialSpec, point: Point) -> TrialSpec:
+    moved = spec | {"settings": {name: value for name, value in point.items() if name != POOL_SIZE}}
+    return moved | {"pooler": spec["pooler"] | {"size": int(point[POOL_SIZE])}} if POOL_SIZE in point else moved
 
 
 def _number(value: str, unit: str | None) -> float:

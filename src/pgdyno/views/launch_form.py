@@ -1,11 +1,15 @@
 """What a person who launches an experiment chooses from, and what the launch would do."""
 
+import json
+import re
 from pathlib import Path
 from typing import TypedDict
 
 from pgdyno import paths
 from pgdyno.errors import NotFound, raise_any
 from pgdyno.execution import catalogues
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import lower_keys
 from pgdyno.matrix import engines
 from pgdyno.matrix.drafts import Question, matrix_for
 from pgdyno.model.records import Experiment, Named
@@ -73,6 +77,14 @@ def earlier_matrix(store: Store, experiment: Experiment) -> str:
     if (history := cached.history_of(store, experiment)) and history["matrix"]:
         return str(history["matrix"])
     raise NotFound(f"experiment {experiment.id} was imported, so it has no matrix")
+
+
+def to_run_again(matrix: str, name: str, good: str, bad: str) -> str:
+    """Under the name that its experiment has now. With two commits, as a bisection."""
+    name = f"{name[:93]}-bisect" if good and bad else name
+    if lower_keys(yaml_text.parse(matrix.encode()), "matrix").get("name") != name:
+        matrix = re.sub(r"(?im)^name *:.*$", lambda _: f"name: {json.dumps(name, ensure_ascii=False)}", matrix, count=1)
+    return f"{matrix.rstrip()}\nbisect: {json.dumps({'good': good, 'bad': bad})}\n" if good and bad else matrix
 
 
 def starting_points(store: Store) -> Matrices:

@@ -47,13 +47,21 @@ class Overlay(TypedDict):
     differences: list[Differing]
 
 
-def overlay(store: Store, trial_ids: Sequence[int], experiments: Sequence[Experiment] = ()) -> Overlay:
-    """Experiments are stood for by typical trials. One alone shows its baseline and its best configurations."""
-    wanted = list(trial_ids)
+def overlay(
+    store: Store, trial_ids: Sequence[int], experiments: Sequence[Experiment] = (), condition: int = 1
+) -> Overlay:
+    """Experiments are stood for by typical trials. One alone shows its baseline and its best configurations.
+
+    `condition` is a place among the first experiment's, from 1.
+    """
+    wanted, given = list(trial_ids), None
     for experiment in experiments[: MOST_OVERLAID + 1]:
         most = MOST_OVERLAID if len(experiments) == 1 and not wanted else 1
         findings = cached.findings_of(store, experiment)
-        if not (typical := typical_trials(store, experiment, findings[0], most) if findings else []):
+        if given is None and findings:
+            given = findings[min(condition, len(findings)) - 1].advice["condition"]
+        finding = min(findings, key=lambda each: each.advice["condition"] != given, default=None)
+        if not (typical := typical_trials(store, experiment, finding, most) if finding else []):
             raise BadInput(f"experiment {experiment.id} has no measured trial to compare")
         wanted += typical
     wanted = list(dict.fromkeys(wanted))

@@ -8,7 +8,7 @@ from pgdyno.advice.verdicts import advise
 from pgdyno.model.conditions import conditions_of
 from pgdyno.model.records import SEARCH, Experiment, StatedGain, Trial, TrialState
 from pgdyno.store.store import Store
-from pgdyno.tuning import found, scores
+from pgdyno.tuning import found, scores, space
 from pgdyno.workloads.registry import METRICS
 from pgdyno_agent.formats.bundle import FoundChange
 
@@ -60,7 +60,7 @@ class Tuning(TypedDict):
 
 def tried(store: Store, baseline: Trial, trial: Trial) -> dict[str, str]:
     """The settings in which a trial of the search differs from the baseline's."""
-    usual, own = (store.trials.spec(each.id)["settings"] for each in (baseline, trial))
+    usual, own = (space.point_of(store.trials.spec(each.id)) for each in (baseline, trial))
     return {name: value for name, value in own.items() if value != usual.get(name)}
 
 

@@ -9,12 +9,13 @@ from typing import TypedDict, get_args
 from pgdyno.advice import advising, side_effects
 from pgdyno.advice.faults import faults_of
 from pgdyno.advice.pairs import Pair
-from pgdyno.advice.remarks import stated
+from pgdyno.advice.remarks import of_a_live_change, stated
 from pgdyno.model.conditions import Configuration
 from pgdyno.model.factors import Factors, describe_factors
-from pgdyno.model.records import Experiment, Goal, StatedGain, Trial
+from pgdyno.model.records import SEARCH, Experiment, Goal, StatedGain, Trial
 from pgdyno.model.statements import Statement, StatementVerdict, statements_of
 from pgdyno.store.store import Store
+from pgdyno.tuning import found
 from pgdyno_agent.formats.statements import LONE_SCRIPT
 
 HARMFUL = ("failing", "different_result", "slower")
@@ -31,6 +32,7 @@ class StatementRow(StatedGain):
     """Pairs have the baseline first. `ms` is the mean latency, and `share_pct` the part of all statements' time.
 
     `plan_changed` is null without two plans. A script's statement, from pg_stat_statements, `is_within_a_script`.
+    `remedies` are what a search found for one that is slower, which no fresh trial has confirmed.
     """
 
     name: str
@@ -42,6 +44,7 @@ class StatementRow(StatedGain):
     plan_changed: bool | None
     plans: tuple[list[PlanLine], list[PlanLine]]
     is_within_a_script: bool
+    remedies: list[str]
 
 
 class StatementComparison(TypedDict):
@@ -64,8 +67,11 @@ class Statements(TypedDict):
 
 
 def compare(store: Store, experiment: Experiment) -> Statements:
+    searches = [
+        each for each in store.trials.of(experiment.id) if each.stage == SEARCH and experiment.kind == "remedies"
+    ]
     comparisons = [
-        _Comparer(store, Pair(each.condition, configurations[0], own, configurations), each.goal).document()
+        _Comparer(store, Pair(each.condition, configurations[0], own, configurations), each.goal, searches).document()
         for each in advising.advice_for(store, experiment)
         for configurations in [each.condition.configurations]
         for own in configurations[1:]
@@ -75,7 +81,11 @@ def compare(store: Store, experiment: Experiment) -> Statements:
 
 
 class _Comparer:
-    def __init__(self, store: Store, pair: Pair, goal: Goal) -> None:
+    def __init__(self, store: Store, pair: Pair, goal: Goal, searches: list[Trial]) -> None:
+        answers = (
+            store.trials.details(each.id).get("found") for each in searches if each.combination == pair.second.number
+        )
+        self._changes = [change for each in answers if each for change in each["changes"]]
         self._store, self._pair, self._goal = store, pair, goal
         self._sides = pair.first, pair.second
         trials = {trial.id: trial for each in pair.beside or () for trial in each.measured}
@@ -87,13 +97,13 @@ class _Comparer:
         if "statements" in trial.setup:
             return statements_of(trial)
         is_collected = "statements" in trial.setup.get("collect", [])
-        found = statements_of(trial, self._store.trials.work(trial.id) if is_collected else None)
-        if "mean_ms" in trial.metrics and not any(each.figures for each in found.values()):
-            found[LONE_SCRIPT] = Statement(LONE_SCRIPT, figures=trial.metrics)
-        for each in found.values():
+        own = statements_of(trial, self._store.trials.work(trial.id) if is_collected else None)
+        if "mean_ms" in trial.metrics and not any(each.figures for each in own.values()):
+            own[LONE_SCRIPT] = Statement(LONE_SCRIPT, figures=trial.metrics)
+        for each in own.values():
             if (totals := each.on_server) and totals["calls"] and not each.figures:
                 each.figures = {"mean_ms": totals["total_ms"] / totals["calls"], "tps": totals["calls"]}
-        return found
+        return own
 
     def document(self) -> StatementComparison:
         pair, rows = self._pair, self._rows() if all(each.measured for each in self._sides) else []
@@ -104,7 +114,7 @@ class _Comparer:
             "condition": pair.condition.given,
             "choices": pair.second.choices,
             "baseline": pair.first.choices,
-            "summary": f"With {label}: {problem or said}.",
+            "summary": " ".join(filter(None, [f"With {label}: {problem or said}.", of_a_live_change(pair.second)])),
             "problem": problem,
             "results_checked": any(
                 "digests" in own for trial in pair.second.measured for own in trial.setup.get("outcomes", {}).values()
@@ -144,11 +154,17 @@ class _Comparer:
                     share_pct=(spent[0].get(key, 0), spent[1].get(key, 0)),
                     plan_changed=plans[0] != plans[1] if all(plans) else None,
                     plans=plans,
+                    remedies=self._remedies(statement.name) if verdict == "slower" else [],
                     is_within_a_script=bool(statement.on_server),
                     **stated(timing.effect if timing else None, side_effects.OF_A_STATEMENT),
                 )
             )
         return sorted(rows, key=_harm)
+
+    def _remedies(self, name: str) -> list[str]:
+        ms = side_effects.OF_A_STATEMENT.format
+        timed = ((found.title_of(each), each["statements"].get(name, (0, 0))) for each in self._changes)
+        return [f"{title} (from {ms(before)} to {ms(after)})" for title, (before, after) in timed if after < before]
 
     def _all_of(self, key: str, side: Configuration) -> list[Statement]:
         return [own[key] for trial in side.measured if key in (own := self._read(trial.id))]
@@ -164,11 +180,11 @@ class _Comparer:
 
     def _plan(self, key: str, side: Configuration) -> list[str]:
         """The one that most of its trials had."""
-        found = []
+        plans = []
         for trial in side.measured[:MOST_TRIALS_FOR_PLANS]:
             if own := self._read(trial.id).get(key):
-                found.append(own.on_server["plan"] if own.on_server else self._plans(trial.id).get(own.name))
-        return list(statistics.mode([tuple(each) for each in found if each] or [()]))
+                plans.append(own.on_server["plan"] if own.on_server else self._plans(trial.id).get(own.name))
+        return list(statistics.mode([tuple(each) for each in plans if each] or [()]))
 
 
 def _error(side: list[Statement]) -> str | None:

@@ -12,7 +12,8 @@ from pgdyno.model.setups import EngineBrief
 from pgdyno.model.statements import statements_of
 from pgdyno.store.store import Store
 from pgdyno.views.history import HistoryDocument, history_of
-from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, VolumeFacts
+from pgdyno_agent.formats.bundle import Crash, DatabaseFacts, PoolerFacts, StandbyFacts, VolumeFacts
+from pgdyno_agent.formats.spec import MachineSpec
 
 
 class Summary(Named):
@@ -21,6 +22,7 @@ class Summary(Named):
     state: ExperimentState
     created: float
     kind: str
+    owner: str | None
     error: str | None
     error_code: str | None
     notes: list[str]
@@ -57,6 +59,9 @@ class TrialOutcome(TypedDict):
 class TrialDocument(TrialOutcome, total=False):
     engine: EngineBrief
     driver: str
+    machine: MachineSpec
+    standby: StandbyFacts
+    pooler: PoolerFacts
 
 
 class HistoryPart(TypedDict, total=False):
@@ -82,6 +87,7 @@ def summary(store: Store, experiment: Experiment) -> Summary:
         "state": now.state,
         "created": now.created,
         "kind": now.kind,
+        "owner": now.owner,
         "error": now.error,
         "error_code": now.error and (BadInput if now.bad_input else PgdynoError).code,
         "notes": now.notes,
@@ -136,7 +142,18 @@ def trial_document(trial: Trial) -> TrialDocument:
         "warnings": [warning.message for warning in trial.warnings],
         "warning_codes": [warning.code for warning in trial.warnings],
     }
-    known = ("engine", "driver", "storage", "device_use", "crash", "database", "statements")
+    known = (
+        "engine",
+        "driver",
+        "storage",
+        "device_use",
+        "crash",
+        "database",
+        "statements",
+        "machine",
+        "standby",
+        "pooler",
+    )
     return cast(
         TrialDocument, {**document, **{key: part for key, part in trial.setup.items() if key in known and part}}
     )

@@ -1,7 +1,9 @@
 """Every experiment of one name over time, and where its results changed."""
 
 import itertools
+import math
 from dataclasses import dataclass
+from datetime import date
 from typing import TypedDict
 
 from pgdyno.advice import remarks
@@ -50,6 +52,7 @@ class Change(StatedGain):
     """`experiment` is the first after it. One that `is_new` lies among the newest experiments, and still holds."""
 
     experiment: int
+    created: float
     line: int
     condition: Factors
     choices: Factors
@@ -58,6 +61,7 @@ class Change(StatedGain):
     is_regression: bool
     is_new: bool
     differences: list[Difference]
+    bisect: dict[str, str] | None  # The `good` and the `bad` commit, if the engine's changed then.
     summary: str
 
 
@@ -115,12 +119,17 @@ def _still_holds(step: Step, last: Step, metric: Metric, least_pct: float) -> bo
     return step is last or (step.effect.gain_pct < 0 and worse >= least_pct / 100 * step.before)
 
 
-def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: int = USUALLY_NEW) -> Trend:
+def trend(
+    store: Store, name: str, goal_keys: Json | None = None, new_within: int = USUALLY_NEW, until: float = math.inf
+) -> Trend:
     """An id stands for its experiment's name. The goal is the newest experiment's."""
     named = store.experiments.find(name).name
     experiments = store.experiments.named(named, MOST_EXPERIMENTS)
     wanted = goal.override(experiments[-1].goal, goal_keys)
-    metric, ended = METRICS[wanted.objective], [each for each in experiments if each.state not in ACTIVE_STATES]
+    metric, ended = (
+        METRICS[wanted.objective],
+        [each for each in experiments if each.state not in ACTIVE_STATES and each.id <= until],
+    )
     by_line: dict[object, list[_Night]] = {}
     for night in (night for each in ended for night in _nights(store, each, metric.name)):
         by_line.setdefault((frozenset(night.condition.items()), frozenset(night.choices.items())), []).append(night)
@@ -147,12 +156,14 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
             first, recent = nights[step.first], {each.id for each in ended[-new_within:]}
             also, what = (
                 _what_changed(store, nights, step),
-                f"From experiment {first.experiment.id} on{f', with {which}' * bool(which)}",
+                f"From experiment {first.experiment.id} of "
+                f"{date.fromtimestamp(first.experiment.created)} on{f', with {which}' * bool(which)}",
             )
             changes.append(
                 {
                     **remarks.stated(step.effect, metric),
                     "experiment": first.experiment.id,
+                    "created": first.experiment.created,
                     "line": number,
                     "condition": first.condition,
                     "choices": first.choices,
@@ -162,6 +173,14 @@ def trend(store: Store, name: str, goal_keys: Json | None = None, new_within: in
                     "is_new": first.experiment.id in recent
                     and _still_holds(step, found.steps[-1], metric, wanted.min_gain_pct),
                     "differences": also,
+                    "bisect": next(
+                        (
+                            {"good": str(d["first"]), "bad": str(d["second"])}
+                            for d in also
+                            if d["key"] == "engine.commit" and d["first"] and d["second"]
+                        ),
+                        None,
+                    ),
                     "summary": f"{what}, {remarks.gain(step.effect, metric)}.",
                 }
             )
@@ -217,12 +236,12 @@ def _lines(groups: list[list[_Night]]) -> list[Line]:
 
 
 def _what_changed(store: Store, nights: list[_Night], step: Step) -> list[Difference]:
-    """What differed at the step itself, and then anything else that did within a night or two."""
+    """What differed at the step itself, and then what did a night or two before. What came after is no cause."""
 
     def facts(night: _Night) -> tuple[Setup, Details]:
         return store.trials.get(night.trials[0]).setup, store.trials.details(night.trials[0])
 
-    around = nights[max(0, step.first - 1 - NEARBY)], nights[min(len(nights) - 1, step.first + NEARBY)]
+    around = nights[max(0, step.first - 1 - NEARBY)], nights[step.first]
     pairs = [(nights[step.first - 1], nights[step.first]), around]
     found: dict[str, Difference] = {}
     for each in itertools.chain.from_iterable(differences(facts(one), facts(other)) for one, other in pairs):

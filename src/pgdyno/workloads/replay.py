@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import re
+import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ import cachetools.func
 from pydantic import BeforeValidator, Field
 
 from pgdyno.errors import BadInput
+from pgdyno.inputs import carried_logs
 from pgdyno.inputs.validation import File, Seconds
 from pgdyno.model.metrics import Metric
 from pgdyno.model.records import Caveat, Json
@@ -47,7 +49,7 @@ class Replay(Workload):
         Metric("worst_lag_s", "worst lag behind the log", "s", is_detail=True),
     )
 
-    log: File  #: A stderr, csvlog or jsonlog file, or a directory of rotated ones. They may be gzipped. Required.
+    log: File  #: A server's log in any form that `import` reads, or a directory of rotated ones. Required.
     #: Whose statements to play. Default: `database.name`, or the one with 90% of them.
     log_database: str | None = Field(None, max_length=63)
     speed: Annotated[float | str, BeforeValidator(_speed)] = 1.0  #: Times the log's pace. `max` has no pauses.
@@ -57,13 +59,14 @@ class Replay(Workload):
     def for_hosts(self) -> Json:
         path = Path(os.path.realpath(self.log))
         try:
-            log_s, size = _length_of(path)
+            log_s, size, made_by = _survey(path)
         except (Refused, EOFError) as error:
             raise BadInput(f"{error}", "workload.log") from None
         key = f"log-{fingerprint([str(path), self.log_database])}"
+        log = InputSpec(key=key, kind="log", path=str(path), database=self.log_database)
         resolved = {k: v for k, v in super().for_hosts().items() if k not in ("log", "log_database", "lock_patience")}
         return resolved | {
-            "inputs": [InputSpec(key=key, kind="log", path=str(path), database=self.log_database)],
+            "inputs": [log | {"made_by": made_by} if made_by else log],
             "lock_patience_s": self.lock_patience,
             "expected_s": round(
                 log_s / self.speed if isinstance(self.speed, float) else min(log_s, size / GUESSED_BYTES_PER_S)
@@ -135,8 +138,10 @@ def _differences(replay: Replayed) -> Iterator[str]:
 
 
 @cachetools.func.ttl_cache(ttl=2)  # A matrix may have thousands of workloads on one log.
-def _length_of(path: Path) -> tuple[float, float]:
-    """The seconds and bytes of a log, going by its two ends. Refuses one whose start shows that it will not do."""
+def _survey(path: Path) -> tuple[float, float, list[str] | None]:
+    """The seconds and bytes of a log, going by its two ends, and for one that a carrier has changed the command that
+    restores it. Refuses one whose start shows that it will not do.
+    """
     files = [file for file in sorted(path.rglob("*"))[: MOST_FILES + 1] if file.is_file()] if path.is_dir() else [path]
     if len(files) > MOST_FILES:
         raise Refused(f"{path} has more than {MOST_FILES:,} files")
@@ -144,6 +149,8 @@ def _length_of(path: Path) -> tuple[float, float]:
         raise Refused(f"{path} has no log in it")
     if sum(file.stat().st_size for file in files if file.exists()) > MOST_BYTES:
         raise Refused(f"{path} is larger than the limit of {MOST_BYTES >> 30} GB")
+    if carried_logs.is_carried(files[0]):
+        return _of_a_carried(files)
     dumps.text_head(files[0])
     clock = Clock()
     files = log_files.in_order(files, clock) if path.is_dir() else files
@@ -160,7 +167,16 @@ def _length_of(path: Path) -> tuple[float, float]:
         stream.seek(max(0, files[-1].stat().st_size - PEEK_BYTES))
         late = [] if dumps.is_gzipped(files[-1]) else _entries(stream.read(), clock)
     seconds = late[-1].time - early[0].time if late else (early[-1].time - early[0].time) * max(1, size / len(head))
-    return max(0, seconds), size
+    return max(0, seconds), size, None
+
+
+def _of_a_carried(files: list[Path]) -> tuple[float, float, list[str]]:
+    head, states = carried_logs.peek(files[0]).encode(errors="replace"), [file.stat() for file in files]
+    if not (early := _entries(head, Clock())):
+        raise Refused(server_log.NO_STATEMENTS)
+    size, edition = sum(each.st_size for each in states), fingerprint([(s.st_size, s.st_mtime_ns) for s in states])
+    command = [sys.executable, "-m", carried_logs.__name__, edition, *map(str, files)]
+    return abs(early[-1].time - early[0].time) * max(1, size / len(head)), size, command
 
 
 def _entries(content: bytes, clock: Clock) -> list[server_log.Entry]:

@@ -2,15 +2,18 @@
 
 import io
 import json
+import tempfile
 from typing import TypedDict
 
-from flask import Response, request, send_file, url_for
+from flask import Response, g, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
+from pgdyno.capturing.request import Request as CaptureRequest
 from pgdyno.configuring.configuration import ConfiguredHosts, as_text
 from pgdyno.configuring.machine import Description
 from pgdyno.execution import probing
 from pgdyno.execution.callers import OfferedInventory, listed
+from pgdyno.housekeeping import backups
 from pgdyno.housekeeping.deleting import Deletion
 from pgdyno.importing.gathered import Import
 from pgdyno.inputs import yaml_text
@@ -39,6 +42,10 @@ class Launch(Schema):
     inventory: str | None = None
     hosts: Words = []
     tune: bool | None = None
+
+
+class Health(TypedDict):
+    status: str
 
 
 class Inventories(TypedDict):
@@ -81,6 +88,7 @@ for each in (
     Lab.trend,
     Lab.tuning,
     Lab.history,
+    Lab.bisection,
 ):
     translate("GET", f"{ONE}/{each.__name__}", each)
 translate("GET", f"{ONE}/recommendations", Lab.recommend)
@@ -88,12 +96,18 @@ translate("GET", f"{ONE}/logs/<log>", Lab.log)
 translate("GET", f"{ONE}/matrix", Lab.matrix, lambda text: Response(text, mimetype="text/plain"))
 translate("GET", f"{ONE}/export", Lab.export, lambda text: as_download(text, arguments.text("format") or "conf"))
 translate("GET", f"{ONE}/report", Lab.report_page, _report)
-translate("POST", f"{ONE}/cancel", Lab.cancel)
-translate("POST", f"{ONE}/resume", Lab.resume, wait=False)
-translate("POST", f"{ONE}/extend", Lab.extend, wait=False)
-translate("POST", f"{ONE}/labels", Lab.relabel)
-translate("PATCH", ONE, Lab.describe, called={"new": "name"})
-translate("POST", "/prune", Lab.prune)
+translate("POST", f"{ONE}/cancel", Lab.cancel, role="runner")
+translate("POST", f"{ONE}/resume", Lab.resume, wait=False, role="runner")
+translate("POST", f"{ONE}/extend", Lab.extend, wait=False, role="runner")
+translate("POST", f"{ONE}/labels", Lab.relabel, role="runner")
+translate("PATCH", ONE, Lab.describe, called={"new": "name"}, role="runner")
+translate("POST", "/prune", Lab.prune, role="runner")
+translate("GET", f"{ONE}/extension", Lab.plan_extension)
+translate("GET", f"{ONE}/check", Lab.check, lambda text: Response(text, mimetype="text/plain"))
+translate("GET", "/queue", Lab.queue)
+translate("GET", "/tokens", Lab.tokens, role="operator")
+translate("POST", "/tokens", Lab.add_token, lambda made: (made, 201), 201)
+translate("DELETE", "/tokens/<name>", Lab.remove_token)
 translate("GET", "/comparison", Lab.compare)
 translate("GET", "/overlay", Lab.overlay)
 translate("GET", TRIAL, Lab.trial)
@@ -102,13 +116,23 @@ translate("GET", f"{TRIAL}/outline", Lab.outline, called={"begin": "from", "end"
 translate("GET", "/hosts", Lab.hosts)
 translate("GET", "/settings", Lab.settings)
 translate("GET", "/matrices", Lab.matrices)
-translate("POST", "/drafts", Lab.draft, more=Question)
-translate("POST", "/probes", Lab.probe, lambda now: (now, 202), 202, more=probing.Request, wait=False)
+translate("POST", "/drafts", Lab.draft, more=Question, role="runner")
+translate("POST", "/probes", Lab.probe, lambda now: (now, 202), 202, more=probing.Request, wait=False, role="runner")
 translate("GET", "/probes", Lab.probing)
 translate("POST", "/probes/cancel", Lab.cancel_probe)
 translate(
-    "POST", "/observations", Lab.start_observing, lambda s: _created(s, "api.history"), 201, more=DescribedHardware
+    "POST",
+    "/observations",
+    Lab.start_observing,
+    lambda s: _created(s, "api.history"),
+    201,
+    more=DescribedHardware,
+    role="runner",
 )
+translate("POST", "/captures/plan", Lab.plan_capture, more=CaptureRequest)
+translate("POST", "/captures", Lab.start_capture, lambda now: (now, 202), 202, more=CaptureRequest)
+translate("GET", "/captures", Lab.capturing)
+translate("POST", "/captures/stop", Lab.stop_capture)
 for change in (Lab.apply, Lab.undo, Lab.applied):
     translate("POST", f"{SERVERS}/{change.__name__}", change, _rollout, called=ON_SERVERS)
 
@@ -123,25 +147,25 @@ def _launch() -> tuple[bytes, str | None, list[str], bool | None]:
     return sent.matrix.encode() if request.is_json else request.get_data(), sent.inventory, sent.hosts, sent.tune
 
 
-@route("POST", "/experiments", Summary, body="Launch", status=201)
+@route("POST", "/experiments", Summary, body="Launch", status=201, role="runner")
 def launch() -> ResponseReturnValue:
     """Launches a matrix, and answers at once. The work runs in a process of its own."""
     return _created(lab().start(*_launch()))
 
 
-@route("POST", "/plans", PlanDocument, body="Launch")
+@route("POST", "/plans", PlanDocument, body="Launch", role="runner")
 def plan() -> PlanDocument:
     """Checks a matrix, counts its trials and their time, and says how small a gain it can detect."""
     return launch_form.outline(lab().plan(*_launch()))
 
 
-@route("DELETE", ONE, Deletion, ["dry_run"])
+@route("DELETE", ONE, Deletion, ["dry_run"], role="runner")
 def delete(name: str) -> Deletion:
     """Deletes an experiment with its trials and bundles. One that is running is refused."""
     return lab().delete(name, dry_run=arguments.flag("dry_run"))
 
 
-@route("POST", "/imports", Import, body="Upload", status=201)
+@route("POST", "/imports", Import, body="Upload", status=201, role="runner")
 def upload() -> ResponseReturnValue:
     """Takes in bundles or other tools' output. The status is 200 for a dry run, or if all was there already."""
     files = [(file.filename, file.stream) for _, file in request.files.items(multi=True) if file.filename]
@@ -156,7 +180,7 @@ class ToConfigure(Description):
     format: str | None = None
 
 
-@route("POST", "/configure", ConfiguredHosts, body=ToConfigure)
+@route("POST", "/configure", ConfiguredHosts, body=ToConfigure, role="viewer")
 def configure() -> ResponseReturnValue:
     """Gives settings for a machine, or for an offered inventory's hosts. With a `format`, the answer is that file."""
     asked = given(ToConfigure, arguments.sent(ToConfigure))
@@ -194,6 +218,22 @@ def shipped_matrix(matrix: str) -> Response:
     return Response(launch_form.shipped_matrix(matrix), mimetype="text/plain")
 
 
+@route("GET", "/backup", "application/gzip", role="operator")
+def backup() -> Response:
+    """Gives the whole home as one file, for `pgdyno restore`."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    backups.write(store(), file)
+    file.seek(0)
+    return send_file(file, "application/gzip", as_attachment=True, download_name="pgdyno-backup.tar.gz")
+
+
+@route("GET", "/health", Health)
+def health() -> Health:
+    """Answers with 200 if results can be stored, and otherwise with 503. It needs no token."""
+    store().require_room()
+    return {"status": "ok"}
+
+
 @route("GET", "/inventories", Inventories)
 def inventories() -> Inventories:
     """Lists the inventories that the operator has offered. The first is the default."""
@@ -206,13 +246,13 @@ def production() -> Production:
     return {"addresses": list(offer().labelled_servers()), "inventories": listed(offer().production)}
 
 
-@route("POST", "/session", None, status=204)
+@route("POST", "/session", None, status=204, role="viewer")
 def sign_in() -> Response:
     """Checks the token, and gives a browser a cookie that lets it read."""
     response, rules = Response(status=204), access.rules()
     is_secure = request.headers.get("Origin", "").startswith("https:")
     response.set_cookie(
-        rules.cookie_name, rules.reading_pass, COOKIE_LIFE_S, secure=is_secure, httponly=True, samesite="Lax"
+        rules.cookie_name, g.reading_pass, COOKIE_LIFE_S, secure=is_secure, httponly=True, samesite="Lax"
     )
     return response
 

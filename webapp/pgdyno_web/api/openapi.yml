@@ -5,7 +5,7 @@ info:
   title: pgdyno
   version: "1"
   description: >-
-    Every request needs the bearer token.
+    A request needs a bearer token, of at least its operation's `x-role`.
     Documents may gain keys.
 security: [{token: []}]
 components:
@@ -48,9 +48,12 @@ components:
       explode: true
       schema: {type: object, patternProperties: {'^(min|max)\.\w+$': *text}, additionalProperties: false}
       description: Such as `max.p99_ms=50&min.tps=2000`. Any of these replaces all of the matrix's limits.
-    format:
-      {name: format, in: query, schema: {enum: [conf, alter-system, ansible, patroni, cnpg, csv, json], default: conf}}
+    format: {name: format, in: query, schema: *text, description: "An export's format, or for a check `markdown` or `junit`."}
+    against: {name: against, in: query, schema: *text, description: An earlier experiment to compare it with.}
+    repeats: {name: repeats, in: query, schema: *count}
+    time: {name: time, in: query, schema: *text, description: Such as `20m`.}
     changes_only: {name: changes_only, in: query, schema: *truth, description: Only what the advice changes.}
+    statements: {name: statements, in: query, schema: *truth, description: "Each statement, and not the objective."}
     servers: {name: servers, in: path, required: true, schema: *text, description: An inventory under `production`.}
     explanation: {name: explanation, in: query, schema: *count, description: "A place among the explanations, from 1."}
     new_within: {name: new_within, in: query, schema: *count, description: A step is new for this many experiments.}

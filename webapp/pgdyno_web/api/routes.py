@@ -17,7 +17,8 @@ from pydantic import PlainSerializer, create_model
 
 from pgdyno.inputs.validation import CommaList, Schema, Words, validate
 from pgdyno.model.records import Json
-from pgdyno_web import arguments
+from pgdyno.store.tokens import Role
+from pgdyno_web import access, arguments
 from pgdyno_web.context import lab
 
 PREFIX = "/api/v1"
@@ -90,6 +91,7 @@ def translate(
     status: int = 200,
     more: type[Schema] = Schema,
     called: Mapping[str, str] = {},
+    role: Role | None = None,
     **fixed: object,
 ) -> None:
     """Offers a method of `Lab`. `more` has the keys of its `**` argument, and `called` the API's names for others."""
@@ -116,19 +118,31 @@ def translate(
 
     view.__name__, view.__doc__ = work.__name__, work.__doc__
     query = [*(fields if method == "GET" else ()), *(QUESTION if takes_a_goal else ())]
-    route(method, rule, signature.return_annotation, query, schema if fields and method != "GET" else "", status)(view)
+    route(method, rule, signature.return_annotation, query, schema if fields and method != "GET" else "", status, role)(
+        view
+    )
 
 
 def route(
-    method: str, rule: str, gives: Gives, query: Sequence[str] = (), body: str | type[Schema] = "", status: int = 200
+    method: str,
+    rule: str,
+    gives: Gives,
+    query: Sequence[str] = (),
+    body: str | type[Schema] = "",
+    status: int = 200,
+    role: Role | None = None,
 ) -> Callable[[View], View]:
     """`gives` is a document's type or a media type. `query` names components, and `body` is one or a schema.
 
-    The docstring describes it.
+    The docstring describes it. Without a `role`, a viewer may read it and only an operator may change anything.
     """
 
     def declare(view: View) -> View:
         summary, _, description = inspect.cleandoc(view.__doc__ or "").partition("\n\n")
+        if role:
+            access.ROLE_FOR[f"api.{view.__name__}"] = role
+        is_open = f"api.{view.__name__}" in access.OPEN_TO_ALL
+        access_to: Json = {"security": []} if is_open else {"x-role": access.role_for(f"api.{view.__name__}", method)}
         operation = {
             "operationId": view.__name__,
             "summary": summary,
@@ -136,7 +150,7 @@ def route(
             "parameters": [_reference("parameters", name) for name in (*PLACEHOLDER.findall(rule), *query)],
             **({"requestBody": _request(body)} if body else {}),
             "responses": {str(status): _response(gives), "default": _response(Error)},
-            **({"security": []} if view.__name__ == "sign_out" else {}),
+            **access_to,
         }
         _paths.setdefault(PREFIX + PLACEHOLDER.sub(r"{\1}", rule), {})[method.lower()] = operation
         blueprint.add_url_rule(rule, view_func=view, methods=[method])

@@ -16,7 +16,7 @@ from pgdyno.views import artefacts, browsing, cached, charts, launch_form, overl
 from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
-from pgdyno_web.context import asked, find, lab, store
+from pgdyno_web.context import asked, find, lab, offer, store
 from pgdyno_web.pages.routes import blueprint
 
 USUAL_LIMITS = ("tps", "p99_ms", "max_ms", "recovery_s", "wal_size_bytes")
@@ -39,6 +39,8 @@ def _frame(found: Experiment) -> Json:
         "hosts": list(store().experiments.hosts(found.id)),
         "progress": progress_of(store(), found),
         "tuning": cached.tuning_of(store(), found),
+        "bisection": lab().bisection(found.id) if found.kind == "bisect" else None,
+        "may_change": offer().owns(found),
         "method": cached.method_of(store(), found),
         "is_observation": found.kind == OBSERVATION,
         "has_namesakes": len(store().experiments.named(found.name, 2)) > 1,

@@ -1,5 +1,7 @@
 """The list of experiments, the hosts, and the forms that add work."""
 
+import time
+
 from flask import render_template
 from flask.typing import ResponseReturnValue
 
@@ -8,9 +10,11 @@ from pgdyno.execution.callers import listed
 from pgdyno.importing import unpacking
 from pgdyno.matrix.drafts import QUESTIONS, Question
 from pgdyno.model.records import EXPERIMENT_STATES
+from pgdyno.store.tokens import ROLES
 from pgdyno.views import browsing, launch_form
 from pgdyno.workloads.pgbench import BUILTINS, shipped
 from pgdyno_web import arguments
+from pgdyno_web.api.routes import openapi
 from pgdyno_web.context import find, lab, offer, store
 from pgdyno_web.pages.routes import blueprint
 
@@ -31,7 +35,7 @@ def experiments() -> str:
 
 
 @blueprint.get("/ask")
-def ask(problem: str | None = None) -> str:
+def ask(problem: BadInput | None = None) -> str:
     question = arguments.text("question").lower()
     return render_template(
         "ask.html",
@@ -49,11 +53,13 @@ def launch() -> ResponseReturnValue:
     source = "" if arguments.text("question") else arguments.text("from") or "demo"
     if source:
         text = lab().matrix(source) if source.isdigit() else launch_form.shipped_matrix(source)
+        if source.isdigit():
+            text = launch_form.to_run_again(text, find(source).name, arguments.text("good"), arguments.text("bad"))
         return launch_page(text, source, was_tuning=source.isdigit() and find(source).kind == "tune")
     try:
         return launch_page(lab().draft(**arguments.sent(Question))["matrix"])
     except BadInput as error:
-        return ask(str(error)), 400
+        return ask(error), 400
 
 
 def launch_page(text: str, source: str = "", was_tuning: bool = False) -> str:
@@ -65,6 +71,22 @@ def host_list() -> str:
     return render_template(
         "hosts.html", hosts=lab().hosts()["hosts"], inventories=listed(offer().inventories), probing=lab().probing()
     )
+
+
+@blueprint.get("/queue")
+def queue() -> str:
+    return render_template("queue.html", **lab().queue(), now=time.time())
+
+
+@blueprint.get("/people")
+def people() -> str:
+    """Its script asks for the list, which takes the token itself."""
+    return render_template("people.html", roles=ROLES)
+
+
+@blueprint.get("/api")
+def api() -> str:
+    return render_template("api.html", api=openapi())
 
 
 @blueprint.get("/upload")

@@ -45,7 +45,7 @@ def configure() -> ResponseReturnValue:
         form = request.args.get("format", "conf")
         text = configuration.as_text(document, form)
     except BadInput as error:
-        return render_template("configure.html", problem=str(error), **shown), 400
+        return render_template("configure.html", problem=error, **shown), 400
     if arguments.text("take") == "matrix" and document["matrix"]:
         return launch_page(document["matrix"])
     if arguments.text("take") == "file":

@@ -12,7 +12,7 @@ from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
 from pgdyno.store.store import Store
-from pgdyno.views import comparing, observations, overlay, overview
+from pgdyno.views import cached, comparing, observations, overlay, overview
 from pgdyno.views.cache import remembered
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.overlay import OverlaidTrial
@@ -70,11 +70,15 @@ def _objectives(named: list[Experiment]) -> list[str]:
 
 def _compared(names: list[str]) -> Json:
     named = [find(name) for name in names[: overlay.MOST_OVERLAID + 1]]
-    shown: Json = dict(overlay.overlay(store(), given(Trials, arguments.sent(Trials)).trial, named))
+    conditions = [each.advice["condition"] for each in cached.findings_of(store(), named[0])] if named else []
+    number = arguments.number("condition", 1, max(1, len(conditions)))
+    shown: Json = dict(overlay.overlay(store(), given(Trials, arguments.sent(Trials)).trial, named, number))
+    shown |= {"conditions": conditions, "condition": number}
     shown["metrics"] = [name for name in METRICS if any(name in each["metrics"] for each in shown["trials"])]
     shown["drawn"] = _drawn(shown["trials"])
     first, shown["objectives"] = next(iter(named), None), _objectives(named)
     keys = {"objective": next(iter(shown["objectives"]), None)} | arguments.goal_keys()
+    keys.pop("condition", None)
     shown["objective"] = keys["objective"]
     shown["verdicts"] = [
         _verdict(store(), other, first, store().catalogue.revision(first.id), keys)
@@ -98,4 +102,4 @@ def compare() -> ResponseReturnValue:
             return render_template("compare.html", recent=recent, picked=picked, observed=observed)
         return render_template("compare.html", recent=recent, picked=picked, **_compared(picked))
     except BadInput as error:
-        return render_template("compare.html", recent=recent, picked=picked, problem=str(error)), 400
+        return render_template("compare.html", recent=recent, picked=picked, problem=error), 400

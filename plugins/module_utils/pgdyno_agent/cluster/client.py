@@ -80,6 +80,7 @@ class Client:
                 preamble=[*example.preamble, *preamble],
                 sql=example.sql,
                 parameters=example.parameters,
+                types=example.types,
                 timeout_s=timeout_s,
                 wants=wants,
             )
@@ -88,7 +89,15 @@ class Client:
     def administer(self, statement: str, timeout_s: float = CHORE_S) -> Any:
         """As the superuser, for good. Returns the last result's first value, which must be JSON."""
         answer = self._ask(
-            Request(role=SUPERUSER, preamble=None, sql=statement, parameters=None, timeout_s=timeout_s, wants="rows")
+            Request(
+                role=SUPERUSER,
+                preamble=None,
+                sql=statement,
+                parameters=None,
+                types=None,
+                timeout_s=timeout_s,
+                wants="rows",
+            )
         )
         if "error" in answer or "timed_out" in answer:
             raise LabError(f"ERROR:  {answer['error'][1]}" if "error" in answer else "it took too long")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import signal
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from ..formats.digests import digest
@@ -26,6 +27,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sendPrepare": (NUMBER, POINTER, TEXT, TEXT, NUMBER, POINTER),
     "sendQueryPrepared": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, NUMBER),
     "sendQueryParams": (NUMBER, POINTER, TEXT, NUMBER, POINTER, POINTER, POINTER, POINTER, NUMBER),
+    "fnumber": (NUMBER, POINTER, TEXT),
     "getCopyData": (NUMBER, POINTER, POINTER, NUMBER),
     "getvalue": (TEXT, POINTER, NUMBER, NUMBER),
     "getisnull": (NUMBER, POINTER, NUMBER, NUMBER),
@@ -69,6 +71,11 @@ def login_as(role: str) -> bytes:
 
 def values_of(parameters: list[str | None]) -> Any:
     return (TEXT * len(parameters))(*[None if each is None else as_bytes(each) for each in parameters])
+
+
+def types_of(oids: Sequence[int] | None, parameters: Sequence[object] | None) -> Any:
+    """0 leaves a type to the server."""
+    return (ctypes.c_uint * len(parameters))(*oids[: len(parameters)]) if oids and parameters else None
 
 
 def rows_of(pq: Any, result: int) -> list[list[bytes | None]]:

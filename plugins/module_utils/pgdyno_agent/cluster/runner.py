@@ -21,6 +21,7 @@ from .libpq import (
     load,
     login_as,
     rows_of,
+    types_of,
     values_of,
 )
 
@@ -34,6 +35,7 @@ class Request(TypedDict):
     preamble: list[str] | None
     sql: str
     parameters: list[str | None] | None
+    types: list[int] | None
     timeout_s: float
     wants: Literal["time", "rows", "digest"]
 
@@ -80,7 +82,8 @@ class Runner:
         if parameters is None:
             pq.sendQuery(connection, sql)
         else:
-            pq.sendQueryParams(connection, sql, len(parameters), None, values_of(parameters), None, None, 0)
+            types = types_of(request["types"], parameters)
+            pq.sendQueryParams(connection, sql, len(parameters), types, values_of(parameters), None, None, 0)
         deadline = began + request["timeout_s"]
         while True:
             while pq.isBusy(connection) and pq.socket(connection) >= 0:

@@ -14,7 +14,7 @@ QUERY = """
 SELECT jsonb_build_object(
     'lsn', pg_current_wal_insert_lsn() - '0/0',
     'reported_wal_bytes', (SELECT wal_bytes FROM pg_stat_wal),
-    'reported_write_bytes', {written},
+    'reported_write_bytes', {written},{lag}
     'wal_used_bytes', sum(size) FILTER (WHERE name <= (SELECT pg_walfile_name(pg_current_wal_insert_lsn()))),
     'wal_folder_bytes', sum(size),
     'autovacuum', ARRAY(SELECT query FROM pg_stat_activity WHERE backend_type = 'autovacuum worker' AND query <> ''),
@@ -25,6 +25,8 @@ SELECT jsonb_build_object(
         SELECT jsonb_build_object('full_pages', wal_fpi, 'wal_buffers_full', wal_buffers_full) FROM pg_stat_wal)))
 FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{{24}}$'"""
 WRITTEN_SINCE_18 = "(SELECT sum(write_bytes) FROM pg_stat_io WHERE object = 'wal' AND context = 'normal')"
+# The server clears the lag once the standby has caught up and there is nothing to send.
+LAG = "'replay_lag_s', (SELECT max(coalesce(extract(epoch FROM replay_lag), 0)) FROM pg_stat_replication),"
 IO_SINCE = 16
 IO = """(
     SELECT jsonb_build_object(
@@ -47,13 +49,14 @@ class Sampler:
         major: int,
         devices: dict[str, str],
         on_sample: Callable[[int, float], None] = lambda *_: None,
+        has_standby: bool = False,
     ) -> None:
         """`on_sample` gets each one's number, which is the load's second, and its time."""
         self.samples: list[Sample] = []
         self._session = session
         self._devices = devices
         written, io = WRITTEN_SINCE_18 if major >= 18 else "NULL", IO if major >= IO_SINCE else "'{}'::jsonb"
-        self._query = QUERY.format(written=written, io=io)
+        self._query = QUERY.format(written=written, io=io, lag=LAG if has_standby else "")
         self._on_sample = on_sample
 
     def take(self) -> None:

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,10 @@ class Server(Database):
         self.data = data
         self.log = log
         self.is_cut_off, self.is_halted = is_cut_off, False
+        self.confines: list[Callable[[], object]] = []
         if is_cut_off:
             barrier.require()
+            self.confines.append(barrier.enter)
         self._options: list[str] = []
         self._postmaster: subprocess.Popen[Any] | None = None
 
@@ -65,7 +67,7 @@ class Server(Database):
         """Every run of `postgres` on the cluster goes through here."""
         command = [self.engine.program("postgres"), *arguments]
         return self.job.spawn(
-            command, log, signal.SIGQUIT, is_cut_off=self.is_cut_off, env=self._own_environment(), **options
+            command, log, signal.SIGQUIT, confines=self.confines, env=self._own_environment(), **options
         )
 
     def start(self) -> None:

@@ -87,18 +87,18 @@ def read_back(session: Session) -> dict[str, SettingRow]:
     return {name.lower(): row for name, row in session.ask(READ_BACK).items()}
 
 
-def verify(requested: dict[str, str], actual: dict[str, SettingRow]) -> None:
+def verify(requested: dict[str, str], actual: dict[str, SettingRow], section: str = "settings") -> None:
     """A trial is labelled with its settings, so each must be what the server really uses."""
     for name, value in requested.items():
         row = actual.get(name)
         if row is None:
-            raise LabError(f"settings.{name} did not take: the running server has no such setting")
+            raise LabError(f"{section}.{name} did not take: the running server has no such setting")
         number = conf.in_unit(value, row["unit"]) if row["type"] == "integer" else None
         if number in AUTOMATIC:
             continue
         rounded_only = number is None or abs(number - _integer(row["setting"])) < 1
         if row["source"] != "configuration file" or not rounded_only:
-            raise LabError(f"settings.{name} did not take: asked for {value}, the server uses {row['value']}")
+            raise LabError(f"{section}.{name} did not take: asked for {value}, the server uses {row['value']}")
 
 
 def _integer(setting: str) -> int:

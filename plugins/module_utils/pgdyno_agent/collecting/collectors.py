@@ -53,8 +53,12 @@ class Collectors:
             self._unless_it_fails(name, each.each_second, now)
             if second in (0, self._warmup_s):
                 self._unless_it_fails(name, each.open_window, now)
-            if second and second == self._last_second:
-                self._unless_it_fails(name, each.close_window, now)
+        if second and second == self._last_second:
+            self.close_window(now)
+
+    def close_window(self, now: float) -> None:
+        for name, each in list(self._working.items()):
+            self._unless_it_fails(name, each.close_window, now)
 
     def within_a_turn(self, now: float) -> None:
         for name, each in list(self._working.items()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import re
 import secrets
@@ -21,7 +22,8 @@ from ..formats.files import last_lines
 from ..formats.spec import DatabaseSpec
 from ..host.background import Tell
 from ..system import barrier, commands, processes
-from . import locales, roles
+from . import locales, roles, search_paths
+from .extensions import lacking
 from .outline import CREATION, HEADING, OF_THE_DATABASE, VIEW_DATA, Outline, outline_of
 
 USUAL_NAME, RESTORING = "app", "Restoring the database"
@@ -31,24 +33,57 @@ LEFT_OUT = re.compile(
     rb"|SET (default_tablespace|transaction_timeout) = |DROP DATABASE "
 )
 CLEANS = re.compile(rb"DROP |ALTER .* DROP ")
+SECTION = re.compile(rb'-- Database "(.*)" dump')
+FILLS = re.compile(rb"COPY |INSERT INTO |CREATE (UNIQUE )?INDEX |REFRESH ")
+# Only their own clouds have these, so no host can install them.
+OF_A_PROVIDER = re.compile(
+    r"(aws|rds|apg|aurora|google|alloydb|azure|aiven|neon|supabase|crunchy|heroku)(_\w+)?|pgaadauth|pg_transport|log_fdw"
+)
 LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT) "
 BLOCK_BYTES = 1 << 20
 STARTS_ROWS = re.compile(rb"COPY .* FROM stdin;\s*", re.IGNORECASE)
 
 
 class Dump:
-    def __init__(self, path: Path, engine: Engine, tell: Tell) -> None:
+    def __init__(self, path: Path, engine: Engine, tell: Tell, name: str | None = None) -> None:
+        """`name` picks one database of pg_dumpall's."""
         self.path, self.format, self._engine, self._tell = path, dumps.format_of(path), engine, tell
+        self._section: str | None = None
+        if self.format == "plain" and dumps.is_of_a_cluster(path):
+            self._section = self._pick(name)
         self.outline = self._read_outline()
+        self.left_out = [
+            each for each in lacking(engine, sorted(self.outline.extensions)) if OF_A_PROVIDER.fullmatch(each)
+        ]
+        self.outline.extensions -= {*self.left_out}
+        names = "|".join(self.left_out) or "(?!)"
+        self._is_of_those = re.compile(
+            rf"(?:(?:CREATE|COMMENT ON|ALTER) EXTENSION|GRANT|REVOKE|\d+; \d+ \d+ "
+            rf'(?:EXTENSION|COMMENT|ACL)) (?:.* )?"?(?:{names})\b'
+        ).match
+
+    def _pick(self, name: str | None) -> str:
+        found = [
+            each[1].decode(errors="replace")
+            for is_rows, piece in self._pieces("Reading the dump")
+            if not is_rows and (each := SECTION.match(piece))
+        ]
+        own = [each for each in found if each not in ("template1", "postgres")] or found[-1:]
+        if name in found or (len(own) == 1 and not name):
+            return name or own[0]
+        raise Refused(f"database.name: the dump has the databases {', '.join(found) or '(none)'}; name one of them")
 
     def _pieces(self, activity: str) -> Iterator[tuple[bool, bytes]]:
         size = self.path.stat().st_size
         try:
             with dumps.opened(self.path) as stream:
+                is_wanted = not self._section
                 for number, (is_rows, piece) in enumerate(pieces(stream)):
+                    if self._section and not is_rows and (heading := SECTION.match(piece)):
+                        is_wanted = heading[1].decode(errors="replace") == self._section
                     if is_rows or not number % 1000:
                         self._tell(activity, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / size)
-                    yield is_rows, piece
+                    yield is_rows, piece if is_wanted else b"\n" * piece.count(b"\n")
         except (EOFError, zlib.error) as error:
             raise Refused(f"database.dump: the file is damaged or cut short: {error}") from None
 
@@ -155,7 +190,7 @@ class Dump:
             (script := database.job.temporary_folder() / "first.sql").write_text(f"\\restrict {secrets.token_hex()}\n")
             command.append(f"--file={script}")
         psql = database.job.spawn([*command, "--file=-"], log, env=database.environment(), stdin=subprocess.PIPE)
-        has_begun = is_skipped = False
+        has_begun = is_skipped = is_pinned = False
         with contextlib.suppress(BrokenPipeError), psql.stdin or contextlib.nullcontext() as pipe:
             for is_rows, piece in self._pieces(RESTORING):
                 if (
@@ -165,24 +200,38 @@ class Dump:
                 ):
                     is_skipped = entry["kind"] == VIEW_DATA or self.outline.needs_another_server(entry)
                 is_left_out = is_skipped or (
-                    not is_rows and (_is_the_labs(piece) or (not has_begun and CLEANS.match(piece)))
+                    not is_rows and (self._is_unwanted(piece) or (not has_begun and CLEANS.match(piece)))
                 )
                 has_begun |= not is_left_out and piece[:6].upper() == b"CREATE"
                 assert pipe
+                if not (is_pinned or is_rows or is_left_out) and FILLS.match(piece):
+                    is_pinned, piece = (
+                        True,
+                        search_paths.pin(self.outline.properties).encode(errors="surrogateescape") + piece,
+                    )
                 # So that psql's line numbers stay the file's.
                 pipe.write(b"\n" * piece.count(b"\n") if is_left_out else piece)
         status = psql.wait()
         database.job.end(psql)
         return status
 
+    def _is_unwanted(self, line: bytes) -> bool:
+        return _is_the_labs(line) or bool(self.left_out and self._is_of_those(line.decode(errors="replace")))
+
     def _run_archive(self, database: Database, log: Path) -> int:
         """It runs with this process's rights, since the lab's user may be unable to reach the dump."""
         program, jobs = self._engine.program("pg_restore"), 1 if self.format == "tar" else len(os.sched_getaffinity(0))
         wanted = database.job.temporary_folder() / "entries"
-        wanted.write_text(listing := _restorable(commands.run([program, "--list", self.path])), encoding="utf-8")
+        entries = _restorable(commands.run([program, "--list", self.path])).split("\n")
+        wanted.write_text(listing := "\n".join(itertools.filterfalse(self._is_of_those, entries)), encoding="utf-8")
         items = len(re.findall(rf"^\d+; \d+ \d+ {LONG_ITEMS}", listing, re.MULTILINE))
         command = [program, "--dbname=", f"--jobs={jobs}", "--verbose", "--exit-on-error", "--no-tablespaces"]
         command += ["--no-subscriptions", f"--use-list={wanted}", self.path]
+        first = database.job.spawn([*command, "--section=pre-data"], log, privileged=True, env=database.environment())
+        if first.wait():
+            return first.returncode
+        database.execute(search_paths.pin(self.outline.properties), log)
+        command += ["--section=data", "--section=post-data"]
         child = database.job.spawn(command, log, privileged=True, env=database.environment())
         sign = rf"finished item \d+ {LONG_ITEMS}" if jobs > 1 else rf"processing data|creating {LONG_ITEMS}"
         while not processes.wait_until(lambda: child.poll() is not None, 1):

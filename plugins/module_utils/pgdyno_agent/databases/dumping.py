@@ -17,7 +17,7 @@ from ..system import commands
 WHEREABOUTS = re.compile(r"connection to server .*?failed: ", re.DOTALL)
 
 
-def _programs(caches: list[Path]) -> list[Path]:
+def programs_in(caches: list[Path]) -> list[Path]:
     """The oldest first, since more engines can read what it writes."""
     servers = [*PACKAGED, *(f"{glob.escape(str(cache))}/engines/*/bin/postgres" for cache in caches)]
     found = [path for each in servers for path in glob.glob(each.replace("bin/postgres", "bin/pg_dump"))]
@@ -42,19 +42,21 @@ def dump_for(experiment: str, dsn_file: Path | None, cache: Path, engines: Path)
     own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch.mkdir()
     try:
-        _dump(dsn_file.read_text().strip(), scratch, _programs([cache, engines]))
+        take(dsn_file.read_text().strip(), scratch, programs_in([cache, engines]))
         return scratch.replace(own)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _dump(dsn: str, folder: Path, programs: list[Path]) -> None:
+def take(dsn: str, folder: Path, programs: list[Path], snapshot: str | None = None, name: str = "pg_dump") -> None:
+    """Writes `database`, and `globals` if the server gives them. `name` is its sessions'."""
     address, password = passwords.split_off(dsn)
-    environment = {"PGCONNECT_TIMEOUT": "30", **commands.outward_environment(), **password}
+    environment = {"PGCONNECT_TIMEOUT": "30", "PGAPPNAME": name, **commands.outward_environment(), **password}
     options, said = ["--no-password", f"--dbname={address}"], "this machine has no pg_dump; install PostgreSQL's client"
     for program in programs:
         jobs = min(4, len(os.sched_getaffinity(0)))
         command = [program, *options, "--format=directory", f"--jobs={jobs}", "--compress=1", "--no-subscriptions"]
+        command += [f"--snapshot={snapshot}"] if snapshot else []
         ran = commands.attempt([*command, "--lock-wait-timeout=60s", f"--file={folder / 'database'}"], env=environment)
         if not ran.returncode:
             _dump_roles(program, options, environment, folder)

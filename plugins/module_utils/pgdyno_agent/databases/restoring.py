@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..cluster.database import DATABASE, Database, Login, Session, identifier, literal
 from ..cluster.server import Server
-from ..engines.engine import Engine
 from ..formats import conf
 from ..formats.bundle import DatabaseFacts
 from ..formats.errors import Refused
@@ -15,8 +14,7 @@ from ..formats.spec import DatabaseSpec
 from ..host import facts
 from ..host.background import Tell
 from ..host.inputs import Input
-from ..system import commands
-from . import backup, links, locales, roles
+from . import backup, extensions, links, locales, roles, search_paths
 from .dump import Dump
 
 # A restore that fails is thrown away, so it need not survive a crash.
@@ -53,7 +51,7 @@ def settings_for_restoring() -> dict[str, object]:
 def from_dump(server: Server, dump: Dump, spec: DatabaseSpec, globals_file: Path | None, log: Path) -> Login:
     """The server has an empty cluster, and is left running."""
     dump.check()
-    require_extensions(server.engine, sorted(dump.outline.extensions))
+    extensions.require(server.engine, sorted(dump.outline.extensions))
     locales.make(server.job.lab, server.data, dump.locales(spec))
     settings = settings_for_restoring()
     if "pg_cron" in dump.outline.extensions:
@@ -64,6 +62,7 @@ def from_dump(server: Server, dump: Dump, spec: DatabaseSpec, globals_file: Path
     server.start()
     login = dump.restore(server, spec, globals_file, log)
     links.refresh_views(as_superuser(server, login.database), dump.outline.refreshes, log)
+    as_superuser(server, login.database).execute(links.UNTRIGGERED + search_paths.UNPIN, log)
     return login
 
 
@@ -123,19 +122,8 @@ def let_in(server: Server, found: DatabaseFacts, names: list[str], chosen_settin
 def read_back(server: Server, login: Login, fingerprint: str) -> DatabaseFacts:
     with Session(as_superuser(server, login.database)) as session:
         found: DatabaseFacts = session.ask(READ_BACK.format(user=literal(login.user)))
-    require_extensions(server.engine, found["extensions"])
+    extensions.require(server.engine, found["extensions"])
     return {**found, "user": login.user, "fingerprint": fingerprint}
-
-
-def require_extensions(engine: Engine, names: list[str]) -> None:
-    if not (names and engine.program("pg_config").exists()):
-        return
-    folder = Path(commands.run([engine.program("pg_config"), "--sharedir"]).strip(), "extension")
-    if missing := [name for name in names if not (folder / f"{name}.control").exists()]:
-        raise Refused(
-            f"database: it needs the extension {', '.join(missing)}, which engine {engine.facts['name']} "
-            f"({engine.facts['version']}) lacks. Install it for a packaged PostgreSQL, and use `engine: system`"
-        )
 
 
 def refuse_overridden(found: DatabaseFacts, chosen_settings: list[str]) -> None:

@@ -24,6 +24,8 @@ def from_globals(file: Path) -> tuple[list[str], set[str]]:
     statements, made = [], set()
     with io.TextIOWrapper(dumps.opened(file), "utf-8-sig", "surrogateescape") as lines:
         for number, line in enumerate(lines, 1):
+            if line.startswith(("\\connect", '-- Database "')):
+                break
             if not (found := WANTED.fullmatch(line.strip())) and ABOUT_A_ROLE.match(line):
                 raise Refused(f"database.globals: line {number} is about a role, but not as `pg_dumpall -g` writes it")
             if found and not (found["role"] and unquoted(found["role"]) == SUPERUSER):

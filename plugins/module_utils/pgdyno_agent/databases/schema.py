@@ -9,7 +9,8 @@ from pathlib import Path
 from ..cluster.database import Database, Login, Session, literal
 from ..cluster.server import Server
 from ..formats.bundle import SchemaFacts, SchemaObject
-from ..formats.errors import Cancelled, DeadlinePassed, LabError, Refused
+from ..formats.errors import LabError, Refused
+from ..formats.files import last_lines
 from ..formats.redaction import discreet_text
 from ..formats.spec import SchemaChange
 from . import links
@@ -53,6 +54,7 @@ SELECT coalesce(jsonb_object_agg(oid::regclass, jsonb_build_object(
         WHERE stxrelid = c.oid AND oid NOT IN (SELECT stxoid FROM pg_statistic_ext_data) ORDER BY 1))), '{{}}')
 FROM pg_class c WHERE relkind IN ('r', 'p', 'm') AND {OWN}"""
 SIZE = f"SELECT coalesce(sum(pg_total_relation_size(oid)), 0) FROM pg_class WHERE relkind IN ('r', 'm') AND {OWN}"
+CLOSING = "COMMIT; SELECT pg_stat_force_next_flush()"
 FAILED_AT = re.compile(r"^psql:.*?:(\d+): (?:ERROR|error|FATAL): +(.*)", re.MULTILINE)
 
 
@@ -60,14 +62,10 @@ def change(server: Server, login: Login, wanted: SchemaChange, is_private: bool,
     """Only a table whose rows or columns it changes is vacuumed and analyzed, so the others keep the baseline's
     statistics.
     """
-    with Session(server.logged_in(login)) as session:
-        path = session.ask(
-            "SELECT to_json(array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', '))"
-        )
-    database = as_superuser(server, login.database)
+    path, database = search_path_of(server, login), as_superuser(server, login.database)
     database.execute(links.UNTRIGGERED + FOR_EVERYBODY, log)
     objects, tables, size = _read(database)
-    seconds = _run(database, wanted, path, is_private)
+    seconds = Run(database, wanted, path).wait(is_private)
     changed, later, _ = _read(database)
     rewritten = [name for name, own in later.items() if own["storage"] != tables.get(name, {}).get("storage")]
     stale = [
@@ -101,20 +99,36 @@ def _only_in(these: list[SchemaObject], others: list[SchemaObject]) -> list[Sche
     return [each for each in these if (each["name"], each["table"], each["definition"]) not in known]
 
 
-def _run(database: Database, wanted: SchemaChange, search_path: str, is_private: bool) -> float:
+def search_path_of(server: Server, login: Login) -> str:
+    with Session(server.logged_in(login)) as session:
+        return ", ".join(session.ask("SELECT to_json(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))))"))
+
+
+class Run:
     """Names are looked up as the load's role would. A transaction that the SQL leaves open is committed."""
-    script = database.job.temporary_folder() / "schema.sql"
-    script.write_text(wanted["sql"], encoding="utf-8")
-    opening = f"SET client_encoding = 'UTF8'; SELECT FROM set_config('search_path', {literal(search_path)}, false)"
-    closing = "COMMIT; SELECT FROM pg_stat_force_next_flush()"
-    began, output = time.monotonic(), script.with_suffix(".log")
-    try:
-        database.run([*database.psql(), "--output=/dev/null", "-c", opening, "--file", script, "-c", closing], output)
-    except (Cancelled, DeadlinePassed):
-        raise
-    except LabError:
-        if not (failed := FAILED_AT.search(output.read_text(errors="replace"))):
-            raise
-        why = discreet_text(f"ERROR:  {failed[2]}").removeprefix("ERROR:  ") if is_private else failed[2]
-        raise Refused(f"{wanted['origin']}: line {failed[1]}: {why}") from None
-    return time.monotonic() - began
+
+    def __init__(self, database: Database, wanted: SchemaChange, search_path: str, name: str = "") -> None:
+        script = database.job.temporary_folder() / "schema.sql"
+        script.write_text(wanted["sql"], encoding="utf-8")
+        settings = {"client_encoding": "UTF8", "search_path": search_path, "application_name": name}
+        opening = "".join(f"SELECT set_config('{key}', {literal(value)}, false);" for key, value in settings.items())
+        command = [*database.psql(), "--output=/dev/null", "-c", opening, "--file", script, "-c", CLOSING]
+        self._job, self._origin, self._output = database.job, wanted["origin"], script.with_suffix(".log")
+        self._began, self.process = (
+            time.monotonic(),
+            database.job.spawn(command, self._output, env=database.environment()),
+        )
+
+    def said(self) -> str:
+        return self._output.read_text(errors="replace")
+
+    def wait(self, is_private: bool) -> float:
+        """Returns its seconds."""
+        status, seconds = self.process.wait(), time.monotonic() - self._began
+        self._job.end(self.process)
+        if not status:
+            return seconds
+        failed = FAILED_AT.search(self.said())
+        why = f"ERROR:  {failed[2] if failed else last_lines(self.said(), 1)}"
+        why = (discreet_text(why) if is_private else why).removeprefix("ERROR:  ")
+        raise Refused(f"{self._origin}: line {failed[1]}: {why}") if failed else LabError(f"{self._origin}: {why}")

@@ -126,11 +126,24 @@ def _compile(job: Job, tree: Path, flags: list[str], log: Path) -> Path:
     make = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0)) + 1}", RELOCATABLE]
     try:
         job.run(["./configure", "--enable-option-checking=fatal", *flags, f"--prefix={PREFIX}"], log, cwd=tree)
-        job.run([*make, "world-bin"], log, cwd=tree)
-        job.run([*make, "install-world-bin", f"DESTDIR={stage}"], log, cwd=tree)
+        compilers, environment = _through_ccache(job.lab, tree)
+        for target in (["world-bin"], ["install-world-bin", f"DESTDIR={stage}"]):
+            job.run([*make, *compilers, *target], log, cwd=tree, env=environment)
     except LabError as error:
         raise type(error)(f"{error}\nThe whole output is in {log}") from error
     return stage / PREFIX.lstrip("/")
+
+
+def _through_ccache(lab: Lab, tree: Path) -> tuple[list[str], dict[str, str]]:
+    """Where the host has it. It goes by content, so unlike a tree that is kept, it cannot leave an object stale."""
+    if not commands.find("ccache"):
+        return [], commands.environment()
+    chosen = re.findall(
+        r"^(CC|CXX|CLANG) = (\S.*)", read_optional(tree / "src" / "Makefile.global") or "", re.MULTILINE
+    )
+    own = {"DIR": lab.private_folder(lab.cache / "ccache"), "BASEDIR": tree, "NOHASHDIR": 1, "MAXSIZE": "2G"}
+    variables = {f"CCACHE_{name}": str(value) for name, value in own.items()}
+    return [f"{name}=ccache {command}" for name, command in chosen], {**commands.environment(), **variables}
 
 
 def _kernel_headers() -> str | None:

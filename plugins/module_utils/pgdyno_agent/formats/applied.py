@@ -40,9 +40,14 @@ class _Change(TypedDict):
 
 
 class Change(_Change, total=False):
-    """`undone_by` names the request that took it back, so that the same request again takes back no other."""
+    """`undone_by` names the request that took it back, so that the same request again takes back no other.
+
+    `author` and `undo_author` are the people who asked.
+    """
 
     undone_by: str
+    author: str
+    undo_author: str
 
 
 class MeasuredOn(TypedDict, total=False):

@@ -11,7 +11,7 @@ KERNEL_WORDS = {"on": "write back", "off": "write through"}
 
 # The failures that the controller treats differently from the rest.
 Failure = Literal["dropped", "server_killed"]
-CrashKind = Literal["filesystem_shutdown", "power_cut"]
+CrashKind = Literal["filesystem_shutdown", "power_cut", "failover"]
 
 
 class _Ending(TypedDict):
@@ -104,6 +104,7 @@ class HostFacts(_Hardware, total=False):
     # Its part in the inventory.
     is_driver: bool
     driver: str | None
+    standby: str | None
 
 
 class AppliedPatch(TypedDict):
@@ -136,7 +137,11 @@ class Progress(TypedDict):
     seconds_left: float | None
 
 
-class DatabaseFacts(TypedDict):
+class _LeftOut(TypedDict, total=False):
+    left_out_extensions: list[str]
+
+
+class DatabaseFacts(_LeftOut):
     """The user's own data, as it was read back. `own_settings` are those that the database or the role overrides."""
 
     fingerprint: str
@@ -149,6 +154,26 @@ class DatabaseFacts(TypedDict):
     extensions: list[str]
     size_bytes: int
     own_settings: list[str]
+
+
+class StandbyFacts(TypedDict):
+    """`round_trip_ms` is the quickest write of WAL there, with its answer. `delay_ms` is what the lab added."""
+
+    synchronous: bool
+    delay_ms: float
+    round_trip_ms: float
+    is_remote: bool
+    settings: dict[str, str]
+
+
+class PoolerFacts(TypedDict):
+    """`wait_ms` is how long a transaction waited for a server's connection on average, warm-up included."""
+
+    mode: str
+    size: int
+    version: str
+    wait_ms: float
+    settings: dict[str, str]
 
 
 class SchemaObject(TypedDict):
@@ -172,6 +197,22 @@ class SchemaFacts(TypedDict):
     added: list[SchemaObject]
     removed: list[SchemaObject]
     analyzed: list[str]
+
+
+class HeldLock(TypedDict):
+    relation: str
+    mode: str
+    seconds: float
+
+
+class LiveChange(TypedDict):
+    """A schema change that was made under load. `waited_s` is summed over the load's sessions."""
+
+    sql: str
+    seconds: float
+    locks: list[HeldLock]
+    waited_s: float
+    longest_wait_s: float
 
 
 class FoundChange(TypedDict):
@@ -225,6 +266,7 @@ class _Work(TypedDict, total=False):
 
     counters: dict[str, float]
     autovacuum: list[str]
+    replay_lag_s: float | None  # With a standby, and null if that is not connected.
 
 
 class ServerCounters(_Work):

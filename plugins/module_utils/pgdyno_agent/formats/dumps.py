@@ -66,9 +66,12 @@ def format_of(path: Path) -> DumpFormat:
         return "custom" if head.startswith(ARCHIVE) else "tar"
     if b"\0" in head:
         raise Refused(f"{path} is neither SQL nor an archive of pg_dump")
-    if b"PostgreSQL database cluster dump" in head:
-        raise Refused(f"{path} is pg_dumpall's; dump one database with pg_dump, and give `pg_dumpall -g` as globals")
     return "plain"
+
+
+def is_of_a_cluster(path: Path) -> bool:
+    """Whether pg_dumpall wrote it."""
+    return path.is_file() and b"PostgreSQL database cluster dump" in text_head(path)
 
 
 def check_backup(folder: Path) -> None:

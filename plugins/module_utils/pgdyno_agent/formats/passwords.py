@@ -9,7 +9,7 @@ from .errors import Refused
 
 WITHHELD = "(withheld)"
 PASSWORDS = (
-    re.compile(r"(?P<before>postgres(?:ql)?://[^:@/]*):(?P<encoded>[^/]*)(?=@)"),
+    re.compile(r"(?P<before>postgres(?:ql)?(?:\+\w+)?://[^:@/]*):(?P<encoded>[^/]*)(?=@)"),
     re.compile(r"(?P<before>[?&])password=(?P<encoded>[^&]*)&?"),
     re.compile(r"(?P<before>^|[\s='])password\s*=\s*(?:'(?P<quoted>(?:[^'\\]|\\.)*)'|(?P<bare>(?:[^\s\\]|\\.)*))"),
 )

@@ -40,6 +40,8 @@ STATEMENT = re.compile(
 )
 PARAMETER = re.compile(r"\$\d+ = (?:NULL|'([^']*(?:''[^']*)*)')")
 LONGEST_ENTRY = 16 << 20
+# A capture logs the first with each snapshot that it tries, and the others with the mark of the one that it keeps.
+CAPTURE_TRIES, CAPTURE_BEGAN, CAPTURE_ENDS = (f"pgdyno capture {word}" for word in ("tries", "began at", "ends"))
 NO_STATEMENTS = (
     "it has no statement that can be read. The server needs log_statement = all or log_min_duration_statement = 0, "
     "lc_messages in English, and for stderr %m and %p in log_line_prefix"

@@ -191,6 +191,25 @@ class TurnsSpec(TypedDict):
     memory_bytes: int
 
 
+class MachineSpec(TypedDict, total=False):
+    memory_bytes: int
+    cpus: int
+
+
+class StandbySpec(TypedDict):
+    """It has the primary's settings, but for its own. With `promote`, a crash test fails over to it."""
+
+    synchronous: bool
+    delay_ms: float
+    promote: bool
+    settings: dict[str, str]
+
+
+class PoolerSpec(TypedDict):
+    mode: str
+    size: int
+
+
 class _Demand(TypedDict):
     storage: StorageSpec
     kernel: dict[str, int]
@@ -201,6 +220,13 @@ class Demand(_Demand, total=False):
     """What a trial asks of a host, beyond running a server."""
 
     turns: TurnsSpec
+    machine: MachineSpec
+    standby: StandbySpec
+    pooler: PoolerSpec
+
+
+def fails_over(demand: Demand) -> bool:
+    return bool(demand["crash"] and "standby" in demand and demand["standby"]["promote"])
 
 
 class _EveryJob(Demand):
@@ -219,7 +245,8 @@ class TrialSpec(_EveryJob, total=False):
 
     `lab_settings` names those of the `settings` that are no choice. `could_take_turns` is for one that does not.
     One that `is_private` runs on the user's own data, of which nothing may get into its bundle. Its server
-    can open no connection, unless it has `allow_outbound`. `driver` is added once a host is known to have one.
+    can open no connection, unless it has `allow_outbound`. `driver` or `standby_host` is added once a host is known to
+    have one.
     """
 
     workload: WorkloadSpec
@@ -236,10 +263,12 @@ class TrialSpec(_EveryJob, total=False):
     stage: str
     drop: DropRule | None
     schema: SchemaChange
+    schema_under_load: SchemaChange
     per_query: dict[str, dict[str, str]]
     search: SearchSpec
     probe: ProbeSpec
     driver: dict[str, str]
+    standby_host: dict[str, str]
 
 
 class DatasetSpec(TypedDict, total=False):
@@ -257,6 +286,7 @@ class DatasetSpec(TypedDict, total=False):
     database: DatabaseSpec
     chosen_settings: list[str]
     schema: SchemaChange
+    like: str  # The key of the baseline's data set, whose statistics it gets.
     base: str  # The key of the data set that the change is made to.
 
 

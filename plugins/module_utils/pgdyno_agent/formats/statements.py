@@ -36,6 +36,7 @@ class Example(NamedTuple):
     role: str | None = None
     preamble: Sequence[str] = ()
     share: float = 1
+    types: list[int] | None = None
 
 
 def text_of(query: str) -> str:

@@ -33,7 +33,7 @@ def files_of(path: Path) -> list[Path]:
 def made(command: list[str], cache: Path) -> Path:
     """The file that the command writes, which is kept."""
     if not (file := cache / "made" / fingerprint(command[1:])).exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = file.with_name(f".{file.name}.{os.getpid()}")
         try:
             commands.run([*command, draft], env=dict(os.environ))

@@ -15,7 +15,7 @@ import signal
 import socket
 import subprocess
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -65,18 +65,18 @@ class Job:
         log: Path | None = None,
         stop_signal: int = signal.SIGTERM,
         privileged: bool = False,
-        is_cut_off: bool = False,
+        confines: Sequence[Callable[[], object]] = (),
         **options: Any,
     ) -> subprocess.Popen[Any]:
         """Starts a process, as the lab's user unless privileged, that ends with the job at the latest.
 
-        One that `is_cut_off` can open no connection, and neither can anything that it starts.
+        It calls its `confines` first, which then hold for whatever it starts too.
         """
 
         def set_up() -> None:
             barrier.LIBC.prctl(SIGNAL_AT_PARENTS_DEATH, ctypes.c_ulong(signal.SIGKILL if privileged else stop_signal))
-            if is_cut_off:
-                barrier.enter()
+            for enter in confines:
+                enter()
 
         words = [str(word) for word in command]
         credentials = {} if privileged else self.lab.credentials()

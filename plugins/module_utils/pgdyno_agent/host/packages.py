@@ -53,6 +53,8 @@ NEEDS: dict[str, list[Package]] = {
     "dbt2": [LOCALES, Package("which", "debianutils", "which")],
     "database": [LOCALES, *map(_same, ("tar", "gzip", "openssl"))],
     "profile": [Package("perf", "linux-perf", "perf")],
+    "ccache": [_same("ccache")],
+    "pooler": [_same("pgbouncer")],
     "sata": [_same("hdparm")],
     "scsi": [_same("sdparm")],
     "nvme": [_same("nvme", "nvme-cli")],

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
@@ -15,7 +16,7 @@ from typing import TypedDict
 from ..devices import blockdev, filesystems, scratch, write_cache
 from ..devices.scratch import DeviceIdentity
 from ..formats.errors import LabError
-from ..formats.files import read_json, write_json
+from ..formats.files import read_json, read_optional, write_json
 from ..system import processes, sysctl
 from ..system.processes import Process
 
@@ -51,6 +52,20 @@ def _remove_folder(record: UndoRecord) -> None:
         shutil.rmtree(folder)
 
 
+def _remove_cgroup(record: UndoRecord) -> None:
+    group = Path(record["path"])
+    for pid in (read_optional(group / "cgroup.procs") or "").split():
+        processes.stop(processes.identify(int(pid)), signal.SIGKILL)
+
+    def is_removed() -> bool:
+        with contextlib.suppress(OSError):  # It is busy until its last process has been reaped.
+            group.rmdir()
+        return not group.exists()
+
+    if not processes.wait_until(is_removed, 10):
+        raise LabError("it still has processes")
+
+
 def _same_boot(record: UndoRecord) -> bool:
     return bool(record["boot"] == processes.boot_id())
 
@@ -74,6 +89,7 @@ def _release_device(record: UndoRecord) -> None:
 ACTIONS: dict[str, Callable[[UndoRecord], None]] = {
     "process": _end_process,
     "folder": _remove_folder,
+    "cgroup": _remove_cgroup,
     "mount": lambda record: filesystems.unmount(Path(record["point"])),
     "loop": lambda record: blockdev.detach(Path(record["file"])),
     "sysctl": _restore_sysctl,

@@ -113,8 +113,8 @@ class Record:
     def plus(self, change: Change) -> Record:
         return Record(self.config_file, [*self.changes, change])
 
-    def without(self, change: Change, request: str) -> Record:
-        undone = change | {"undone": change["undone"] or time.time(), "undone_by": request}
+    def without(self, change: Change, request: str, author: str) -> Record:
+        undone = change | {"undone": change["undone"] or time.time(), "undone_by": request, "undo_author": author}
         return Record(self.config_file, [undone if each is change else each for each in self.changes])
 
     def edits(self, held: dict[str, str]) -> list[Edit]:

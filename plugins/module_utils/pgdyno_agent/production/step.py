@@ -41,7 +41,7 @@ class Step:
         )
         checks.refuse_if_unsafe(self.server, settings, self.rows, self._lines)
         self.rehearsal.check_values(settings)
-        change = new_change({**settings}, sysctls, evidence)
+        change = new_change({**settings}, sysctls, evidence) | {"author": self.server.params.get("author") or ""}
         change["before"] = {name: self.rows[name]["value"] if name in self.rows else None for name in settings}
         if sysctls:
             file = Path(self.server.params["sysctl_file"])
@@ -69,7 +69,7 @@ class Step:
         self.names, self.is_idle = list(change["settings"]), False
         checks.refuse_if_unsafe(self.server, [], self.rows, self._lines)
         if not change["undone"] or (self.server.params["restart"] and self.undo_waits()):
-            self.new = self.old.without(change, request)
+            self.new = self.old.without(change, request, self.server.params.get("author") or "")
         if change["sysctls"] and not change["undone"]:
             self._set_kernel(kernel.checked(change["sysctls_before"]), kernel.checked(change["sysctl_file_before"]))
 

@@ -7,18 +7,21 @@ import os
 
 from ..devices import filesystems, scratch, write_cache
 from ..formats.errors import Refused
-from ..formats.spec import MOST_MEMORY_FOR_TURNS, STAND_INS, Demand, StorageSpec, VolumeSpec
+from ..formats.spec import MOST_MEMORY_FOR_TURNS, STAND_INS, Demand, StorageSpec, VolumeSpec, fails_over
 from ..host import facts
 from ..host.job import exclusive
 from ..host.lab import Lab, is_root
-from ..system import commands
+from ..system import cgroups, commands
 from .volumes import create_volumes
+
+LEFT_BY_THE_KERNEL = 0.9  # Of a machine's memory, at least.
 
 
 def check(lab: Lab, experiment: str, demands: list[Demand]) -> None:
     for demand in demands:
         check_rights(lab, demand)
         check_turns(demand)
+        check_machine(demand)
     volumes = [volume for demand in demands for volume in demand["storage"]["volumes"].values()]
     real = [volume for volume in volumes if volume["device"] not in ("directory", *STAND_INS)]
     if not real:
@@ -66,6 +69,21 @@ def check_turns(demand: Demand) -> None:
         raise Refused("paired: this host's kernel does not list a process's children (CONFIG_PROC_CHILDREN)")
 
 
+def check_machine(demand: Demand) -> int | None:
+    """Returns the memory to limit the server to. A host of that very size needs no limit."""
+    wanted, has_cpus, has_memory = demand.get("machine", {}), len(os.sched_getaffinity(0)), facts.memory()["MemTotal"]
+    if wanted.get("cpus", 0) > has_cpus:
+        raise Refused(f"machine.cpus: this host has only {has_cpus}. Use a larger host, or leave that key out")
+    if (memory := wanted.get("memory_bytes", has_memory)) * LEFT_BY_THE_KERNEL > has_memory:
+        raise Refused(
+            f"machine.memory: this host has only {has_memory / 2**30:.1f} GB. Use a larger host, or leave that key out"
+        )
+    if memory >= has_memory:
+        return None
+    cgroups.parent_for(memory)
+    return memory
+
+
 def check_rights(lab: Lab, demand: Demand) -> None:
     devices = {role: volume["device"] for role, volume in demand["storage"]["volumes"].items()}
     keys = {"data": "storage.device", "wal": "storage.wal_device"}
@@ -73,14 +91,15 @@ def check_rights(lab: Lab, demand: Demand) -> None:
         f"{keys.get(role, 'storage.tablespaces')}: {name}" for role, name in devices.items() if name != "directory"
     ]
     privileged += [f"kernel.{name}" for name in demand["kernel"]]
-    if demand["crash"]:
+    crashes = demand["crash"] and not fails_over(demand)
+    if crashes:
         privileged.append("crash_test")
     if privileged and not is_root():
         raise Refused(f"root is needed for {', '.join(privileged)}. Run as root, or set ansible_become for this host")
     in_memory = any(volume.get("backing") == "memory" for volume in demand["storage"]["volumes"].values())
-    if demand["crash"] and lab.can_cut_power and in_memory:
+    if crashes and lab.can_cut_power and in_memory:
         raise Refused("crash_test: this host's power would be cut, and a disk with storage.backing: memory with it")
-    if demand["crash"] and not lab.can_cut_power and "directory" in devices.values():
+    if crashes and not lab.can_cut_power and "directory" in devices.values():
         raise Refused(
             "crash_test: the lab shuts down only filesystems of its own, and a directory is on the host's. "
             "Use storage.device: loop or a scratch device, or give the host a pgdyno_power_cut_command"

@@ -23,7 +23,8 @@ NO_NEW_PRIVILEGES, SET_FILTER = 38, 1
 KEEP_SPECULATION = 4
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 NUMBER, ARCHITECTURE, ARGUMENTS = 0, 4, 16  # Offsets in struct seccomp_data.
-ALLOW, REFUSE = 0x7FFF0000, 0x00050000 | errno.ENETUNREACH
+WITH_LISTENER = 8
+ALLOW, ASK, REFUSE = 0x7FFF0000, 0x7FC00000, 0x00050000 | errno.ENETUNREACH
 X32_CALLS, IO_URING_SETUP, SOCKET_TYPE, FAST_OPEN = 0x40000000, 425, 0xF, 0x20000000
 
 Instruction = tuple[int, int, int, int]  # What to do, how far to jump if true and if false, and the operand.
@@ -63,7 +64,7 @@ def _for_call(number: int, *checks: Instruction) -> list[Instruction]:
     return [(IF_EQUAL, 0, len(checks) + 1, number), *checks, (RETURN, 0, 0, ALLOW)]
 
 
-def _program(calls: Calls) -> list[Instruction]:
+def _program(calls: Calls, on_connect: int) -> list[Instruction]:
     """Datagrams, SCTP, TCP Fast Open and io_uring would each reach a peer without connect()."""
     stream_only = [
         *(_load(ARGUMENTS), *_require(socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)),
@@ -74,20 +75,23 @@ def _program(calls: Calls) -> list[Instruction]:
     for call, flags in ((calls.sendto, 3), (calls.sendmsg, 2), (calls.sendmmsg, 3)):
         program += _for_call(call, _load(ARGUMENTS + 8 * flags), *_refuse_if(IF_ANY_BIT, FAST_OPEN))
     program += [*_for_call(calls.socket, *stream_only), *_for_call(calls.socketpair, *stream_only)]
-    program += [*_refuse_if(IF_EQUAL, calls.connect), *_refuse_if(IF_EQUAL, IO_URING_SETUP)]
+    program += [(IF_EQUAL, 0, 1, calls.connect), (RETURN, 0, 0, on_connect), *_refuse_if(IF_EQUAL, IO_URING_SETUP)]
     return [*program, (RETURN, 0, 0, ALLOW)]
 
 
-def enter() -> None:
-    """For a new process, between fork and exec."""
+def enter(is_tethered: bool = False) -> int:
+    """For a new process, between fork and exec. If it `is_tethered`, it returns where its connect() calls are heard."""
     calls = CALLS[platform.machine()]
-    instructions = _program(calls)
+    instructions = _program(calls, ASK if is_tethered else REFUSE)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in instructions))
     program = struct.pack("HP", len(instructions), ctypes.addressof(code))
-    if LIBC.prctl(*map(ctypes.c_ulong, (NO_NEW_PRIVILEGES, 1, 0, 0, 0))) or LIBC.syscall(
-        *map(ctypes.c_ulong, (calls.seccomp, SET_FILTER, KEEP_SPECULATION)), program
+    flags = KEEP_SPECULATION | (WITH_LISTENER if is_tethered else 0)
+    if (
+        LIBC.prctl(*map(ctypes.c_ulong, (NO_NEW_PRIVILEGES, 1, 0, 0, 0)))
+        or (listener := LIBC.syscall(*map(ctypes.c_ulong, (calls.seccomp, SET_FILTER, flags)), program)) < 0
     ):
         raise OSError(ctypes.get_errno(), "seccomp")
+    return int(listener)
 
 
 def refusal(cause: str) -> Refused:

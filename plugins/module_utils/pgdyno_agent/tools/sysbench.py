@@ -11,7 +11,7 @@ from ..cluster.database import DATABASE, SUPERUSER, Database
 from ..formats.bundle import Span, Transactions
 from ..formats.errors import Interrupted, LabError
 from ..formats.files import last_lines
-from ..formats.spec import DatasetSpec, WorkloadSpec
+from ..formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
 from ..host.lab import Lab, safe_name
 from ..system import commands
 from .tool import Tool, cpus
@@ -94,6 +94,10 @@ class Sysbench(Tool):
     @staticmethod
     def against_rests(workload: WorkloadSpec) -> None:
         return None
+
+    @staticmethod
+    def sends(lab: Lab, spec: TrialSpec) -> tuple[list[str], bool]:
+        return [], True
 
     def _spawn(self, script: object, seconds: int, seed: int, log: Path) -> list[subprocess.Popen[Any]]:
         # A seed of 0 would be taken from the clock.

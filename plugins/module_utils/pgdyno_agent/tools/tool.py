@@ -33,6 +33,7 @@ class Tool(abc.ABC):
     """One trial's clients, on the host that runs them. `work` is thrown away; `bundle` is kept."""
 
     logs_histograms = sees_results = False
+    ends_by_itself = False  # In turns it then keeps its own clock, by `note_rests`.
     is_open_ended = False  # It then runs until `finish` ends it.
 
     def __init__(self, database: Database, spec: TrialSpec, work: Path, bundle: Path) -> None:
@@ -82,6 +83,14 @@ class Tool(abc.ABC):
         """Those that it logs in as, if they are not just the data set's own."""
         return []
 
+    @staticmethod
+    def sends(lab: Lab, spec: TrialSpec) -> tuple[list[str], bool]:
+        """The statements that only the host knows of, and whether it prepares any by name."""
+        return [], spec["workload"].get("protocol") == "prepared"
+
+    def prepare(self) -> None:  # noqa: B027
+        """Long work that needs the server, and does not count against the load's deadline."""
+
     def get_ready(self, notice_s: float = 0) -> float:
         """Does whatever must come before the measured run. Says when to launch it, at least `notice_s` from now."""
         return time.time() + notice_s
@@ -113,6 +122,9 @@ class Tool(abc.ABC):
 
     def tend(self) -> None:  # noqa: B027
         """Called every second of the measured run."""
+
+    def note_rests(self, seconds: float) -> None:  # noqa: B027
+        """Called before each turn, with how long its clients have been stopped in all."""
 
     def finish(self, clients: list[subprocess.Popen[Any]]) -> None:
         """Has the measured run end as if its time were up. A tool needs this to take turns."""

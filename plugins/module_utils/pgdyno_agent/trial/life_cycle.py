@@ -13,18 +13,23 @@ from .loads.fixed import Fixed
 from .loads.in_turns import InTurns
 from .loads.passes import Passes, PassesInTurns
 from .loads.rate_search import RateSearch
-from .nodes.driver import Driven, Driver
+from .nodes.driver import Driven
+from .nodes.listener import Listener
+from .nodes.machine import Machine
+from .nodes.pooler import Pooler
 from .nodes.server import ServerNode
+from .nodes.standby import Failover, RemoteStandby, Standby
 from .steps.crash import CrashTest
 from .steps.explaining import Explain
 from .steps.instruments import Instruments
+from .steps.migrating import Migrating
 from .steps.searching import Searching
 from .steps.warming import Prepare, Prewarm
 from .trial import Load, Part, Trial
 from .trial_folder import TrialFolder
 
-NODES: tuple[type[Part], ...] = (ServerNode, Driver)
-STEPS: tuple[type[Part], ...] = (Prepare, Prewarm, CrashTest, Searching, Explain, Instruments)
+NODES: tuple[type[Part], ...] = (Machine, ServerNode, Listener, Standby, RemoteStandby, Pooler)
+STEPS: tuple[type[Part], ...] = (Prepare, Prewarm, CrashTest, Failover, Searching, Explain, Migrating, Instruments)
 # A trial has the first that is in its spec.
 LOADS: tuple[type[Load], ...] = (RateSearch, PassesInTurns, Passes, InTurns, Driven, Fixed)
 
@@ -49,10 +54,10 @@ def run(job: Job, specs: Mapping[TrialFolder, TrialSpec]) -> dict[TrialFolder, E
         kinds = [*(part for part in (*NODES, *STEPS) if part.is_in(trial.spec)), load_of(trial.spec)]
         trial.parts = [kind(trial) for kind in kinds]
     try:
-        for hook in ("set_up", "start"):
+        for hook in ("set_up", "start", "check"):
             for trial in trials:
                 trial.attempt(_call, hook, trial.parts)
-            if hook == "start" or not any(part.is_slow for part in lead.parts):
+            if hook == "check" or not any(part.is_slow for part in lead.parts):
                 lead.folder.announce_ready()
         if sound := [trial for trial in trials if not trial.error]:
             lead.folder.wait_for_quiet()
@@ -70,6 +75,8 @@ def run(job: Job, specs: Mapping[TrialFolder, TrialSpec]) -> dict[TrialFolder, E
 
 def after_power_cut(job: Job, folder: TrialFolder, witnessed: Json) -> None:
     trial = Trial(job, folder, folder.spec)
+    if Machine.is_in(trial.spec):
+        Machine(trial).set_up()
     CrashTest(trial).after_power_cut(witnessed)
     _reduce(trial)
 

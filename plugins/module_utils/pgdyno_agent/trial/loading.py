@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import shutil
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
 from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
 from ..cluster.server import Server
-from ..databases import links, restoring, schema
+from ..databases import extensions, links, restoring, schema, statistics
 from ..databases.dump import Dump
 from ..engines import engine as engines
+from ..formats import dumps
 from ..formats.errors import LabError, Refused
 from ..formats.files import Json, fingerprint, tree_size, write_json
 from ..formats.redaction import discreet_text
@@ -30,7 +33,16 @@ EMPTY_CLUSTER_BYTES = 64 << 20
 CHECKSUMS_SINCE = 18  # The version from which initdb turns them on.
 DEADLINE_S = 24 * 3600
 RECIPE_VERSION = 2  # Data that was loaded by other rules is not used again.
-NOT_OF_THE_TABLES = ("key", "setup", "engine", "baseline_engine", "tablespaces", "expected_bytes", "data_checksums")
+NOT_OF_THE_TABLES = (
+    "key",
+    "like",
+    "setup",
+    "engine",
+    "baseline_engine",
+    "tablespaces",
+    "expected_bytes",
+    "data_checksums",
+)
 LOAD_SETTINGS = {"fsync": "off", "wal_recycle": "off", "maintenance_work_mem": "256MB", "autovacuum": "off"}
 TABLES_BY_SIZE = """
 SELECT jsonb_agg(jsonb_build_array(
@@ -67,6 +79,17 @@ def ensure_loaded(lab: Lab, experiment: str, spec: DatasetSpec, tell: Tell = lam
         except LabError as error:
             raise type(error)(discreet_text(str(error))) if "database" in spec else error from None
     return True
+
+
+def packages_for(lab: Lab, experiment: str, spec: DatasetSpec) -> dict[str, str]:
+    """Of the extensions that the engine lacks. What is wrong with a dump is left for its restore to say."""
+    source = spec["database"]["inputs"][0] if "database" in spec else None
+    if source and source["kind"] != "backup":
+        path = Path(inputs.load(lab, experiment, source["key"])["path"])
+        with contextlib.suppress(Refused, OSError, EOFError, zlib.error):
+            engine = engines.load(lab, experiment, spec["engine"])
+            return extensions.to_install(engine, path / "database" if source["kind"] == "server" else path)
+    return {}
 
 
 def _make(job: Job, folder: Path, fill: Callable[[Path], Json]) -> None:
@@ -106,12 +129,14 @@ class _Loader:
     def adapted(self, folder: Path) -> Json:
         """A link to the kept data, unless the matrix asks for a change to it. A setup may read files or the clock."""
         kept = self._restored(folder) if "database" in self.spec else self._tables()
-        is_adapted = bool(self.spec["setup"] or self.spec["tablespaces"]) and not kept.fault
+        model = dataset.load(self.job.lab, self.experiment, self.spec["like"]) if "like" in self.spec else None
+        is_unlike = bool(model and model.data != kept.data)
+        is_adapted = bool(self.spec["setup"] or self.spec["tablespaces"] or is_unlike) and not kept.fault
         self._require_room(kept.size, 1 + is_adapted)
         described = {name: value for name, value in vars(kept).items() if name != "folder"}
         server, log = self._server(folder), folder / "load.log"
         if kept.database:
-            restoring.require_extensions(self.engine, kept.database["extensions"])
+            extensions.require(self.engine, kept.database["extensions"])
         if is_adapted:
             self.tell("Running the setup", None)
             self.job.run(["cp", "--archive", kept.data, server.data], log)
@@ -121,8 +146,12 @@ class _Loader:
                 database.execute(self.spec["setup"], log, scale=self.spec["scale"])
             described["tablespaces"] = _deal_tables(database, self.spec["tablespaces"], log)
             self._freeze(server, kept.login.database, log)
+            if model and is_unlike:
+                statistics.take_over(restoring.as_superuser(server, kept.login.database), model.data.parent, log)
             if kept.database:
-                described["database"] = restoring.read_back(server, kept.login, kept.database["fingerprint"])
+                described["database"] = kept.database | restoring.read_back(
+                    server, kept.login, kept.database["fingerprint"]
+                )
             described.update(_stop(server, log))
         else:
             server.data.symlink_to(kept.data)
@@ -187,6 +216,7 @@ class _Loader:
     def _restore(self, folder: Path, empty: Path, files: dict[str, inputs.Input], content: str) -> Json:
         server, log, wanted = self._server(folder), folder / "load.log", self.spec["database"]
         kind, source = wanted["inputs"][0]["kind"], Path(files["database"]["path"])
+        left_out: list[str] = []
         if kind == "backup":
             checksums = self.spec.get("data_checksums")
             login = restoring.from_backup(server, files["database"], wanted, checksums, self.tell, log)
@@ -197,8 +227,12 @@ class _Loader:
                 if not roles:
                     raise Refused(NO_ROLES)
             empty.replace(server.data)
-            login = restoring.from_dump(server, Dump(source, self.engine, self.tell), wanted, roles, log)
+            dump = Dump(source, self.engine, self.tell, wanted["name"])
+            roles = roles or (source if dump.format == "plain" and dumps.is_of_a_cluster(source) else None)
+            login, left_out = restoring.from_dump(server, dump, wanted, roles, log), dump.left_out
         found = restoring.settle_in(server, login, content, log)
+        if left_out:
+            found["left_out_extensions"] = left_out
         self._freeze(server, login.database, log)
         server.execute(f"CREATE TABLE {WITNESS_TABLE} (n bigint)", log)
         described = {**_stop(server, log), "database": found}
@@ -214,6 +248,7 @@ class _Loader:
             database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
             database.execute(ANALYZE_PARTITIONED, log)
         database.execute(schema.SETTLE_CATALOGS, log)
+        statistics.keep(database, server.data.parent)
 
 
 def _stop(server: Server, log: Path) -> Json:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import os
+import shutil
+import subprocess
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..cluster.server import Server
 from ..formats import conf
 from ..formats.files import tree_size
 from ..formats.spec import StorageSpec, TrialSpec
+from ..host import facts
 from ..host.job import Job
 from ..system import commands
 from ..tools.registry import TOOLS
@@ -66,11 +71,48 @@ def _flushing(folder: Path) -> Iterator[None]:
         flusher.join()
 
 
-def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path) -> Path:
-    """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster."""
+def _remove_changed(copy: Path, original: Path) -> None:
+    """The copy was given the original's times, and any write has changed them."""
+
+    def identity(path: Path) -> tuple[int, ...] | None:
+        status = path.lstat() if os.path.lexists(path) else None
+        return status and (status.st_mode, status.st_size, status.st_mtime_ns)
+
+    for path in list(copy.iterdir()):
+        if path.is_symlink() or not path.is_dir():
+            if identity(path) != identity(original / path.name):
+                path.unlink()
+        elif (original / path.name).is_dir():
+            _remove_changed(path, original / path.name)
+        else:
+            shutil.rmtree(path)
+
+
+def place_for_spare_clusters(spec: TrialSpec, dataset: Dataset) -> Path | None:
+    is_in_place = [volume["device"] for volume in spec["storage"]["volumes"].values()] == ["directory"]
+    is_worth_it = dataset.size > QUICK_BYTES and is_in_place and not spec["crash"]
+    return dataset.folder.with_name("spare-clusters") if is_worth_it else None
+
+
+def set_cluster_aside(data: Path, dataset: Dataset, spares: Path) -> None:
+    spares.mkdir(mode=0o700, exist_ok=True)
+    data.rename(spares / f"{dataset.folder.name}-{uuid.uuid4().hex}")
+
+
+def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path, spares: Path | None = None) -> Path:
+    """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster.
+
+    Of an earlier trial's cluster among the `spares`, only the files that it changed are copied again.
+    """
     data = cluster_in(folders)
+    if spare := spares and max(
+        spares.glob("*"), key=lambda each: each.name.startswith(dataset.folder.name), default=None
+    ):
+        spare.rename(data)
+        _remove_changed(data, dataset.data)
+    command = ["cp", "--archive", "--update", "--reflink=never", "--sparse=never", "--no-target-directory"]
     with _flushing(folders["data"]) if dataset.size > QUICK_BYTES else contextlib.nullcontext():
-        job.run(["cp", "--archive", "--reflink=never", "--sparse=never", dataset.data, data], log)
+        job.run([*command, dataset.data, data], log)
     wal = data / "pg_wal"
     parts = {"wal": wal, **{role: data / "pg_tblspc" / oid for role, oid in dataset.tablespaces.items()}}
     for role, part in parts.items():
@@ -113,12 +155,27 @@ def set_segments_aside(data: Path, spares: Path) -> None:
         file.rename(spares / uuid.uuid4().hex)
 
 
-def settle(job: Job, folders: dict[str, Path], cache: str, log: Path) -> None:
-    """A fresh copy is in the kernel's cache, as far as memory allows, so only `cold` takes work."""
-    job.run(["sync", "--file-system", *folders.values()], log)
-    if cache == "cold":
-        for folder in folders.values():
-            for file in folder.rglob("*"):
-                if file.is_file():
-                    with file.open("rb") as stream:
-                        os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def evict(folders: Iterable[Path]) -> None:
+    for file in (file for folder in folders for file in folder.rglob("*") if file.is_file()):
+        with contextlib.suppress(FileNotFoundError), file.open("rb") as stream:
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def settle(server: Server, folders: dict[str, Path], spec: TrialSpec, is_fresh: bool, log: Path) -> None:
+    """A fresh copy is in the kernel's cache, as far as memory allows. But a page counts against the limit of whoever
+    read it first, so a server with less memory than its host reads its own.
+    """
+    server.job.run(["sync", "--file-system", *folders.values()], log)
+    limit, is_cold = spec.get("machine", {}).get("memory_bytes"), spec["workload"]["cache"] == "cold"
+    if is_cold or limit:
+        evict(folders.values())
+    if is_cold or (is_fresh and not limit):
+        return
+    files = [file for folder in folders.values() for file in sorted(folder.rglob("[0-9]*")) if file.is_file()]
+    files = [file for file in files if not SEGMENT_NAME.fullmatch(file.name)]
+    room, names = limit or facts.memory()["MemAvailable"], server.job.temporary_folder() / "files"
+    starts = itertools.accumulate((file.stat().st_size for file in files), initial=0)
+    names.write_text("".join(f"{file}\0" for file, start in zip(files, starts) if start < room))
+    server.job.run(
+        ["xargs", "--null", "--arg-file", names, "cat"], log, confines=server.confines, stdout=subprocess.DEVNULL
+    )

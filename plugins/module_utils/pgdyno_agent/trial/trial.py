@@ -13,6 +13,7 @@ from ..cluster.sampler import Sampler
 from ..cluster.server import Server
 from ..collecting.collectors import Collectors
 from ..engines import engine
+from ..formats.bundle import SettingRow
 from ..formats.errors import Cancelled, DeadlinePassed, LabError
 from ..formats.spec import TrialSpec
 from ..host.job import Job
@@ -26,11 +27,13 @@ log = logging.getLogger(__name__)
 
 
 class Trial:
-    """What its parts share. The server's node makes the first three, and the instruments the others."""
+    """What its parts share. The server's node makes the first five, and the instruments the others."""
 
     volumes: list[Volume]
     server: Server
     session: Session
+    settings: dict[str, SettingRow]
+    entrance: Database  # Where the load connects.
     collectors: Collectors
     sampler: Sampler
 
@@ -43,16 +46,20 @@ class Trial:
         self.own_roles = TOOLS[spec["workload"]["tool"]].roles(job.lab, spec)
         self.roles = self.own_roles or [self.dataset.login.user]
         self.parts: list[Part] = []
+        self.confines: list[Callable[[], object]] = []  # The server's.
+        self.resting: list[int] = []  # The nodes' first processes, which rest with their children between turns.
         self.prepared_s = 0.0  # It counts against the deadline.
         self.error: LabError | OSError | None = None
 
     def server_on(self, data: Path, log_name: str) -> Server:
         is_cut_off = bool(self.dataset.database) and not self.spec.get("allow_outbound")
-        return Server(self.job, self.engine, data, self.folder.bundle / log_name, is_cut_off)
+        server = Server(self.job, self.engine, data, self.folder.bundle / log_name, is_cut_off)
+        server.confines[:0] = self.confines
+        return server
 
     @functools.cached_property
     def tool(self) -> Tool:
-        database = Database(self.job, self.client, self.server.host, self.server.port).logged_in(self.dataset.login)
+        database = Database(self.job, self.client, self.entrance.host, self.entrance.port).logged_in(self.dataset.login)
         return TOOLS[self.spec["workload"]["tool"]](database, self.spec, self.folder.work, self.folder.bundle)
 
     def attempt(self, work: Callable[..., None], *arguments: object) -> None:
@@ -71,7 +78,7 @@ class Trial:
 
 
 class Part:
-    """The life cycle calls `set_up` and `start` in the order of the parts, and after the load the others in reverse."""
+    """`set_up`, `start` and `check` are called in the order of the parts, and after the load the others in reverse."""
 
     key = ""  # The key of a matrix that asks for it.
     is_slow = False  # Progress counts the load's seconds from Ansible's next task, which must then wait for `start`.
@@ -92,6 +99,9 @@ class Part:
 
     def start(self) -> None:
         """The parts before it have started."""
+
+    def check(self) -> None:
+        """Reads back what it has set up. All parts have started, so the nodes may be at rest."""
 
     def finish(self) -> None:
         """The nodes are still up."""

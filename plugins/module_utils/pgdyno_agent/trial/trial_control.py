@@ -16,7 +16,7 @@ from ..formats.files import Json
 from ..host.job import Job, exclusive, host_lock
 from ..system import processes
 from . import life_cycle, probe
-from .nodes import driver
+from .nodes import driver, standby
 from .trial_folder import Phase, Status, TrialFolder
 
 FAILURE_KINDS: dict[type[Exception], Failure] = {Dropped: "dropped", ServerKilled: "server_killed"}
@@ -33,15 +33,15 @@ def start(folder: TrialFolder, host: str, network: Json | None = None, partners:
         return _start([folder], host, lambda job: probe.run(job, folder))
     specs = {each: each.spec for each in (folder, *partners)}
     if network:
-        specs[folder] = folder.spec | {"driver": network}
+        specs[folder] = folder.spec | ({"standby_host": network} if network.get("is_standby") else {"driver": network})
     if found := life_cycle.obstacle(specs[folder]):
         raise Refused(": ".join(found))
     return _start(list(specs), host, lambda job: life_cycle.run(job, specs))
 
 
-def start_driving(folder: TrialFolder, host: str, password: str) -> Status:
-    """Returns when the driver host is free."""
-    return _start([folder], host, lambda job: driver.drive(job, folder, password))
+def start_driving(folder: TrialFolder, host: str, password: str, is_standby: bool) -> Status:
+    """Returns when the host of the driver, or of the standby, is free."""
+    return _start([folder], host, lambda job: (standby.follow if is_standby else driver.drive)(job, folder, password))
 
 
 def _start(folders: list[TrialFolder], host: str, work: Work) -> Status:

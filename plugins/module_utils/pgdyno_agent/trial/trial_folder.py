@@ -23,7 +23,7 @@ GATE_PATIENCE_S = 20
 PARTNER_PATIENCE_S = 24 * 3600
 PART_BYTES = 16 << 20
 
-Phase = Literal["preparing", "ready", "listening", "power_cut", "finished"]
+Phase = Literal["preparing", "ready", "listening", "streaming", "power_cut", "finished"]
 
 
 class _Progress(TypedDict):

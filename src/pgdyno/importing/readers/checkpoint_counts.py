@@ -5,7 +5,7 @@ import re
 from pgdyno.importing.readers import psql_tables
 from pgdyno.importing.readers.conf import MAX_FILE_BYTES
 from pgdyno.importing.readers.server_log import Counted
-from pgdyno.importing.readers.source import NothingToImport, Source
+from pgdyno.inputs.source import NothingToImport, Source
 
 TITLES = (
     ("num_timed", "num_requested"),

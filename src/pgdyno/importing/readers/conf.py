@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.readers.source import is_within, source_at, unreadable_lines
+from pgdyno.inputs.source import is_within, source_at, unreadable_lines
 
 AUTO_CONF = "postgresql.auto.conf"
 # What a configuration is: the whole, ALTER SYSTEM's file, more for that file, or some settings as they were shown.

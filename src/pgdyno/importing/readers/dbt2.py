@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.reduction import Reduction
 from pgdyno.importing.readers.runs import Findings, Run, known, losses
-from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs.pasted import captions, unpasted
+from pgdyno.inputs.source import Source, unreadable_lines
 from pgdyno.model.records import Caveat
 from pgdyno.model.setups import Series
 from pgdyno.workloads.dbt2 import DBT2_TYPES, Dbt2

@@ -13,8 +13,8 @@ from pgdyno.importing.readers import (
     shown_settings,
 )
 from pgdyno.importing.readers.results_cells import names_of
-from pgdyno.importing.readers.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 from pgdyno.inputs.pasted import unpasted
+from pgdyno.inputs.source import BYTE_ORDER_MARK, NothingToImport, Source, as_text
 from pgdyno.settings.catalogue import KNOWN_NAMES
 from pgdyno.store import imports
 from pgdyno.workloads.registry import METRICS

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import ahocorasick_rs
 
-from pgdyno.importing.readers import envelopes
-from pgdyno.importing.readers.envelopes import Entry
-from pgdyno.importing.readers.source import Source, as_text
+from pgdyno.inputs import envelopes
+from pgdyno.inputs.envelopes import Entry
 from pgdyno.inputs.pasted import COLOURS
+from pgdyno.inputs.source import Source, as_text
 from pgdyno.results.checkpoint_log import ENGLISH, GARBLED, POINT, TOO_OFTEN
 from pgdyno_agent.formats.log_times import DATED, SYSLOG
 
@@ -46,13 +46,6 @@ SIGNS = (
 FINDER = ahocorasick_rs.BytesAhoCorasick([sign.encode() for sign in SIGNS], ahocorasick_rs.MatchKind.LeftmostFirst)
 CONTINUATION = re.compile(r"^.{0,300}?\[\d+-(?!1\])\d+\] |^[\s>|]+")
 NEXT_ENTRY = re.compile(r'(?<=\}), ?(?=\{")|(?<=[^\s"]) (?=\d{4}-\d\d-\d\d \d\d:)')
-# What syslog, Compose, kubectl and stern put before a line.
-CARRIERS = (
-    re.compile(rf"[\s>]*(?:<\d+>1? ?)?(?:\S+T\S+|{SYSLOG.pattern}) (?P<server>[\w.-]+) [\w@./-]+(?:\[\d+\]: | \d+ - )"),
-    re.compile(r"[\s>]*(?P<server>[a-zA-Z][\w.-]*[-_]\d+|[a-zA-Z][\w.-]*(?= +\| +\d{4}-)) +\| "),
-    re.compile(r"\[pod/(?P<server>[\w.-]+)/"),
-    re.compile(r"(?P<server>[a-z][\w.-]*-\w+) [a-z][\w-]* (?=\d{4}-\d\d-\d\d |\{)"),
-)
 PROCESS = re.compile(r'\[(\d{1,9})\]|[A-Z\d],"?[^,]*,"?[^,]*,(\d{1,9}),')
 
 
@@ -170,7 +163,7 @@ def _continues(line: str) -> bool:
 
 
 def _carrier(prefix: str) -> str:
-    return next((found["server"] for carrier in CARRIERS if (found := carrier.match(prefix))), "")
+    return next((found["server"] for carrier in envelopes.CARRIERS if (found := carrier.match(prefix))), "")
 
 
 def _split(line: str) -> Record | None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers.pgbench_text import MAX_RUNS
 from pgdyno.importing.readers.runs import Findings, Run, known, losses
-from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.pasted import captions, unpasted
+from pgdyno.inputs.source import NothingToImport, Source, unreadable_lines
 from pgdyno.model.records import Caveat, Json
 from pgdyno_agent.formats.files import fingerprint
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pgdyno.importing.readers.reduction import Reduction
-from pgdyno.importing.readers.source import Source
+from pgdyno.inputs.source import Source
 from pgdyno_agent.formats.histogram import Histogram
 
 TRANSACTIONS, AGGREGATE = "transactions", "aggregate"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pgdyno.errors import BadInput, option
 from pgdyno.importing.readers.pgbench_files import AGGREGATE, LAG_TOTAL, RETRIES, SKIPPED, Shape, Thread, read_thread
 from pgdyno.importing.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
-from pgdyno.importing.readers.source import Source, unreadable_lines
+from pgdyno.inputs.source import Source, unreadable_lines
 from pgdyno.model.records import Caveat, Json
 from pgdyno_agent.formats.files import fingerprint
 

@@ -8,8 +8,8 @@ from pgdyno.errors import BadInput
 from pgdyno.importing.readers.pgbench_text import Printed, Splitter, refuse_too_many
 from pgdyno.importing.readers.reduction import MAX_POINTS
 from pgdyno.importing.readers.runs import UNKNOWN_RATE, Findings, Run, known, losses
-from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.pasted import captions, unpasted
+from pgdyno.inputs.source import NothingToImport, Source, unreadable_lines
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import Caveat, Json
 from pgdyno.model.setups import Series

@@ -11,7 +11,7 @@ from pgdyno.errors import BadInput
 from pgdyno.importing.readers import results_cells as cells
 from pgdyno.importing.readers.results_cells import is_factor, is_known, names_of
 from pgdyno.importing.readers.runs import Findings, Run, known
-from pgdyno.importing.readers.source import NothingToImport, Source, unreadable_lines
+from pgdyno.inputs.source import NothingToImport, Source, unreadable_lines
 from pgdyno.inputs.spreadsheet import Header, find_header, number, rows_under
 from pgdyno.matrix.settings import checked_value
 from pgdyno.model.factors import Value, name_of, section_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pgdyno.importing.readers.source import Source
+from pgdyno.inputs.source import Source
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import COMPARE, Caveat, Json, TrialState
 from pgdyno.model.setups import Details, Setup

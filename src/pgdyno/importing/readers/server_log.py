@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, NotRequired, TypedDict
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.readers.envelopes import Damaged
 from pgdyno.importing.readers.log_records import Record, records
-from pgdyno.importing.readers.source import Source
+from pgdyno.inputs.envelopes import Damaged
+from pgdyno.inputs.source import Source
 from pgdyno.results.checkpoint_log import HURRIED, Logged, event_of, looks_like_a_checkpoint
 from pgdyno_agent.formats.log_times import Clock
 

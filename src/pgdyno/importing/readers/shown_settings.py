@@ -8,8 +8,8 @@ from pathlib import Path
 from pgdyno.errors import BadInput
 from pgdyno.importing.readers import psql_tables
 from pgdyno.importing.readers.conf import ALTERED, MAX_FILE_BYTES, NAME, SHOWN, Conf
-from pgdyno.importing.readers.source import Source, unreadable_lines
 from pgdyno.inputs import yaml_text
+from pgdyno.inputs.source import Source, unreadable_lines
 from pgdyno.settings.catalogue import KNOWN_NAMES, is_only_shown
 from pgdyno.settings.spellings import in_largest_unit
 from pgdyno_agent.formats import conf, sql

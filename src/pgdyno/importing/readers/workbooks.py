@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.readers.source import MAX_EXPANSION, MAX_TEXT_BYTES, Source, most_unpacked
+from pgdyno.inputs.source import MAX_EXPANSION, MAX_TEXT_BYTES, Source, most_unpacked
 
 ENDINGS = (".xlsx", ".xlsm", ".ods")
 MAX_WORKBOOK_BYTES, MAX_UNPACKED_BYTES = 32 << 20, 256 << 20

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { start as drawFigures } from "./charts/figure.js";
-import { describe, duration, element, leave, pause, plural, refresh, whileBusy } from "./page.js";
+import { describe, duration, element, inFormsWords, leave, pause, plural, refresh, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
 const EVERY_S = 2;
@@ -59,7 +59,21 @@ async function act(path, body) {
   }
 }
 
+async function showCost(form, api) {
+  const { repeats, cost } = form.elements;
+  const asked = repeats.value;
+  const said = await call(`${api}/extension?repeats=${encodeURIComponent(asked)}`).then(
+    ({ trials, expected_s }) => `That is ${plural(trials, "trial")}, and about ${duration(expected_s)}.`,
+    (refusal) => inFormsWords(form, refusal.message),
+  );
+  if (asked === repeats.value) cost.textContent = asked ? said : "";
+}
+
 export function start(page) {
+  for (const form of page.querySelectorAll("[data-extend]")) {
+    form.addEventListener("input", () => showCost(form, page.dataset.api));
+    showCost(form, page.dataset.api);
+  }
   page.addEventListener("click", ({ target }) => {
     if (target.dataset.action) whileBusy([target], () => act(`${page.dataset.api}/${target.dataset.action}`));
   });

@@ -1,18 +1,17 @@
 // Renames, annotates, relabels and deletes. A deletion shows what would go, and asks first.
 
+import { call } from "./api.js";
 import { forget } from "./drafts.js";
 import { element, fieldsOf, inFormsWords, isEdited, leave, whileBusy } from "./page.js";
 import { change } from "./session.js";
 
-const MOST_LISTED = 12;
 
 const staying = ({ spared }) => spared.map(({ id, name, reason }) => `${name} (#${id}) stays, since ${reason}.`);
 
 async function isConfirmed(planned) {
   const dialog = document.querySelector("#confirm-dialog");
   const names = planned.experiments.length > 1 ? planned.experiments.map(({ id, name }) => `${name} (#${id})`) : [];
-  const more = names.length > MOST_LISTED ? [`and ${names.length - MOST_LISTED} more`] : [];
-  const lines = [...names.slice(0, MOST_LISTED), ...more, ...staying(planned).slice(0, MOST_LISTED), ...planned.warnings, "That cannot be taken back."];
+  const lines = [...names, ...staying(planned), ...planned.warnings, "That cannot be taken back."];
   dialog.querySelector("h2").textContent = planned.summary;
   dialog.querySelector("ul").replaceChildren(...lines.map((line) => element("li", line)));
   dialog.returnValue = "";
@@ -42,8 +41,14 @@ function edited(form) {
   return "note" in changed ? { ...changed, note_was: form.elements.note.defaultValue } : changed;
 }
 
+async function mayShareItsName(name) {
+  const other = name && (await call(`/api/v1/experiments?q=${encodeURIComponent(name)}&per_page=1000`)).experiments.find((each) => each.name === name);
+  return !other || confirm(`Experiment ${other.id} has that name too. The name will stand for the newest, and they will make one trend. Go on?`);
+}
+
 async function save(form, api, submitter) {
   const { relabel } = form.dataset;
+  if (!relabel && !(await mayShareItsName(edited(form).name?.trim()))) return;
   if (relabel) await change(`${api}/labels`, { key: relabel, new: submitter.value === "remove" ? null : form.elements.new.value });
   else await change(api, edited(form), "PATCH");
   if (!relabel) forget(form);

@@ -8,10 +8,12 @@ const moment = (seconds) => new Date(seconds * 1000).toLocaleString();
 const show = (...parts) => document.querySelector("#outcome").replaceChildren(...parts);
 const alert = (tone, text) => element("p", text, { className: `alert lines ${tone}` });
 
-function describeChange({ id, at, undone, settings, before, sysctls, evidence }) {
+const by = (name) => (name ? ` by ${name}` : "");
+
+function describeChange({ id, at, undone, author, undo_author, settings, before, sysctls, evidence }) {
   const values = Object.entries({ ...settings, ...sysctls }).map(([name, value]) => `${name} = ${value ?? "removed"}${before[name] ? ` (was ${before[name]})` : ""}`);
   const made = element("details");
-  made.append(element("summary", `${moment(at)}${undone ? `, undone ${moment(undone)}` : ""}: ${values.join(", ")}`), ...[`Change ${id}.`, ...evidence].map((text) => element("p", text, { className: "quiet" })));
+  made.append(element("summary", `${moment(at)}${by(author)}${undone ? `, undone ${moment(undone)}${by(undo_author)}` : ""}: ${values.join(", ")}`), ...[`Change ${id}.`, ...evidence].map((text) => element("p", text, { className: "quiet" })));
   return made;
 }
 

@@ -46,7 +46,7 @@ async function askForToken(problem) {
 export async function change(path, body, method = "POST", problem = "") {
   if (!token.get()) await askForToken(problem);
   try {
-    return await call(path, { method, body });
+    return await call(path, { method, body, bearer: token.get() });
   } catch (refusal) {
     if (refusal.status !== 401) throw refusal;
     token.forget();
@@ -59,11 +59,15 @@ function startSignInPage(page) {
   const form = page.querySelector("form");
   acceptTokens(form, () => (page.dataset.reload ? location.reload() : location.replace("/")));
   // `pgdyno serve` prints a link with the token after the #, which is sent to no server.
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!linked) return form.elements.token.focus();
-  history.replaceState(null, "", location.pathname);
-  form.elements.token.value = linked;
-  form.requestSubmit();
+  const followLink = () => {
+    const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+    if (!linked) return form.elements.token.focus();
+    history.replaceState(null, "", location.pathname);
+    form.elements.token.value = linked;
+    form.requestSubmit();
+  };
+  addEventListener("hashchange", followLink);
+  followLink();
 }
 
 export function startSession() {

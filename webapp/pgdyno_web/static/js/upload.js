@@ -56,7 +56,9 @@ async function send(submitter) {
       ...(outcome.warnings.length ? [box("alert warn", "Warnings", outcome.warnings.map((text) => inFormsWords(form, text)))] : []),
     );
   } catch (refusal) {
-    show(box("alert bad", "Nothing was stored.", inFormsWords(form, refusal.message).split("\n")));
+    const isUnknown = refusal.status === 0 || [502, 504].includes(refusal.status) || refusal instanceof TypeError;
+    const heading = isUnknown ? "No answer came, so it may or may not be stored. Send it again: nothing is stored twice." : "Nothing was stored.";
+    show(box("alert bad", heading, inFormsWords(form, refusal.message).split("\n")));
   }
 }
 

@@ -6,15 +6,18 @@ Without times, a statement waits for the ones some way before it, but never for 
 
 from __future__ import annotations
 
+import ctypes
 import json
 import math
+import mmap
+import re
 import resource
 import select
 import sys
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, TextIO, TypedDict
 
 from ...cluster.libpq import (
     COMMAND_OK,
@@ -31,6 +34,7 @@ from ...cluster.libpq import (
     error_of,
     load,
     login_as,
+    types_of,
     values_of,
 )
 
@@ -39,6 +43,9 @@ ROUNDING_S = 0.002  # The log's times, and the player's sleeps, are in whole mil
 BEHIND_S, WATCH_S, PATIENCE_IN_ORDER_S = 0.25, 0.1, 0.05
 READING, WRITING, CONNECTED = 1, 2, 3  # Of PQconnectPoll.
 ABORTED = b"25P02"
+RESTED_FILE = "rested"  # The seconds for which it has been stopped, as a double.
+PATIENCE_FOR_ANOTHER_S = 2
+AN_ID = re.compile(rb"[0-9a-f-]+")
 MOST_BYTES_HELD = 256 << 20
 # The executions of each kind whose results are checked: the first few, and then ever further apart.
 CHECKED = {round(1.5**power) + power - 1 for power in range(40)}
@@ -47,7 +54,7 @@ CHECKED = {round(1.5**power) + power - 1 for power in range(40)}
 class Orders(Start):
     """`speed` is 0 for no pauses.
 
-    A session whose role is not among the `roles` gets the first.
+    A session whose role is not among the `roles` gets the first. `types` has those of some kinds' parameters.
     """
 
     script: str
@@ -61,6 +68,18 @@ class Orders(Start):
     roles: list[str]
     superuser: str
     checks_results: bool
+    types: dict[str, list[int]]
+
+
+class Links(TypedDict):
+    """A statement comes `after` each of those sessions has run that many. See linking.py for tokens.
+
+    It `uses` one in a parameter, or with -1 in its text, between two places. It `gives` one in a column and a row.
+    """
+
+    after: list[tuple[int, int]]
+    uses: list[tuple[int, int, int, int]]
+    gives: list[tuple[str, int, int]]
 
 
 class Statement:
@@ -82,11 +101,15 @@ class Session:
         self.is_connecting = self.is_queued = self.is_preparing = self.has_failed = False
         self.prepared: dict[str, tuple[str, bytes]] = {}
         self.error: bytes | None = None
-        self.sent = self.spent = self.setting_up = 0.0
+        self.sent = self.spent = self.setting_up = self.held_since = 0.0
+        self.finished = 0
+        self.awaited_by: list[Session] = []
 
 
 class Player:
     def __init__(self, orders: Orders, script: Iterator[bytes], transactions: TextIO, statements: TextIO) -> None:
+        with open(RESTED_FILE, "r+b") as file:
+            self.rested = ctypes.c_double.from_buffer(mmap.mmap(file.fileno(), 0))
         self.pq = load(orders)
         self.orders, self.transactions, self.statements = orders, transactions, statements
         self.poller = select.epoll()
@@ -101,15 +124,23 @@ class Player:
         self.digests: dict[int, dict[int, str | None]] = {}
         self.bytes_held = 0
         self.worst_lag = self.recent_lag = self.behind_s = self.behind_cpu_s = 0.0
-        self.began, self.epoch = time.monotonic(), time.time() - time.monotonic()
+        self.given: dict[int, str] = {}
+        self.began, self.epoch = self.now(), time.time() - self.now()
         self.script = self._read(script)
         self.coming = next(self.script, None)
+
+    def now(self) -> float:
+        """It stands still while a trial that takes turns rests, which can begin between any two of these reads."""
+        while True:
+            rested, moment = self.rested.value, time.monotonic()
+            if rested == self.rested.value:
+                return moment - rested
 
     def _read(self, lines: Iterator[bytes]) -> Iterator[Statement]:
         first, scale = None, 1e-6 / (self.orders["speed"] or math.inf)
         decode, seen = json.JSONDecoder().raw_decode, Counter[object]()
         for line in lines:
-            moment, session, fields = line.split(b" ", 2)
+            moment, session, _, fields = line.split(b" ", 3)
             first = int(moment) if first is None else first
             decoded = decode(fields.decode())[0]
             kind = decoded[0] if decoded else None
@@ -119,7 +150,7 @@ class Player:
     def play(self) -> dict[str, object]:
         end, watched, cpu = self.began + (self.orders["seconds"] or math.inf), self.began, time.process_time()
         release = self._release_on_time if self.orders["speed"] else self._release_in_order
-        while (self.coming or self.sessions) and (now := time.monotonic()) < end:
+        while (self.coming or self.sessions) and (now := self.now()) < end:
             pause = release(now)
             for socket, _ in self.poller.poll(min(pause, WATCH_S, end - now) if self.coming or self.sessions else 0):
                 if session := self.by_socket.get(socket):
@@ -128,11 +159,7 @@ class Player:
                 self._watch(now, now - watched, time.process_time() - cpu)
                 watched, cpu = now, time.process_time()
         counts = ("played", "failed", "succeeded", "cancelled", "after_failure", "behind_s", "behind_cpu_s")
-        times = {
-            "began": self.epoch + self.began,
-            "ended": self.epoch + time.monotonic(),
-            "worst_lag_s": self.worst_lag,
-        }
+        times = {"began": self.epoch + self.began, "ended": self.epoch + self.now(), "worst_lag_s": self.worst_lag}
         self._digest_held()
         return {**times, **{name: getattr(self, name) for name in (*counts, "errors", "digests")}}
 
@@ -193,14 +220,19 @@ class Player:
         if session.waiting[0].fields and not session.connection:
             self._connect(session)
             return
+        if session.waiting[0].fields[7:] and self._is_held(session, session.waiting[0].fields[7]):
+            return
         statement = session.waiting.popleft()
         self.backlog -= 1
         if not statement.fields:
             statement.is_done = True
             del self.sessions[session.number]
             self._disconnect(session)
+            self._wake_others(session)
             return
-        session.current, session.error, session.sent = statement, None, time.monotonic()
+        if statement.fields[7:]:
+            self._fill_in(statement.fields)
+        session.current, session.error, session.sent = statement, None, self.now()
         if self.orders["speed"]:
             lag = session.sent - statement.due - session.setting_up
             self.recent_lag = max(self.recent_lag, lag)
@@ -209,8 +241,42 @@ class Player:
                 session.spent = lag - ROUNDING_S
         self._send(session, statement.fields)
 
+    def _is_held(self, session: Session, links: Links) -> bool:
+        """It gives up in the end, since the other may be waiting for a lock of its own."""
+        if not session.held_since or self.now() - session.held_since < PATIENCE_FOR_ANOTHER_S:
+            for number, count in links["after"]:
+                if (other := self.sessions.get(number)) and other.finished < count:
+                    other.awaited_by += [] if session in other.awaited_by else [session]
+                    session.held_since = session.held_since or self.now()
+                    return True
+        session.held_since = 0
+        return False
+
+    def _wake_others(self, session: Session) -> None:
+        others, session.awaited_by = session.awaited_by, []
+        for other in others:
+            if other.held_since:
+                self._go_on(other)
+
+    def _fill_in(self, fields: list[Any]) -> None:
+        for parameter, start, end, token in sorted(fields[7]["uses"], reverse=True):
+            if value := self.given.get(token):
+                own, place = (fields, 1) if parameter < 0 else (fields[2], parameter)
+                own[place] = own[place][:start] + value + own[place][end:]
+
+    def _note_ids(self, links: Links, result: int) -> None:
+        for name, row, token in links["gives"]:
+            column = self.pq.fnumber(result, as_bytes(name)) if name else 0
+            if (
+                column >= 0
+                and row < self.pq.ntuples(result)
+                and AN_ID.fullmatch(value := self.pq.getvalue(result, row, column))
+            ):
+                self.given[token] = value.decode()
+
     def _send(self, session: Session, fields: list[Any]) -> None:
-        _, sql, parameters, name, *_ = fields
+        kind, sql, parameters, name, *_ = fields
+        types = types_of(self.orders["types"].get(str(kind)), parameters)
         pq, connection = self.pq, session.connection
         known = session.prepared.get(name)
         if parameters is None:
@@ -219,13 +285,13 @@ class Player:
             # The log does not show that a client closed a statement, so a name that comes again gets an alias.
             alias = as_bytes(f"{name}_{self.played}" if known else name)
             session.prepared[name], session.is_preparing = (sql, alias), True
-            is_sent = pq.sendPrepare(connection, alias, as_bytes(sql), 0, None)
+            is_sent = pq.sendPrepare(connection, alias, as_bytes(sql), len(types or ()), types)
         else:
             values = values_of(parameters)
             if known:
                 is_sent = pq.sendQueryPrepared(connection, known[1], len(values), values, None, None, 0)
             else:
-                is_sent = pq.sendQueryParams(connection, as_bytes(sql), len(values), None, values, None, None, 0)
+                is_sent = pq.sendQueryParams(connection, as_bytes(sql), len(values), types, values, None, None, 0)
         if not is_sent:
             self._lose(session)
 
@@ -246,6 +312,8 @@ class Player:
                 session.error = error[0].encode()
                 if session.error != ABORTED and not session.current.fields[4]:
                     self.errors.setdefault(session.current.fields[0], error)
+            if status == TUPLES_OK and session.current.fields[7:]:
+                self._note_ids(session.current.fields[7], result)
             is_checked = self.orders["checks_results"] and session.current.number in CHECKED
             if is_checked and status in (COMMAND_OK, TUPLES_OK) and not session.is_preparing:
                 self._hold(session.current, result)
@@ -258,7 +326,7 @@ class Player:
 
     def _finish(self, session: Session, statement: Statement) -> None:
         kind, sql, _, name, had_failed = statement.fields[:5]
-        error, now = session.error, time.monotonic()
+        error, now = session.error, self.now()
         if session.is_preparing:
             session.is_preparing = False
             if not error:
@@ -269,6 +337,9 @@ class Player:
             word = sql.rstrip("; \n").split()[-1].strip('"')
             session.prepared.clear() if word.lower() == "all" else session.prepared.pop(word, None)
         session.current, statement.is_done, session.setting_up = None, True, 0
+        session.finished += 1
+        if session.awaited_by:
+            self._wake_others(session)
         if kind is None:  # It only ends a transaction as the log did.
             self._go_on(session)
             return
@@ -297,7 +368,7 @@ class Player:
             self.unconnected.append(session)
             return
         session.connection = self.pq.connectStart(session.login)
-        session.is_connecting, session.sent = True, time.monotonic()
+        session.is_connecting, session.sent = True, self.now()
         self.pq.setNoticeProcessor(session.connection, SILENCE, None)
         self._wait_for(session, select.EPOLLOUT)
 
@@ -319,7 +390,7 @@ class Player:
             self._give_up(session.connection)
         self._wait_for(session, select.EPOLLOUT if state == WRITING else select.EPOLLIN)
         if state == CONNECTED:
-            session.is_connecting, session.setting_up = False, time.monotonic() - session.sent
+            session.is_connecting, session.setting_up = False, self.now() - session.sent
             self._go_on(session)
 
     def _give_up(self, connection: int | None) -> None:
@@ -348,6 +419,9 @@ class Player:
             self.worst_lag, self.recent_lag = max(self.worst_lag, lag), 0
             if lag > BEHIND_S:
                 self.behind_s, self.behind_cpu_s = self.behind_s + seconds, self.behind_cpu_s + cpu_s
+        for each in [each for each in self.sessions.values() if each.held_since]:
+            if each.held_since:
+                self._go_on(each)
         patience_s = self.orders["lock_patience_s"]
         slow = [
             each for each in sessions if each.current and now - each.sent > patience_s + (each.current.fields[5] or 0)

@@ -1,7 +1,8 @@
 """Turns a statement log into the script that the player follows, once for each host. Its memory does not grow with it.
 
-A line is the microsecond at which a statement began, its session's number, and as JSON its kind, text, parameters,
-prepared name, whether it failed, and its seconds if they were logged. A session's first line adds its role, and its
+A line is the microsecond at which a statement began, its session's number, its place in the log, and as JSON its kind,
+text, parameters, prepared name, whether it failed, and its seconds if they were logged. A session's first line adds
+its role, and its
 last has an empty list. Every entry of the log becomes such a line, or is counted under a reason.
 """
 
@@ -29,7 +30,7 @@ from ...host.background import Tell
 from ...host.job import CHORE_DEADLINE_S, exclusive
 from ...host.lab import Lab
 from ...system import commands
-from . import parameters, unplayable
+from . import captured, parameters, unplayable
 
 VERSION = 5
 EXAMPLES_KEPT, LONGEST_EXAMPLE, MOST_SETTINGS = 4, 100_000, 20
@@ -58,6 +59,7 @@ class Summary(TypedDict):
     cut: int
     lost_share: float
     most_sessions: int
+    prepares: bool  # By name.
     roles: list[str]  # The busiest first.
 
 
@@ -104,7 +106,7 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     if writer.only_begun > max(MOST_ONLY_BEGUN, writer.begun / 2):
         raise Refused("its sessions cannot be told apart by log_line_prefix; use `%m [%p] `, csvlog or jsonlog")
     tell("Sorting the statements by when they began", None)
-    commands.run(["sort", "--stable", "-n", "-k1,1", "--buffer-size=32M", "-T", script.parent, "-o", script, unsorted])
+    sort(unsorted, script, column=1)
     unsorted.unlink()
     write_json(script.with_name("examples.json"), [writer.examples[kind] for kind in writer.kinds.values()])
     counted = [(text, writer.weights[number]) for text, number in writer.kinds.items()]
@@ -112,6 +114,7 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     by_count = (lost + cut + writer.unread) / (writer.written + lost + writer.unread)
     return Summary(
         kinds=counted,
+        prepares=writer.prepares,
         skipped=dict(writer.skipped),
         unread=writer.unread,
         cut=cut,
@@ -121,8 +124,14 @@ def write_script(log: Path, spec: InputSpec, script: Path, tell: Tell) -> Summar
     )
 
 
+def sort(source: Path, target: Path, column: int) -> None:
+    options = ["--stable", "-n", f"-k{column},{column}", "--buffer-size=32M", "-T", target.parent]
+    commands.run(["sort", *options, "-o", target, source])
+
+
 def _entries(log: Path, tell: Tell) -> Iterator[Entry]:
-    return log_files.entries(inputs.files_of(log), lambda share: tell("Reading the statement log", share))
+    entries = log_files.entries(inputs.files_of(log), lambda share: tell("Reading the statement log", share))
+    return captured.after(mark, entries) if (mark := captured.mark_in(inputs.files_of(log))) else entries
 
 
 def _database_to_play(log: Path, spec: InputSpec) -> str | None:
@@ -149,7 +158,7 @@ def _most_sessions(script: Path) -> int:
     most = 0
     with script.open("rb") as lines:
         for line in lines:
-            _, session, rest = line.split(b" ", 2)
+            _, session, _, rest = line.split(b" ", 3)
             if rest == b"[]\n":
                 open_now.discard(session)
             elif session not in open_now:
@@ -167,6 +176,7 @@ class _Statement:
     has_failed: bool = False
     seconds: float | None = None
     was_stopped: bool = False
+    place: int = field(default_factory=itertools.count().__next__)
 
 
 @dataclass
@@ -178,6 +188,7 @@ class _Session:
     role: str | None = None
     held: _Statement | None = None
     latest: float | None = None
+    place: int = 0
     settings: dict[str, str] = field(default_factory=dict)
 
 
@@ -190,6 +201,8 @@ def _why_not(statement: _Statement) -> str | None:
 
 
 class _Writer:
+    prepares = False
+
     def __init__(self, target: TextIO, database: str | None) -> None:
         self.kinds: dict[str, int] = {}
         self.weights: defaultdict[int, float] = defaultdict(float)
@@ -266,10 +279,11 @@ class _Writer:
             self.skipped[reason] += 1
             self.lost_s += held.seconds or 0
             if held.has_failed:
-                self._write(session, held.began, [None, ABORT, None, None, True, None])
+                self._write(session, held.began, held.place, [None, ABORT, None, None, True, None])
             return
         kind = self._kind_of(held.sql)
         self.written += 1
+        self.prepares |= held.name is not None
         self.lengths.note(held.parameters or [])
         if held.sql[:5].upper() == "BEGIN" and len(held.sql) < len("BEGIN; COMMIT"):
             self.begun, self.only_begun = self.begun + 1, self.only_begun + (statement is None)
@@ -278,7 +292,9 @@ class _Writer:
             self._sample(kind, session, held)
         if session.role:
             self.roles[session.role] += 1
-        self._write(session, held.began, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds])
+        self._write(
+            session, held.began, held.place, [kind, held.sql, held.parameters, held.name, held.has_failed, held.seconds]
+        )
 
     def _sample(self, kind: int, session: _Session, statement: _Statement) -> None:
         """Each execution has the same chance to be among its kind's examples."""
@@ -296,17 +312,18 @@ class _Writer:
             text = OTHERS if is_full else self._first_spellings.setdefault(statements.identity(text), text)
         return self.kinds.setdefault(text, len(self.kinds))
 
-    def _write(self, session: _Session, moment: float, fields: list[object]) -> None:
+    def _write(self, session: _Session, moment: float, place: int, fields: list[object]) -> None:
         """Times are rounded in the log, which must not change the order within a session."""
         fields = [*fields, session.role] if session.latest is None else fields
         session.latest = max(moment, session.latest or moment)
-        self._target.write(f"{session.latest * 1e6:.0f} {session.number} {json.dumps(fields)}\n")
+        self._target.write(f"{session.latest * 1e6:.0f} {session.number} {place} {json.dumps(fields)}\n")
+        session.place = place
 
     def _end(self, name: str, moment: float | None) -> None:
         if session := self._sessions.pop(name, None):
             self._hold(session, None)
             if session.latest is not None:
-                self._write(session, moment or session.latest, [])
+                self._write(session, moment or session.latest, session.place, [])
 
     def end_all(self) -> None:
         for name in list(self._sessions):

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import math
 import re
+import struct
 import subprocess
 from pathlib import Path
 from typing import Any
 
-from ...cluster.client import sources_of, spawn_program
+from ...cluster.client import Client, sources_of, spawn_program
 from ...cluster.database import SUPERUSER, Database, Session
 from ...formats import statements
 from ...formats.bundle import Outcome, Replayed, Span, Transactions
 from ...formats.errors import LabError
-from ...formats.files import Json, last_lines, read_json
+from ...formats.files import Json, fingerprint, last_lines, read_json
 from ...formats.redaction import discreet_error
 from ...formats.spec import DatasetSpec, TrialSpec, WorkloadSpec
 from ...formats.statements import Example
 from ...host import inputs
 from ...host.lab import Lab
 from ..tool import Tool
-from . import player, script
+from . import linking, player, script, types
+from .keys import Keys
 
 PLAYER = sources_of(player)
 SPARE_CONNECTIONS = 3  # For the player's own, and for backends that are still on their way out.
+POOLED_CONNECTIONS = 10_000
 WRITTEN = re.compile(r'\b(?:insert into|update|delete from|merge into|truncate) (?:only )?(?:"?\w+"?\.)?"?(\w+)', re.I)
 ROOM = """
 SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
@@ -37,7 +40,8 @@ class ReplayWorkload(WorkloadSpec):
 
 class Replay(Tool):
     workload: ReplayWorkload
-    sees_results = True
+    sees_results = ends_by_itself = True
+    _types: dict[str, list[int]]
 
     @staticmethod
     def load_tables(database: Database, experiment: str, dataset: DatasetSpec, log: Path) -> str:
@@ -48,30 +52,60 @@ class Replay(Tool):
         return math.inf
 
     @staticmethod
-    def against_rests(workload: WorkloadSpec) -> str:
-        return "a replay keeps its own schedule, which runs on while a server rests"
+    def against_rests(workload: WorkloadSpec) -> None:
+        return None
 
     @staticmethod
     def roles(lab: Lab, spec: TrialSpec) -> list[str]:
         return _script_of(lab, spec)[2]["roles"] if spec["workload"]["inputs"][0].get("as_logged") else []
 
+    @staticmethod
+    def sends(lab: Lab, spec: TrialSpec) -> tuple[list[str], bool]:
+        summary = _script_of(lab, spec)[2]
+        return [text for text, _ in summary["kinds"]], summary["prepares"]
+
     def _script(self) -> tuple[str, Path, script.Summary]:
         return _script_of(self.database.job.lab, self.spec)
 
-    def get_ready(self, notice_s: float = 0) -> float:
+    def prepare(self) -> None:
         with Session(self.database) as session:
             self._room = session.ask(ROOM) - SPARE_CONNECTIONS
+        if self.spec.get("pooler", {}).get("mode") == "transaction":
+            self._room = POOLED_CONNECTIONS
         if (most := self._script()[2]["most_sessions"]) > self._room:
             raise LabError(f"the log has {most} sessions at once: set max_connections to {most + 20} or more")
-        return super().get_ready(notice_s)
+        with Client(self.database) as client:
+            self._played = self._linked(client)
+            found = ((kind, types.find(client, own[0])) for kind, own in enumerate(self._examples()) if own)
+            self._types = {str(kind): oids for kind, oids in found if oids}
+        (self.work / player.RESTED_FILE).write_bytes(struct.pack("d", 0))
+
+    def _linked(self, client: Client) -> Path:
+        """It depends on the data's keys, so each data set has its own."""
+        (_, file, summary), lab = self._script(), self.database.job.lab
+        if not any(
+            re.match(r"(?!select\b.*\bfrom\b|set\b|show\b|begin|commit|rollback)", text, re.I)
+            for text, _ in summary["kinds"]
+        ):
+            return file
+        folder = lab.experiment(self.spec["experiment"]["uid"]) / "scripts"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not (linked := folder / fingerprint([str(file), self.spec["dataset"]])).exists():
+            linking.link(Keys(client), file, linked)
+        return linked
+
+    def note_rests(self, seconds: float) -> None:
+        with (self.work / player.RESTED_FILE).open("r+b") as file:
+            file.write(struct.pack("d", seconds))
 
     def launch(self) -> list[subprocess.Popen[Any]]:
-        _, file, summary = self._script()
+        _, _, summary = self._script()
         texts = [text for text, _ in summary["kinds"]]
         orders = {
-            "script": str(file),
+            "script": str(self._played),
+            "types": self._types,
             "speed": 0 if self.workload["speed"] == "max" else float(self.workload["speed"]),
-            "seconds": self.seconds if self.workload["duration_s"] else None,
+            "seconds": self.workload["duration_s"] and self.workload["warmup_s"] + self.workload["duration_s"],
             "lock_patience_s": self.workload["lock_patience_s"],
             "most_connections": self._room,
             "window": max(16, 8 * summary["most_sessions"]),
@@ -86,13 +120,24 @@ class Replay(Tool):
     def _roles(self) -> list[str]:
         return self.roles(self.database.job.lab, self.spec) or [self.database.login.user]
 
-    def examples(self, each: int) -> list[Example]:
+    def _examples(self) -> list[list[Example]]:
+        """By kind."""
         _, file, summary = self._script()
         names, roles = _names(summary), self._roles()
         return [
-            Example(names[kind], text, parameters, role if role in roles else roles[0], preamble, 1 / len(own[:each]))
+            [
+                Example(names[kind], text, values, role if role in roles else roles[0], sets)
+                for text, values, role, sets in own
+            ]
             for kind, own in enumerate(read_json(file.with_name("examples.json")))
-            for text, parameters, role, preamble in own[:each]
+        ]
+
+    def examples(self, each: int) -> list[Example]:
+        known = getattr(self, "_types", {})  # A driver's host has them instead.
+        return [
+            example._replace(share=1 / len(own[:each]), types=known.get(str(kind)))
+            for kind, own in enumerate(self._examples())
+            for example in own[:each]
         ]
 
     def launch_unmeasured(self, seconds: int, log: Path) -> list[subprocess.Popen[Any]]:

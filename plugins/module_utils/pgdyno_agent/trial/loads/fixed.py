@@ -69,6 +69,9 @@ def run_tool(tool: Tool, launch_at: float, tick: Callable[[], object]) -> Window
 
 
 class Fixed(Load):
+    def start(self) -> None:
+        self.trial.tool.prepare()
+
     def run(self) -> None:
         tool = self.trial.tool
         self.folder.keep("window", run_tool(tool, tool.get_ready(), self.trial.sampler.take))

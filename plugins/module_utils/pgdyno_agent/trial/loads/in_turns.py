@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import random
 import signal
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ...cluster.sampler import STATISTICS_DELAY_S
@@ -35,9 +36,8 @@ def _send(pids: Iterable[int], number: int) -> None:
 class Turns:
     """Times are the host's, in `spans`, and the trial's own, in `now`. The own clock starts with the first turn."""
 
-    postmaster: int
-
-    def __init__(self) -> None:
+    def __init__(self, servers: list[int]) -> None:
+        self._servers = servers
         self.spans: list[tuple[float, float]] = []
         self.clients: list[subprocess.Popen[Any]] = []
         self._stopped: list[int] = []
@@ -67,9 +67,11 @@ class Turns:
         current = facts.cpu_ticks() if self._began else self._ticks_at_start
         return {state: self._ticks[state] + count - self._ticks_at_start[state] for state, count in current.items()}
 
-    def begin(self) -> None:
+    def begin(self, tell: Callable[[float], None] = lambda _: None) -> None:
+        """`tell` gets the length of all rests so far, before anything wakes."""
         if self._began is None:
             self._ticks_at_start, self._began = facts.cpu_ticks(), self._moment()
+            tell(self._began - self.launched - self._spent_s)
             self.wake()
 
     def end(self) -> None:
@@ -81,9 +83,9 @@ class Turns:
 
     def rest(self) -> None:
         """A stopped postmaster neither starts nor reaps a child, so their ids stay theirs until it wakes."""
-        leaders = [*(client.pid for client in self.clients if client.returncode is None), self.postmaster]
+        leaders = [*(client.pid for client in self.clients if client.returncode is None), *self._servers]
         _send(leaders, signal.SIGSTOP)
-        children = processes.children(self.postmaster)
+        children = [child for pid in self._servers for child in processes.children(pid)]
         _send(children, signal.SIGSTOP)
         self._stopped = [*leaders, *children]
 
@@ -100,7 +102,7 @@ class InTurns(Load):
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial)
         demands.check_turns(self.spec)
-        self._turns = Turns()
+        self._turns, self._has_ended, self._cpu_s = Turns(trial.resting), False, 0.0
 
     @staticmethod
     def is_in(spec: TrialSpec) -> bool:
@@ -121,7 +123,7 @@ class InTurns(Load):
 
     def start(self) -> None:
         self.trial.tool.is_open_ended = True
-        self._turns.postmaster = self.trial.server.pid
+        self.trial.tool.prepare()
         self._turns.rest()
 
     @classmethod
@@ -130,8 +132,12 @@ class InTurns(Load):
         spec, at_work = loads[-1].spec, loads[0]
         generator, turn_s = random.Random(spec["seed"]), spec["turns"]["turn_s"]
         length_s = spec["workload"]["warmup_s"] + (spec["workload"]["duration_s"] or 0)
-        for number in range(1, round(length_s / turn_s) + 1):
-            for load in generator.sample(sound := [each for each in loads if not each.trial.error], len(sound)):
+        for number in (
+            itertools.count(1) if at_work.trial.tool.ends_by_itself else range(1, round(length_s / turn_s) + 1)
+        ):
+            if not (sound := [each for each in loads if not (each.trial.error or each._has_ended)]):
+                break
+            for load in generator.sample(sound, len(sound)):
                 if load is not at_work:
                     at_work.trial.attempt(at_work._turns.end)
                 at_work = load
@@ -141,7 +147,7 @@ class InTurns(Load):
     def _run_until(self, elapsed_s: float) -> None:
         """A turn that overran is made up for in the next, so that all get the same time."""
         turns, trial = self._turns, self.trial
-        turns.begin()
+        turns.begin(trial.tool.note_rests)
         if not turns.clients:
             self._sample()
             turns.clients = trial.tool.launch()
@@ -151,7 +157,12 @@ class InTurns(Load):
         time.sleep(max(0, elapsed_s - turns.elapsed_s))
         if turns.elapsed_s >= len(trial.sampler.samples):
             self._sample()
-        if any(client.poll() is not None for client in turns.clients):
+        cpu_before = children_cpu_s()
+        self._has_ended = any(client.poll() is not None for client in turns.clients)
+        self._cpu_s += children_cpu_s() - cpu_before
+        if self._has_ended and trial.tool.ends_by_itself:
+            trial.collectors.close_window(turns.now())
+        elif self._has_ended:
             trial.tool.window(turns.launched, turns.now(), max(abs(client.wait()) for client in turns.clients))
             raise LabError("the load ended before its time was up; see load.log")
 
@@ -161,24 +172,20 @@ class InTurns(Load):
     def finish(self) -> None:
         turns, tool, cpu_before = self._turns, self.trial.tool, children_cpu_s()
         spans, ticks = list(turns.spans), turns.cpu_ticks()
-        tool.finish(turns.clients)
+        if not tool.ends_by_itself:
+            tool.finish(turns.clients)
         turns.begin()
         exit_status = max(abs(client.wait()) for client in turns.clients)
-        cores_used = (children_cpu_s() - cpu_before) / turns.elapsed_s
+        cores_used = (self._cpu_s + children_cpu_s() - cpu_before) / turns.elapsed_s
         time.sleep(STATISTICS_DELAY_S)
         self._sample()
         start = turns.launched + tool.workload["warmup_s"]
         end = start + (tool.workload["duration_s"] or 0)
-        window = Window(
-            launched=turns.launched,
-            start=start,
-            count_from=start,
-            end=end,
-            threads=tool.window(turns.launched, end, exit_status)["threads"],
-            exit_status=exit_status,
-            client=ClientUse(cpus=cpus(), cores_used=cores_used, before=dict.fromkeys(ticks, 0), after=ticks),
-        )
-        tool.clock = OwnClock(spans)
+        span = tool.window(turns.launched, end, exit_status)
+        if not tool.ends_by_itself:
+            span, tool.clock = {**span, "start": start, "count_from": start, "end": end}, OwnClock(spans)
+        client = ClientUse(cpus=cpus(), cores_used=cores_used, before=dict.fromkeys(ticks, 0), after=ticks)
+        window: Window = {**span, "launched": turns.launched, "exit_status": exit_status, "client": client}
         self.folder.keep("turns", {"spans": spans})
         self.folder.keep("window", window)
 

@@ -23,7 +23,7 @@ class Passes(Load):
 
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial)
-        self._turns = Turns()
+        self._turns = Turns(trial.resting)
 
     @staticmethod
     def is_in(spec: TrialSpec) -> bool:
@@ -40,7 +40,7 @@ class Passes(Load):
         return cast(Queries, self.trial.tool)
 
     def start(self) -> None:
-        self._turns.postmaster, self._began = self.trial.server.pid, time.monotonic()
+        self._began = time.monotonic()
         self._tool.launch()
         self._tool.client.tick = self._tick
         self._rest()
@@ -107,7 +107,7 @@ class Passes(Load):
         self._turns.wake()
 
     def stop(self) -> None:
-        if hasattr(self.trial, "server") and hasattr(self._tool, "client"):
+        if hasattr(self.trial, "entrance") and hasattr(self._tool, "client"):
             self.job.end(self._tool.client.process)
 
 

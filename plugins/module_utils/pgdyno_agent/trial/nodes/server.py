@@ -32,6 +32,7 @@ class ServerNode(Part):
         super().__init__(trial)
         self._counts_statements = "statements" in self.spec.get("collect", [])
         self._spare_segments = reset.place_for_spare_segments(self.spec, trial.dataset)
+        self._spare_clusters = reset.place_for_spare_clusters(self.spec, trial.dataset)
         self._has_started = False
         self.folder.keep("host", facts.describe_host(self.job.lab))
         self.folder.keep("engine", trial.engine.facts)
@@ -49,23 +50,26 @@ class ServerNode(Part):
         job.scratch_folder(self.folder.work)
         wal_bytes = reset.wal_bytes_to_make(spec, dataset)
         needed = reset.space_needed(spec["storage"], dataset, wal_bytes)
+        if has_spare := bool(self._spare_clusters and any(self._spare_clusters.glob("*"))):
+            needed["data"] -= dataset.size
         trial.volumes = create_volumes(job, spec["storage"], self.folder.volumes, needed, log)
         if reset.is_quick(dataset, wal_bytes, self._spare_segments) and not any(part.is_slow for part in trial.parts):
             self.folder.announce_ready()  # Ansible's next task can start meanwhile.
         folders = {volume.role: volume.folder for volume in trial.volumes}
-        data = reset.copy_cluster(job, dataset, folders, log)
+        data = reset.copy_cluster(job, dataset, folders, log, self._spare_clusters)
         reset.make_segments(job, dataset, data, wal_bytes, self._spare_segments)
-        trial.server = trial.server_on(data, "server.log")
+        trial.server = trial.entrance = trial.server_on(data, "server.log")
         preloaded = preloading(trial.engine, spec["settings"]) if self._counts_statements else {}
         trial.server.configure({**spec["settings"], **preloaded})
-        reset.settle(job, folders, spec["workload"]["cache"], log)
+        reset.settle(trial.server, folders, spec, not has_spare, log)
         apply_limits(trial)
 
     def start(self) -> None:
         trial, server = self.trial, self.trial.server
         server.start()
         self._has_started, trial.session = True, Session(server)
-        actual = settings.read_back(trial.session)
+        trial.resting.append(server.pid)
+        actual = trial.settings = settings.read_back(trial.session)
         self.folder.keep("settings", actual)
         settings.verify(self.spec["settings"], actual)
         checksums = actual["data_checksums"]["value"]
@@ -92,3 +96,5 @@ class ServerNode(Part):
             self.trial.server.halt()
             if self._spare_segments and not self.trial.error:
                 reset.set_segments_aside(self.trial.server.data, self._spare_segments)
+            if self._spare_clusters and not self.trial.error:
+                reset.set_cluster_aside(self.trial.server.data, self.trial.dataset, self._spare_clusters)

@@ -18,18 +18,19 @@ from ...cluster.database import DATABASE, WITNESS_TABLE, Login, Session
 from ...cluster.server import Server
 from ...devices import filesystems
 from ...formats import server_log
-from ...formats.bundle import Crash
+from ...formats.bundle import Crash, CrashKind
 from ...formats.errors import Cancelled, DeadlinePassed, LabError
 from ...formats.files import Json
 from ...formats.log_times import EPOCH
 from ...formats.redaction import discreet_text
-from ...formats.spec import TrialSpec
+from ...formats.spec import TrialSpec, fails_over
 from ...host.job import CHORE_DEADLINE_S
 from ...storage.volumes import Volume, open_volumes
 from ...system import commands
+from ...tools.registry import TOOLS
 from .. import reset
 from ..nodes.server import apply_limits
-from ..trial import Part
+from ..trial import Part, Trial
 
 WITNESS_NAP_S = 0.005
 LEAST_LOAD_S = 2
@@ -52,7 +53,7 @@ class CrashTest(Part):
 
     @staticmethod
     def is_in(spec: TrialSpec) -> bool:
-        return bool(spec["crash"])
+        return bool(spec["crash"]) and not fails_over(spec)
 
     @staticmethod
     def against(spec: TrialSpec) -> str | None:
@@ -85,8 +86,14 @@ class CrashTest(Part):
     def _recover(self, witnessed: Json) -> None:
         trial = self.trial
         trial.server = trial.server_on(reset.cluster_in({v.role: v.folder for v in trial.volumes}), "recovery.log")
-        imbalance = None if trial.dataset.database else trial.tool.imbalance_query(self.spec["workload"])
-        self.folder.keep("crash", recover(trial.server, witnessed, imbalance, trial.dataset.login.database))
+        self.folder.keep("crash", recover(trial.server, witnessed, *what_to_check(trial)))
+
+
+def what_to_check(trial: Trial) -> tuple[str | None, str]:
+    tool = TOOLS[trial.spec["workload"]["tool"]]
+    return None if trial.dataset.database else tool.imbalance_query(
+        trial.spec["workload"]
+    ), trial.dataset.login.database
 
 
 class CheckpointCycle:
@@ -166,20 +173,30 @@ def await_power_cut(server: Server, wait_s: float, announce: Callable[[Path], No
 
 
 def recover(server: Server, crash: Json, imbalance_query: str | None, database: str = DATABASE) -> Crash:
-    acknowledged = crash["acknowledged"]
     # If the checkpoint finished between the aim and the crash, the control file has moved on.
     control = commands.attempt([server.engine.program("pg_controldata"), server.data], **server.job.lab.credentials())
-    outcome: Crash = {
-        "kind": crash["kind"],
-        "acknowledged": acknowledged,
-        "lost_commits": acknowledged,
-        "consistent": False,
-        "worst_point": bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE)),
-    }
-    try:
-        (server.data / "postmaster.pid").unlink(missing_ok=True)
-        began = time.monotonic()
+    is_worst = bool(re.search(rf"REDO location: +{crash['redo']}$", control.stdout, re.MULTILINE))
+
+    def start() -> None:
+        for name in ("postmaster.pid", "postgresql.auto.conf"):  # The second would have it wait for a standby.
+            (server.data / name).unlink(missing_ok=True)
         server.start()
+
+    return survey(server, start, unsurveyed(crash["kind"], crash["acknowledged"], is_worst), imbalance_query, database)
+
+
+def unsurveyed(kind: CrashKind, acknowledged: int, worst_point: bool) -> Crash:
+    return Crash(
+        kind=kind, acknowledged=acknowledged, lost_commits=acknowledged, consistent=False, worst_point=worst_point
+    )
+
+
+def survey(
+    server: Server, bring_up: Callable[[], None], outcome: Crash, imbalance_query: str | None, database: str
+) -> Crash:
+    acknowledged, began = outcome["acknowledged"], time.monotonic()
+    try:
+        bring_up()
         with Session(server) as session:
             session.ask(f"INSERT INTO {WITNESS_TABLE} VALUES (0) RETURNING n")
             outcome["recovery_s"] = time.monotonic() - began

@@ -19,7 +19,9 @@ class Instruments(Part):
         own = {role: each for role, each in self._volumes.items() if not (shares and each["kind"] == "directory")}
         devices = {role: volume["device"] for role, volume in own.items() if volume["device"]}
         trial.collectors = Collectors(trial.server, trial.session, self.spec, trial.dataset.login)
-        trial.sampler = Sampler(trial.session, trial.engine.major, devices, trial.collectors.on_sample)
+        trial.sampler = Sampler(
+            trial.session, trial.engine.major, devices, trial.collectors.on_sample, "standby" in self.spec
+        )
 
     def finish(self) -> None:
         self.folder.keep("samples", self.trial.sampler.samples)

@@ -2,6 +2,7 @@
 // returns a function that gives the data as rows.
 
 import { element, pause } from "../page.js";
+import { hideAsAddressed } from "./legend.js";
 import { savePicture, saveTable } from "./saving.js";
 import { applyTheme, isWide } from "./theme.js";
 
@@ -26,6 +27,7 @@ async function drawFigure(figure) {
     const rows = await draw(plots, JSON.parse(figure.dataset.spec));
     figure.querySelector("[data-save=csv]").onclick = () => attempt(figure, async () => saveTable(figure, await rows()));
     figure.querySelector("[data-save=png]").onclick = () => attempt(figure, () => savePicture(figure));
+    hideAsAddressed(plots);
     figure.dataset.drawn = Math.round(performance.now());
   } catch (problem) {
     plots.append(element("p", `This chart could not be drawn: ${problem.message}`, { className: "problem" }));

@@ -10,6 +10,22 @@ function toggle(figure, label, isShown) {
   for (const entry of figure.querySelectorAll(".legend button")) if (entry.textContent === label) entry.ariaPressed = isShown;
 }
 
+const HIDDEN = "hide";
+const markOf = (plots, label) => `${plots.parentElement.id}:${label}`;
+
+function putInAddress(mark, isShown) {
+  const address = new URL(location);
+  address.searchParams.delete(HIDDEN, mark);
+  if (!isShown) address.searchParams.append(HIDDEN, mark);
+  history.replaceState(null, "", address);
+}
+
+// Once a figure is drawn, hides what the page's address says.
+export function hideAsAddressed(plots) {
+  const hidden = new URLSearchParams(location.search).getAll(HIDDEN);
+  for (const { textContent: label } of plots.querySelectorAll(".legend button")) if (hidden.includes(markOf(plots, label))) toggle(plots, label, false);
+}
+
 // It goes above the chart that is added next. One that `isKey` only explains a colour.
 export function addLegend(plots, datasets) {
   const legend = plots.appendChild(element("div", "", { className: "legend" }));
@@ -18,6 +34,10 @@ export function addLegend(plots, datasets) {
     const swatch = element("span", "", { className: borderDash?.length ? "swatch dashed" : "swatch" });
     swatch.style.backgroundColor = backgroundColor;
     entry.append(swatch, element("span", label));
-    if (!isKey) entry.onclick = () => toggle(plots, label, entry.ariaPressed !== "true");
+    if (isKey) continue;
+    entry.onclick = () => {
+      putInAddress(markOf(plots, label), entry.ariaPressed !== "true");
+      toggle(plots, label, entry.ariaPressed !== "true");
+    };
   }
 }

@@ -61,7 +61,9 @@ export async function drawOnTimeAxis(plots, panels, { extent, title, format, pan
   const follow = ({ chart }) => show([chart.scales.x.min, chart.scales.x.max]);
   const settle = () => {
     putInAddress(range, extent);
-    refine();
+    const problem = plots.parentElement.querySelector(".problem");
+    problem.textContent = "";
+    refine().catch(({ message }) => (problem.textContent = `The chart is zoomed without its detail. ${message}`));
   };
   const zoom = {
     limits: { x: { min: extent[0], max: extent[1], minRange: SHORTEST_RANGE } },

@@ -21,6 +21,7 @@ function panelsFor(names) {
     { title: "clients at work", unit: "in each wait", height: 190, isStacked: true, columns: starting("wait:") },
     { title: "other processes", unit: "in each wait", height: 150, isStacked: true, columns: starting("background:") },
     { title: "WAL", unit: "MB/s", divisor: MB, height: 100, columns: [["wal_bytes_per_s", "WAL generated"]] },
+    { title: "replay lag", unit: "s", height: 100, columns: [["replay_lag_s", "the standby's"]] },
     { title: "memory", overlaidAs: "dirty memory", unit: "MB", divisor: MB, height: 125, columns: [["dirty_bytes", "dirty"], ["writeback_bytes", "being written back"]] },
     { title: "device I/O", overlaidAs: "device writes", unit: "MB/s", divisor: MB, height: 125, columns: [...device("write"), ...device("read")] },
     { title: "CPU", overlaidAs: "CPU busy", unit: "%", height: 115, columns: [["cpu_busy_pct", "busy"], ["cpu_iowait_pct", "waiting for I/O"], ["cpu_steal_pct", "stolen"]] },

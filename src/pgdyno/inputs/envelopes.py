@@ -14,9 +14,10 @@ from typing import NamedTuple
 import ijson
 
 from pgdyno.errors import BadInput
-from pgdyno.importing.readers.source import BYTE_ORDER_MARK, Source
 from pgdyno.inputs import yaml_text
+from pgdyno.inputs.source import BYTE_ORDER_MARK, Source
 from pgdyno.inputs.spreadsheet import find_header
+from pgdyno_agent.formats.log_times import SYSLOG
 
 # All in lower case, and the most telling first.
 MESSAGE_KEYS = ("message", "textpayload", "logfiledata", "log", "msg", "_msg", "line", "content")
@@ -34,6 +35,13 @@ MAX_VALUE_BYTES, MAX_DEPTH = 256 << 20, 4
 OPENS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 FENCE_OR_COMMENT = re.compile(rb"^(?:```|//|#).*\n?", re.MULTILINE)  # No line of JSON opens so.
 OPENS_AS_YAML = re.compile(r"---\n(?:.*\n){0,60}?textPayload: ")
+# What syslog, Compose, kubectl and stern put before a line.
+CARRIERS = (
+    re.compile(rf"[\s>]*(?:<\d+>1? ?)?(?:\S+T\S+|{SYSLOG.pattern}) (?P<server>[\w.-]+) [\w@./-]+(?:\[\d+\]: | \d+ - )"),
+    re.compile(r"[\s>]*(?P<server>[a-zA-Z][\w.-]*[-_]\d+|[a-zA-Z][\w.-]*(?= +\| +\d{4}-)) +\| "),
+    re.compile(r"\[pod/(?P<server>[\w.-]+)/"),
+    re.compile(r"(?P<server>[a-z][\w.-]*-\w+) [a-z][\w-]* (?=\d{4}-\d\d-\d\d |\{)"),
+)
 PORTAL_TIME = "%m/%d/%Y, %I:%M:%S.%f %p"  # Azure's, in a CSV.
 
 
@@ -44,6 +52,7 @@ class Entry(NamedTuple):
     server: str
     text: str
     process: str = ""
+    fields: Mapping[str, object] = {}
 
 
 class Damaged(Exception):
@@ -62,7 +71,7 @@ def _flat(value: Mapping[object, object], depth: int = 0) -> dict[str, object]:
     return own
 
 
-def _first(fields: Mapping[str, object], keys: Iterable[str]) -> str:
+def first_of(fields: Mapping[str, object], keys: Iterable[str]) -> str:
     return next(
         (str(fields[key]) for key in keys if isinstance(fields.get(key), str | int | float) and fields[key]), ""
     )
@@ -83,14 +92,14 @@ def unwrap(value: object, depth: int = 0) -> Iterator[Entry]:
     inner = value if isinstance(value, list) else [fields[key] for key in LISTS if key in fields]
     for each in inner if depth < MAX_DEPTH else ():
         yield from unwrap(each, depth + 1)
-    if text := _first(fields, MESSAGE_KEYS):
-        severity = _first(fields, SEVERITY_KEYS)
+    if text := first_of(fields, MESSAGE_KEYS):
+        severity = first_of(fields, SEVERITY_KEYS)
         # Azure names the severity whether or not the message has a prefix with it. A statement may quote one.
         opening = re.split(r"\n|statement: |execute ", text[:300])[0]
         has_prefix = "error_severity" not in fields and f"{severity}: " in opening
         text = f"{severity}:  {text}" if severity and not has_prefix else text
-        server = _first(fields, SERVER_KEYS).rpartition("/")[2].lower()
-        yield Entry(_stamp(_first(fields, TIME_KEYS)), server, text, _first(fields, PROCESS_KEYS))
+        server = first_of(fields, SERVER_KEYS).rpartition("/")[2].lower()
+        yield Entry(_stamp(first_of(fields, TIME_KEYS)), server, text, first_of(fields, PROCESS_KEYS), fields)
 
 
 def in_line(text: str) -> list[Entry]:
