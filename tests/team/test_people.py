@@ -33,7 +33,7 @@ def test_every_route_against_every_role(team):
     takes = {f"api.{name}": role for role, names in TAKES.items() for name in names.split()}
     rules = list(client.application.url_map.iter_rules())
     assert takes.keys() <= {rule.endpoint for rule in rules}
-    for rule, method in ((rule, each) for rule in rules for each in rule.methods - {"HEAD", "OPTIONS"}):
+    for rule, method in ((one, each) for one in rules for each in one.methods - {"HEAD", "OPTIONS"}):
         if rule.endpoint in OPEN:
             continue
         needed, path = takes[rule.endpoint] if method != "GET" else takes.get(rule.endpoint, "viewer"), rule.rule

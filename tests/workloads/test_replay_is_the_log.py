@@ -40,7 +40,7 @@ PREFIX = "%m [%p] %q%u@%d/%a "
 def script_of(log, folder):
     summary = write_script(log, {"database": "shop"}, folder / "script", lambda *_: None)
     sessions = {}
-    for _, session, fields in (line.split(" ", 2) for line in (folder / "script").read_text().splitlines()):
+    for _, session, _, fields in (line.split(" ", 3) for line in (folder / "script").read_text().splitlines()):
         sessions.setdefault(session, []).extend([json.loads(fields)[1:5]] if fields != "[]" else [])
     return summary, list(sessions.values())
 

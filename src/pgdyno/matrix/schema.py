@@ -17,9 +17,8 @@ NONE = SchemaChange(sql="", origin="schema.sql")
 
 
 class Change(Schema):
-    sql: str | None = Field(
-        None, max_length=MAX_BYTES
-    )  #: SQL that changes the trial's copy before the load. `none` is no change.
+    #: SQL that changes the trial's copy before the load. `none` is no change.
+    sql: str | None = Field(None, max_length=MAX_BYTES)
     file: File | None = None  #: Or a file of it.
     under_load: bool = False  #: Makes it while the load runs, and says what it locks and how long the load waits.
 

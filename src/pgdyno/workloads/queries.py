@@ -33,12 +33,10 @@ class Queries(Workload):
     )
 
     files: File | None = None  #: A directory of `.sql` files. Each is one query, named after the file.
-    suite: Annotated[str, one_of("suite", tpc.SUITES)] | None = (
-        None  #: `tpch` or `tpcds`: their tables, and without `files` their queries.
-    )
-    scale: float | None = Field(
-        None, ge=0.01, le=10_000
-    )  #: Of the suite, by default 0.1. Without one, of pgbench's tables.
+    #: `tpch` or `tpcds`: their tables, and without `files` their queries.
+    suite: Annotated[str, one_of("suite", tpc.SUITES)] | None = None
+    #: Of the suite, by default 0.1. Without one, of pgbench's tables.
+    scale: float | None = Field(None, ge=0.01, le=10_000)
     #: A query that fails or takes longer counts as having taken this long.
     timeout: Annotated[float, quantity(SECONDS, "s", "s"), Field(ge=0.001, le=86400)] = 10
 
