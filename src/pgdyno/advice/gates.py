@@ -84,7 +84,7 @@ def unreliability(configuration: Configuration, baseline: Configuration) -> Iter
     if any(trial.warns("aborted") for trial in configuration.trials):
         yield Objection("clients aborted in its trials")
     if faults := list(faults_of(configuration, baseline).values()):
-        more = f", and so do {len(faults) - 1} more statements" if faults[1:] else ""
+        more = f", as with {plural(len(faults) - 1, 'other statement')}" if faults[1:] else ""
         yield Objection(f"{faults[0]}{more}")
         return
     trials = [configuration.measured, baseline.measured]

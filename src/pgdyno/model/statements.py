@@ -1,5 +1,6 @@
 """A statement, or a script of several: one record, whether the client timed it, pg_stat_statements did, or both."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +24,11 @@ class Statement:
     figures: dict[str, float] = field(default_factory=dict)
     on_server: StatementTotals | None = None
     outcome: Outcome = field(default_factory=lambda: Outcome())
+
+    @property
+    def title(self) -> str:
+        """What a reader knows it by: its file's name, or its text if the name is a made-up one."""
+        return self.text if self.text and re.search(r"_[0-9a-f]{6}$", self.name) else self.name
 
 
 def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement]:

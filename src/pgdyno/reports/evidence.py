@@ -110,7 +110,7 @@ def _scripts(advice: Advice) -> Iterator[Part]:
     given = describe_factors(advice.condition.given)
     yield Heading(3, f"Each script's mean latency with {_label(advice.rival)}{given and ', given '}{given}")
     rows = [
-        [each.text or each.name, *map(own.metric.format, own.typical), _gain(own.effect, own.metric)]
+        [each.title, *map(own.metric.format, own.typical), _gain(own.effect, own.metric)]
         for each, own in advice.scripts[:MOST_ROWS]
     ]
     yield Table(["Script", "Baseline", "Changed", AGAINST], rows)
