@@ -130,4 +130,5 @@ def unknown(what: str, word: str, valid: Iterable[str]) -> str:
 
 
 def unknown_key(key: str, valid: Iterable[str], place: str = "") -> BadInput:
-    return BadInput(f"unknown key; the nearest valid one is {nearest(key, valid)}", place + key[:200])
+    hint = f"the nearest valid one is {nearest(key, names)}" if (names := list(valid)) else "this takes none"
+    return BadInput(f"unknown key; {hint}", place + key[:200])

@@ -35,7 +35,7 @@ def is_logging(server):
 
 def changed(lab, **keys):
     matrix = yaml.safe_load((lab.folder / "out" / "matrix.yml").read_text())
-    return lab.write("out/changed.yml", matrix | {"repeats": 1, "lab_settings": SMALL} | keys)
+    return lab.write("out/changed.yml", matrix | {"repeats": 1, "settings": matrix["settings"] | SMALL} | keys)
 
 
 def test_a_concurrent_write_load_ends_as_it_did_at_its_own_pace_and_at_full_speed(lab, live):

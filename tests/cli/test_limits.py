@@ -118,9 +118,9 @@ def test_patches(capped):
 
 
 TABLES = {
-    "1,000 columns": (lambda: sheet(998, 1000), ""),
-    "more columns": (lambda: sheet(2000, 5), "limit of 1,000 columns"),
-    "one endless row": (lambda: "repeat,tps\n1,5" + ",ab" * 10_000_000, "limit of 1,000 columns"),
+    "25,000 columns": (lambda: sheet(24_998, 40), ""),
+    "more columns": (lambda: sheet(26_000, 5), "limit of 25,000 columns"),
+    "one endless row": (lambda: "repeat,tps\n1,5" + ",ab" * 10_000_000, "limit of 25,000 columns"),
     "too many cells": (lambda: sheet(998, 15_000), "cells"),
     "50,000 rows": (lambda: sheet(10, 50_000), ""),
     "more rows": (lambda: sheet(0, 2_000_000), "limit of 50,000 rows"),

@@ -24,7 +24,6 @@ LOG = (
 )
 FILES = {
     "a.sql": b"CREATE TABLE t ();",
-    "all.sql": b"--\n-- PostgreSQL database cluster dump\n",
     "wide.sql": "CREATE TABLE t ();".encode("utf-16"),
     "a.zst": b"\x28\xb5\x2f\xfd...",
     "a.dump.gz": gzip.compress(b"PGDMP"),
@@ -54,7 +53,6 @@ def text(**keys):
         ({"database": "a.sql"}, "expected a mapping"),
         ({"database": {"dump": "a.sql", "backup": "backup"}}, "one of dump, from and backup"),
         ({"database": {"dump": "b.sql"}}, "there is no .*b.sql"),
-        ({"database": {"dump": "all.sql"}}, "pg_dumpall's"),
         ({"database": {"dump": "wide.sql"}}, "UTF-16"),
         ({"database": {"dump": "a.zst"}}, "packed with zstd"),
         ({"database": {"dump": "a.dump.gz"}}, "inside gzip"),

@@ -17,7 +17,7 @@ FLAGS = [
     *("--without-icu", "--without-readline", "--without-zlib", "--with-lz4", "--with-zstd"),
     *("--enable-cassert", "--enable-tap-tests", "--enable-injection-points"),
 ]
-EXTENSIONS = ["amcheck", "pg_buffercache"]
+EXTENSIONS = ["amcheck", "pg_buffercache", "pg_commitdelay"]
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,12 @@ def _unpack(tarball: Path, patches: list[Path], tree: Path) -> None:
 
 
 def _compile(build: Build, flags: list[str]) -> None:
+    if not (objects := _cache() / "ccache").exists():
+        make_folder(objects)
+    env = {"PATH": "/usr/lib/ccache:/usr/bin:/bin", "CCACHE_DIR": str(objects), "CCACHE_MAXSIZE": "1G"}
     run(["./configure", f"--prefix={build.prefix}", *flags], cwd=build.tree)
     for folder in (".", *(f"contrib/{name}" for name in EXTENSIONS)):
-        run(["make", "--silent", f"--jobs={CORES + 1}", "install"], cwd=build.tree / folder, timeout=LONG_S)
+        if (build.tree / folder).exists():  # Stock lacks the last.
+            run(
+                ["make", "--silent", f"--jobs={CORES + 1}", "install"], cwd=build.tree / folder, env=env, timeout=LONG_S
+            )

@@ -26,8 +26,11 @@ ALL_ON = {
     "checkpoint_smooth_margin": 0.1,
     "checkpointer_fsync_delay_threshold": 0,
     "checkpointer_fsync_delay_ratio": 0.5,
+    "adaptive_commit_delay": "on",
+    "wal_preallocate": "on",
 }
 STEADY = {"fsync": "on", "wal_write_chunk_size": -1, "checkpoint_write_method": "steady"}
+STEADY |= {"adaptive_commit_delay": "on", "wal_preallocate": "on"}
 QUIET = {"autovacuum": "off", "bgwriter_lru_maxpages": 0}
 PACED_CHECKPOINT = "SELECT pg_backup_start('paced', fast => false)"
 

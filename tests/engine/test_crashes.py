@@ -30,6 +30,8 @@ CHOICES = {
     "checkpointer_write_delay": [10, 100],
     "checkpointer_fsync_delay_threshold": [-1, 0],
     "checkpointer_fsync_delay_ratio": [1],
+    "adaptive_commit_delay": ["on", "on", "on", "off"],
+    "wal_preallocate": ["on", "on", "on", "off"],
     # With the smaller pool, backends evict dirty pages while the checkpointer writes.
     "shared_buffers": ["2MB", "32MB"],
     # With segments of 1 MB, these keep checkpoints running and segments being recycled.

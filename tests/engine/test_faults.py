@@ -175,6 +175,30 @@ def test_the_server_does_as_stock_does_or_better(site, settings, fault, times, c
     assert victim.acknowledged <= least <= victim.attempted
 
 
+@pytest.mark.parametrize(
+    ("call", "fault"),
+    [
+        (call, fault)
+        for call in ("open", "write", "start writeback", "fsync")
+        for fault in FAULTS
+        if fault != "short" or call == "write"
+    ],
+)
+def test_a_segment_that_cannot_be_made_ahead_is_made_on_demand(call, fault, cluster, injector):
+    cluster.start(COMMON | {"wal_preallocate": "on", "wal_recycle": "off"}, injector.wrapper)
+    injector.arm(call, "xlogtemp.ahead", FAULTS[fault], 1)
+    updates = 0
+    while injector.left or updates < 3:
+        cluster.sql("UPDATE t SET n = n + 1; SELECT pg_switch_wal(), pg_sleep(0.1)")
+        updates += 1
+        assert updates < 300, "the call was never made"
+    assert fault not in ("EIO", "ENOSPC") or "could not preallocate" in cluster.log()
+    assert {file.stat().st_size for file in (cluster.data / "pg_wal").glob("0*")} == {1 << 20}
+    cluster.kill()
+    cluster.start()
+    assert cluster.sql("SELECT min(n), max(n) FROM t") == f"{updates}|{updates}"
+
+
 @pytest.mark.parametrize(("method", "call"), [("buffered", "write"), ("sync", "fdatasync"), ("steady", "write")])
 def test_a_late_checkpoint_still_archives_reloads_and_reports(method, call, cluster, injector, template):
     settings = {"checkpoint_write_method": method, "archive_mode": "on", "archive_command": "true"}

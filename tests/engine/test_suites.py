@@ -21,6 +21,8 @@ TAP_TESTS = [
     "008_checkpointer_fsync_delay",
     "009_checkpoint_steady",
     "010_pgbench_histogram",
+    "011_adaptive_commit_delay",
+    "012_wal_preallocate",
 ]
 
 
@@ -56,7 +58,7 @@ def test_tap_test_fails_without_the_patches(name, patched_build, stock_build, wo
     result = prove(name, patched_build.tree, stock_build, workspace)
     assert "Result: FAIL" in result.stdout, result.stdout
     logs = "".join(log.read_text(errors="replace") for log in (workspace / "log").iterdir())
-    assert re.search(r'unrecognized configuration parameter "(checkpoint|wal_write)|option .--log-histogram', logs)
+    assert re.search(r'unrecognized configuration parameter "(checkpoint|wal_|adapt)|option .--log-histogram', logs)
 
 
 @pytest.mark.slow

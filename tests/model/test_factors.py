@@ -14,7 +14,7 @@ def test_any_name_comes_back_from_its_key(section, values):
     factors = {"engine": "stock", **keyed(section, values)}
     assert within(section, factors) == by_section(factors)[section] == values
     assert given_in(factors) | choices_in(factors) == factors
-    assert given_in(factors) == (keyed(section, values) if section == "workload" else {})
+    assert given_in(factors) == (keyed(section, values) if section in ("workload", "machine") else {})
 
 
 def test_only_a_sections_name_before_a_dot_makes_a_section():

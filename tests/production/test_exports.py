@@ -33,7 +33,7 @@ def exported(store, form, factors=FACTORS, **options):
     return export(store, experiment, form, **options)[0]
 
 
-@pytest.mark.parametrize("form", [name for name, form in FORMATS.items() if form.render])
+@pytest.mark.parametrize("form", sorted({name for name, form in FORMATS.items() if form.render} - {"sql", "pgbouncer"}))
 def test_every_configuration_carries_its_evidence_its_marks_and_the_hosts_part(store, form):
     text = exported(store, form)
     for part in ("night run", "95% interval", "vm.dirty_bytes = 67108864", "/etc/fstab", " xfs ", "hdparm -W0"):

@@ -45,7 +45,7 @@ def result(
     parts = {"samples": samples, "window": window | {"exit_status": exit_status, "threads": 1}, "storage": {}}
     parts |= {"transactions": log | {"failed": failed, "skipped": 0, "unreadable": 0}, "host": {"cpus": 2}}
     manifest = {"id": "a", "state": "done", "error": None, "started": 0, "finished": 1}
-    spec = {"key": "1", "workload": {"rate": rate}, "settings": {}, "kernel": {}}
+    spec = {"key": "1", "workload": {"tool": "pgbench", "rate": rate}, "settings": {}, "kernel": {}}
     return result_of(Bundle(manifest, spec, parts, list(checkpoints)))
 
 

@@ -48,7 +48,7 @@ def test_the_server_alone_is_limited_and_nothing_is_left_after_a_kill(lab):
 
 @pytest.mark.root
 def test_a_configuration_that_runs_out_of_memory_loses_with_that_reason(lab):
-    sort = "SELECT count(*) FROM (SELECT repeat(n::text, 300) FROM generate_series(1, 250000) n ORDER BY n DESC) s"
+    sort = "SELECT max(t) FROM (SELECT repeat(n::text, 300) t FROM generate_series(1, 250000) n ORDER BY n DESC) s"
     workload = {"script": [{"sql": sort}], "scale": 1, "clients": 1, "transactions": 1}
     variants = {"usual": {}, "greedy": {"settings.work_mem": "2GB"}, "huge": {"settings.shared_buffers": "1GB"}}
     shown = run(lab, 1, machine={"memory": "256M"}, workload=workload, variants=variants)
@@ -56,7 +56,7 @@ def test_a_configuration_that_runs_out_of_memory_loses_with_that_reason(lab):
     assert trials["usual"]["machine"] == {"memory_bytes": 256 << 20}
     assert "out of memory: the kernel killed" in trials["greedy"]["error"]
     assert "out of memory: the server's shared memory" in trials["huge"]["error"]
-    assert "out of memory" in shown["recommendations"][0]["comparison"][1]["excluded"][0]
+    assert "out of memory" in shown["recommendations"][0]["excluded"][0]["reason"]
 
 
 def test_a_machine_is_a_condition_and_one_larger_than_the_host_is_refused(lab):
@@ -79,7 +79,7 @@ def test_commits_wait_for_the_round_trip_and_not_waiting_is_a_risk(lab):
     assert (found["synchronous"], found["settings"], found["round_trip_ms"] >= 10) == (True, {"work_mem": "7MB"}, True)
     assert by_level["local"]["metrics"]["replay_lag_s"] >= 0.01
     (advice,) = shown["recommendations"]
-    assert advice["verdict"] != "change" and "risk: failover" in advice["comparison"][1]["excluded"][0]
+    assert advice["verdict"] != "change" and "risk: failover" in advice["excluded"][0]["reason"]
     assert "SyncRep" in lab.run("why", 1).stdout or advice["comparison"][1]["interval_pct"][0] < 0
     assert lab.leftovers() == []
 

@@ -131,7 +131,7 @@ def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("vary: {workload.clients: [1, 2]}", "settings only"),
+        ("vary: {workload.clients: [1, 2]}", "only settings"),
         ("tune: {space: [max_wal_sise]}", "the nearest valid one is max_wal_size"),
         ("tune: {time: 5min}", "the confirmation and two trials"),
         ("tune: {trails: 5}", "the nearest valid one is tune.trials"),

@@ -1,6 +1,7 @@
 """A name's experiments over time."""
 
 import random
+import re
 
 from playwright.sync_api import expect
 
@@ -35,6 +36,6 @@ def test_a_step_is_given_with_what_else_changed_and_fails_a_job_only_while_it_is
         page.goto("/experiments/nightly")
         page.get_by_role("link", name="Trend").click()
         expect(page.locator(".verdict")).to_contain_text(
-            "There is a new regression. From experiment 15 on, with clients=4"
+            re.compile(r"There is a new regression. From experiment 15 of [\d-]+ on, with clients=4")
         )
         assert [len(points) for points in drawn(page, "trend")[0]] == [20, 0, 20, 20]

@@ -29,7 +29,8 @@ def test_every_change_needs_the_token_on_loopback_too(tmp_path, given):
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_nothing_is_shown_without_the_token(tmp_path, is_shared):
     client = stranger_to(tmp_path, is_shared=is_shared)
-    assert [path for path in addresses(client, "GET") if client.get(path).status_code != 401] == ["/sign-in"]
+    shown = [path for path in addresses(client, "GET") if client.get(path).status_code != 401]
+    assert shown == ["/sign-in", "/api/v1/health"]
     assert client.get("/", headers=BEARER).status_code == 200
 
 

@@ -54,10 +54,12 @@ def saved(folder, files):
 def test_files_are_read_as_people_save_them(tmp_path):
     query = "SELECT 'é';\r\n"
     files = {"q10.sql": query.encode("utf-16"), "Q2 (slow).SQL": query.encode("utf-8-sig"), "reports/月次.sql": query}
-    saved(tmp_path, files | {"schema.sql": query, "README.md": "x", ".#q2.sql": "x", "empty.sql": "-- Nothing yet.\n"})
+    saved(
+        tmp_path, files | {"settings.sql": query, "README.md": "x", ".#q2.sql": "x", "empty.sql": "-- Nothing yet.\n"}
+    )
     plan = planned(tmp_path)
     found = {each["name"]: each["sql"] for each in plan["trials"][0]["workload"]["scripts"]}
-    assert list(found.items()) == [(name, query) for name in ("q2_slow", "q10", "reports_月次", "query-schema")]
+    assert list(found.items()) == [(name, query) for name in ("q2_slow", "q10", "reports_月次", "query-settings")]
     assert plan["experiment"]["goal"]["objective"] == "geomean_ms"
 
 

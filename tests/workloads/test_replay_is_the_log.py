@@ -11,6 +11,7 @@ import psycopg
 import pytest
 
 from pgdyno.workloads.replay import Replay
+from pgdyno_agent.cluster.client import BOOTSTRAP
 from pgdyno_agent.formats.errors import Refused
 from pgdyno_agent.formats.log_times import Clock
 from pgdyno_agent.tools.replay import player
@@ -78,8 +79,7 @@ def random_traffic(shop, generator):
     return sent
 
 
-def play(shop, folder, summary):
-    login = f"host={shop.folder} dbname=shop user=app"
+def play(shop, folder):
     orders = player.Orders(
         libpq="libpq.so.5",
         script=str(folder / "script"),
@@ -88,14 +88,16 @@ def play(shop, folder, summary):
         lock_patience_s=10,
         most_connections=20,
         window=16,
-        groups=[0] * len(summary["kinds"]),
+        checks_results=False,
+        types={},
         deallocating=[],
         listens=False,
-        logins={"": login},
-        superuser=login,
+        roles=["app"],
+        superuser="app",
         credentials=None,
     )
-    subprocess.run([sys.executable, "-c", PLAYER, json.dumps(orders)], cwd=folder, check=True)
+    command = [sys.executable, "-c", BOOTSTRAP, json.dumps(PLAYER), json.dumps(orders)]
+    subprocess.run(command, cwd=folder, env={"PGHOST": str(shop.folder), "PGDATABASE": "shop"}, check=True)
     return json.loads((folder / "outcome.json").read_text())
 
 
@@ -109,7 +111,7 @@ def test_the_replays_own_log_equals_the_first(shop, tmp_path, logged):
         assert [[fields[:2] for fields in own] for own in sessions] == sent
         assert (summary["skipped"], summary["lost_share"]) == ({}, 0)
         with shop.logging(name + ending.replace(".", "-"), log_line_prefix=PREFIX, **logged) as second:
-            outcome = play(shop, tmp_path, summary)
+            outcome = play(shop, tmp_path)
         assert (outcome["played"], outcome["failed"], outcome["succeeded"]) == (160, {}, 0)
         assert sorted(map(repr, script_of(second.with_suffix(ending), tmp_path)[1])) == sorted(map(repr, sessions))
 
@@ -122,7 +124,7 @@ def test_a_cancelled_statement_is_left_out_and_still_undoes_its_transaction(shop
             connection.execute("SELECT pg_sleep(60)")
         connection.execute("COMMIT")
     summary, _ = script_of(log.with_suffix(".log"), tmp_path)
-    outcome = play(shop, tmp_path, summary)
+    outcome = play(shop, tmp_path)
     assert (list(summary["skipped"].values()), outcome["played"]) == ([1], 3)
     assert shop.sql("SELECT count(*) FROM store.orders WHERE total = -7") == "0"
     replay = outcome | summary | {"seconds": 1}

@@ -4,6 +4,7 @@ Effects are ratios, drift between repeats cancels, and the configurations pool t
 """
 
 import math
+import statistics
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy
 
 from pgdyno.advice import intervals
 from pgdyno.advice.effects import Effect, Scale, welch
-from pgdyno.model.conditions import Configuration
+from pgdyno.model.conditions import Condition, Configuration
 from pgdyno.model.metrics import Metric
 
 Observation = tuple[Hashable, int, float]  # Block, configuration, value.
@@ -138,3 +139,18 @@ def fit(configurations: list[Configuration], metric: Metric) -> Model | None:
     scale = Scale.of([value for _, _, value in observations], reference, metric.higher_is_better)
     is_sparse = len({block for block, _, _ in observations}) * len(configurations) > MOST_CELLS
     return (PairByPair if is_sparse else Blocked)(observations, configurations[0].number, scale) if scale else None
+
+
+def deviation_of(conditions: list[Condition], metric: Metric) -> float | None:
+    """Of the logarithm of one trial's figure, beside the others of its repeat, over all these conditions."""
+    squares, freedom = 0.0, 0
+    for condition in conditions:
+        model, values = fit(condition.configurations, metric), condition.configurations[0].values(metric.name)
+        if not isinstance(model, Blocked) or model.scale.reference is not None:
+            continue
+        if model.freedom:
+            squares, freedom = squares + model.freedom * model.deviation**2, freedom + model.freedom
+        elif len(values) > 1 and condition.configurations[0].setup.get("timing") != "turns":
+            squares += (len(values) - 1) * statistics.variance(map(math.log, values))
+            freedom += len(values) - 1
+    return math.sqrt(squares / freedom) if freedom > 1 else None

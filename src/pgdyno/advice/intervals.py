@@ -2,15 +2,12 @@
 
 import functools
 import math
-import statistics
 from collections.abc import Sequence
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from pgdyno.advice.blocks import Blocked, fit
-from pgdyno.model.conditions import Condition
 from pgdyno.model.metrics import Metric
 
 ALPHA = 0.05
@@ -80,21 +77,6 @@ def prediction_bounds(values: Sequence[float]) -> tuple[float, float] | None:
     if min(values) == max(values):
         return values[0], values[0]
     return _around_the_average(values, 1 - ALPHA, math.sqrt(1 + 1 / len(values)))
-
-
-def deviation_of(conditions: list[Condition], metric: Metric) -> float | None:
-    """Of the logarithm of one trial's figure, beside the others of its repeat, over all these conditions."""
-    squares, freedom = 0.0, 0
-    for condition in conditions:
-        model, values = fit(condition.configurations, metric), condition.configurations[0].values(metric.name)
-        if not isinstance(model, Blocked) or model.scale.reference is not None:
-            continue
-        if model.freedom:
-            squares, freedom = squares + model.freedom * model.deviation**2, freedom + model.freedom
-        elif len(values) > 1 and condition.configurations[0].setup.get("timing") != "turns":
-            squares += (len(values) - 1) * statistics.variance(map(math.log, values))
-            freedom += len(values) - 1
-    return math.sqrt(squares / freedom) if freedom > 1 else None
 
 
 def smallest_gain_pct(deviation: float, metric: Metric, configurations: int, repeats: int) -> float:

@@ -27,7 +27,15 @@ def whole(size_bytes: float, step: int = MB) -> str:
 def first_rules(machine: Machine) -> Choices:
     """Those that depend on no other setting."""
     workers = _workers(machine)
-    return {**_memory(machine, workers), **_wal(machine), **_planner(machine), **workers}
+    return {**_memory(machine, workers), **_wal(machine), **_planner(machine), **workers, **_patched(machine)}
+
+
+def _patched(machine: Machine) -> Choices:
+    switches = {
+        "adaptive_commit_delay": _rule("on", "Commits share a flush whenever the server sees that this pays."),
+        "wal_preallocate": _rule("on", "Commits need not wait for new WAL segments while the WAL grows."),
+    }
+    return switches if machine.patched else {}
 
 
 def _memory(machine: Machine, workers: Choices) -> Choices:

@@ -12,7 +12,7 @@ from pgdyno.errors import BadInput
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
 MAX_ROWS = 50_000
-MAX_COLUMNS, MAX_CELLS = 1000, 2_000_000  # Empty cells do not count.
+MAX_COLUMNS, MAX_CELLS = 25_000, 2_000_000  # Empty cells do not count.
 MAX_SEPARATORS = 200_000  # In a line, before it is taken apart. A quoted cell may have many.
 TOO_WIDE = f"it has more than the limit of {MAX_COLUMNS:,} columns"
 LAST_RULE = "\n-=-"  # Put after the text: it ends up inside a cell only if a quote is never closed.

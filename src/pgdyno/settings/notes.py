@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from pgdyno_agent.formats.conf import LAB_SETTINGS
 
-# Those from 8.4 on that no catalogue lists, since they are retired or belong to other builds.
+# Those from 8.4 on that no catalogue lists, since they are retired or belong to other builds or minor releases.
 UNCATALOGUED = """
 bgwriter_all_maxpages bgwriter_all_percent bgwriter_lru_percent checkpoint_segments custom_variable_classes
+composite_type_mismatch
 debug_copy_parse_plan_trees debug_deadlocks debug_raw_expression_coverage_test debug_write_read_parse_plan_trees
 default_with_oids krb_srvname log_btree_build_stats max_fsm_pages max_fsm_relations min_parallel_relation_size
 replacement_sort_tuples replication_timeout role seed session_authorization silent_mode sql_inheritance
@@ -45,6 +46,8 @@ PATCHED_DEFAULTS = {
     "checkpoint_smooth_margin": "0",
     "checkpointer_fsync_delay_threshold": "-1",
     "checkpointer_fsync_delay_ratio": "0",
+    "adaptive_commit_delay": "off",
+    "wal_preallocate": "off",
 }
 # They act only while a checkpoint runs, or decide when one does.
 CHECKPOINT_SETTINGS = re.compile(r"checkpoint(?!_warning).*|max_wal_size")
@@ -58,6 +61,7 @@ PACED = re.compile(r"min_wal_size|bgwriter_.*|(auto)?vacuum.*|wal_writer_.*|.*_f
 PERFORMANCE_SETTINGS = re.compile(
     r"shared_buffers|(maintenance_)?work_mem|temp_buffers|hash_mem_multiplier|effective_.*|maintenance_io_concurrency"
     r"|wal_(level|buffers|compression|sync_method|log_hints|init_zero|recycle|writer_.*|skip_threshold|write_chunk_size)"
+    r"|wal_preallocate|adaptive_commit_delay"
     r"|(min|max)_wal_size|checkpoint(?!_segments).*|bgwriter_.*|backend_flush_after|commit_(delay|siblings)"
     r"|fsync|full_page_writes|synchronous_commit|autovacuum.*|vacuum_cost_.*|track_(counts|io_timing|wal_io_timing)"
     r"|max_(connections|wal_senders|worker_processes|parallel_.*)|.*_cost|jit|default_statistics_target"
@@ -71,7 +75,9 @@ IDLE_WHILE = (
     ("jit_.*", "jit", "off"),
     ("geqo_.*", "geqo", "off"),
     ("commit_siblings", "commit_delay", "off"),
-    ("commit_delay|commit_siblings|wal_sync_method", "fsync", "off"),
+    ("(adaptive_)?commit_delay|commit_siblings|wal_sync_method", "fsync", "off"),
+    ("commit_delay|commit_siblings", "adaptive_commit_delay", "on|true|yes|1"),
+    ("wal_preallocate", "wal_init_zero", "off"),
     ("io_workers", "io_method", "(?!worker).*"),
     ("wal_skip_threshold", "wal_level", "(?!minimal).*"),
     ("autovacuum_(naptime|(vacuum|analyze)_.*(threshold|scale_factor))", "autovacuum", "off"),
@@ -109,6 +115,7 @@ WRITE_PATH = {
     "wal_compression": ("off", "lz4", "zstd"),
     "wal_sync_method": ("fdatasync", "open_datasync"),
     "commit_delay": ("0", "100", "1000"),
+    "adaptive_commit_delay": ("off", "on"),
     "shared_buffers": SIZES[1:],
     "wal_write_chunk_size": ("4096", "8192"),
     "checkpoint_write_method": ("buffered", "sync", "steady"),

@@ -77,8 +77,8 @@ def needs_patch(name: str, value: object) -> bool:
     if name not in PATCHED_DEFAULTS:
         return False
     default, word = PATCHED_DEFAULTS[name], _word(value)
-    if default == "on":
-        return is_off(value)
+    if default in ("on", "off"):
+        return word != "default" and is_off(value) != (default == "off")
     return word.removesuffix(".0") not in (default, default.removesuffix("ms"), "8kb", "default")
 
 

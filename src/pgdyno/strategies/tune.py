@@ -201,7 +201,7 @@ class _Run:
         }
 
     def _starts(self) -> list[Point]:
-        ruled = [rules.STEADY_CHECKPOINTS, self._pgtune(), self._pgtune() | rules.STEADY_CHECKPOINTS]
+        ruled = [rules.PATCHED_SWITCHES, self._pgtune(), self._pgtune() | rules.PATCHED_SWITCHES]
         earlier = self._earlier_results() if len(self.trials) <= EARLIER_RESULTS + len(ruled) else []
         return [space.project(self.space, settings) for settings in (*ruled, *earlier)]
 

@@ -49,7 +49,9 @@ def plan_tuning(matrix: Matrix, usual_budget: int) -> Plan:
     plan = make_plan(
         dataclasses.replace(matrix, header=header, vary={}, fixed=baseline | matrix.fixed, auto_repeats=False)
     )
-    follows_waits = tune.space is None and not own and evidence.has_own_statements(plan["trials"][0]["workload"])
+    follows_waits = (
+        tune.space is None and not (own or sizes) and evidence.has_own_statements(plan["trials"][0]["workload"])
+    )
     kinds = [kind for kind in evidence.KINDS if follows_waits or kind in map(str.lower, tune.space or [])]
     if tune.index_budget and "indexes" not in kinds:
         raise BadInput("this search has no indexes in its space", "tune.index_budget")

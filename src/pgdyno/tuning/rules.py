@@ -2,7 +2,7 @@
 
 import math
 
-STEADY_CHECKPOINTS = {"checkpoint_write_method": "steady"}
+PATCHED_SWITCHES = {"checkpoint_write_method": "steady", "adaptive_commit_delay": "on"}
 
 
 def pgtune(

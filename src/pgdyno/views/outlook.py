@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TypedDict
 
-from pgdyno.advice import intervals
+from pgdyno.advice import blocks, intervals
 from pgdyno.execution import preflight
 from pgdyno.inputs import yaml_text
 from pgdyno.matrix import goal
@@ -97,7 +97,7 @@ def _add_sensitivity(
     found: Outlook, stored: list[tuple[int, Condition]], wanted: Goal, count: int, repeats: int
 ) -> bool:
     metric = METRICS[wanted.objective]
-    if (deviation := intervals.deviation_of([each for _, each in stored], metric)) is None:
+    if (deviation := blocks.deviation_of([each for _, each in stored], metric)) is None:
         return False
     smallest = found["smallest_gain_pct"] = intervals.smallest_gain_pct(deviation, metric, count, repeats)
     found["experiments"] = list(dict.fromkeys(number for number, _ in stored))

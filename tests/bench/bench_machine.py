@@ -1,0 +1,43 @@
+"""What the tuner gains on pgtune's rules with four times as much data as memory. It needs root and an idle machine.
+
+`PARTS` picks among writes, reports and lookups. With `KEEP`, the home is copied there.
+"""
+
+import contextlib
+import os
+import shutil
+
+from lab import Lab
+
+MACHINE = {"machine": {"memory": "256MB"}, "storage": {"device": "emulated", "profile": "cloud", "backing": "memory"}}
+REPORT = """\\set first random(1, 6900000)
+SELECT bid, count(*), sum(abalance) FROM pgbench_accounts
+WHERE aid = ANY (ARRAY(SELECT (:first + 7919 * n) % 7000000 FROM generate_series(1, 200) n)) GROUP BY bid;"""
+WORKLOADS = {
+    "writes": {"script": "simple-update", "clients": 16},
+    "reports": {"script": [{"name": "report", "sql": REPORT}], "clients": 2},
+    "lookups": {"script": "select-only", "clients": 16},
+}
+
+
+def tuned(lab, name):
+    workload = WORKLOADS[name] | {"scale": 70, "warmup": "6s", "duration": "8s"}
+    search = {"trials": int(os.environ.get("TRIALS", "12")), "space": "read, write" if name == "writes" else "read"}
+    found = lab.json(
+        "tune", lab.matrix(name=name, engine="stock", workload=workload, tune=search, repeats=5, **MACHINE)
+    )
+    print(name, *(f"{each['value']}: {each['settings']}" for each in found["tuning"]["trials"]), sep="\n  ")
+    for each in found["tuning"]["confirmed"]:
+        print(
+            f"  against {each['against']}'s {each['rival_typical']:,.1f} tps: {each['in_words']} "
+            f"({each['interval_in_words']})"
+        )
+    print(f"  {found['recommendations'][0]['summary']} {found['recommendations'][0]['changes']}", flush=True)
+
+
+if __name__ == "__main__":
+    with contextlib.closing(Lab().without_ansible()) as made:
+        for part in os.environ.get("PARTS", " ".join(WORKLOADS)).split():
+            tuned(made, part)
+        if os.environ.get("KEEP"):
+            shutil.copytree(made.home, os.environ["KEEP"])
