@@ -96,6 +96,7 @@ def play(shop, folder):
         superuser="app",
         credentials=None,
     )
+    (folder / player.RESTED_FILE).write_bytes(bytes(8))
     command = [sys.executable, "-c", BOOTSTRAP, json.dumps(PLAYER), json.dumps(orders)]
     subprocess.run(command, cwd=folder, env={"PGHOST": str(shop.folder), "PGDATABASE": "shop"}, check=True)
     return json.loads((folder / "outcome.json").read_text())

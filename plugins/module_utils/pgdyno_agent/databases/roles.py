@@ -21,17 +21,18 @@ UNWANTED = re.compile(rf" PASSWORD E?'(?:[^']|'')*'| GRANTED BY {NAME}")
 
 def from_globals(file: Path) -> tuple[list[str], set[str]]:
     """The statements, and the roles that they make."""
-    statements, made = [], set()
+    statements, made, has_a_role = [], set(), False
     with io.TextIOWrapper(dumps.opened(file), "utf-8-sig", "surrogateescape") as lines:
         for number, line in enumerate(lines, 1):
             if line.startswith(("\\connect", '-- Database "')):
                 break
             if not (found := WANTED.fullmatch(line.strip())) and ABOUT_A_ROLE.match(line):
                 raise Refused(f"database.globals: line {number} is about a role, but not as `pg_dumpall -g` writes it")
+            has_a_role |= bool(found and found["new"])
             if found and not (found["role"] and unquoted(found["role"]) == SUPERUSER):
                 statements.append(UNWANTED.sub("", found[0]))
                 made |= {unquoted(found["role"])} if found["new"] else set()
-    if not made:
+    if not has_a_role:
         raise Refused("database.globals: the file makes no role; it should be the output of `pg_dumpall -g`")
     return statements, made
 
