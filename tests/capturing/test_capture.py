@@ -38,8 +38,10 @@ def changed(lab, **keys):
     return lab.write("out/changed.yml", matrix | {"repeats": 1, "settings": matrix["settings"] | SMALL} | keys)
 
 
-def test_a_concurrent_write_load_ends_as_it_did_at_its_own_pace_and_at_full_speed(lab, live):
-    with orders.running(live.dsn):
+@pytest.mark.parametrize("lock", ["", "SELECT FROM customers WHERE id < 2 FOR UPDATE", "SELECT take_a_lock()"])
+def test_a_concurrent_write_load_ends_as_it_did_at_its_own_pace_and_at_full_speed(lab, live, lock):
+    live.sql("CREATE FUNCTION take_a_lock() RETURNS void RETURN pg_advisory_xact_lock(1)")
+    with orders.running(live.dsn, first=lock):
         lab.run("capture", live.dsn, "--for", "2s", "--output", "out", "--yes")
     assert is_as_before(live)
     assert not any(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (lab.folder / "out").rglob("*"))

@@ -19,8 +19,8 @@ ANALYZE"""
 
 
 @contextlib.contextmanager
-def running(dsn, sessions=2, pause_s=0.002):
-    """Each of its three roles gets that many sessions. A lost connection ends one."""
+def running(dsn, sessions=2, pause_s=0.002, first=""):
+    """Each of its three roles gets that many sessions, whose transactions open with `first`."""
     placed, packed, is_over = queue.Queue(), queue.Queue(), threading.Event()
 
     def sell(one, chance):
@@ -29,27 +29,32 @@ def running(dsn, sessions=2, pause_s=0.002):
         one("SELECT count(*) FROM orders WHERE customer = %s", buyer)
         return placed, one("INSERT INTO orders (customer, state) VALUES (%s, 'new') RETURNING id", buyer)[0]
 
-    def pack(one, _):
-        order = placed.get(timeout=0.05)
+    def pack(one, order):
         one("UPDATE orders SET state = 'packed' WHERE id = %s RETURNING customer", order)
         return packed, one('INSERT INTO parcels ("order") VALUES (%s) RETURNING id', order)[0]
 
-    def ship(one, _):
-        one("INSERT INTO scans VALUES (%s, 'depot') RETURNING place", packed.get(timeout=0.05))
+    def ship(one, parcel):
+        one("INSERT INTO scans VALUES (%s, 'depot') RETURNING place", parcel)
         return None, None
 
-    def work(role):
+    def work(role, source):
         chance = random.Random()
         with contextlib.suppress(psycopg.OperationalError), psycopg.connect(dsn, autocommit=True) as connection:
             while not is_over.is_set():
                 with contextlib.suppress(queue.Empty):
+                    handed = source and source.get(timeout=0.05)
                     with connection.transaction():
-                        to, made = role(lambda sql, *values: connection.execute(sql, values).fetchone(), chance)
+                        connection.execute(first) if first else None
+                        to, made = role(
+                            lambda sql, *values: connection.execute(sql, values).fetchone(), handed or chance
+                        )
                     if to:
                         to.put(made)
                 time.sleep(pause_s * 2 * chance.random())
 
-    threads = [threading.Thread(target=work, args=[role]) for role in (sell, pack, ship) * sessions]
+    threads = [
+        threading.Thread(target=work, args=each) for each in [(sell, None), (pack, placed), (ship, packed)] * sessions
+    ]
     for each in threads:
         each.start()
     try:

@@ -2,8 +2,8 @@
 
 A log does not hold the ids that the server gave out. So each row that an INSERT makes gets a *token*, and an id that is
 neither in the copy nor seen before is taken for one of the tokens that could have been known by then. The player fills
-in what its own server gave for that token. A statement also waits for the transaction that made or last changed a row
-that it names. All this goes by the order of the log's lines, in which a cause comes before its effect.
+in what its own server gave for that token. A statement also waits for the transaction that made, locked or last
+changed a row that it names. All this goes by the order of the log's lines, in which a cause comes before its effect.
 """
 
 from __future__ import annotations
@@ -15,18 +15,22 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ...formats import slots, sql
 from ...formats.slots import Shape
 from .captured import CLOSES, OPENS
 from .keys import Key, Keys
-from .player import Links
+from .player import ROUNDING_S, Links
 from .script import sort
 
 MOST_ROWS, MOST_TOKENS, MOST_REFERRERS = 500_000, 1000, 8
+LINES_HELD = 2000
+T = TypeVar("T")
+Line = tuple[int, int, list[Any]]  # A moment, a session and its fields.
 OWN_WITHIN = 100  # How far a number may be from the one expected of a session's own token.
 CALLS = re.compile(r'\s*(?:select(?: \* from)?|call)\s+(?:"?\w+"?\.)?"?(\w+)"?\s*\(', re.IGNORECASE)
+LOCKS = re.compile(r"\bfor (?:no key )?update\b|^\s*lock\b|\bpg_advisory_xact_lock\b", re.IGNORECASE)
 ELEMENT = re.compile(r'[^{},"\s]+')
 
 
@@ -40,7 +44,10 @@ class End(NamedTuple):
 
 @dataclass(eq=False)
 class Transaction:
+    """`opening` is its first statement's moment, and what that waits for."""
+
     session: int
+    opening: tuple[int, list[tuple[int, int]]] | None = None
     end: End | None = None
     is_rolled_back: bool = False
 
@@ -97,7 +104,7 @@ class _Linker:
     def __init__(self, keys: Keys) -> None:
         self._keys, self._numbers = keys, itertools.count()
         self._sessions: dict[int, Session] = {}
-        self._rows: OrderedDict[tuple[Key, str], Row] = OrderedDict()
+        self._rows: OrderedDict[tuple[Key | None, str], Row] = OrderedDict()
         self._unclaimed: defaultdict[Key, deque[Token]] = defaultdict(lambda: deque(maxlen=MOST_TOKENS))
         self._ranks: defaultdict[Key, Iterator[int]] = defaultdict(lambda: itertools.count(1))
         self._offsets: dict[Key, int] = {}
@@ -114,16 +121,27 @@ class _Linker:
         session.is_open |= bool(OPENS.match(query))
         if kind is not None:
             shape, values = slots.read(query)
-            for mention in _mentions(self._keys, shape, values, parameters or []):
-                waits += self._note(session, shape, mention, links, has_failed)
+            mentions, locks = list(_mentions(self._keys, shape, values, parameters or [])), bool(LOCKS.search(query))
+            for mention in mentions:
+                waits += self._note(session, shape, mention, links, has_failed, locks)
+            if not mentions and (locks or shape.verb in ("update", "delete")):
+                # Whatever it locks, the same statement locks again.
+                row = self._remember((None, str(hash((query, *(parameters or []))))), Row())
+                waits += filter(None, [row.changed_by])
+                row.changed_by = session.transaction
             if not has_failed:
                 self._give(session, kind, shape, query, values, links)
         ends = {each.end for each in waits if each.end and each.session != number}
-        links["after"] = [(end.session, end.statements) for end in ends]
-        session.count, session.moment = (
-            session.count + 1,
-            max(moment, session.moment, *(end.moment + 1 for end in ends)),
+        session.count += 1
+        session.moment = max(moment, session.moment, *(end.moment + 1 for end in ends))
+        began, before_all = session.transaction.opening = session.transaction.opening or (
+            session.moment,
+            links["after"],
         )
+        for end in ends:
+            links["after"].append(awaited := (end.session, end.statements))
+            # What had ended before the transaction began is awaited while that holds no locks.
+            before_all += [awaited] if end.moment < began and awaited not in before_all else []
         closing = CLOSES.match(query)
         if closing or not session.is_open:
             session.transaction.end = End(number, session.count, session.moment)
@@ -131,8 +149,15 @@ class _Linker:
             session.transaction, session.is_open = Transaction(number), False
         return session.moment, links
 
+    def _remember(self, name: tuple[Key | None, str], new: Row) -> Row:
+        row = self._rows.setdefault(name, new)
+        self._rows.move_to_end(name)
+        if len(self._rows) > MOST_ROWS:
+            self._rows.popitem(last=False)
+        return row
+
     def _note(
-        self, session: Session, shape: Shape, mention: Mention, links: Links, has_failed: bool
+        self, session: Session, shape: Shape, mention: Mention, links: Links, has_failed: bool, locks: bool
     ) -> list[Transaction]:
         """Returns the transactions that it has to come after."""
         key, own = mention.key, session.transaction
@@ -143,18 +168,16 @@ class _Linker:
                 if key.is_new(mention.value) and not mention.is_inserted
                 else None
             )
-            if not (token or shape.verb):
+            if not (token or shape.verb or locks):
                 return []
-            row = self._rows[name] = Row(token, token.made_by if token else None)
-            if len(self._rows) > MOST_ROWS:
-                self._rows.popitem(last=False)
-        self._rows.move_to_end(name)
+            row = Row(token, token.made_by if token else None)
+        self._remember(name, row)
         if row.token:
             links["uses"].append(
                 (mention.parameter, mention.start, mention.start + len(mention.value), row.token.number)
             )
         waits = [row.made_by]
-        if shape.verb and key.table == shape.target:
+        if locks or (shape.verb and key.table == shape.target):
             waits += [row.changed_by, *(row.referrers if shape.verb == "delete" else ())]
             if not has_failed:
                 row.changed_by, row.made_by = own, own if mention.is_inserted or shape.verb == "delete" else row.made_by
@@ -217,7 +240,7 @@ class _Linker:
             links["gives"].append(("", 0, session.called.number))
 
 
-def _lines(file: Path) -> Iterator[tuple[int, int, list[Any]]]:
+def _lines(file: Path) -> Iterator[Line]:
     with file.open("rb") as lines:
         for line in lines:
             moment, session, _, fields = line.split(b" ", 3)
@@ -245,14 +268,43 @@ def _returning(query: str, columns: set[str]) -> str:
     return "\n".join([query.rstrip("; \n\t\r"), "," if returned else "RETURNING", ", ".join(missing)])
 
 
+def _with_ends_early(lines: Iterator[Line]) -> Iterator[Line]:
+    """A COMMIT frees its locks before it is logged, so whoever waited for one can be logged first."""
+    held: deque[Line] = deque()
+    for line in lines:
+        moment, session, fields = line
+        place, is_end = len(held), bool(fields and CLOSES.match(fields[1]))
+        while is_end and place:
+            began, other, own = held[place - 1]
+            if other == session or began + 1e6 * ((own and own[5]) or 0) < moment - ROUNDING_S * 1e6:
+                break
+            place -= 1
+        held.insert(place, line)
+        if len(held) > LINES_HELD:
+            yield held.popleft()
+    yield from held
+
+
+def _delayed(items: Iterator[T]) -> Iterator[T]:
+    """A later statement may still add to the links of its transaction's first."""
+    held = deque(itertools.islice(items, LINES_HELD))
+    for item in items:
+        held.append(item)
+        yield held.popleft()
+    yield from held
+
+
 def link(keys: Keys, script: Path, linked: Path) -> None:
     in_order, draft = linked.with_suffix(".in-order"), linked.with_suffix(".draft")
     _look_up_keys(keys, script)
     sort(script, in_order, column=3)
     linker = _Linker(keys)
     with draft.open("w") as target:
-        for place, (moment, session, fields) in enumerate(_lines(in_order)):
-            moment, links = linker.take(moment, session, fields)
+        taken = (
+            (session, fields, *linker.take(moment, session, fields))
+            for moment, session, fields in _with_ends_early(_lines(in_order))
+        )
+        for place, (session, fields, moment, links) in enumerate(_delayed(taken)):
             own = [*fields, *[None] * (7 - len(fields)), links] if any(links.values()) else fields
             target.write(f"{moment} {session} {place} {json.dumps(own)}\n")
     giving = set(linker.claimed.values())

@@ -103,6 +103,7 @@ class Session:
         self.error: bytes | None = None
         self.sent = self.spent = self.setting_up = self.held_since = 0.0
         self.finished = 0
+        self.awaits: Session | None = None
         self.awaited_by: list[Session] = []
 
 
@@ -242,12 +243,12 @@ class Player:
         self._send(session, statement.fields)
 
     def _is_held(self, session: Session, links: Links) -> bool:
-        """It gives up in the end, since the other may be waiting for a lock of its own."""
+        """It gives up in the end, since behind a pooler it cannot be seen whether the other waits for its locks."""
         if not session.held_since or self.now() - session.held_since < PATIENCE_FOR_ANOTHER_S:
             for number, count in links["after"]:
                 if (other := self.sessions.get(number)) and other.finished < count:
                     other.awaited_by += [] if session in other.awaited_by else [session]
-                    session.held_since = session.held_since or self.now()
+                    session.held_since, session.awaits = session.held_since or self.now(), other
                     return True
         session.held_since = 0
         return False
@@ -419,7 +420,10 @@ class Player:
             self.worst_lag, self.recent_lag = max(self.worst_lag, lag), 0
             if lag > BEHIND_S:
                 self.behind_s, self.behind_cpu_s = self.behind_s + seconds, self.behind_cpu_s + cpu_s
-        for each in [each for each in self.sessions.values() if each.held_since]:
+        held = [each for each in sessions if each.held_since and now - each.held_since > PATIENCE_IN_ORDER_S]
+        if any(self.pq.transactionStatus(each.connection) for each in held):
+            self._break_circles(held)
+        for each in held:
             if each.held_since:
                 self._go_on(each)
         patience_s = self.orders["lock_patience_s"]
@@ -429,14 +433,32 @@ class Player:
         if slow and int(now) != int(now - seconds):
             self._cancel_lock_waits([self.pq.backendPID(each.connection) for each in slow])
 
+    def _break_circles(self, held: list[Session]) -> None:
+        """A session that took a lock out of the log's order must not wait for one that waits for that lock."""
+        by_pid = {self.pq.backendPID(each.connection): each for each in self.by_socket.values()}
+        asked = "SELECT json_object_agg(pid, pg_blocking_pids(pid)) FROM pg_catalog.pg_stat_activity"
+        blockers = self._ask(f"{asked} WHERE wait_event_type = 'Lock'") or {}
+        waits_for = {by_pid.get(int(pid)): [by_pid.get(each) for each in own] for pid, own in blockers.items()}
+        waits_for |= {each: [each.awaits] for each in by_pid.values() if each.held_since}
+        for session in held:
+            reached = [session.awaits]
+            for each in reached:
+                reached += [other for other in waits_for.get(each, []) if other not in reached]
+            if session in reached and self.pq.transactionStatus(session.connection):
+                session.held_since, waits_for[session] = -math.inf, []
+
     def _cancel_lock_waits(self, backends: list[int]) -> None:
-        """It asks on a connection of its own, once a second at most."""
-        connection = self.pq.connectdb(login_as(self.orders["superuser"]))
         waiting = f"FROM pg_catalog.pg_stat_activity WHERE wait_event_type = 'Lock' AND pid = ANY(ARRAY{backends})"
-        result = self.pq.exec(connection, f"SELECT pg_catalog.pg_cancel_backend(pid) {waiting}".encode())
-        self.cancelled += int(self.pq.cmdTuples(result) or 0)
+        self.cancelled += self._ask(f"SELECT count(pg_catalog.pg_cancel_backend(pid)) {waiting}") or 0
+
+    def _ask(self, query: str) -> Any:
+        """On a connection of its own. The answer is one value of JSON."""
+        connection = self.pq.connectdb(login_as(self.orders["superuser"]))
+        result = self.pq.exec(connection, query.encode())
+        answer = self.pq.getvalue(result, 0, 0) if self.pq.ntuples(result) else None
         self.pq.clear(result)
         self.pq.finish(connection)
+        return json.loads(answer or "null")
 
 
 def main(orders: Orders) -> None:
