@@ -54,7 +54,7 @@ def test_a_concurrent_write_load_ends_as_it_did_at_its_own_pace_and_at_full_spee
 
 
 def test_a_sample_changes_nothing_and_covers_the_time(lab, live):
-    with orders.running(live.dsn):
+    with orders.running(live.dsn, first="SELECT count(*) FROM customers WHERE length(name) > 3"):
         done = lab.json("capture", live.dsn, "--for", "1s", "--output", "out", "--sample")
     assert (is_as_before(live), done["covered_pct"] > 90) == (True, True), done
     (trial,) = lab.json("run", changed(lab))["trials"]

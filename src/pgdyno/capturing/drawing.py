@@ -18,7 +18,8 @@ COLUMNS = r"""
 SELECT regexp_replace(lower(relname), '\W', '_', 'g'), nspname, relname, reltuples, array_agg(attname::text ORDER BY
     attnum),
     array_agg(attname::text) FILTER (WHERE EXISTS (
-        SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique AND indnkeyatts = 1 AND indkey[0] = attnum)),
+        SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique AND indnkeyatts = 1 AND indkey[0] = attnum
+        EXCEPT SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey))),
     EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('a', 'r'))
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
 WHERE relkind IN ('r', 'p', 'm') AND NOT attisdropped AND nspname !~ '^(pg_|information_schema)'
@@ -32,10 +33,18 @@ BY_TYPE = {
     "interval": "1 day",
     "date|time.*": "now",
     "jsonb?": "{}",
+    r"(real|double precision)\[\]": "{1,1,1,1}",
     r".*\[\]": "{}",
     "regconfig": "english",
     '"char"': "A",
     "uuid": str(uuid.UUID(int=0)),
+}
+# A parameter beside a function of a column, as in length(title) > $1, is not of the column's type.
+LOOKS_LIKE = {
+    "smallint|integer|bigint": r"-?\d+",
+    "numeric|real|double precision": r"-?[\d.]+(e.\d+)?",
+    "boolean": "true|false",
+    "date|time.*": r"\d+[-:]\d.*",
 }
 OF_A_FUNCTION = {r"(date_trunc|date_part)\(": "day", "time zone ": "UTC", "offset ": "0", r"escape ": "\\"}
 
@@ -132,7 +141,8 @@ class Drawer:
                     value = _just_above(
                         rows[name, 0][column], [each[column] for each in sample], rows_each / max(1, table.rows)
                     )
-                found.setdefault(place, _shaped(value, slot.operator, types[place]))
+                if _fits(value, types[place]):
+                    found.setdefault(place, _shaped(value, slot.operator, types[place]))
                 break
         words = [word for name in shape.tables if name in self.tables for word in self._words(name)]
         return [
@@ -179,6 +189,12 @@ def _just_above(low: str | None, values: list[str | None], share: float) -> str 
         return str(int(low) + max(1, round(share * (max(numbers) - min(numbers)))))
     later = sorted(each for each in values if each and low and each >= low)
     return later[min(len(later) - 1, max(1, round(share * len(values))))] if later else low
+
+
+def _fits(value: str | None, kind: str) -> bool:
+    if value is None or (kind.startswith("json") and len(value) == LONGEST_VALUE):
+        return value is None
+    return all(re.fullmatch(form, value) for names, form in LOOKS_LIKE.items() if re.fullmatch(names, kind))
 
 
 def _shaped(value: str | None, operator: str, kind: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 
-URL = re.compile(r"(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+URL = re.compile(r"(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://|jdbc:postgresql:", re.IGNORECASE)
 # The others are a driver's own, such as its pool's size, and libpq would refuse them.
 OF_LIBPQ = re.compile(
     r"host|hostaddr|port|dbname|user|password|passfile|service|options|connect_timeout|client_encoding|channel_binding"
@@ -17,6 +17,7 @@ def for_libpq(text: str) -> str:
         return text
     place, _, query = text[scheme.end() :].partition("?")
     given = {name: value for name, _, value in (each.partition("=") for each in query.split("&") if each)}
+    place = place if scheme[0].endswith("/") else f"/{place.lstrip('/')}"
     if scheme[0].lower().startswith("jdbc"):
         given = {name: value.replace("+", "%20") for name, value in given.items()}
     if "ssl" in given:
