@@ -36,6 +36,9 @@ all:
     db2.example.org:
       # Hosts with the same word here are pooled, whatever their hardware.
       pgdyno_host_kind: old rack
+      # The host of a trial's standby. A host cannot have both this and a driver.
+      pgdyno_standby: db3.example.org
+    db3.example.org:
     load1.example.org:
       # The address that the server admits.
       pgdyno_address: 192.0.2.21

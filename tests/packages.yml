@@ -19,6 +19,7 @@
     slow:
       etcd: etcd-server
       fio: fio
+      nginx: nginx
       patroni: patroni
       /usr/lib/python3/dist-packages/etcd/__init__.py: python3-etcd
       pgreplay: pgreplay

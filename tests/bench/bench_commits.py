@@ -15,7 +15,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench_disks import device
+from bench_disks import devices
 from bench_shutdown import builds
 from scipy import stats
 
@@ -183,7 +183,7 @@ if __name__ == "__main__":
         engines = builds(lab)
         for name in PROFILES:
             folder = make_folder(lab.folder / name)
-            with device(name) as node, formatted(node, folder / "disk") as disk, contextlib.ExitStack() as stack:
+            with devices(name, 1) as (node,), formatted(node, folder / "disk") as disk, contextlib.ExitStack() as stack:
                 both = {side: Cluster(engines[side], folder, disk.root / "data") for side in engines}
                 for each in both.values():
                     stack.callback(each.close)

@@ -25,21 +25,25 @@ FLUSHED_REWRITES = "--rw=write --bs=8k --size=8k --fdatasync=1 --ioengine=psync"
 
 
 @contextlib.contextmanager
-def device(profile):
-    """A block device that is made as a trial's is."""
+def devices(profile, count):
+    """Block devices that are made as a trial's are."""
     volume = storage.resolve({"device": "emulated", "profile": profile, "backing": "memory"})["volumes"]["data"]
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        lab = Lab.from_options({"state_dir": folder, "user": "nobody"})
+
+    def attach(running, folder):
+        folder.mkdir()
+        with (image := folder / "image").open("wb") as file:
+            file.truncate(SIZE)
+        disk = emulated_disk.serve(running, image, volume, folder / "log")
+        running.undo.record("loop", f"the loop device on {disk}", file=str(disk))
+        node = blockdev.attach(disk, 512)
+        emulated_disk.throttle(image, volume)
+        assert emulated_disk.describe(image, volume)["profile"] == profile
+        return node
+
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as state:
+        lab = Lab.from_options({"state_dir": state, "user": "nobody"})
         with job.exclusive(lab, "disks") as running:
-            image = lab.state / "image"
-            with image.open("wb") as file:
-                file.truncate(SIZE)
-            disk = emulated_disk.serve(running, image, volume, lab.state / "log")
-            running.undo.record("loop", f"the loop device on {disk}", file=str(disk))
-            node = blockdev.attach(disk, 512)
-            emulated_disk.throttle(image, volume)
-            assert emulated_disk.describe(image, volume)["profile"] == profile
-            yield node
+            yield [attach(running, lab.state / f"disk-{number}") for number in range(count)]
 
 
 def fio(node, options):
@@ -116,7 +120,7 @@ CHECKS = {
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CHECKS:
-        with device(name) as made:
+        with devices(name, 1) as (made,):
             for what, target, measure in CHECKS[name]:
                 found = [measure(made) for _ in range(REPEATS)]
                 median = statistics.median(found)

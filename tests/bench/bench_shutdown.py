@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench_disks import device
+from bench_disks import devices
 from scipy import stats
 
 from engine_account import make_folder
@@ -58,7 +58,7 @@ def compare(clusters, action):
 
 
 def on_profile(profile, engines, folder):
-    with device(profile) as node, formatted(node, folder / "disk") as disk, contextlib.ExitStack() as stack:
+    with devices(profile, 1) as (node,), formatted(node, folder / "disk") as disk, contextlib.ExitStack() as stack:
         clusters = {side: Cluster(engines[side], folder, disk.root / "data") for side in SIDES}
         for cluster in clusters.values():
             stack.callback(cluster.close)

@@ -126,6 +126,8 @@ def test_a_request_may_name_only_offered_data(folder):
         {"database": {"dump": "outer"}},
         {"database": {"backup": "../backup"}},
         {"database": {"from": "host=db password=hunter2"}},
+        {"database": {"from": "postgresql://u:hunter2@db/shop"}},
+        {"database": {"from": "jdbc:postgresql://db/shop?password=hunter2"}},
         {"database": {"dump": "b.sql"}, "workload": replay},
     ):
         with pytest.raises(BadInput, match="not offered") as caught:

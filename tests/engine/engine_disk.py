@@ -3,6 +3,7 @@
 import random
 import subprocess
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -70,6 +71,8 @@ def formatted(device: Path, root: Path) -> Iterator[LoopDisk]:
         root.mkdir()
         # A superblock spans two sectors, so with a checksum it would not survive a tear.
         options = ["-q", "-b4096", "-O^metadata_csum", "-Elazy_itable_init=0,lazy_journal_init=0,nodiscard"]
+        # The seed decides where a directory goes, and with that how far a disk seeks.
+        options[-1] += f",hash_seed={uuid.UUID(int=1)}"
         subprocess.run(["mkfs.ext4", *options, disk.device], check=True)
         disk.mount()
         hand_over(root)

@@ -97,6 +97,16 @@ def test_two_database_hosts_and_a_driver_whose_clock_is_wrong(lab, network):
     assert network.leftovers() == []
 
 
+@pytest.mark.slow
+def test_a_standby_on_another_host_streams(lab, network):
+    network.add("db1", pgdyno_standby="db2")
+    network.add("db2")
+    keys = {"standby": {"synchronous": True}, "lab_settings": {"max_wal_size": "64MB", "min_wal_size": "32MB"}}
+    (trial,) = lab.json("run", lab.matrix(workload=LIGHT, **keys), "-i", network.inventory())["trials"]
+    assert (trial["host"], trial["standby"]["synchronous"], trial["metrics"]["replay_lag_s"] > 0) == ("db1", True, True)
+    assert network.leftovers() == []
+
+
 def test_a_packed_engine_outlasts_a_run_on_another_host_that_shares_the_cache(lab):
     engine = {
         "lab": "{{ pgdyno_lab }}",

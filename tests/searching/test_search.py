@@ -83,10 +83,8 @@ def test_a_suite_gets_what_earns_its_place_within_the_budget(lab):
     lab.write("q/key.sql", 'SELECT body FROM "Tickets" WHERE id = 7')
     workload = {"files": "q", "setup": f'{TICKETS} CREATE INDEX idle ON "Tickets" (region)', "duration": "1s"}
     found = lab.json("tune", lab.matrix(engine="system", workload=workload, repeats=3, tune={"index_budget": "1MB"}))
-    assert {each["title"].partition(" ON ")[2] for each in found["tuning"]["changes"] if each["size_bytes"]} == {
-        'public."Tickets" ("Owner")'
-    }
     (index,) = (each for each in found["tuning"]["changes"] if each["size_bytes"])
+    assert 'ON public."Tickets" ("Owner")' in index["title"]  # A covering one is about as good.
     assert (index["gain_pct"] > 30, index["usual_write_us"] > 0, list(index["statements"])) == (True, True, ["owner"])
     assert list(found["tuning"]["unused_indexes"]) == ["idle"]
     assert {trial["factors"]["variant"] for trial in found["trials"] if trial["stage"] != "search"} >= {

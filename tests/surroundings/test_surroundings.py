@@ -80,7 +80,7 @@ def test_commits_wait_for_the_round_trip_and_not_waiting_is_a_risk(lab):
     assert by_level["local"]["metrics"]["replay_lag_s"] >= 0.01
     (advice,) = shown["recommendations"]
     assert advice["verdict"] != "change" and "risk: failover" in advice["excluded"][0]["reason"]
-    assert "SyncRep" in lab.run("why", 1).stdout or advice["comparison"][1]["interval_pct"][0] < 0
+    assert ["IPC: SyncRep" in by_level[each]["work"]["waits"] for each in ("on", "local")] == [True, False]
     assert lab.leftovers() == []
 
 

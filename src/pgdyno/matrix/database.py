@@ -19,7 +19,7 @@ from pgdyno_agent.formats.passwords import WITHHELD
 from pgdyno_agent.formats.spec import DatabaseSpec, InputSpec
 
 KEYS = ("dump", "from", "backup", "globals", "name", "user", "locale", "allow_outbound")
-DSN = re.compile(rf"{URL.pattern}\S*|\w+ *=.*", re.DOTALL)
+DSN = re.compile(rf"(?:{URL.pattern})\S*|\w+ *=.*", re.DOTALL | re.IGNORECASE)
 # Only the expected time and memory go by these. Indexes are in no dump.
 GROWTH = {"plain": 2, "tar": 2, "backup": 1, "packed": 6}
 GUESSED_BYTES = 1 << 30
