@@ -6,5 +6,7 @@ settings: {shared_buffers: 1GB, checkpoint_timeout: 30s}
 storage: {device: emulated, profile: hdd, backing: memory}
 variants:
   stock: {engine: stock}
+  stock-128kB: {engine: stock, settings.checkpoint_flush_after: 128kB}
+  stock-512kB: {engine: stock, settings.checkpoint_flush_after: 512kB}
   steady: {settings.checkpoint_write_method: steady}
 objective: p99_ms

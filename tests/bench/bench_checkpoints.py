@@ -97,7 +97,7 @@ class Bench:
             ]
             for name, log in zip(variants, logs, strict=True)
         }
-        for name, times in ((name, times) for name in found for times in found[name]):
+        for name, times in ((key, each) for key, own in found.items() for each in own):
             figures = ", ".join(f"{title} {percentile(times, share):.1f}" for title, share in FIGURES.items())
             print(f"  {name}: {len(times)} transactions, {figures}; CPUs {idle / whole:.0%} idle", flush=True)
         return found

@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import sys
 import threading
 import time
 
@@ -25,9 +26,21 @@ PLANTED = {
     ),
     "a renamed column": (KEYED, "SELECT name FROM {t} WHERE id = 7", "ALTER TABLE {t} RENAME name TO title"),
     "a revoked privilege": (KEYED, ONE, "REVOKE SELECT ON {t} FROM app"),
-    "a new NOT NULL": ("", "INSERT INTO {t} (id) VALUES (0)", "ALTER TABLE {t} ALTER name SET NOT NULL"),
-    "a narrower type": ("", "INSERT INTO {t} (kind) VALUES (70000)", "ALTER TABLE {t} ALTER kind TYPE smallint"),
-    "a new check": (KEYED, "UPDATE {t} SET amount = -1 WHERE id = 7", "ALTER TABLE {t} ADD CHECK (amount > 0)"),
+    "a new NOT NULL": (
+        "",
+        "INSERT INTO {t} (id) VALUES (0)",
+        "UPDATE {t} SET name = '' WHERE id = 0; ALTER TABLE {t} ALTER name SET NOT NULL",
+    ),
+    "a narrower type": (
+        "",
+        "INSERT INTO {t} (kind) VALUES (70000)",
+        "ALTER TABLE {t} ALTER kind TYPE smallint USING kind % 100",
+    ),
+    "a new check": (
+        KEYED,
+        "UPDATE {t} SET amount = -1 WHERE id = 7",
+        "ALTER TABLE {t} ADD CHECK (amount > 0) NOT VALID",
+    ),
     "a lost operator": (KEYED, ONE, "ALTER TABLE {t} ALTER id TYPE text"),
     "a changed collation": (
         CASED,
@@ -128,7 +141,7 @@ def captured(lab):
 def run(lab, folder, **keys):
     keys |= {"database": {"dump": f"{folder}/database", "globals": f"{folder}/globals"}, "lab_settings": SMALL}
     workload = {"tool": "replay", "log": f"{folder}/log"}
-    return lab.json("run", lab.matrix(engine="system", workload=workload, **keys))
+    return lab.json("run", lab.matrix(workload=workload, **{"engine": "system"} | keys))
 
 
 def faithfulness(lab):
@@ -152,7 +165,7 @@ def verdicts(lab, **keys):
 
 
 def regressions(lab):
-    (rows,) = verdicts(lab, variants={"now": {}, "changed": {"schema.sql": ";".join(of_each(2))}}, repeats=REPEATS)
+    (rows,) = verdicts(lab, variants={"now": {}, "changed": {"schema.sql": ";\n".join(of_each(2))}}, repeats=REPEATS)
     named = {
         title: [row["verdict"] for row in rows if f"t{number:02}" in row["text"]]
         for number, title in enumerate(PLANTED)
@@ -169,5 +182,5 @@ def regressions(lab):
 if __name__ == "__main__":
     with contextlib.closing(Lab().without_ansible()) as made:
         captured(made)
-        faithfulness(made)
-        regressions(made)
+        for part in sys.argv[1:] or ("faithfulness", "regressions"):
+            globals()[part](made)

@@ -1,8 +1,11 @@
 """The questions of whether an upgrade or a schema change is safe, and the replay under them."""
 
+import psycopg
+import pytest
 import yaml
 
 import orders
+from pgdyno_agent.formats.redaction import WITHHELD, discreet_error
 
 SMALL = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
 FUNCTION = "CREATE FUNCTION twice(int) RETURNS int LANGUAGE sql RETURN 2 * $1; CREATE INDEX buyer ON orders (customer)"
@@ -74,3 +77,22 @@ def test_an_upgrade_is_drafted_with_both_versions_and_the_results(lab):
     matrix = yaml.safe_load(lab.run("draft", "upgrade", "--dump", "app.sql", "--log", "app.log").stdout)
     assert (matrix["vary"], matrix["collect"]) == ({"engine": ["system", "stock"]}, ["results"])
     assert "--migration" in lab.run("draft", "migration", "--dump", "app.sql", "--log", "app.log", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "ALTER TABLE customers ADD CHECK (id < 0)",
+        "ALTER TABLE customers ADD more int NOT NULL",
+        "ALTER TABLE customers ALTER name TYPE int",
+        "ALTER TABLE customers DROP CONSTRAINT missing",
+        "DROP TABLE customers",
+        "CREATE INDEX ON customers (random())",
+        "CREATE INDEX ON customers USING gin (name)",
+        "BEGIN; CREATE INDEX CONCURRENTLY ON customers (name)",
+    ],
+)
+def test_the_usual_mistakes_of_a_migration_are_not_withheld(server, mistake):
+    with psycopg.connect(server.dsn, autocommit=True) as connection, pytest.raises(psycopg.Error) as caught:
+        connection.execute(f"{orders.SCHEMA}; {mistake}")
+    assert WITHHELD not in discreet_error(caught.value.sqlstate, caught.value.diag.message_primary)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pgdyno.observing import redaction
 from pgdyno_agent.formats import sql
-from pgdyno_agent.formats.statements import text_of
+from pgdyno_agent.formats.statements import abridged, text_of
 from pgdyno_agent.tools.replay import unplayable
 
 NOISE = st.text("ae1 '\"$\\-/*\n\r;.é", max_size=10)
@@ -69,3 +69,15 @@ def test_a_replay_leaves_out_a_query_with_any_statement_that_reaches_beyond_the_
 )
 def test_it_plays_what_only_looks_like_one(query):
     assert unplayable.reason(query) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        ("SELECT a, b FROM t", "SELECT a, b FROM t"),
+        (f"SELECT extract(year from day), {'a, ' * 20}b FROM t WHERE id = ?", "SELECT … FROM t WHERE id = ?"),
+        (f"select id from t where {'a' * 50}", f"select id from t where {'a' * 16}…"),
+    ],
+)
+def test_a_long_statement_keeps_what_tells_it_apart(text, short):
+    assert abridged(text, 40) == short

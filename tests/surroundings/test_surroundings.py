@@ -80,7 +80,9 @@ def test_commits_wait_for_the_round_trip_and_not_waiting_is_a_risk(lab):
     assert by_level["local"]["metrics"]["replay_lag_s"] >= 0.01
     (advice,) = shown["recommendations"]
     assert advice["verdict"] != "change" and "risk: failover" in advice["excluded"][0]["reason"]
-    assert ["IPC: SyncRep" in by_level[each]["work"]["waits"] for each in ("on", "local")] == [True, False]
+    (explained,) = lab.json("why", 1)["explanations"]
+    ((waited, unwaited),) = (ms for name, ms in explained["time"].items() if "SyncRep" in name)
+    assert waited > 5 > unwaited
     assert lab.leftovers() == []
 
 

@@ -77,14 +77,16 @@ def test_ends_that_make_no_range_are_refused(lab, system_engine, good, bad, caus
     assert "git" in lab.run("bisect", lab.matrix(), "--good", good, "--bad", bad, status=2).stderr
 
 
-def test_more_repeats_are_refused_once_the_engine_has_changed_and_nothing_is_lost(lab, system_engine):
+def test_more_repeats_never_mix_two_versions_of_an_engine(lab, system_engine):
     history(lab, system_engine, "first", "slow")
-    move = ["git", "-C", lab.folder / "source", "branch", "--force", "tried"]
-    subprocess.run([*move, "HEAD~"], check=True)
-    engines = {"mine": {"git": "source", "ref": "tried"}}
-    before = lab.json("run", lab.matrix(engines=engines, engine="mine", workload=WORKLOAD))["trials"]
-    subprocess.run([*move, "HEAD"], check=True)
-    assert "has changed since this experiment began" in lab.run("extend", 1, "--repeats", 1, status=2).stderr
-    assert [each for each in lab.json("show", 1)["trials"] if each["state"] == "done"] == before
-    subprocess.run([*move, "HEAD~"], check=True)
-    assert [each["engine"]["id"] for each in lab.json("resume", 1)["trials"]] == [before[0]["engine"]["id"]] * 2
+    checkout = ["git", "-C", lab.folder / "source", "checkout", "--quiet"]
+    for kind in ("git", "folder"):
+        lab.run("run", lab.matrix(name=kind, engines={"mine": {kind: "source"}}, engine="mine", workload=WORKLOAD))
+    before = lab.json("show", "folder")["trials"]
+    subprocess.run([*checkout, "HEAD~"], check=True)
+    assert "has changed since this experiment began" in lab.run("extend", "folder", "--repeats", 1, status=2).stderr
+    assert [each for each in lab.json("show", "folder")["trials"] if each["state"] == "done"] == before
+    first, second = lab.json("extend", "git", "--repeats", 1)["trials"]
+    assert first["engine"]["id"] == second["engine"]["id"]
+    subprocess.run([*checkout, "-"], check=True)
+    assert lab.json("resume", "folder")["trial_counts"] == {"done": 2}

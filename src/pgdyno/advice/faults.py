@@ -11,15 +11,15 @@ LEAST_DIFFERING_IN_A_RACE, TIMES_AS_OFTEN = 3, 2
 
 
 class Fault(NamedTuple):
-    name: str
+    mention: str
     verdict: StatementVerdict
     error: str | None = None
 
     def __str__(self) -> str:
         return (
-            f"{self.name} returns other rows"
+            f"{self.mention} returns other rows"
             if self.verdict == "different_result"
-            else f"{self.name} fails ({self.error})"
+            else f"{self.mention} fails ({self.error})"
         )
 
 
@@ -32,9 +32,9 @@ def faults_of(own: Configuration, baseline: Configuration) -> dict[str, Fault]:
     for key in (key for key in new[0] if all(key in each for each in (*old, *new))):
         before, after = [each[key] for each in old], [each[key] for each in new]
         if min(map(_failed_share, after)) > TIMES_AS_OFTEN * max(map(_failed_share, before)):
-            found[key] = Fault(after[0].name, "failing", after[0].outcome.get("error"))
+            found[key] = Fault(after[0].mention, "failing", after[0].outcome.get("error"))
         elif _rows_differ(before, after):
-            found[key] = Fault(after[0].name, "different_result")
+            found[key] = Fault(after[0].mention, "different_result")
     return found
 
 

@@ -69,7 +69,7 @@ def with_the_much_slower(finding: str, statements: list[tuple[Statement, Judged]
     worst, own = min(slower, key=lambda pair: pair[1].effect.gain_pct)
     more = f", as {'does' if len(slower) == 2 else 'do'} {len(slower) - 1} more" if slower[1:] else ""
     first, dot, rest = finding.partition("). ")
-    but = f", but {worst.name} gets much slower ({own.metric.change(own.effect.gain_pct)}){more}."
+    but = f", but {worst.mention} gets much slower ({own.metric.change(own.effect.gain_pct)}){more}."
     return f"{first}){but} {rest}" if dot else f"{finding.removesuffix('.')}{but}"
 
 
@@ -88,7 +88,7 @@ def of_the_schema(chosen: Configuration, changes: Factors) -> list[str]:
 
 def in_words(statements: list[tuple[Statement, Judged]], metrics: list[Judged]) -> list[str]:
     """The sentences on what got worse."""
-    slower = [f"{each.name} got slower: its {own}" for each, own in statements if own.verdict == "regression"]
+    slower = [f"{each.mention} got slower: its {own}" for each, own in statements if own.verdict == "regression"]
     more = f", and so did {len(slower) - MOST_NAMED} more" if len(slower) > MOST_NAMED else ""
     costs = "; ".join(str(each) for each in metrics if each.verdict == "regression")
     return [f"But {'; '.join(slower[:MOST_NAMED])}{more}." if slower else "", f"The cost: {costs}." if costs else ""]

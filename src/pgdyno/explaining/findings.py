@@ -8,13 +8,14 @@ from pgdyno.explaining.amounts import Amounts, Move, Side, moves
 from pgdyno.explaining.vocabulary import COUNTERS, figure, is_for_work, wait_in_words
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Work
+from pgdyno.model.statements import LONGEST_MENTION
 from pgdyno.model.words import size
 from pgdyno_agent.formats.collected import ON_CPU, StatementTotals
+from pgdyno_agent.formats.statements import abridged
 
 Kind = Literal["wait", "statement", "counter", "function"]
 LEAST_SHARE, LEAST_OF_THE_WHOLE = 0.1, 0.01
 LEAST_RATIO, STARK_RATIO = 1.25, 5
-MOST_CHARACTERS = 100
 
 
 class Finding(TypedDict):
@@ -165,7 +166,7 @@ class Accounting:
             ]
             if _ratio(*spills) >= STARK_RATIO:
                 closing += f" A call writes {size(spills[1])} to temporary files, against {size(spills[0])}."
-            cut = text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}..."
+            cut = abridged(text, LONGEST_MENTION)
             yield self._finding("statement", move, f"Each transaction spends {_more(move)} in `{cut}`", closing)
 
     def _counters(self) -> Iterator[Finding]:

@@ -9,10 +9,12 @@ from pgdyno.model.records import Trial
 from pgdyno.model.setups import Work
 from pgdyno_agent.formats.bundle import Outcome
 from pgdyno_agent.formats.collected import StatementTotals
-from pgdyno_agent.formats.statements import LONGEST_TEXT, identity
+from pgdyno_agent.formats.statements import GAP, LONGEST_TEXT, abridged, identity
 
 # The most harmful first.
 StatementVerdict = Literal["failing", "different_result", "slower", "inconclusive", "same", "faster"]
+
+LONGEST_MENTION = 100
 
 
 @dataclass
@@ -30,6 +32,16 @@ class Statement:
         """What a reader knows it by: its file's name, or its text if the name is a made-up one."""
         return self.text if self.text and re.search(r"_[0-9a-f]{6}$", self.name) else self.name
 
+    @property
+    def mention(self) -> str:
+        """Its title, to stand in a sentence."""
+        return self.name if self.title == self.name else f"`{abridged(self.title, LONGEST_MENTION)}`"
+
+    @property
+    def whole_text(self) -> str | None:
+        """One that was cut may be the beginning of several."""
+        return self.text if self.text and len(self.text) < LONGEST_TEXT and GAP not in self.text else None
+
 
 def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement]:
     """By identity, which is the same in any trial and for any spelling."""
@@ -39,11 +51,10 @@ def statements_of(trial: Trial, work: Work | None = None) -> dict[str, Statement
             by_name.setdefault(own[0], Statement(own[0], texts.get(own[0]))).figures[own[1]] = value
     for name in by_name.keys() & trial.setup.get("outcomes", {}).keys():
         by_name[name].outcome = trial.setup["outcomes"][name]
-    # A text that was cut may be the beginning of several, and a suite's files may differ only in their values.
+    # A suite's files may differ only in their values.
     is_suite = trial.setup.get("workload", {}).get("tool") == "queries"
     found = {
-        identity(each.text) if each.text and len(each.text) < LONGEST_TEXT and not is_suite else name: each
-        for name, each in by_name.items()
+        identity(each.whole_text) if each.whole_text and not is_suite else name: each for name, each in by_name.items()
     }
     for totals in (work or {}).get("statements", []):
         key = totals["name"] if totals["name"] in found else identity(totals["text"])

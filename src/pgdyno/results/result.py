@@ -15,7 +15,7 @@ from pgdyno.results.work import autovacuum_runs, wait_columns, work_of
 from pgdyno_agent.formats.bundle import HostFacts
 from pgdyno_agent.formats.files import fingerprint
 from pgdyno_agent.formats.spec import WorkloadSpec
-from pgdyno_agent.formats.statements import LONGEST_TEXT, text_of
+from pgdyno_agent.formats.statements import abridged, text_of
 
 OF_THE_SETUP = ("schema", "live_change", "machine", "standby", "pooler")
 NOT_TELLING = ("keep_log", "expected_s")
@@ -118,7 +118,7 @@ def _setup(bundle: Bundle) -> Setup:
 
 def _queries(workload: WorkloadSpec) -> dict[str, str]:
     queries = workload["scripts"] if workload["tool"] == "queries" else []
-    return {each["name"]: text_of(each["sql"])[:LONGEST_TEXT] for each in queries}
+    return {each["name"]: abridged(text_of(each["sql"])) for each in queries}
 
 
 def brief_workload(workload: WorkloadSpec) -> Factors:

@@ -14,8 +14,14 @@ MESSAGE = re.compile(
 OF_A_PROGRAM = re.compile(r"pgbench[: ]|psql:|pg_\w+: |transaction type: |\d{10}\.\d{3} \[\d+\] ")
 OBJECT, QUOTED = r'"?[\w .$]+"?', r'"[\w .$]+"'
 HARMLESS_ERROR = re.compile(
-    rf"(relation|column|schema|type|role|database|extension|collation|index|sequence) {OBJECT}( of relation {OBJECT})? "
-    r"(does not exist|already exists|is not available)|(function|operator) .*does not exist.*"
+    r"(relation|column|schema|type|role|database|extension|collation|index|sequence|table|view|trigger|policy"
+    rf"|(check )?constraint) {OBJECT}( (of|for) (relation|table|encoding) {OBJECT})? (does not exist|already exists"
+    r"|is not available|contains null values|is violated by some row|cannot be cast automatically to type [\w .]+)"
+    r"|(function|operator) .*does not exist.*|[A-Z ]+ cannot run inside a transaction block|numeric field overflow"
+    r"|cannot drop [\w .(),\"]+ because other objects depend on it|cannot alter type of a column used [\w ]+"
+    r"|cannot (change return type of existing function|drop columns from view)|index row (size|requires) \d+[\w ]+"
+    r"|functions in index \w+ must be marked IMMUTABLE|data type [\w .]+ has no default operator class"
+    rf"|there is no unique constraint matching given keys|column reference {QUOTED} is ambiguous"
     rf"|(permission denied|must be owner) (for|of|to) [\w ]+{OBJECT}|unrecognized configuration parameter {OBJECT}"
     rf"|(duplicate key value|(insert or update|update or delete) on table {OBJECT}|new row( for relation {OBJECT})?"
     rf"|null value in column {OBJECT} of relation {OBJECT}) violates [\w -]*?(constraint|policy)"

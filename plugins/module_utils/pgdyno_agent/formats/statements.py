@@ -21,6 +21,7 @@ TABLE = re.compile(r'\b(?:from|into|update|call|table) (?:only )?(?:"?\w+"?\.)?"
 WORD = re.compile(r'"[^"]*"|\w+|\S')
 NEEDS_NO_QUOTES = re.compile(r'"[a-z_][a-z0-9_]*"')
 LONGEST_READ, LONGEST_TEXT = 4000, 300
+GAP = "\N{HORIZONTAL ELLIPSIS}"
 LONE_SCRIPT = "script"  # The name of one that has no figures apart from its trial's.
 
 
@@ -47,6 +48,15 @@ def text_of(query: str) -> str:
         if "," in text or len(text) < 80
         else text.rstrip("; ")
     )
+
+
+def abridged(text: str, most: int = LONGEST_TEXT) -> str:
+    """The list of columns goes first, since an ORM's is longer than all that tells its statements apart."""
+    if len(text) > most and text[:7].lower() == "select ":
+        ends = (each.start() for each in re.finditer(" from ", text, re.IGNORECASE))
+        end = next((end for end in ends if text.count("(", 0, end) == text.count(")", 0, end)), 0)
+        text = f"{text[:7]}{GAP}{text[end:]}" if end > most // 4 else text
+    return text if len(text) <= most else text[: most - 1] + GAP
 
 
 @functools.lru_cache(4096)

@@ -170,9 +170,7 @@ class Replay(Tool):
         skipped = {**summary["skipped"], "the rest of transactions that had failed": outcome["after_failure"]}
         replayed = Replayed(
             fingerprint=content,
-            texts={
-                name: text[: statements.LONGEST_TEXT].encode(errors="replace").decode() for name, text in texts.items()
-            },
+            texts={name: statements.abridged(text).encode(errors="replace").decode() for name, text in texts.items()},
             played=outcome["played"],
             seconds=outcome["ended"] - outcome["began"],
             skipped={reason: count for reason, count in skipped.items() if count},
