@@ -131,11 +131,13 @@ def captured(lab):
             "CREATE ROLE app LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO app; GRANT ALL ON ALL "
             "SEQUENCES IN SCHEMA public TO app"
         )
-        server.sql(";".join([orders.SCHEMA, *tables, *of_each(0), rights]))
-        with orders.running(f"{server.dsn} user=app"), asking(f"{server.dsn} user=app"):
-            lab.run("capture", server.dsn, "--for", "3s", "--output", "logged", "--yes")
-        with orders.running(f"{server.dsn} user=app", sessions=4, pause_s=0.0005):
-            lab.run("capture", server.dsn, "--for", "5s", "--output", "writes", "--yes")
+        server.sql("CREATE DATABASE app TEMPLATE template0 ENCODING UTF8")  # For ICU's collations.
+        server.sql("\\c app\n" + ";".join([orders.SCHEMA, *tables, *of_each(0), rights]))
+        dsn = f"{server.dsn} dbname=app"
+        with orders.running(f"{dsn} user=app"), asking(f"{dsn} user=app"):
+            lab.run("capture", dsn, "--for", "3s", "--output", "logged", "--yes")
+        with orders.running(f"{dsn} user=app", sessions=4, pause_s=0.0005):
+            lab.run("capture", dsn, "--for", "5s", "--output", "writes", "--yes")
 
 
 def run(lab, folder, **keys):

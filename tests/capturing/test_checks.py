@@ -96,3 +96,14 @@ def test_the_usual_mistakes_of_a_migration_are_not_withheld(server, mistake):
     with psycopg.connect(server.dsn, autocommit=True) as connection, pytest.raises(psycopg.Error) as caught:
         connection.execute(f"{orders.SCHEMA}; {mistake}")
     assert WITHHELD not in discreet_error(caught.value.sqlstate, caught.value.diag.message_primary)
+
+
+def test_the_statement_that_makes_a_replay_fall_behind_is_named(lab):
+    pause = "FUNCTION public.pause() RETURNS void RETURN pg_sleep"
+    dump, log = lab.write("app.sql", f"CREATE {pause}(0);"), lab.write("app.log", logged(*[("SELECT pause()",)] * 20))
+    keys = {"engine": "system", "database": {"dump": dump.name}, "lab_settings": SMALL, "repeats": 4}
+    variants = {"now": {}, "slow": {"schema.sql": f"CREATE OR REPLACE {pause}(0.15)"}}
+    shown = lab.json("run", lab.matrix(workload={"tool": "replay", "log": log.name}, variants=variants, **keys))
+    assert any("rate_not_kept" in each["warning_codes"] for each in shown["trials"])
+    (compared,) = lab.json("statements", 1, "--fail-on-regression", status=1)["comparisons"]
+    assert [each["verdict"] for each in compared["statements"]] == ["slower"]

@@ -21,6 +21,11 @@ def _at_one_rate(pair: Pair) -> bool:
     return not pair.first.held_to and all(map(kept_rate, [*pair.first.measured, *pair.second.measured]))
 
 
+def has_comparable_statements(pair: Pair) -> bool:
+    """A replayed statement is timed from when it was sent. A script's time includes any by which it started late."""
+    return _at_one_rate(pair) or all("statements" in trial.setup for trial in pair.first.measured)
+
+
 def on_other_metrics(pair: Pair, goal: Goal) -> list[Judged]:
     found, is_at_one_rate = [], _at_one_rate(pair)
     for name, metric in METRICS.items():
@@ -37,7 +42,7 @@ def on_statements(
     pair: Pair, goal: Goal, read: Callable[[Trial], dict[str, Statement]] = statements_of
 ) -> list[tuple[Statement, Judged]]:
     """Each is judged as if it were the whole load, and all intervals hold at once. The heaviest come first."""
-    if not (pair.first.measured and _at_one_rate(pair)):
+    if not (pair.first.measured and has_comparable_statements(pair)):
         return []
     everything = pair.beside or [pair.first, pair.second]
     by_trial = {trial.id: read(trial) for each in everything for trial in each.measured}

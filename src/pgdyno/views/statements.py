@@ -109,12 +109,16 @@ class _Comparer:
         pair, rows = self._pair, self._rows() if all(each.measured for each in self._sides) else []
         label, counts = describe_factors(pair.second.choices), Counter(row["verdict"] for row in rows)
         said = ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in counts.items())
-        problem = None if rows else self._why_none()
+        problem = None if rows and side_effects.has_comparable_statements(pair) else self._why_none()
         return {
             "condition": pair.condition.given,
             "choices": pair.second.choices,
             "baseline": pair.first.choices,
-            "summary": " ".join(filter(None, [f"With {label}: {problem or said}.", of_a_live_change(pair.second)])),
+            "summary": " ".join(
+                filter(
+                    None, [f"With {label}: {'; '.join(filter(None, [said, problem]))}.", of_a_live_change(pair.second)]
+                )
+            ),
             "problem": problem,
             "results_checked": any(
                 "digests" in own for trial in pair.second.measured for own in trial.setup.get("outcomes", {}).values()
@@ -126,6 +130,8 @@ class _Comparer:
         for whose, each in zip(("the baseline", "it"), self._sides, strict=True):
             if not each.measured:
                 return f"{whose} has no result" + (f", since {each.failed[0].error}" if each.failed else "")
+        if not side_effects.has_comparable_statements(self._pair):
+            return "the two did not run at one rate, so their times cannot be compared"
         return "its trials have no latencies"
 
     def _rows(self) -> list[StatementRow]:

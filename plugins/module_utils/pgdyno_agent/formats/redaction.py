@@ -12,7 +12,7 @@ MESSAGE = re.compile(
     r"|\b(Command was): "
 )
 OF_A_PROGRAM = re.compile(r"pgbench[: ]|psql:|pg_\w+: |transaction type: |\d{10}\.\d{3} \[\d+\] ")
-OBJECT, QUOTED = r'"?[\w .$]+"?', r'"[\w .$]+"'
+OBJECT, QUOTED = r'"?[\w .$-]+"?', r'"[\w .$-]+"'
 HARMLESS_ERROR = re.compile(
     r"(relation|column|schema|type|role|database|extension|collation|index|sequence|table|view|trigger|policy"
     rf"|(check )?constraint) {OBJECT}( (of|for) (relation|table|encoding) {OBJECT})? (does not exist|already exists"
