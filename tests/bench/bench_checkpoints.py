@@ -44,6 +44,16 @@ def idle_and_all_ticks():
     return ticks[3] + ticks[4], sum(ticks)
 
 
+@contextlib.contextmanager
+def kernel_set(values):
+    files = {Path("/proc/sys", *name.split(".")): value for name, value in values.items()}
+    with contextlib.ExitStack() as stack:
+        for file, value in files.items():
+            stack.callback(file.write_text, file.read_text())
+            file.write_text(value)
+        yield
+
+
 class Bench:
     def __init__(self, engines, folder, matrix):
         self.engines, self.folder, self.matrix, self.load = engines, folder, matrix, matrix["workload"]
@@ -119,7 +129,8 @@ def scan(bench):
 
 
 def measure(bench):
-    found = bench.together(bench.matrix["variants"], REPEATS)
+    with kernel_set(bench.matrix.get("kernel", {})):
+        found = bench.together(bench.matrix["variants"], REPEATS)
     report("tps", {name: [len(times) / bench.duration for times in own] for name, own in found.items()})
     for figure, share in FIGURES.items():
         report(figure, {name: [percentile(times, share) for times in own] for name, own in found.items()})
