@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCH ?= lab cost observing paired advice own_data search queries upgrade machine bisect commits checkpoints configure why import dashboard disks shutdown
+BENCH ?= lab cost observing paired advice own_data search queries upgrade machine guest bisect commits checkpoints configure why import dashboard disks shutdown
 READY := .venv/.installed
 
 # Ansible refuses to start in a locale that is not UTF-8.

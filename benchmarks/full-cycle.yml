@@ -9,5 +9,5 @@ storage: {device: emulated, profile: hdd, backing: memory}
 variants:
   stock: {engine: stock}
   stock-delayed: {engine: stock, settings: {commit_delay: 3000, commit_siblings: 1}}
-  no-images: {engine: stock, settings.full_page_writes: off}
-  patched: {settings: {checkpoint_write_method: steady, adaptive_commit_delay: on}}
+  no-images: {engine: stock, settings.full_page_writes: "off"}
+  patched: {settings: {checkpoint_write_method: steady, adaptive_commit_delay: "on"}}

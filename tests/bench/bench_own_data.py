@@ -84,7 +84,7 @@ def restoring(lab, shop):
     shop.start(fsync="on")
     workload = {"script": {"sql": BROWSE}, "duration": 1}
     matrix = lab.matrix(engine="system", database={"dump": str(dump)}, workload=workload, settings=SMALL)
-    restores, resets, peaks = [], [], []
+    restores, peaks = [], []
     for _ in range(RESTORES):
         shutil.rmtree(lab.state / "kept", ignore_errors=True)
         dump.touch()  # So that it is fingerprinted again.
@@ -94,17 +94,24 @@ def restoring(lab, shop):
         again = timed(lambda: lab.playbook("provision", pgdyno_plan=plan))  # noqa: B023
         restores.append((first - again, bare_restore(shop, dump)))
         peaks += peak
-    (kept,) = lab.state.glob("kept/databases/*/data")
-    bare_copy(kept, lab.folder / "copy")  # So that each side finds in the cache what a copy before it has left.
-    for _ in range(REPEATS):
-        lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
-        began = json.loads(next(bundles.rglob("bundle.json")).read_text())["started"]
-        server_starts = float(next(bundles.rglob("server.log")).read_text().split()[0])
-        resets.append((server_starts - began, bare_copy(kept, lab.folder / "copy")))
-        size = json.loads(next(bundles.rglob("database.json")).read_text())["size_bytes"]
-        shutil.rmtree(bundles)
-    yield f"{size / 2**30:.1f} GB: restoring, in seconds, {ratio(restores)}; at most {max(peaks):.0f} MB in a process"
-    yield f"from a trial's start to its server's, in seconds, against cp and sync: {ratio(resets)}"
+    yield f"restoring, in seconds, {ratio(restores)}; at most {max(peaks):.0f} MB in a process"
+
+
+def resetting(lab, _):
+    """simple-update changes every large file, and select-only none."""
+    for script in ("simple-update", "select-only"):
+        workload = {"script": script, "scale": 69 * GIGABYTES, "duration": 1}
+        matrix = lab.matrix(engine="system", workload=workload, settings=SMALL)
+        plan, resets = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout), []
+        lab.playbook("provision", pgdyno_plan=plan)
+        (kept,) = lab.state.glob("kept/tables/*/data")
+        for _ in range(1 + REPEATS):  # The first has no trial before it.
+            lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
+            began = json.loads(next(bundles.rglob("bundle.json")).read_text())["started"]
+            server_starts = float(next(bundles.rglob("server.log")).read_text().split()[0])
+            resets.append((server_starts - began, bare_copy(kept, lab.folder / "copy")))
+            shutil.rmtree(bundles)
+        yield f"after {script}, seconds from a trial's start to its server's, against cp and sync: {ratio(resets[1:])}"
 
 
 def recorded(shop, name, transactions, script=BROWSE):
@@ -161,7 +168,7 @@ def queueing(lab, _):
 
 
 if __name__ == "__main__":
-    for benchmark in (restoring, replaying, long_log, queueing):
+    for benchmark in (restoring, resetting, replaying, long_log, queueing):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with contextlib.closing(Lab()) as made, contextlib.closing(Shop(system_bindir())) as source:
                 for line in benchmark(made, source):

@@ -1,17 +1,19 @@
 """The example lab: real disk controllers, real hdparm and a real power cut, over SSH."""
 
 import json
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from lab import Lab
+from example_guest import FOLDER, ask
+from lab import CHECKOUT, Lab, eventually
 from pgdyno.guest.machine import Machine
 
 pytestmark = [pytest.mark.slow, pytest.mark.root]
-FOLDER = Path("/var/tmp/pgdyno-tests-guest")  # Kept, so that the next run need not build it.
 KERNEL_CACHES = "$(ls /sys/block/[snv][dv]*/queue/write_cache | grep -v 'nvme[0-9]*c')"
 WORKLOAD = {"script": "simple-update", "scale": 1, "duration": "2s"}
 SETTINGS = {"max_wal_size": "32MB", "min_wal_size": "32MB"}
@@ -26,12 +28,6 @@ def guest():
     finally:
         lab.run("guest", "stop", "--dir", FOLDER)
         lab.close()
-
-
-def ask(command):
-    machine = Machine(FOLDER)
-    options = [*machine.ssh_options(), "-i", FOLDER / "key", "-p", str(machine.port)]
-    return subprocess.check_output(["ssh", *options, "root@127.0.0.1", command], text=True)
 
 
 def test_each_bus_switches_its_cache_reads_it_back_and_restores_it(guest):
@@ -153,3 +149,36 @@ def test_a_cluster_under_systemd_is_restarted_by_its_unit_and_rolled_back_and_ca
         assert ask(show).strip() == "128MB"
     finally:
         ask("pg_dropcluster --stop 15 shop; pg_dropcluster --stop 15 upgraded; rm -rf /etc/postgresql/15; sync")
+
+
+def test_the_controller_is_a_service_of_its_own_user_and_goes_on_after_a_reboot(guest):
+    wheels, home = guest.folder / "wheels", "/var/lib/pgdyno-controller/results"
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", wheels, CHECKOUT], check=True)
+    Machine(FOLDER).copy_in(wheels, "/srv/wheels")
+    ask(r"printf '[install]\nno-index = yes\nfind-links = /srv/wheels\ncompile = no\n' > /etc/pip.conf")
+    role = {"role": "pgdyno_controller", "pgdyno_controller_package": "pgdyno", "pgdyno_controller_prefix": "/srv/env"}
+    playbook = guest.write("controller.yml", [{"hosts": "all", "roles": [role]}])
+
+    def api(path, body=None):
+        script = f"""
+import json, pathlib, urllib.request as http
+token = pathlib.Path("{home}/token").read_text().strip()
+headers = {{"Authorization": "Bearer " + token, "Content-Type": "application/json"}}
+request = http.Request("http://127.0.0.1:8432/api/v1{path}", {body and json.dumps(body).encode()!r}, headers)
+print(http.urlopen(request).read().decode())"""
+        return json.loads(ask(f"python3 -c {shlex.quote(script)} || echo {{}}"))
+
+    try:
+        guest.playbook(playbook, *guest.hosts)
+        assert "changed=0" in guest.playbook(playbook, *guest.hosts)
+        assert ask("ps -o user:20= -p $(systemctl show --value -p MainPID pgdyno)").strip() == "pgdyno-controller"
+        matrix = {"name": "night", "engine": "system", "workload": WORKLOAD, "settings": SETTINGS, "repeats": 2}
+        ask("sync")
+        assert api("/experiments", {"matrix": json.dumps(matrix)})["name"] == "night"
+        eventually(lambda: api("/experiments/night")["trial_counts"].get("done"), 1200)
+        guest.run("guest", "cut", "--dir", FOLDER)
+        eventually(lambda: api("/experiments/night").get("state") == "done", 1200)
+        assert api("/experiments/night")["trial_counts"] == {"done": 2}
+        assert "8432" in ask("journalctl --unit pgdyno")
+    finally:
+        ask("systemctl disable --now pgdyno; userdel --force --remove pgdyno-controller; rm -rf /srv/env; sync")

@@ -26,8 +26,8 @@ LENT_ENGINE = "/opt/pgdyno"
 ENGINE_ONLY = b"{name: guest, workload: {scale: 1, duration: 1s}}"
 SUITE = "bookworm"
 PACKAGES = (
-    "linux-image-amd64 systemd-sysv udev openssh-server python3 python3-apt "
-    "postgresql hdparm sdparm nvme-cli e2fsprogs xfsprogs lvm2 mdadm"
+    "linux-image-amd64 systemd-sysv udev openssh-server python3 python3-apt python3-venv python3-packaging git "
+    "procps postgresql hdparm sdparm nvme-cli e2fsprogs xfsprogs lvm2 mdadm"
 )
 SIZE = "12G"
 FILES = {

@@ -18,6 +18,7 @@ from pgdyno_agent.system import commands, processes
 
 DISKS = ("sata", "scsi", "nvme", "virtio", "multipath")
 DISK_BYTES = 2 << 30
+MEMORY_MB = 2048
 BOOT_PATIENCE_S = 600
 
 
@@ -103,7 +104,7 @@ class Machine:
         options = [
             ("-machine", f"pc,accel={'kvm:tcg' if accelerated else 'tcg'}"),
             ("-smp", "2"),
-            ("-m", "2048"),
+            ("-m", str(MEMORY_MB)),
             ("-display", "none"),
             ("-serial", "stdio"),
             ("-kernel", "kernel"),

@@ -72,6 +72,11 @@ def _limited(lines: TextIO, file: Path) -> Iterator[str]:
         entry, read = len(line) + (entry if line[0] == "\t" else 0), read + len(line)
         if entry > longest:
             raise Refused(f"{file.name} has an entry that is longer than the limit of {longest >> 20} MB")
-        if is_packed and read > UNPACKED_ANYWAY + MOST_PACKING * os.lseek(lines.fileno(), 0, os.SEEK_CUR):
-            raise Refused(f"{file.name} unpacks to more than the limit of {MOST_PACKING} times its size; unpack it")
+        if is_packed:
+            check_packing(file, lines.fileno(), read)
         yield line
+
+
+def check_packing(file: Path, descriptor: int, unpacked: int) -> None:
+    if unpacked > UNPACKED_ANYWAY + MOST_PACKING * os.lseek(descriptor, 0, os.SEEK_CUR):
+        raise Refused(f"{file.name} unpacks to more than the limit of {MOST_PACKING} times its size; unpack it")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...formats import dumps
+from ...formats import dumps, log_files
 from ...formats.server_log import CAPTURE_BEGAN, CAPTURE_ENDS, CAPTURE_TRIES, STATEMENT, Entry
 
 # The first statement of every session of pg_dump and pg_dumpall.
@@ -23,6 +23,7 @@ def mark_in(files: Iterable[Path]) -> str | None:
     for file in files:
         with dumps.opened(file) as stream:
             while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+                log_files.check_packing(file, stream.fileno(), stream.tell())
                 marks += re.findall(CAPTURE_BEGAN.encode() + rb" ([\d.]+)", block)
     return max(marks).decode() if marks else None
 

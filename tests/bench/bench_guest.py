@@ -1,0 +1,46 @@
+"""`machine.memory` beside a guest that really has that little. It needs root.
+
+Both run the same lookups at the same rate. They are compared by what they read from the device, since the speed of an
+emulated CPU says nothing.
+"""
+
+import contextlib
+import re
+from collections import defaultdict
+from unittest import mock
+
+from bench_commits import REPEATS, mean, ratio
+
+from example_guest import FOLDER, ask
+from lab import Lab
+from pgdyno.guest import lifecycle, machine
+
+MEMORY_MB, BUFFERS = 512, ["16MB", "128MB", "256MB"]
+WORKLOAD = {"script": "select-only", "scale": 50, "clients": 4, "protocol": "prepared", "rate": 600, "cache": "hot"}
+WORKLOAD |= {"warmup": "35s", "duration": "10s"}
+SMALL = {"max_wal_size": "64MB", "min_wal_size": "32MB"}
+
+
+def kilobytes_read(lab, *hosts, **keys):
+    """For each transaction, in each repeat of each size of shared_buffers."""
+    keys |= {"vary": {"settings.shared_buffers": BUFFERS}, "settings": SMALL, "repeats": REPEATS}
+    found = defaultdict(list)
+    for trial in lab.json("run", lab.matrix(engine="system", workload=WORKLOAD, **keys), *hosts)["trials"]:
+        read = trial["device_use"]["data"]["read_bytes"] / 1024 / trial["metrics"]["transactions"]
+        found[trial["factors"]["settings.shared_buffers"]].append(read)
+    return found
+
+
+if __name__ == "__main__":
+    with contextlib.closing(Lab()) as made, mock.patch.object(machine, "MEMORY_MB", MEMORY_MB):
+        try:
+            inventory = lifecycle.start(FOLDER)
+            available = int(re.search(r"MemAvailable: +(\d+)", ask("cat /proc/meminfo"))[1]) >> 10
+            print(f"A guest of {MEMORY_MB} MB has {available} MB available", flush=True)
+            real = kilobytes_read(made, "-i", inventory)
+        finally:
+            lifecycle.stop(FOLDER)
+        limited = kilobytes_read(made, machine={"memory": f"{available}MB"}, storage={"device": "loop"})
+    for size in BUFFERS:
+        own, guests = limited[size], real[size]
+        print(f"{size}: {mean(own)} kB against the guest's {mean(guests)}: {ratio(own, guests)}")
