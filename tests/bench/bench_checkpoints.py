@@ -93,9 +93,7 @@ class Bench:
 
     def together(self, variants, windows):
         """For each variant, the sorted response times of each window after the warm-up."""
-        size = int(self.matrix["storage"].get("size", "8GB").removesuffix("GB")) << 30
-        disks = devices("hdd", len(variants), size)
-        with disks as nodes, contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
+        with devices("hdd", len(variants)) as nodes, contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
             started = [self.cluster_on(*each, stack) for each in zip(nodes, variants.values(), strict=True)]
             list(pool.map(lambda each: self.fill(*each), started))
             os.sync()

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import functools
 import itertools
 import math
 import os
@@ -13,6 +14,7 @@ import shutil
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench_disks import devices
@@ -40,6 +42,8 @@ class Bench:
 
     def __init__(self, clusters):
         self.clusters, self.stock = clusters, clusters["stock"]
+
+    def fill(self):
         self.stock.initialise("--no-sync")
         self.stock.start(SETTINGS | {"fsync": "off"})
         self.stock.tool("pgbench", "--initialize", "--quiet")
@@ -168,13 +172,27 @@ def growth(bench, profile):
 
 
 def ceilings(bench, profile):
-    """Flushes that overlap could do no better than commits that wait for none, but for one flush's time."""
-    for clients in (4, 16) if profile == "cloud" else ():
-        sides = {"default": {}, "adaptive": ADAPTIVE, "unflushed": {"synchronous_commit": "off"}}
-        tps, alone = interleaved(sides, lambda each: bench.tps(each, clients)), bench.tps({}, 1)  # noqa: B023
-        ceiling = [min(clients * alone, each) for each in tps["unflushed"]]
-        against = (f"{ratio(ceiling, tps[side])} of {side}" for side in ("default", "adaptive"))
-        yield f"{clients} clients: a ceiling of {mean(ceiling)} tps is {' and '.join(against)}"
+    """Servers that share a disk and the clients have flushes that overlap, and no lock in common."""
+    if profile != "cloud":
+        return
+    homes = [make_folder(bench.stock.home / f"copy-{number}") for number in range(4)]
+    copies = [Cluster(bench.stock.build, home, bench.stock.data.with_name(home.name)) for home in homes]
+    for each in copies:
+        subprocess.run(["cp", "-a", bench.stock.data, each.data], check=True)
+    os.sync()
+
+    def tps(side, clients):
+        if isinstance(side, dict):
+            return bench.tps(side, clients)
+        with ThreadPoolExecutor(side) as pool:
+            servers = [Bench({"stock": each}) for each in copies[:side]]
+            return sum(pool.map(lambda each: each.tps({}, clients // side), servers))
+
+    for clients in (4, 16):
+        found = interleaved({"default": {}, "adaptive": ADAPTIVE, 2: 2, 4: 4}, functools.partial(tps, clients=clients))
+        for count in (2, 4):
+            against = (f"{ratio(found[count], found[side])} of {side}" for side in ("default", "adaptive"))
+            yield f"{clients} clients on {count} servers: {mean(found[count])} tps is {' and '.join(against)}"
 
 
 if __name__ == "__main__":
@@ -187,6 +205,6 @@ if __name__ == "__main__":
                 both = {side: Cluster(engines[side], folder, disk.root / "data") for side in engines}
                 for each in both.values():
                     stack.callback(each.close)
-                made = Bench(both)
+                (made := Bench(both)).fill()
                 for line in (line for part in parts for line in part(made, name)):
                     print(f"{name}, {line}", flush=True)

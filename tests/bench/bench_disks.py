@@ -25,14 +25,14 @@ FLUSHED_REWRITES = "--rw=write --bs=8k --size=8k --fdatasync=1 --ioengine=psync"
 
 
 @contextlib.contextmanager
-def devices(profile, count, size=SIZE):
+def devices(profile, count):
     """Block devices that are made as a trial's are."""
     volume = storage.resolve({"device": "emulated", "profile": profile, "backing": "memory"})["volumes"]["data"]
 
     def attach(running, folder):
         folder.mkdir()
         with (image := folder / "image").open("wb") as file:
-            file.truncate(size)
+            file.truncate(SIZE)
         disk = emulated_disk.serve(running, image, volume, folder / "log")
         running.undo.record("loop", f"the loop device on {disk}", file=str(disk))
         node = blockdev.attach(disk, 512)
