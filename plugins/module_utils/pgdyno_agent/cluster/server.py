@@ -113,9 +113,14 @@ class Server(Database):
             raise LabError(f"the server did not shut down cleanly: {self.complaint()}")
         self.halt()
 
-    def halt(self) -> None:
-        """Stops at once, for data that is about to be thrown away or recovered."""
+    def strike(self) -> None:
+        """The start of a halt, which waits for nothing."""
         self.is_halted = True
         if self._postmaster:
             self._postmaster.send_signal(signal.SIGQUIT)
+
+    def halt(self) -> None:
+        """Stops at once, for data that is about to be thrown away or recovered."""
+        self.strike()
+        if self._postmaster:
             self.job.end(self._postmaster)

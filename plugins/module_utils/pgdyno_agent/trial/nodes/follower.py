@@ -85,4 +85,4 @@ class Follower:
     def cut_off(self) -> None:
         """What is on its way is lost."""
         if self._line:
-            self._job.end(self._line)
+            self._line.kill()

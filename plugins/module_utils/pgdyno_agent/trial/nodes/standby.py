@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
 import time
 
 from ...cluster.database import Login, Session
 from ...engines import engine
 from ...formats.bundle import StandbyFacts
-from ...formats.errors import LabError
+from ...formats.errors import LabError, ServerGone
 from ...formats.spec import TrialSpec, fails_over
 from ...host.job import CHORE_DEADLINE_S, Job
 from ...system import processes
@@ -164,12 +166,21 @@ class Failover(Part):
         (follower,) = (part.follower for part in trial.parts if isinstance(part, Standby) and part.follower)
         self.job.set_deadline(CHORE_DEADLINE_S, "the crash test")
         clients = trial.tool.launch_unmeasured(CHORE_DEADLINE_S, self.folder.bundle / "crash-load.log")
-        with Session(trial.server) as session:
-            witness, until = crash.Witness(session), time.monotonic() + crash.LEAST_LOAD_S
-            while time.monotonic() < until:
-                witness.commit()
+
+        def fail() -> None:
             follower.cut_off()
-            trial.server.halt()
+            trial.server.strike()
+
+        # The witness commits to the very end. In a pause after its last commit, the standby would catch up.
+        with Session(trial.server) as session, contextlib.suppress(ServerGone):
+            witness = crash.Witness(session)
+            witness.commit()
+            threading.Timer(crash.LEAST_LOAD_S, fail).start()
+            while True:
+                witness.commit()
+        if not trial.server.is_halted:
+            raise ServerGone("the server stopped answering before the crash test could stop it")
+        trial.server.halt()
         for client in clients:
             self.job.end(client)
 
