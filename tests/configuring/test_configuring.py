@@ -90,13 +90,14 @@ def test_any_machine_gets_values_within_the_versions_bounds_that_add_up_and_star
         }
 
 
-def measured(store, name, choices, levels=(100, 150), script="tpcb-like", version="18.1", **fields):
+def measured(store, name, choices, levels=(100, 150), script="tpcb-like", version="18.1", volume=None, **fields):
     """Made-up results, as if from a lab host with 8 cores and 32 GB."""
     factors = [{f"settings.{key}": values[number] for key, values in choices.items()} for number in range(len(levels))]
     experiment = stored(store, name, made_up(levels, factors=factors, host="lab1", **fields))
     for trial in store.trials.of(experiment.id):
         setup = trial.setup | {"engine": {"version": version}, "workload": {"tool": "pgbench", "script": script}}
-        store.imports.record(trial, {"host": {"cpus": 8, "memory_bytes": 32 * GB, "disk": {"rpm": 0}}})
+        host = {"cpus": 8, "memory_bytes": 32 * GB, "disk": {"rpm": 0}}
+        store.imports.record(trial, {"host": host, "storage": {"data": volume} if volume else {}})
         store.imports.place(trial.id, store.trials.spec(trial.id) | {"setup": setup})
     return experiment
 
@@ -136,6 +137,18 @@ def test_a_confirmed_result_is_measured_only_for_like_hardware_version_and_workl
 def test_nothing_doubtful_is_called_measured(store, doubtful):
     measured(store, "doubtful", **doubtful)
     assert by_name(configured(store, **LAB)) == by_name(configured(store, **LAB, workload="read"))
+
+
+def test_an_emulated_disk_counts_only_for_the_kind_that_it_imitates_and_says_so(store):
+    cloud = {"kind": "emulated", "profile": "cloud"}
+    measured(store, "plain", {"commit_delay": (0, 100)}, volume=cloud, stand_in="emulated cloud disk")
+    measured(store, "slowed", {"commit_delay": (0, 10)}, volume=cloud | {"bandwidth": MB}, stand_in="emulated, slow")
+    for described in (LAB | {"disk": "cloud"}, {"like": "plain"}):
+        first = configured(store, **described)["settings"][0]
+        assert (first["value"], first["basis"]) == ("100", "measured")
+        assert first["reason"].endswith("Its disk was an emulated cloud disk.")
+    for other in (None, "ssd", "hdd"):
+        assert "commit_delay" not in by_name(configured(store, **LAB | {"disk": other}))
 
 
 def test_a_rule_that_was_measured_to_lose_gives_way_and_the_newest_result_wins(store):

@@ -8,7 +8,7 @@ from pgdyno.advice import advising, remarks
 from pgdyno.advice.rows import Row
 from pgdyno.advice.verdicts import Advice
 from pgdyno.model.factors import DEFAULT, Factors, describe_factors, name_of, section_of, within
-from pgdyno.model.hosts import MEMORY_TOLERANCE, Hardware
+from pgdyno.model.hosts import DISKS, MEMORY_TOLERANCE, Disk, Hardware
 from pgdyno.model.records import Experiment
 from pgdyno.model.risks import risk_of_setting
 from pgdyno.model.setups import Details
@@ -40,6 +40,7 @@ class Evidence:
     experiment: Experiment
     hardware: Hardware
     stand_in: str | None
+    imitates: Disk | None
     version: int | None
     workload: Factors
     better: dict[str, str]
@@ -85,6 +86,7 @@ def _in_condition(store: Store, experiment: Experiment, advice: Advice) -> Itera
             experiment,
             hardware_of(details),
             advice.condition.stand_in,
+            _imitated(details),
             baseline.configuration.major_version,
             advice.condition.workload,
             better,
@@ -126,14 +128,22 @@ def essence(workload: Factors) -> frozenset[object]:
     return frozenset((key, value) for key, value in workload.items() if not OF_THE_RUN.fullmatch(name_of(key)))
 
 
+def _imitated(details: Details) -> Disk | None:
+    """The kind of disk whose profile every volume had, with nothing slowed further."""
+    kinds = {
+        None if each.get("write_latency_ms") or each.get("bandwidth") else each.get("profile")
+        for each in details.get("storage", {}).values()
+    }
+    return next((disk for disk in DISKS if kinds == {disk}), None)
+
+
 def hardware_of(details: Details) -> Hardware:
     if not (host := details.get("host")):
         return {}
     found = Hardware(cpus=host["cpus"], memory_bytes=host["memory_bytes"])
     volume = details.get("storage", {}).get("data", host["disk"])
-    return (
-        found | {"disk": disk} if (disk := disk_of(volume if volume.get("kind") != "loop" else host["disk"])) else found
-    )
+    disk = _imitated(details) or disk_of(volume if volume.get("kind") != "loop" else host["disk"])
+    return found | {"disk": disk} if disk else found
 
 
 def _times(one: int, other: int) -> float:

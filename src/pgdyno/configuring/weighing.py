@@ -20,6 +20,7 @@ from pgdyno.views.history import HistoryDocument
 SHARES_OF_MEMORY = ("shared_buffers", "effective_cache_size", "maintenance_work_mem")
 # How much of these is enough depends on the data, which another workload of the same kind does not share.
 CAPACITIES = (*SHARES_OF_MEMORY, "work_mem", "wal_buffers", "max_wal_size", "min_wal_size")
+IN_WORDS = {"ssd": "an SSD", "hdd": "an HDD", "cloud": "a cloud volume"}
 NAMED_WORKLOAD = ("tool", "script", "database", "scale", "clients", "rate")
 # The rules know the machine's memory, and the first is worked out below even if it made no finding.
 LEFT_TO_OTHERS = (SIZE, "shared_buffers")
@@ -80,7 +81,7 @@ class Weighing:
 
     def _obstacle(self, evidence: Evidence) -> str | None:
         machine = self._machine
-        if evidence.stand_in:
+        if evidence.stand_in and not (evidence.imitates and evidence.imitates == machine.hardware.get("disk")):
             return f"did not run on a real disk ({evidence.stand_in})"
         if not evidence.hardware:
             return "does not say what machine it ran on"
@@ -140,6 +141,7 @@ class Weighing:
             return {}
         named = {key: value for key, value in within("workload", evidence.workload).items() if key in NAMED_WORKLOAD}
         reason = f"{evidence.title}: {evidence.in_words}.{f' It ran {describe_factors(named)}.' * bool(named)}"
+        reason += f" Its disk was an {evidence.stand_in}." if evidence.stand_in else ""
         for name, value in evidence.better.items():
             if self._is_outgrown(evidence, name, bytes_of(name, value)):
                 further = (
@@ -169,7 +171,7 @@ def _is_more(name: str, new: Choice, old: Choice | None) -> bool:
 
 
 def _ran_on(evidence: Evidence) -> str:
-    disk = f" and an {evidence.hardware['disk'].upper()}" if "disk" in evidence.hardware else ""
+    disk = f" and {IN_WORDS[evidence.hardware['disk']]}" if "disk" in evidence.hardware else ""
     return f"ran on {evidence.hardware['cpus']} cores with {size(evidence.hardware['memory_bytes'])}{disk}"
 
 
