@@ -9,23 +9,23 @@ import shutil
 
 from lab import Lab
 
-MACHINE = {"machine": {"memory": "256MB"}, "storage": {"device": "emulated", "profile": "cloud", "backing": "memory"}}
-REPORT = """\\set first random(1, 6900000)
+MACHINE = {"machine": {"memory": "512MB"}, "storage": {"device": "emulated", "profile": "cloud", "backing": "memory"}}
+REPORT = """\\set first random(1, 13000000)
 SELECT bid, count(*), sum(abalance) FROM pgbench_accounts
-WHERE aid = ANY (ARRAY(SELECT (:first + 7919 * n) % 7000000 FROM generate_series(1, 200) n)) GROUP BY bid;"""
+WHERE aid = ANY (ARRAY(SELECT (:first + 15013 * n) % 13700000 FROM generate_series(1, 200) n)) GROUP BY bid;"""
+# Each warm-up fills the memory, and that of the writes also gives the largest buffers time to start writing pages out.
 WORKLOADS = {
-    "writes": {"script": "simple-update", "clients": 16},
-    "reports": {"script": [{"name": "report", "sql": REPORT}], "clients": 2},
-    "lookups": {"script": "select-only", "clients": 16},
+    "lookups": {"script": "select-only", "clients": 16, "warmup": "25s"},
+    "reports": {"script": [{"name": "report", "sql": REPORT}], "clients": 2, "warmup": "30s"},
+    "writes": {"script": "simple-update", "clients": 16, "warmup": "45s"},
 }
 
 
 def tuned(lab, name):
-    workload = WORKLOADS[name] | {"scale": 70, "warmup": "6s", "duration": "8s"}
-    search = {"trials": int(os.environ.get("TRIALS", "12")), "space": "read, write" if name == "writes" else "read"}
-    found = lab.json(
-        "tune", lab.matrix(name=name, engine="stock", workload=workload, tune=search, repeats=5, **MACHINE)
-    )
+    workload = WORKLOADS[name] | {"scale": 137, "duration": "10s"}
+    search = {"trials": int(os.environ.get("TRIALS", "7")), "space": "read, write" if name == "writes" else "read"}
+    keys = MACHINE | {"settings": {"max_connections": 20}, "repeats": 5}
+    found = lab.json("tune", lab.matrix(name=name, engine="stock", workload=workload, tune=search, **keys))
     print(name, *(f"{each['value']}: {each['settings']}" for each in found["tuning"]["trials"]), sep="\n  ")
     for each in found["tuning"]["confirmed"]:
         print(
@@ -39,5 +39,7 @@ if __name__ == "__main__":
     with contextlib.closing(Lab().without_ansible()) as made:
         for part in os.environ.get("PARTS", " ".join(WORKLOADS)).split():
             tuned(made, part)
-        if os.environ.get("KEEP"):
-            shutil.copytree(made.home, os.environ["KEEP"])
+            if os.environ.get("KEEP"):
+                shutil.copytree(made.home, os.environ["KEEP"], dirs_exist_ok=True)
+            configured = made.json("configure", "--like", part)["settings"]
+            print("  configure:", {each["name"]: each["value"] for each in configured if each["basis"] == "measured"})

@@ -157,3 +157,29 @@ def test_the_largest_values_of_a_search_fit_in_memory_together(gigabytes, connec
     assert (
         most["shared_buffers"] + 2 * connections * most["work_mem"] + 4 * most["maintenance_work_mem"] < gigabytes << 30
     )
+
+
+def large_buffers(memory_mb, connections, data_mb, fixed=(), names=("shared_buffers",)):
+    rows = {"shared_buffers": row("128MB", "8kB"), "work_mem": row("4MB", "kB"), "wal_buffers": row("4MB", "8kB")}
+    bounds = space.Bounds(rows | {"max_connections": row(str(connections))}, memory_mb << 20, 0, 0, 0, False)
+    built = space.build(list(names), {}, {}, bounds)
+    return bounds, space.with_large_buffers(built, {}, fixed, bounds, data_mb << 20)
+
+
+def test_buffers_take_most_of_the_memory_only_for_data_that_needs_it_and_only_with_room_made():
+    def needs(*arguments, **options):
+        return large_buffers(*arguments, **options)[1][0].needs
+
+    assert needs(16384, 50, 65536)["8GB"] == {}
+    assert list(needs(16384, 50, 65536)) == ["8GB", "11468MB"]
+    assert list(needs(16384, 50, 8300)) == ["8GB"]
+    assert needs(1024, 50, 4096)["512MB"] == {"work_mem": "512kB", "maintenance_work_mem": "16MB"}
+    assert needs(1024, 50, 4096, fixed=["work_mem"]) == needs(256, 100, 4096) == {}
+
+
+@given(st.integers(256, 1 << 20), st.integers(10, 2000), st.sampled_from([(), ("work_mem",), ("wal_buffers",)]))
+def test_large_buffers_add_up_with_the_largest_of_all_else(memory_mb, connections, others):
+    bounds, built = large_buffers(memory_mb, connections, 1 << 30, names=("shared_buffers", *others))
+    for size in built[0].needs:
+        point = {each.name: each.levels[-1] for each in built} | {"shared_buffers": size}
+        assert bounds.budget(space.settings_at(built, point)).use()["total"] <= 0.9 * (memory_mb << 20)

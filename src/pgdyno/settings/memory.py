@@ -1,9 +1,10 @@
 """What a configuration takes of the memory if every connection is at work at once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
+from pgdyno.model.words import as_setting
 from pgdyno.settings.catalogue import NEWEST_VERSION, default_of
 from pgdyno.settings.spellings import bytes_of
 
@@ -14,6 +15,8 @@ MOST_FOR_BUFFERS, MOST_FOR_BOTH = 0.5, 0.72  # With their page tables, and with 
 BUFFER_BYTES_PER_PAGE_TABLE_BYTE = 512  # Eight bytes for each page of 4 kB, in every process.
 LEAST_CONNECTIONS = 10  # The server reserves three.
 LEAST_WORK_MEM = 64 << 10
+LEAST_FOR_WORK = {"work_mem": LEAST_WORK_MEM, "maintenance_work_mem": MB, "autovacuum_work_mem": MB}
+LEAST_SHARE_FOR_WORK = 0.05  # For those three together, so that a lab's narrow workload does not starve the rest.
 SORTS_IN_A_CONNECTION = 2
 # What each may take when they are chosen apart, as in a search. The first three leave the system's share.
 SHARES = {"shared_buffers": 0.4, "work_mem": 0.4, "maintenance_work_mem": 0.1, "effective_cache_size": 0.75}
@@ -99,3 +102,22 @@ class Budget:
     @property
     def adds_up(self) -> bool:
         return self.left_for_queries >= max(self.use()["queries"], self.work_mems * LEAST_WORK_MEM)
+
+    def making_room(self, fixed: Collection[str]) -> dict[str, str] | None:
+        """The lower memory for sorts and maintenance with which it adds up. None if too little would be left."""
+        use, lowered = self.use(), dict[str, str]()
+        if use["shared"] + use["connections"] > (USABLE - LEAST_SHARE_FOR_WORK) * self.memory_bytes:
+            return None
+        while not (now := self._with(lowered)).adds_up:
+            halved = [
+                {name: as_setting(half)}
+                for name, least in LEAST_FOR_WORK.items()
+                if name not in fixed and (half := now._bytes(name) // 2048 * 1024) >= least
+            ]
+            if not halved:
+                return None
+            lowered |= min(halved, key=lambda each: now._with(each).use()["total"])
+        return lowered
+
+    def _with(self, settings: Mapping[str, str]) -> "Budget":
+        return replace(self, settings={**self.settings, **settings})

@@ -102,6 +102,10 @@ class _Run:
             name: value for name, value in self.start["settings"].items() if value != self.spec["settings"].get(name)
         }
         self.space = space.build(names, own, self.tuned, self.bounds)
+        if "shared_buffers" not in own:
+            fixed, data = [*self.plan["pinned"], *self.overridden], trials[0].setup.get("database")
+            size = data["size_bytes"] if data else self.datasets[0]["expected_bytes"]
+            self.space = space.with_large_buffers(self.space, self.tuned, fixed, self.bounds, size)
 
     def _allowed(self, name: str, value: str) -> bool:
         risk = risk_of_setting(name, value)
@@ -161,7 +165,7 @@ class _Run:
             fit = [(s, t) for (s, reasons), t in zip(judged, trials, strict=True) if s is not None and not reasons]
             drop = scores.drop_rule(min(fit, key=lambda pair: pair[0])[1], self.goal) if fit else None
             return self._next(
-                space.at_point(self.start, self.tuned | space.changes(self.space, point)) | {"drop": drop}
+                space.at_point(self.start, self.tuned | space.settings_at(self.space, point)) | {"drop": drop}
             )
         if any(trial.state in ACTIVE_STATES for trial in self.trials):
             return None
@@ -202,6 +206,7 @@ class _Run:
 
     def _starts(self) -> list[Point]:
         ruled = [rules.PATCHED_SWITCHES, self._pgtune(), self._pgtune() | rules.PATCHED_SWITCHES]
+        ruled[2:2] = [ruled[2] | {each.name: [*each.needs][-1]} for each in self.space if each.needs]
         earlier = self._earlier_results() if len(self.trials) <= EARLIER_RESULTS + len(ruled) else []
         return [space.project(self.space, settings) for settings in (*ruled, *earlier)]
 
@@ -219,7 +224,7 @@ class _Run:
         return [settings for _, settings in sorted(found, key=lambda pair: bool(pair[0]))[:EARLIER_RESULTS]]
 
     def _confirm(self, winner: Point) -> Batch:
-        tuned = space.at_point(self.start, self.tuned | space.changes(self.space, winner))
+        tuned = space.at_point(self.start, self.tuned | space.settings_at(self.space, winner))
         rivals = dict(
             zip(CONFIRMED, [self.spec, tuned, space.at_point(self.spec, self.base | self._pgtune())], strict=True)
         )

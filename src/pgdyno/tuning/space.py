@@ -2,13 +2,15 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Details
+from pgdyno.model.words import as_setting
 from pgdyno.settings.catalogue import from_trial
-from pgdyno.settings.memory import Budget
+from pgdyno.settings.memory import MB, Budget
 from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS, MEMORY, POOL_SIZE
 from pgdyno.settings.refusals import fits
 from pgdyno_agent.formats import conf
@@ -18,16 +20,22 @@ from pgdyno_agent.formats.spec import TrialSpec, WorkloadSpec
 Point = dict[str, str]
 SPARE_CONNECTIONS = 6
 SHARE_OF_ROOM_FOR_WAL = 0.5  # max_wal_size is a soft limit.
+LARGE_BUFFERS_PCT = range(50, 71, 2)
+BUFFERS_PER_WAL_BUFFER = 32
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """`home` is the baseline's level. With a `unit` (which may be empty) the levels are numbers, in order."""
+    """`home` is the baseline's level. With a `unit` (which may be empty) the levels are numbers, in order.
+
+    `needs` has the other settings that a level comes with.
+    """
 
     name: str
     levels: tuple[str, ...]
     home: str
     unit: str | None = None
+    needs: dict[str, Point] = field(default_factory=dict)
 
     def nearest(self, value: str) -> str:
         if self.unit is None:
@@ -54,10 +62,14 @@ class Bounds:
     def takes(self, name: str, value: str) -> bool:
         return name in self.catalogue and fits(name, from_trial({name: self.catalogue[name]})[name], value)
 
+    def budget(self, settings: Point) -> Budget:
+        return Budget(self.memory_bytes, {name: row["value"] for name, row in self.catalogue.items()} | settings)
+
     def can_judge(self, name: str, value: str) -> bool:
         if name in MEMORY:
-            now = {setting: row["value"] for setting, row in self.catalogue.items()}
-            return _number(value, "B") <= Budget(self.memory_bytes, now).most(name)
+            return _number(value, "B") <= self.budget({}).most(name)
+        if name == "wal_buffers":
+            return _number(value, "B") <= self.memory_bytes / BUFFERS_PER_WAL_BUFFER
         if name == "max_parallel_workers_per_gather":
             return int(value) <= self.cpus
         if name == POOL_SIZE:
@@ -140,6 +152,34 @@ def build(names: list[str], own: dict[str, list[str]], baseline: Point, bounds: 
         if name in bounds.catalogue and (bounds.judges_checkpoints or not JUDGED_OVER_CHECKPOINTS.fullmatch(name))
     ]
     return [each for each in space if len(each.levels) > 1]
+
+
+def with_large_buffers(
+    space: list[Dimension], baseline: Point, fixed: Collection[str], bounds: Bounds, data_bytes: int
+) -> list[Dimension]:
+    """Data that outgrows the memory is cached twice, by the server and the kernel, unless one of them has most of it.
+
+    So it adds half of the memory, and the most that adds up with the largest value of all else that is searched.
+    """
+    if not (buffers := next((each for each in space if each.name == "shared_buffers"), None)):
+        return space
+    largest, needs = {each.name: each.levels[-1] for each in space}, {}
+    for size in (pct * bounds.memory_bytes // 100 // MB * MB for pct in LARGE_BUFFERS_PCT):
+        budget = bounds.budget(baseline | largest | {buffers.name: as_setting(size)})
+        wal = max(_number(budget.value("wal_buffers"), "B"), min(16 * MB, size / BUFFERS_PER_WAL_BUFFER))
+        budget = bounds.budget({**budget.settings, "wal_buffers": f"{wal / 1024:.0f}kB"})
+        is_new = size != _number(buffers.home, "B")
+        if is_new and size < data_bytes and (lowered := budget.making_room([*fixed, *largest])) is not None:
+            needs[as_setting(size)] = lowered
+    needs = {size: needs[size] for size in [*needs][:1] + [*needs][-1:]}
+    wider = dimension(buffers.name, [*buffers.levels, *needs], buffers.home, bounds.catalogue[buffers.name])
+    return [replace(wider, needs=needs) if each is buffers else each for each in space]
+
+
+def settings_at(space: list[Dimension], point: Point) -> Point:
+    changed = changes(space, point)
+    needed = (each.needs.get(changed.get(each.name, ""), {}) for each in space)
+    return changed | {name: value for settings in needed for name, value in settings.items()}
 
 
 def project(space: list[Dimension], settings: Point) -> Point:
