@@ -56,6 +56,13 @@ def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(
     assert lab.leftovers() == []
 
 
+def test_a_load_too_slow_to_fill_its_logs_buffer_is_not_taken_for_hopeless(lab):
+    workload = {"script": [{"sql": "SELECT pg_sleep(0.1)"}], "scale": 1, "clients": 1, "duration": "3s"}
+    keys = {"vary": {"settings.work_mem": ["4MB", "8MB"]}, "tune": {"trials": 2}, "repeats": 2}
+    found = lab.json("tune", lab.matrix(engine="system", workload=workload, **keys))
+    assert [trial["state"] for trial in found["tuning"]["trials"]] == ["done", "done"]
+
+
 @pytest.mark.slow
 def test_the_first_try_is_steady_and_nothing_else(lab):
     matrix = lab.matrix(

@@ -19,6 +19,8 @@ from ..trial import Load
 DROPPED = "dropped early"
 GLANCE_BYTES = 32 << 10
 SHARE_BEFORE_JUDGING = 1 / 3
+FEW_TRANSACTIONS = 10
+LINES_IN_A_BUFFER = 200  # A tool writes its log 4 kB at a time, which at a low rate is minutes apart.
 
 
 def sleep_until(moment: float) -> None:
@@ -96,10 +98,12 @@ class Referee:
         done = elapsed / (self._tool.seconds - self._tool.workload["warmup_s"])
         if not SHARE_BEFORE_JUDGING <= done < 0.9:
             return
-        if self._count / elapsed < self._rule.get("tps", 0):
-            raise Dropped(f"{DROPPED}, after {elapsed:.0f} s: about {self._count / elapsed:,.0f} tps is too slow")
+        unseen = 0 if self._tool.logs_histograms else LINES_IN_A_BUFFER * max(1, len(self._positions))
+        most = self._count + unseen + FEW_TRANSACTIONS
+        if most / elapsed < self._rule.get("tps", 0):
+            raise Dropped(f"{DROPPED}, after {elapsed:.0f} s: under {most / elapsed:,.0f} tps is too slow")
         # Against the whole trial's count: even if no further one were late, the percentile would be lost.
-        if "share" in self._rule and self._late > self._rule["share"] * self._count / done:
+        if "share" in self._rule and self._late > self._rule["share"] * most / done:
             raise Dropped(
                 f"{DROPPED}, after {elapsed:.0f} s: about {self._late:,.0f} transactions "
                 f"took over {self._rule['latency_ms']:.3g} ms"
