@@ -29,11 +29,15 @@ def test_a_lost_index_is_named_in_the_terminal_on_the_pages_and_in_a_report(lab)
         page.goto("/experiments/1/why")
         expect(page.locator("#statements")).to_contain_text("the plan changed")
         expect(page.locator("#findings code").first).to_contain_text("SELECT abalance FROM pgbench_accounts")
-        expect(page.locator("main")).not_to_contain_text("`")
+        expect(page.locator("main")).not_to_contain_text(re.compile(r"`|select_\w+_[0-9a-f]{6}"))
+        expect(page.locator("#statements details p").first).to_have_text("The baseline's")
         assert len(drawn(page, "spent")[0][0]) == 2
         assert {"PostgresMain", "ExecSeqScanWithQualProject"} <= {
             bar["frame"]["name"] for bar in drawn(page, "flames")[0][0]
         }
+        page.set_viewport_size({"width": 400, "height": 900})
+        timing = page.locator("#statements td.number").last.bounding_box()
+        assert timing["x"] + timing["width"] <= 400
         page.goto("/trials/1")
         assert len(drawn(page, "timeline")) >= 6
         expect(page.locator("#spikes")).to_contain_text("What the server was doing")

@@ -134,7 +134,7 @@ def test_the_baseline_is_the_users_conf_without_what_belongs_to_that_server(tmp_
         ("vary: {workload.clients: [1, 2]}", "only settings"),
         ("tune: {space: [max_wal_sise]}", "the nearest valid one is max_wal_size"),
         ("tune: {time: 5min}", "the confirmation and two trials"),
-        ("tune: {trails: 5}", "the nearest valid one is tune.trials"),
+        ("tune: {trails: 5}", "the nearest valid one is trials"),
         ("tune: {conf: missing.conf}", "missing.conf"),
         ("limits: {recovery_s: 60}", "crash_test"),
         ("settings: {fsync: no}", "accept_risks"),

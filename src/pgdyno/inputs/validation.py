@@ -40,10 +40,11 @@ SchemaT = TypeVar("SchemaT", bound=Schema)
 
 
 def likely_unit(word: str, units: Iterable[str]) -> str:
-    """By its first letter. `m` and `M` are minutes or megabytes, and hardly ever milliseconds."""
+    """By its first letters. `m` and `M` are minutes or megabytes, and hardly ever milliseconds."""
     known, lower = list(units), word.lower()
     small = "ms" if re.match("ms|milli", lower) else "us" if re.match("us|micro", lower) else None
     alike = [each for each in known if each.lower()[0] == lower[0] and each not in ("ms", "us")]
+    alike.sort(key=lambda each: each.lower()[:3] != lower[:3])
     alike.sort(key=lambda each: each[0].isupper() != (word[0].isupper() or "b" in lower))
     return (
         small
@@ -69,7 +70,7 @@ def validate(schema: type[SchemaT], fields: Mapping[str, Any], prefix: str = "",
     """A schema with a `File` or an `Offered` cannot be read without the `scope` of whoever asks."""
     for key, value in fields.items():
         if key not in schema.model_fields:
-            raise unknown_key(prefix + key, (prefix + name for name in schema.model_fields))
+            raise unknown_key(key, schema.model_fields, prefix)
         if value is None:
             raise BadInput("has no value", prefix + key)
     try:

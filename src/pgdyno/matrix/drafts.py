@@ -14,7 +14,7 @@ from pgdyno.model import turns
 from pgdyno.model.records import Json
 from pgdyno.settings.catalogue import NEWEST_VERSION
 from pgdyno.settings.notes import CHECKPOINT_SETTINGS, INTERVALS_IN_A_TRIAL
-from pgdyno.settings.spellings import in_largest_unit
+from pgdyno.settings.spellings import in_largest_unit, meaning
 
 QUESTIONS = {
     "faster": "Make my queries faster",
@@ -58,9 +58,12 @@ class Question(Schema):
             return {}
         if not name:
             raise BadInput("name the one to compare, such as shared_buffers", "setting")
-        if len(set(self.values)) < 2:
-            raise BadInput("give two or more, with commas between them. The first is the baseline", "values")
-        return {name: [settings.checked_value(name, value) for value in dict.fromkeys(self.values)]}
+        different: dict[object, str] = {}
+        for value in self.values:
+            different.setdefault(meaning(f"settings.{name}", value), settings.checked_value(name, value))
+        if len(different) < 2:
+            raise BadInput("give two or more that differ, with commas between. The first is the baseline", "values")
+        return {name: list(different.values())}
 
 
 def matrix_for(asked: Question) -> str:

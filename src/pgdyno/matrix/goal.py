@@ -139,7 +139,7 @@ def _bounds(metric: Metric, limit: object) -> dict[str, float]:
     resolved = {}
     for side, value in bounds.items():
         if side not in ("min", "max"):
-            raise unknown_key(f"{key}.{side}", (f"{key}.min", f"{key}.max"))
+            raise unknown_key(side, ("min", "max"), f"{key}.")
         with about(key):
             typed = _as_typed(value, metric.unit)
             resolved[side] = in_units(typed, units, unit, unit) if units else _plain(typed)

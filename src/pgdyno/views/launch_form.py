@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from pgdyno import paths
-from pgdyno.errors import NotFound, raise_any
+from pgdyno.errors import BadInput, NotFound, raise_any
 from pgdyno.execution import catalogues
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import lower_keys
@@ -125,5 +125,12 @@ def settings_of(home: Path, inventory: Path, engine: str, containing: str = "") 
 def draft(home: Path, inventory: Path, asked: Question) -> str:
     """A patch may bring settings of its own."""
     found = None if asked.question == "patch" else catalogues.known(home, inventory, engines.built_in(asked.engine))
-    raise_any(refusals.of_engine(found.settings, f"engine {asked.engine}", asked.varied()) if found else [])
-    return matrix_for(asked)
+    try:
+        raise_any(refusals.of_engine(found.settings, f"engine {asked.engine}", asked.varied()) if found else [])
+        return matrix_for(asked)
+    except BadInput as error:
+        # The question has fields where a matrix has keys.
+        for each in (error, *error.others):
+            if each.key and (name := each.key.removeprefix("settings.")) != each.key:
+                each.key = "values" if name in (found.settings if found else [name]) else "setting"
+        raise
