@@ -1,5 +1,7 @@
 """Whether a planted loss of 5% is found among 32 commits, and how long a step's build takes. It needs an idle
 machine.
+
+`PARTS` picks among building, planted and harmless.
 """
 
 import contextlib
@@ -7,6 +9,9 @@ import os
 import random
 import subprocess
 import time
+
+from bench_lab import timed
+from bench_own_data import REPEATS, ratio
 
 from lab import Lab
 from pgdyno.engine.patch_series import release_tarball
@@ -64,11 +69,28 @@ def bisected(lab, good, bad, seed):
     return found["commit"]
 
 
+def builds(source, commits):
+    """Seconds for each of the commits in turn, from an empty cache. The rest of provisioning is taken off."""
+    with contextlib.closing(Lab()) as lab:
+        lab.env["PGDYNO_CACHE"] = str(lab.folder / "cache")
+        for commit in commits:
+            matrix = lab.matrix(engines={"mine": {"git": str(source), "ref": commit}}, engine="mine")
+            plan = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout)
+            first, again = (timed(lambda: lab.playbook("provision", pgdyno_plan=plan)) for _ in range(2))  # noqa: B023
+            yield first - again
+
+
 if __name__ == "__main__":
+    parts = os.environ.get("PARTS", "building planted harmless")
     with contextlib.closing(Lab().without_ansible()) as made:
         place = random.Random(1).randrange(COMMITS // 2, COMMITS)
         ids = history(made.folder / "source", place)
-        right = sum(bisected(made, ids[0], ids[-1], seed) == ids[place] for seed in range(RUNS))
-        print(f"The planted commit was found in {right} runs of {RUNS} (target: 9 of 10)")
-        named = sum(bool(bisected(made, ids[0], ids[place - 1], seed)) for seed in range(RUNS))
-        print(f"With none planted, one was named in {named} runs of {RUNS} (target: at most 1 of 10)")
+        if "building" in parts:
+            pairs = [list(builds(made.folder / "source", ids[place - 1 : place + 1]))[::-1] for _ in range(REPEATS)]
+            print(f"Seconds for a step's build, against a cold one: {ratio(pairs)} (target: 0.2)", flush=True)
+        if "planted" in parts:
+            right = sum(bisected(made, ids[0], ids[-1], seed) == ids[place] for seed in range(RUNS))
+            print(f"The planted commit was found in {right} runs of {RUNS} (target: 9 of 10)", flush=True)
+        if "harmless" in parts:
+            named = sum(bool(bisected(made, ids[0], ids[place - 1], seed)) for seed in range(RUNS))
+            print(f"With none planted, one was named in {named} runs of {RUNS} (target: at most 1 of 10)")

@@ -95,6 +95,20 @@ def test_an_honest_disk_under_lvm_on_md_counts_its_flushes_and_is_not_suspect(gu
     assert probe["verdict"] == "unknown"
 
 
+def test_version_2_of_cgroups_limits_the_memory_and_tells_of_a_kill(guest):
+    assert ask("stat --file-system --format=%T /sys/fs/cgroup").strip() == "cgroup2fs"
+    hoard = "SELECT length(repeat('x', pg_size_bytes(current_setting('work_mem'))::int))"
+    workload = {"script": [{"sql": hoard}], "scale": 1, "clients": 1, "transactions": 1}
+    keys = {"machine": {"memory": "256MB"}, "settings": SETTINGS, "vary": {"settings.work_mem": ["4MB", "400MB"]}}
+    trials = guest.json("run", guest.matrix(engine="system", workload=workload, **keys), *guest.hosts, status=1)[
+        "trials"
+    ]
+    modest, greedy = sorted(trials, key=lambda each: each["factors"]["settings.work_mem"] != "4MB")
+    assert (modest["state"], modest["machine"]) == ("done", {"memory_bytes": 256 << 20})
+    assert "out of memory: the kernel killed" in greedy["error"]
+    assert ask("find /sys/fs/cgroup -name 'pgdyno-*'") == ""
+
+
 def play(guest, *roles):
     playbook = guest.write("own.yml", [{"hosts": "all", "gather_facts": False, "roles": ["pgdyno_host", *roles]}])
     return guest.playbook(playbook, *guest.hosts)
