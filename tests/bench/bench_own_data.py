@@ -98,20 +98,21 @@ def restoring(lab, shop):
 
 
 def resetting(lab, _):
-    """simple-update changes every large file, and select-only none."""
-    for script in ("simple-update", "select-only"):
-        workload = {"script": script, "scale": 69 * GIGABYTES, "duration": 1}
-        matrix = lab.matrix(engine="system", workload=workload, settings=SMALL)
-        plan, resets = lab.write("plan.json", lab.run("plan", matrix, "--json").stdout), []
-        lab.playbook("provision", pgdyno_plan=plan)
+    """simple-update changes every large file, and select-only none.
+
+    The sides do not alternate, since a third copy would push a trial's out of the kernel's cache.
+    """
+    for script, seconds in (("simple-update", 10), ("select-only", 1)):
+        workload = {"script": script, "scale": 69 * GIGABYTES, "clients": 4, "duration": seconds}
+        matrix = lab.matrix(engine="system", workload=workload, settings=SMALL, repeats=1 + REPEATS)
+        bundles = [Path(trial["bundle"]) for trial in lab.json("run", matrix)["trials"]]
+        began = [json.loads((each / "bundle.json").read_text())["started"] for each in bundles]
+        server_starts = [float((each / "server.log").read_text().split()[0]) for each in bundles]
+        first, *resets = (end - start for start, end in zip(began, server_starts, strict=True))
         (kept,) = lab.state.glob("kept/tables/*/data")
-        for _ in range(1 + REPEATS):  # The first has no trial before it.
-            lab.playbook("trial", pgdyno_plan=plan, pgdyno_bundles=(bundles := lab.folder / "bundles"))
-            began = json.loads(next(bundles.rglob("bundle.json")).read_text())["started"]
-            server_starts = float(next(bundles.rglob("server.log")).read_text().split()[0])
-            resets.append((server_starts - began, bare_copy(kept, lab.folder / "copy")))
-            shutil.rmtree(bundles)
-        yield f"after {script}, seconds from a trial's start to its server's, against cp and sync: {ratio(resets[1:])}"
+        pairs = [(each, bare_copy(kept, lab.folder / "copy")) for each in resets]
+        yield f"after {script}, seconds from a trial's start to its server's, against cp and sync: {ratio(pairs)}"
+        yield f"  the first trial's whole copy: {first:.1f}. The others: {[round(each, 1) for each in resets]}"
 
 
 def recorded(shop, name, transactions, script=BROWSE):

@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import random
 import shutil
 import signal
 from pathlib import Path
@@ -159,15 +160,22 @@ def test_state_that_outlasts_a_transaction(sql, lasts):
 
 def test_a_cluster_that_is_used_again_is_the_original_once_more(tmp_path):
     (original := tmp_path / "original" / "base").mkdir(parents=True)
-    for name in ("kept", "written", "dropped"):
-        (original / name).write_text(name)
+    pages = random.Random(1).randbytes(3 * reset.MENDED_BYTES + 5)
+    changed = {"written": pages[:70_000] + b"page" + pages[70_004:], "grown": pages * 2, "cut": pages[:70_000]}
+    for name in ("kept", "dropped", "linked", *changed):
+        (original / name).write_bytes(pages)
         os.utime(original / name, (1e9, 1e9))
     copy = shutil.copytree(original.parent, tmp_path / "copy") / "base"
-    (copy / "written").write_text("WRITTEN")
+    for name, content in changed.items():
+        (copy / name).write_bytes(content)
     (copy / "dropped").unlink()
+    (copy / "linked").unlink()
+    (outside := tmp_path / "outside").write_text("mine")
+    (copy / "linked").symlink_to(outside)
     (copy / "new").mkdir()
-    reset._remove_changed(copy.parent, original.parent)
-    assert [each.name for each in copy.iterdir()] == ["kept"]
+    reset._take_back_changes(copy.parent, original.parent)
+    found = {each.name: (each.read_bytes() == pages, each.stat().st_mtime) for each in copy.iterdir()}
+    assert (found, outside.read_text()) == (dict.fromkeys(["kept", *changed], (True, 1e9)), "mine")
 
 
 @pytest.mark.slow

@@ -7,10 +7,12 @@ import itertools
 import math
 import os
 import shutil
+import stat
 import subprocess
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..cluster.server import Server
@@ -27,6 +29,7 @@ DEFAULT_MAX_WAL_SIZE = "1GB"
 SPARE_SEGMENTS = 2
 ZEROS = bytes(1 << 20)
 QUICK_BYTES = 400 << 20
+MENDED_BYTES = 64 << 10
 
 
 def wal_bytes_to_make(spec: TrialSpec, dataset: Dataset) -> int:
@@ -71,21 +74,34 @@ def _flushing(folder: Path) -> Iterator[None]:
         flusher.join()
 
 
-def _remove_changed(copy: Path, original: Path) -> None:
-    """The copy was given the original's times, and any write has changed them."""
-
-    def identity(path: Path) -> tuple[int, ...] | None:
-        status = path.lstat() if os.path.lexists(path) else None
-        return status and (status.st_mode, status.st_size, status.st_mtime_ns)
-
+def _changed_files(copy: Path, original: Path) -> Iterator[tuple[Path, Path]]:
+    """Removes what the original lacks. The copy was given the original's times, and any write has changed them."""
     for path in list(copy.iterdir()):
-        if path.is_symlink() or not path.is_dir():
-            if identity(path) != identity(original / path.name):
-                path.unlink()
-        elif (original / path.name).is_dir():
-            _remove_changed(path, original / path.name)
-        else:
-            shutil.rmtree(path)
+        source, found = original / path.name, path.lstat()
+        wanted = source.lstat() if os.path.lexists(source) else None
+        if not wanted or wanted.st_mode != found.st_mode or path.is_symlink():
+            (shutil.rmtree if stat.S_ISDIR(found.st_mode) else os.unlink)(path)
+        elif path.is_dir():
+            yield from _changed_files(path, source)
+        elif (found.st_size, found.st_mtime_ns) != (wanted.st_size, wanted.st_mtime_ns):
+            yield path, source
+
+
+def _mend(files: tuple[Path, Path]) -> None:
+    """A load changes most of the files but few of their pages, and reading is cheaper than writing."""
+    with files[0].open("r+b") as copy, files[1].open("rb") as original:
+        while wanted := original.read(MENDED_BYTES):
+            if (found := copy.read(len(wanted))) != wanted:
+                copy.seek(-len(found), os.SEEK_CUR)
+                copy.write(wanted)
+        copy.truncate()
+    shutil.copystat(files[1], files[0])
+
+
+def _take_back_changes(copy: Path, original: Path) -> None:
+    """Leaves out only the files that the copy has lost."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(pool.map(_mend, _changed_files(copy, original)))
 
 
 def place_for_spare_clusters(spec: TrialSpec, dataset: Dataset) -> Path | None:
@@ -102,16 +118,17 @@ def set_cluster_aside(data: Path, dataset: Dataset, spares: Path) -> None:
 def copy_cluster(job: Job, dataset: Dataset, folders: dict[str, Path], log: Path, spares: Path | None = None) -> Path:
     """`folders` has a place for the data, and one for each part that lives apart. Returns the cluster.
 
-    Of an earlier trial's cluster among the `spares`, only the files that it changed are copied again.
+    Of an earlier trial's cluster among the `spares`, only the parts that it changed are copied again.
     """
     data = cluster_in(folders)
     if spare := spares and max(
         spares.glob("*"), key=lambda each: each.name.startswith(dataset.folder.name), default=None
     ):
         spare.rename(data)
-        _remove_changed(data, dataset.data)
     command = ["cp", "--archive", "--update", "--reflink=never", "--sparse=never", "--no-target-directory"]
     with _flushing(folders["data"]) if dataset.size > QUICK_BYTES else contextlib.nullcontext():
+        if spare:
+            _take_back_changes(data, dataset.data)
         job.run([*command, dataset.data, data], log)
     wal = data / "pg_wal"
     parts = {"wal": wal, **{role: data / "pg_tblspc" / oid for role, oid in dataset.tablespaces.items()}}
