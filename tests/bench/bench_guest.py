@@ -1,10 +1,11 @@
 """`machine.memory` beside a guest that really has that little. It needs root.
 
-Both run the same lookups at the same rate. They are compared by what they read from the device, since the speed of an
-emulated CPU says nothing.
+Both run the same lookups at the same rate, side by side. They are compared by what they read from the device,
+since the speed of an emulated CPU says nothing.
 """
 
 import contextlib
+import json
 import re
 from collections import defaultdict
 from unittest import mock
@@ -21,26 +22,34 @@ WORKLOAD |= {"warmup": "35s", "duration": "10s"}
 SMALL = {"max_wal_size": "64MB", "min_wal_size": "32MB"}
 
 
-def kilobytes_read(lab, *hosts, **keys):
-    """For each transaction, in each repeat of each size of shared_buffers."""
+def started(lab, *hosts, **keys):
     keys |= {"vary": {"settings.shared_buffers": BUFFERS}, "settings": SMALL, "repeats": REPEATS}
+    return lab.start("run", lab.matrix(engine="system", workload=WORKLOAD, **keys), *hosts, "--json", stderr=None)
+
+
+def kilobytes_read(run):
+    """For each transaction, in each repeat of each size of shared_buffers."""
     found = defaultdict(list)
-    for trial in lab.json("run", lab.matrix(engine="system", workload=WORKLOAD, **keys), *hosts)["trials"]:
+    for trial in json.loads(run.communicate()[0])["trials"]:
         read = trial["device_use"]["data"]["read_bytes"] / 1024 / trial["metrics"]["transactions"]
         found[trial["factors"]["settings.shared_buffers"]].append(read)
     return found
 
 
 if __name__ == "__main__":
-    with contextlib.closing(Lab()) as made, mock.patch.object(machine, "MEMORY_MB", MEMORY_MB):
+    with contextlib.closing(Lab()) as guest, contextlib.closing(Lab()) as host:
         try:
-            inventory = lifecycle.start(FOLDER)
+            with mock.patch.object(machine, "MEMORY_MB", MEMORY_MB):
+                inventory = lifecycle.start(FOLDER)
             available = int(re.search(r"MemAvailable: +(\d+)", ask("cat /proc/meminfo"))[1]) >> 10
             print(f"A guest of {MEMORY_MB} MB has {available} MB available", flush=True)
-            real = kilobytes_read(made, "-i", inventory)
+            runs = [
+                started(host, machine={"memory": f"{available}MB"}, storage={"device": "loop"}),
+                started(guest, "-i", inventory),
+            ]
+            limited, real = map(kilobytes_read, runs)
         finally:
             lifecycle.stop(FOLDER)
-        limited = kilobytes_read(made, machine={"memory": f"{available}MB"}, storage={"device": "loop"})
     for size in BUFFERS:
         own, guests = limited[size], real[size]
         print(f"{size}: {mean(own)} kB against the guest's {mean(guests)}: {ratio(own, guests)}")

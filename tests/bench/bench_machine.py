@@ -19,6 +19,7 @@ WORKLOADS = {
     "reports": {"script": [{"name": "report", "sql": REPORT}], "clients": 2, "warmup": "30s"},
     "writes": {"script": "simple-update", "clients": 16, "warmup": "45s"},
 }
+MORE_REPEATS = {"reports": 8}  # A trial holds only about 60 reports.
 
 
 def tuned(lab, name):
@@ -26,6 +27,8 @@ def tuned(lab, name):
     search = {"trials": int(os.environ.get("TRIALS", "7")), "space": "read, write" if name == "writes" else "read"}
     keys = MACHINE | {"settings": {"max_connections": 20}, "repeats": 5}
     found = lab.json("tune", lab.matrix(name=name, engine="stock", workload=workload, tune=search, **keys))
+    if name in MORE_REPEATS:
+        found = lab.json("extend", name, "--repeats", MORE_REPEATS[name])
     print(name, *(f"{each['value']}: {each['settings']}" for each in found["tuning"]["trials"]), sep="\n  ")
     for each in found["tuning"]["confirmed"]:
         print(
