@@ -3,11 +3,11 @@
 import math
 
 from pgdyno.configuring.machine import Choice, Choices, Machine
-from pgdyno.model.words import as_setting, plural, size
+from pgdyno.model.words import plural, size
 from pgdyno.settings import memory
 from pgdyno.settings.catalogue import default_of
 from pgdyno.settings.memory import MB, Budget
-from pgdyno.settings.spellings import bytes_of
+from pgdyno.settings.spellings import as_setting, bytes_of
 
 GB = 1 << 30
 MOST_WORK_MEM = 256 * MB

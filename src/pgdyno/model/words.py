@@ -26,16 +26,6 @@ def size(count: float) -> str:
     return f"{count / each:,.{int(each > 1)}f} {unit}"
 
 
-def as_setting(size_bytes: float) -> str:
-    """A size as postgresql.conf takes it, in the largest unit that keeps it whole."""
-    kilobytes = int(size_bytes) >> 10
-    return next(
-        f"{kilobytes >> shift}{unit}"
-        for unit, shift in (("GB", 20), ("MB", 10), ("kB", 0))
-        if not kilobytes % (1 << shift)
-    )
-
-
 def interval(ends_pct: Sequence[float]) -> str:
     """With two noisy repeats, one end can run to any number of digits."""
     low, high = ends_pct

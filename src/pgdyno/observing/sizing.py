@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from pgdyno.history import checkpoint_advice
 from pgdyno.history.checkpoint_settings import BOUNDS, MB, SIZE, TARGET, TIMEOUT, InForce, size_text
-from pgdyno.model.words import as_setting, duration, plural, size
+from pgdyno.model.words import duration, plural, size
 from pgdyno.observing.figures import Observed
 from pgdyno.observing.records import Finding
+from pgdyno.settings.spellings import as_setting
 
 # A row takes two to three times as much room in memory as in a temporary file.
 ROOM_IN_MEMORY, MOST_WORK_MEM = 3, 256 * MB

@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from pgdyno.model.words import as_setting
 from pgdyno.settings.catalogue import NEWEST_VERSION, default_of
-from pgdyno.settings.spellings import bytes_of
+from pgdyno.settings.spellings import as_setting, bytes_of
 
 MB = 1 << 20
 USABLE = 0.9  # The rest is the system's.

@@ -17,6 +17,16 @@ def as_the_server_takes(name: str, value: str) -> str:
     return match[1] + unit if match and unit else value
 
 
+def as_setting(size_bytes: float) -> str:
+    """A size as postgresql.conf takes it, in the largest unit that keeps it whole."""
+    kilobytes = int(size_bytes) >> 10
+    return next(
+        f"{kilobytes >> shift}{unit}"
+        for unit, shift in (("GB", 20), ("MB", 10), ("kB", 0))
+        if not kilobytes % (1 << shift)
+    )
+
+
 def in_largest_unit(value: str, unit: str) -> str:
     """16384 of 8kB is 128MB. A negative number or 0 is a switch, and has none."""
     counted = re.fullmatch(r"(\d*)([a-zA-Z]+)", unit)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pgdyno.advice.blind_spots import LEAST_CHECKPOINTS
 from pgdyno.model.records import Trial
 from pgdyno.model.setups import Details
-from pgdyno.model.words import as_setting
 from pgdyno.settings.catalogue import from_trial
 from pgdyno.settings.memory import MB, Budget
 from pgdyno.settings.notes import INTERVALS_IN_A_TRIAL, JUDGED_OVER_CHECKPOINTS, LEVELS, MEMORY, POOL_SIZE
 from pgdyno.settings.refusals import fits
+from pgdyno.settings.spellings import as_setting
 from pgdyno_agent.formats import conf
 from pgdyno_agent.formats.bundle import SettingRow
 from pgdyno_agent.formats.spec import TrialSpec, WorkloadSpec
