@@ -62,6 +62,24 @@ def test_a_sample_changes_nothing_and_covers_the_time(lab, live):
     assert any(text.startswith("SELECT count(*) FROM orders") for text in trial["statements"].values())
 
 
+def test_a_question_about_a_capture_has_the_servers_settings_and_machine(lab, live):
+    with orders.running(live.dsn):
+        lab.run("capture", live.dsn, "--for", "1s", "--output", "out", "--memory", "1GB", "--yes")
+    captured = yaml.safe_load((lab.folder / "out" / "matrix.yml").read_text())
+    drafted = yaml.safe_load(lab.run("draft", "upgrade", "--capture", "out/").stdout)
+    assert (drafted["name"], drafted["settings"]["work_mem"]) == ("upgrade-out", "5MB")
+    assert (drafted["machine"], drafted["workload"]) == (captured["machine"], captured["workload"] | {"log": "out/log"})
+    assert drafted["database"] == {"dump": "out/database", "globals": "out/globals"}
+    assert len(lab.json("plan", lab.write("upgrade.yml", drafted))["trials"]) == 10
+    compared = lab.run("draft", "compare", "--capture", "out", "--setting", "work_mem", "--values", "5MB,9MB").stdout
+    assert "work_mem" not in yaml.safe_load(compared)["settings"]
+    for offered, expected in (([], "not offered"), ([str(lab.folder)], "work_mem")):
+        client, asked = client_of(lab.home, make_offer([], offered)), {"question": "upgrade", "capture": "out"}
+        assert expected in client.post("/api/v1/drafts", json=asked, headers=BEARER).text
+    assert "no matrix.yml" in lab.run("draft", "upgrade", "--capture", "out/log", status=2).stderr
+    assert "only one of the two" in lab.run("draft", "upgrade", "--capture", "out", "--log", "out/log", status=2).stderr
+
+
 def test_it_asks_first_and_never_writes_over_anything(lab, live):
     said = lab.run("capture", live.dsn, "--output", "out", status=2).stderr
     assert "log_min_duration_statement will be '0'" in said and "--yes" in said

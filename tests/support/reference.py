@@ -3,6 +3,7 @@
 import inspect
 import re
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 import typer
@@ -37,10 +38,16 @@ def spelt(parameter):
 
 def commands():
     everything = list(leaves(typer.main.get_command(app)))
-    options = [(spelt(each), each.help) for _, own in everything for each in own.params if each.opts[0][0] == "-"]
-    shared = {each: None for each in options if options.count(each) > 1 and each[1]}
+    users = defaultdict(list)
+    for words, command in everything:
+        for each in command.params:
+            if each.opts[0][0] == "-" and each.help:
+                users[spelt(each), each.help].append(f"`{words.removeprefix('pgdyno ')}`")
+    shared = {each: own for each, own in users.items() if len(own) > 1}
     yield "\n## Shared options\n"
-    yield from (item(f"`{flag}`: {help}") for flag, help in shared)
+    for (flag, help), own in shared.items():
+        is_ambiguous = sum(flag == other for other, _ in shared) > 1
+        yield item(f"`{flag}`{' of ' + ', '.join(own) if is_ambiguous else ''}: {help}")
     yield item(f"GOAL stands for `{GOAL}`.")
     for words, command in everything:
         own = [each for each in command.params if each.name not in ("as_json", "verbose")]

@@ -41,6 +41,7 @@ def draft(
     space: Annotated[
         Text, flag("What to tune: indexes, statistics, plans, write, read, memory, planner or pooler, with commas.")
     ] = None,
+    capture: Annotated[Text, flag("What `capture` wrote: data, traffic and settings.", metavar="DIRECTORY")] = None,
     dump: Annotated[Text, flag("Your own database.", metavar="FILE")] = None,
     globals: Annotated[Text, flag("Its roles, from `pg_dumpall -g`.", metavar="FILE")] = None,
     migration: Annotated[Text, flag("The schema change to check.", "--migration", "--schema", metavar="FILE")] = None,

@@ -53,7 +53,8 @@ class Running(Base):
 
     def draft(self, inventory: File | None = None, **question: object) -> Draft:
         """Writes a matrix from a question."""
-        return {"matrix": launch_form.draft(self.home, self._caller.inventory(inventory), given(Question, question))}
+        place = self._caller.inventory(inventory)
+        return {"matrix": launch_form.draft(self.home, place, given(Question, question), self._caller)}
 
     def settings(self, containing: str = "", engine: str = "patched", inventory: File | None = None) -> Settings:
         """Lists an engine's settings, with their units, ranges and defaults."""

@@ -1,5 +1,6 @@
 """Writes matrices: from a question, or to test advice that has not been measured."""
 
+import posixpath
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -8,7 +9,8 @@ from typing import Annotated
 import yaml
 
 from pgdyno.errors import BadInput
-from pgdyno.inputs.validation import Schema, Seconds, Words, one_of
+from pgdyno.inputs import yaml_text
+from pgdyno.inputs.validation import Schema, Scope, Seconds, Words, lower_keys, one_of, read_file
 from pgdyno.matrix import goal, settings
 from pgdyno.model import turns
 from pgdyno.model.records import Json
@@ -42,6 +44,7 @@ class Question(Schema):
     patch: str | None = None
     limit: str = "50ms"
     space: Words = []
+    capture: str | None = None
     dump: str | None = None
     script: str | None = None
     log: str | None = None
@@ -66,14 +69,17 @@ class Question(Schema):
         return {name: list(different.values())}
 
 
-def matrix_for(asked: Question) -> str:
-    varied = asked.varied()
-    topic = next(iter(varied), None) or re.sub(r".*/|\.\w+$", "", (asked.patch or asked.dump or "").rstrip("/"))
+def matrix_for(asked: Question, scope: Scope) -> str:
+    varied, subject = asked.varied(), asked.patch or asked.capture or asked.dump or ""
+    topic = next(iter(varied), None) or re.sub(r".*/|\.\w+$", "", subject.rstrip("/"))
+    asked, captured = _with_capture(asked, scope)
     matrix: Json = {"name": asked.name or "-".join(filter(None, [asked.question, topic]))}
     matrix |= {"description": QUESTIONS[asked.question], **_engines(asked)}
     if asked.dump:
         matrix["database"] = {"dump": asked.dump} | ({"globals": asked.globals} if asked.globals else {})
-    matrix["workload"] = _workload(asked)
+    matrix["workload"] = _workload(asked) | {k: v for k, v in captured["workload"].items() if k == "log_database"}
+    matrix["machine"] = captured["machine"]
+    matrix["settings"] = {name: value for name, value in captured["settings"].items() if name not in varied}
     if asked.question in CHECKS:
         return as_text([], matrix | _check(asked))
     vary: Json = {f"settings.{name}": values for name, values in varied.items()}
@@ -91,6 +97,23 @@ def matrix_for(asked: Question) -> str:
         matrix["paired"] = True
     matrix |= {"repeats": "auto"} if vary and asked.question in ("compare", "patch") else {}
     return as_text([], matrix)
+
+
+def _with_capture(asked: Question, scope: Scope) -> tuple[Question, dict[str, Json]]:
+    """Also gives sections of the capture's matrix: without the server's settings, the plans would not be its own."""
+    written: Json = {}
+    if asked.capture:
+        for key in ("dump", "globals", "log", "files", "script"):
+            if getattr(asked, key):
+                raise BadInput("a capture has its own data and traffic, so give only one of the two", key)
+        folder = scope.path(asked.capture, "capture")
+        if not (folder / "matrix.yml").is_file():
+            raise BadInput(f"{asked.capture} is not a directory that `capture` wrote: it has no matrix.yml", "capture")
+        content = read_file(folder / "matrix.yml", "capture", yaml_text.MAX_BYTES)
+        written = lower_keys(yaml_text.parse(content), "capture")
+        parts = {"dump": "database", "log": "log"} | ({"globals": "globals"} if (folder / "globals").exists() else {})
+        asked = asked.model_copy(update={key: posixpath.join(asked.capture, name) for key, name in parts.items()})
+    return asked, {key: lower_keys(written.get(key), key) for key in ("workload", "machine", "settings")}
 
 
 def _check(asked: Question) -> Json:
@@ -144,7 +167,8 @@ def _workload(asked: Question) -> Json:
         raise BadInput("give one of a script, a log and a directory of queries", "log" if asked.log else "files")
     if asked.question in ("faster", *CHECKS) and not (asked.dump and (asked.log or asked.files or asked.script)):
         raise BadInput(
-            "give your database's dump, and its queries, a log or a script", "files" if asked.dump else "dump"
+            "give a capture, or your database's dump and its queries, a log or a script",
+            "files" if asked.dump else "dump",
         )
     if asked.files:
         return {"tool": "queries", "files": asked.files}

@@ -9,7 +9,7 @@ from pgdyno import paths
 from pgdyno.errors import BadInput, NotFound, raise_any
 from pgdyno.execution import catalogues
 from pgdyno.inputs import yaml_text
-from pgdyno.inputs.validation import lower_keys
+from pgdyno.inputs.validation import Scope, lower_keys
 from pgdyno.matrix import engines
 from pgdyno.matrix.drafts import Question, matrix_for
 from pgdyno.model.records import Experiment, Named
@@ -122,12 +122,12 @@ def settings_of(home: Path, inventory: Path, engine: str, containing: str = "") 
     return {"engine": engine.lower(), "version": found.version, "settings": described}
 
 
-def draft(home: Path, inventory: Path, asked: Question) -> str:
+def draft(home: Path, inventory: Path, asked: Question, scope: Scope) -> str:
     """A patch may bring settings of its own."""
     found = None if asked.question == "patch" else catalogues.known(home, inventory, engines.built_in(asked.engine))
     try:
         raise_any(refusals.of_engine(found.settings, f"engine {asked.engine}", asked.varied()) if found else [])
-        return matrix_for(asked)
+        return matrix_for(asked, scope)
     except BadInput as error:
         # The question has fields where a matrix has keys.
         for each in (error, *error.others):
