@@ -17,7 +17,8 @@ def test_a_lost_index_is_named_in_the_terminal_on_the_pages_and_in_a_report(lab)
     (explained,) = lab.json("why", 1)["explanations"]
     first = explained["findings"][0]
     assert (first["kind"], bool(re.search(pattern, first["summary"]))) == ("statement", True)
-    statement, *_ = explained["statements"]  # On a busy machine, those that pgbench starts with show too.
+    statement, *others = explained["statements"]  # On a busy machine, those that pgbench starts with show too.
+    assert statement["plan_changed"] and not any("pgbench_accounts WHERE" in each["text"] for each in others)
     assert first["value"] == pytest.approx(statement["ms"][1] - statement["ms"][0], rel=0.05)
     # The rest of a transaction is the client's wait for a CPU, which other tests make long.
     assert explained["ms"][0] < first["value"] < explained["ms"][1]
