@@ -6,7 +6,7 @@ since the speed of an emulated CPU says nothing.
 
 import contextlib
 import json
-import re
+import subprocess
 from collections import defaultdict
 from unittest import mock
 
@@ -16,15 +16,25 @@ from example_guest import FOLDER, ask
 from lab import Lab
 from pgdyno.guest import lifecycle, machine
 
-MEMORY_MB, BUFFERS = 512, ["16MB", "128MB", "256MB"]
+MEMORY_MB, BUFFERS = 640, ["16MB", "128MB", "256MB"]
 WORKLOAD = {"script": "select-only", "scale": 50, "clients": 4, "protocol": "prepared", "rate": 600, "cache": "hot"}
 WORKLOAD |= {"warmup": "35s", "duration": "10s"}
 SMALL = {"max_wal_size": "64MB", "min_wal_size": "32MB"}
 
 
-def started(lab, *hosts, **keys):
-    keys |= {"vary": {"settings.shared_buffers": BUFFERS}, "settings": SMALL, "repeats": REPEATS}
-    return lab.start("run", lab.matrix(engine="system", workload=WORKLOAD, **keys), *hosts, "--json", stderr=None)
+def started(lab, *hosts, stderr=None, **keys):
+    keys = {"vary": {"settings.shared_buffers": BUFFERS}, "settings": SMALL, "repeats": REPEATS} | keys
+    return lab.start("run", lab.matrix(engine="system", workload=WORKLOAD, **keys), *hosts, "--json", stderr=stderr)
+
+
+def left_to_the_server(guest, inventory):
+    """In MB, beside the guest's kernel, the agent and pgbench. A limit that is never reached has it counted."""
+    unreached = {"memory": f"{MEMORY_MB - 64}MB"}
+    run = started(guest, "-i", inventory, stderr=subprocess.PIPE, machine=unreached, vary={}, repeats=1)
+    next(line for line in run.stderr if "measuring" in line)
+    used = int(ask("cat $(find /sys/fs/cgroup -name 'pgdyno-*')/memory.current"))
+    run.communicate()
+    return used >> 20
 
 
 def kilobytes_read(run):
@@ -41,8 +51,8 @@ if __name__ == "__main__":
         try:
             with mock.patch.object(machine, "MEMORY_MB", MEMORY_MB):
                 inventory = lifecycle.start(FOLDER)
-            available = int(re.search(r"MemAvailable: +(\d+)", ask("cat /proc/meminfo"))[1]) >> 10
-            print(f"A guest of {MEMORY_MB} MB has {available} MB available", flush=True)
+            available = left_to_the_server(guest, inventory)
+            print(f"A guest of {MEMORY_MB} MB leaves the server {available} MB", flush=True)
             runs = [
                 started(host, machine={"memory": f"{available}MB"}, storage={"device": "loop"}),
                 started(guest, "-i", inventory),
@@ -52,4 +62,5 @@ if __name__ == "__main__":
             lifecycle.stop(FOLDER)
     for size in BUFFERS:
         own, guests = limited[size], real[size]
+        print(*(f"{one:.1f}/{other:.1f}" for one, other in zip(own, guests, strict=True)))
         print(f"{size}: {mean(own)} kB against the guest's {mean(guests)}: {ratio(own, guests)}")

@@ -5,7 +5,9 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -176,6 +178,19 @@ def test_a_cluster_that_is_used_again_is_the_original_once_more(tmp_path):
     reset._take_back_changes(copy.parent, original.parent)
     found = {each.name: (each.read_bytes() == pages, each.stat().st_mtime) for each in copy.iterdir()}
     assert (found, outside.read_text()) == (dict.fromkeys(["kept", *changed], (True, 1e9)), "mine")
+
+
+@pytest.mark.parametrize(("room", "cached"), [(1 << 20, [True, False]), (2 << 20, [True, True])])
+def test_what_the_trial_before_read_stays_cached_only_if_all_the_data_does(lab, monkeypatch, room, cached):
+    (data := lab.folder / "data").mkdir()
+    for file in (files := [data / "1", data / "2"]):
+        file.write_bytes(bytes(1 << 20))
+    monkeypatch.setattr(reset.facts, "memory", lambda: {"MemAvailable": room})
+    job = SimpleNamespace(temporary_folder=lambda: lab.folder)
+    job.run = lambda command, *_, **__: subprocess.run(command, check=True, capture_output=True)
+    reset.settle(SimpleNamespace(job=job, confines=[]), {"data": data}, {"workload": {"cache": "warm"}}, False, None)
+    sizes = subprocess.check_output(["fincore", "--bytes", "--noheadings", "--output=RES", *files]).split()
+    assert [int(size) > 0 for size in sizes] == cached
 
 
 @pytest.mark.slow

@@ -179,19 +179,20 @@ def evict(folders: Iterable[Path]) -> None:
 
 
 def settle(server: Server, folders: dict[str, Path], spec: TrialSpec, is_fresh: bool, log: Path) -> None:
-    """A fresh copy is in the kernel's cache, as far as memory allows. But a page counts against the limit of whoever
-    read it first, so a server with less memory than its host reads its own.
+    """A fresh copy is in the kernel's cache, if it fits. If not, the cache would keep what the trial before read, which
+    had the same seed. And a page counts against the limit of whoever read it first, so a limited server reads its own.
     """
     server.job.run(["sync", "--file-system", *folders.values()], log)
     limit, is_cold = spec.get("machine", {}).get("memory_bytes"), spec["workload"]["cache"] == "cold"
-    if is_cold or limit:
-        evict(folders.values())
-    if is_cold or (is_fresh and not limit):
-        return
     files = [file for folder in folders.values() for file in sorted(folder.rglob("[0-9]*")) if file.is_file()]
     files = [file for file in files if not SEGMENT_NAME.fullmatch(file.name)]
-    room, names = limit or facts.memory()["MemAvailable"], server.job.temporary_folder() / "files"
-    starts = itertools.accumulate((file.stat().st_size for file in files), initial=0)
+    starts = list(itertools.accumulate((file.stat().st_size for file in files), initial=0))
+    room = limit or facts.memory()["MemAvailable"]
+    if is_emptied := is_cold or limit or starts[-1] > room:
+        evict(folders.values())
+    if is_cold or (is_fresh and not is_emptied):
+        return
+    names = server.job.temporary_folder() / "files"
     names.write_text("".join(f"{file}\0" for file, start in zip(files, starts) if start < room))
     server.job.run(
         ["xargs", "--null", "--arg-file", names, "cat"], log, confines=server.confines, stdout=subprocess.DEVNULL
