@@ -62,5 +62,4 @@ if __name__ == "__main__":
             lifecycle.stop(FOLDER)
     for size in BUFFERS:
         own, guests = limited[size], real[size]
-        print(*(f"{one:.1f}/{other:.1f}" for one, other in zip(own, guests, strict=True)))
         print(f"{size}: {mean(own)} kB against the guest's {mean(guests)}: {ratio(own, guests)}")
