@@ -68,6 +68,13 @@ def test_experiments_are_searched_filtered_and_paged(client, query, ids):
     assert [each["id"] for each in client.get(f"/api/v1/experiments?{query}").json["experiments"]] == ids
 
 
+def test_a_request_without_a_body_may_say_that_it_is_json(client):
+    for path in ("/api/v1/experiments", "/api/v1/experiments/1"):
+        named = client.get(path, content_type="application/json")
+        assert (named.status_code, named.json) == (200, client.get(path).json)
+    assert "matrix" in client.post("/api/v1/experiments", content_type="application/json").json["error"]
+
+
 def test_the_list_has_each_headline(client):
     headline = client.get("/api/v1/experiments").json["experiments"][0]["headline"]
     assert (headline["verdicts"], headline["gain_pct"]) == ({"change": 2}, pytest.approx(200))

@@ -63,8 +63,9 @@ def goal_keys() -> Json:
 
 
 def json_body() -> dict[str, JsonValue]:
+    """Many clients name the type on every request, also on one without a body."""
     try:
-        return JSON_OBJECT.validate_json(request.get_data()) if request.is_json else {}
+        return JSON_OBJECT.validate_json(request.get_data() or b"{}") if request.is_json else {}
     except ValidationError as error:
         raise BadInput(
             f'expected JSON such as {{"matrix": "name: ..."}} or {{"repeats": 3}}. {error.errors()[0]["msg"]}'
