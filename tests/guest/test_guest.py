@@ -167,7 +167,10 @@ def test_a_cluster_under_systemd_is_restarted_by_its_unit_and_rolled_back_and_ca
 
 def test_the_controller_is_a_service_of_its_own_user_and_goes_on_after_a_reboot(guest):
     wheels, home = guest.folder / "wheels", "/var/lib/pgdyno-controller/results"
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", wheels, CHECKOUT], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", wheels, CHECKOUT], check=True)
+    for_the_guest = ["--python-version", ask("python3 --version").split()[1], "--only-binary=:all:"]
+    subprocess.run([*pip, "download", *for_the_guest, "--dest", wheels, *wheels.iterdir()], check=True)
     Machine(FOLDER).copy_in(wheels, "/srv/wheels")
     ask(r"printf '[install]\nno-index = yes\nfind-links = /srv/wheels\ncompile = no\n' > /etc/pip.conf")
     role = {"role": "pgdyno_controller", "pgdyno_controller_package": "pgdyno", "pgdyno_controller_prefix": "/srv/env"}
@@ -193,6 +196,7 @@ print(http.urlopen(request).read().decode())"""
         guest.run("guest", "cut", "--dir", FOLDER)
         eventually(lambda: api("/experiments/night").get("state") == "done", 1200)
         assert api("/experiments/night")["trial_counts"] == {"done": 2}
-        assert "8432" in ask("journalctl --unit pgdyno")
+        log = ask("journalctl --unit pgdyno")
+        assert ("8432" in log, ask(f"cat {home}/token").strip() in log) == (True, False)
     finally:
-        ask("systemctl disable --now pgdyno; userdel --force --remove pgdyno-controller; rm -rf /srv/env; sync")
+        ask("systemctl disable --now pgdyno; userdel --force --remove pgdyno-controller; rm -rf /srv/*; sync")

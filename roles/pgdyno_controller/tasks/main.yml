@@ -73,3 +73,12 @@
       until: pgdyno_controller_health.status == 200
       retries: 60
       delay: 2
+  rescue:
+    - name: Read the service's log
+      ansible.builtin.command: journalctl --unit pgdyno --lines 20 --no-pager
+      register: pgdyno_controller_log
+      changed_when: false
+
+    - name: Say why it did not start
+      ansible.builtin.fail:
+        msg: "{{ ['The service did not become healthy. Its log ends:'] + pgdyno_controller_log.stdout_lines }}"

@@ -103,6 +103,7 @@ class Machine:
         accelerated = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
         options = [
             ("-machine", f"pc,accel={'kvm:tcg' if accelerated else 'tcg'}"),
+            ("-cpu", "Nehalem"),  # The default lacks x86-64-v2, which NumPy needs.
             ("-smp", "2"),
             ("-m", str(MEMORY_MB)),
             ("-display", "none"),
