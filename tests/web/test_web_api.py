@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from dashboard import BEARER, client_of, upload
+from dashboard import client_of, upload
 from lab import released_home
 from web_results import MARKUP, SIZES, client_with_results
 
@@ -72,8 +72,6 @@ def test_a_request_without_a_body_may_say_that_it_is_json(client):
     for path in ("/api/v1/experiments", "/api/v1/experiments/1"):
         named = client.get(path, content_type="application/json")
         assert (named.status_code, named.json) == (200, client.get(path).json)
-    refused = client.post("/api/v1/experiments", content_type="application/json", headers=BEARER)
-    assert (refused.status_code, "matrix" in refused.json["error"]) == (400, True)
 
 
 def test_the_list_has_each_headline(client):

@@ -113,7 +113,7 @@ def test_a_matrix_can_be_sent_in_each_way(client):
 @pytest.mark.parametrize(
     ("body", "status", "message"),
     [
-        ("", 400, "expected JSON"),
+        ("", 400, "matrix: is required"),
         ("[]", 400, "expected JSON"),
         ("[" * 100_000, 400, "expected JSON"),
         ('{"matrix": "\\ud800"}', 400, "expected JSON"),
