@@ -140,8 +140,9 @@ class _Linker:
         )
         for end in ends:
             links["after"].append(awaited := (end.session, end.statements))
-            # What had ended before the transaction began is awaited while that holds no locks.
-            before_all += [awaited] if end.moment < began and awaited not in before_all else []
+            # What may have ended before the transaction began is awaited while that holds no locks.
+            if end.moment < began + ROUNDING_S * 1e6 and awaited not in before_all:
+                before_all.append(awaited)
         closing = CLOSES.match(query)
         if closing or not session.is_open:
             session.transaction.end = End(number, session.count, session.moment)
