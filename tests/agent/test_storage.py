@@ -111,7 +111,7 @@ def test_mounts_loops_and_sysctls_are_restored(lab, ending):
     run.communicate()
     if ending != "ctrl-c":
         assert str(lab.state) in Path("/proc/mounts").read_text()
-        assert lab.json("show", "test")["state"] == "interrupted"
+        eventually(lambda: lab.json("show", "test")["state"] == "interrupted")
         if ending.endswith("run"):
             lab.run("run", lab.matrix(name="next"))
             assert (str(lab.state) in Path("/proc/mounts").read_text(), sysctl.read_all()) == (False, before)

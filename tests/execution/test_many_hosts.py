@@ -184,8 +184,8 @@ def test_resume_finishes_after_the_controller_is_killed_and_after_the_host_reboo
     for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
         os.kill(pid, signal.SIGKILL)
     run.communicate()
+    eventually(lambda: lab.json("show", "test")["state"] == "interrupted")
     first = lab.json("show", "test")
-    assert first["state"] == "interrupted"
     (unseen,) = (
         json.loads(file.read_text())["id"] for file in lab.folder.glob("db1/state/**/00002/bundle/bundle.json")
     )

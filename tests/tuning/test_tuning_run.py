@@ -29,6 +29,7 @@ def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(
     for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
         os.kill(pid, signal.SIGKILL)
     run.communicate()
+    eventually(lambda: lab.json("show", 1)["state"] == "interrupted")  # A killed worker holds its lock for a moment.
 
     with lab.surroundings():
         found = pgdyno.Lab().resume("search") | pgdyno.Lab().recommend("search")
