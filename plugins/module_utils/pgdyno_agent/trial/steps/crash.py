@@ -85,7 +85,8 @@ class CrashTest(Part):
 
     def _recover(self, witnessed: Json) -> None:
         trial = self.trial
-        trial.server = trial.server_on(reset.cluster_in({v.role: v.folder for v in trial.volumes}), "recovery.log")
+        data = reset.cluster_in({volume.role: volume.folder for volume in trial.volumes})
+        trial.server = trial.entrance = trial.server_on(data, "recovery.log")
         self.folder.keep("crash", recover(trial.server, witnessed, *what_to_check(trial)))
 
 
