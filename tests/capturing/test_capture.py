@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import orders
-from dashboard import BEARER, client_of
+from dashboard import BEARER, TOKEN, chromium, client_of, served, tab
 from lab import eventually
 from pgdyno.execution.callers import make_offer
 from pgdyno.inputs.connection_strings import for_libpq
@@ -62,7 +62,7 @@ def test_a_sample_changes_nothing_and_covers_the_time(lab, live):
     assert any(text.startswith("SELECT count(*) FROM orders") for text in trial["statements"].values())
 
 
-def test_a_question_about_a_capture_has_the_servers_settings_and_machine(lab, live):
+def test_a_question_about_a_capture_has_the_servers_engine_settings_and_machine(lab, live):
     with orders.running(live.dsn):
         lab.run("capture", live.dsn, "--for", "1s", "--output", "out", "--memory", "1GB", "--yes")
     captured = yaml.safe_load((lab.folder / "out" / "matrix.yml").read_text())
@@ -73,6 +73,16 @@ def test_a_question_about_a_capture_has_the_servers_settings_and_machine(lab, li
     assert len(lab.json("plan", lab.write("upgrade.yml", drafted))["trials"]) == 10
     compared = lab.run("draft", "compare", "--capture", "out", "--setting", "work_mem", "--values", "5MB,9MB").stdout
     assert "work_mem" not in yaml.safe_load(compared)["settings"]
+    for options, engine in (([], "system"), (["--engine", "patched"], "patched")):
+        assert yaml.safe_load(lab.run("draft", "faster", "--capture", "out", *options).stdout)["engine"] == engine
+    with chromium() as browser, served(lab, "--offer", lab.folder) as address, tab(browser, address) as page:
+        page.goto(f"/sign-in#token={TOKEN}")
+        page.wait_for_url("/")
+        page.goto("/ask?question=faster")
+        page.get_by_label("A capture's directory").fill("out")
+        page.get_by_role("button", name="Write the matrix").click()
+        shown = yaml.safe_load(page.get_by_label("Matrix", exact=True).input_value())
+    assert (shown["engine"], shown["settings"]["work_mem"]) == ("system", "5MB")
     for offered, expected in (([], "not offered"), ([str(lab.folder)], "work_mem")):
         client, asked = client_of(lab.home, make_offer([], offered)), {"question": "upgrade", "capture": "out"}
         assert expected in client.post("/api/v1/drafts", json=asked, headers=BEARER).text

@@ -22,7 +22,6 @@ from pgdyno.views.outlook import PlanWithOutlook
 from pgdyno.views.summaries import Summary
 
 MatrixFile = Annotated[str, typer.Argument(metavar="MATRIX", help="A YAML file, or a shipped matrix such as demo.")]
-Engine = Annotated[str, flag("patched, stock or system.")]
 Search = Annotated[bool | None, flag("Default: if the matrix has a tune section.", "--tune/--no-tune")]
 MOST_TRIALS_LISTED = 200
 
@@ -54,7 +53,7 @@ def draft(
     duration: Annotated[Text, flag("Of each trial. Default: 20s.")] = None,
     objective: Annotated[Text, flag("Default: tps.", metavar="METRIC")] = None,
     name: Annotated[Text, flag("The experiment's.")] = None,
-    engine: Engine = "patched",
+    engine: Annotated[Text, flag("patched, stock or system. Default: a capture's, or else patched.")] = None,
     inventory: Inventory = None,
 ) -> None:
     """Write a matrix from a question."""
@@ -64,7 +63,7 @@ def draft(
 @command()
 def settings(
     containing: Annotated[str, typer.Argument(metavar="[TEXT]", help="A part of the name.")] = "",
-    engine: Engine = "patched",
+    engine: Annotated[str, flag("patched, stock or system.")] = "patched",
     inventory: Inventory = None,
 ) -> None:
     """List an engine's settings, with their units, ranges and defaults."""

@@ -12,6 +12,7 @@ from pgdyno.errors import BadInput
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Schema, Scope, Seconds, Words, lower_keys, one_of, read_file
 from pgdyno.matrix import goal, settings
+from pgdyno.matrix.engines import BUILT_IN
 from pgdyno.model import turns
 from pgdyno.model.records import Json
 from pgdyno.settings.catalogue import NEWEST_VERSION
@@ -69,10 +70,9 @@ class Question(Schema):
         return {name: list(different.values())}
 
 
-def matrix_for(asked: Question, scope: Scope) -> str:
+def matrix_for(asked: Question, captured: dict[str, Json]) -> str:
     varied, subject = asked.varied(), asked.patch or asked.capture or asked.dump or ""
     topic = next(iter(varied), None) or re.sub(r".*/|\.\w+$", "", subject.rstrip("/"))
-    asked, captured = _with_capture(asked, scope)
     matrix: Json = {"name": asked.name or "-".join(filter(None, [asked.question, topic]))}
     matrix |= {"description": QUESTIONS[asked.question], **_engines(asked)}
     if asked.dump:
@@ -99,8 +99,8 @@ def matrix_for(asked: Question, scope: Scope) -> str:
     return as_text([], matrix)
 
 
-def _with_capture(asked: Question, scope: Scope) -> tuple[Question, dict[str, Json]]:
-    """Also gives sections of the capture's matrix: without the server's settings, the plans would not be its own."""
+def with_capture(asked: Question, scope: Scope) -> tuple[Question, dict[str, Json]]:
+    """Also gives sections of the capture's matrix. Plans are the server's own only with its version and settings."""
     written: Json = {}
     if asked.capture:
         for key in ("dump", "globals", "log", "files", "script"):
@@ -112,7 +112,15 @@ def _with_capture(asked: Question, scope: Scope) -> tuple[Question, dict[str, Js
         content = read_file(folder / "matrix.yml", "capture", yaml_text.MAX_BYTES)
         written = lower_keys(yaml_text.parse(content), "capture")
         parts = {"dump": "database", "log": "log"} | ({"globals": "globals"} if (folder / "globals").exists() else {})
-        asked = asked.model_copy(update={key: posixpath.join(asked.capture, name) for key, name in parts.items()})
+        own = {key: posixpath.join(asked.capture, name) for key, name in parts.items()}
+        field = "current" if asked.question in CHECKS else "engine"
+        if (
+            str(written.get("engine")) in BUILT_IN
+            and asked.question != "upgrade"
+            and field not in asked.model_fields_set
+        ):
+            own[field] = written["engine"]
+        asked = asked.model_copy(update=own)
     return asked, {key: lower_keys(written.get(key), key) for key in ("workload", "machine", "settings")}
 
 

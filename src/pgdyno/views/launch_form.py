@@ -11,7 +11,7 @@ from pgdyno.execution import catalogues
 from pgdyno.inputs import yaml_text
 from pgdyno.inputs.validation import Scope, lower_keys
 from pgdyno.matrix import engines
-from pgdyno.matrix.drafts import Question, matrix_for
+from pgdyno.matrix.drafts import Question, matrix_for, with_capture
 from pgdyno.model.records import Experiment, Named
 from pgdyno.settings import refusals
 from pgdyno.settings.catalogue import Entry
@@ -124,10 +124,11 @@ def settings_of(home: Path, inventory: Path, engine: str, containing: str = "") 
 
 def draft(home: Path, inventory: Path, asked: Question, scope: Scope) -> str:
     """A patch may bring settings of its own."""
+    asked, captured = with_capture(asked, scope)
     found = None if asked.question == "patch" else catalogues.known(home, inventory, engines.built_in(asked.engine))
     try:
         raise_any(refusals.of_engine(found.settings, f"engine {asked.engine}", asked.varied()) if found else [])
-        return matrix_for(asked, scope)
+        return matrix_for(asked, captured)
     except BadInput as error:
         # The question has fields where a matrix has keys.
         for each in (error, *error.others):

@@ -23,7 +23,7 @@ export function start(form) {
   };
   const load = async () => {
     const asked = engine.value;
-    const { settings = [], message } = await call(`/api/v1/settings?engine=${asked}`).catch((refusal) => refusal);
+    const { settings = [], message } = await call(`/api/v1/settings?engine=${asked || "patched"}`).catch((refusal) => refusal);
     if (asked !== engine.value) return;
     catalogue = settings;
     offer("settings", catalogue.map(({ name, takes }) => [name, takes.slice(0, 60)]));
