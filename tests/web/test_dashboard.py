@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -136,6 +137,14 @@ def test_an_upload_asks_for_the_token_and_its_charts_download_without_formulas(l
         for figure in ("effects", "load", "heat"):
             rows = csv.DictReader(io.StringIO(downloaded(page, page.locator(f"#{figure} [data-save=csv]")).decode()))
             assert {row["settings.application_name"] for row in rows} == {"plain", "'=1+1"}
+        chart = page.locator("#load canvas").first
+        box = chart.evaluate("(canvas) => Chart.getChart(canvas).legend.legendHitBoxes[0]")
+        chart.click(position={"x": box["left"] + 5, "y": box["top"] + 5})
+        page.wait_for_url(re.compile("hide=load"))
+        page.reload()
+        drawn(page, "load")
+        shown = chart.evaluate("(canvas) => Chart.getChart(canvas).getSortedVisibleDatasetMetas().map((m) => m.index)")
+        assert shown == [2, 3]  # Each line has its means and its trials.
 
 
 def test_a_long_log_keeps_its_spike_and_gains_detail_when_zoomed_and_a_history_is_drawn(lab, browser):

@@ -1,4 +1,4 @@
-// A legend in the page, where it can wrap. One entry hides its series in all of a figure's charts.
+// Legends. One entry hides its series in all of a figure's charts, and the page's address keeps that.
 
 import { element } from "../page.js";
 
@@ -13,20 +13,24 @@ function toggle(figure, label, isShown) {
 const HIDDEN = "hide";
 const markOf = (plots, label) => `${plots.parentElement.id}:${label}`;
 
-function putInAddress(mark, isShown) {
-  const address = new URL(location);
+function choose(plots, label, isShown) {
+  const [address, mark] = [new URL(location), markOf(plots, label)];
   address.searchParams.delete(HIDDEN, mark);
   if (!isShown) address.searchParams.append(HIDDEN, mark);
   history.replaceState(null, "", address);
+  toggle(plots, label, isShown);
 }
+
+// For Chart.js's own legend, which can show the shapes of points.
+export const onLegendClick = (_, { text, hidden }, { chart }) => choose(chart.canvas.closest(".plots"), text, hidden);
 
 // Once a figure is drawn, hides what the page's address says.
 export function hideAsAddressed(plots) {
-  const hidden = new URLSearchParams(location.search).getAll(HIDDEN);
-  for (const { textContent: label } of plots.querySelectorAll(".legend button")) if (hidden.includes(markOf(plots, label))) toggle(plots, label, false);
+  const own = markOf(plots, "");
+  for (const mark of new URLSearchParams(location.search).getAll(HIDDEN)) if (mark.startsWith(own)) toggle(plots, mark.slice(own.length), false);
 }
 
-// It goes above the chart that is added next. One that `isKey` only explains a colour.
+// In the page, where it can wrap, above the chart that is added next. One that `isKey` only explains a colour.
 export function addLegend(plots, datasets) {
   const legend = plots.appendChild(element("div", "", { className: "legend" }));
   for (const { label, backgroundColor, borderDash, isKey } of datasets) {
@@ -34,10 +38,6 @@ export function addLegend(plots, datasets) {
     const swatch = element("span", "", { className: borderDash?.length ? "swatch dashed" : "swatch" });
     swatch.style.backgroundColor = backgroundColor;
     entry.append(swatch, element("span", label));
-    if (isKey) continue;
-    entry.onclick = () => {
-      putInAddress(markOf(plots, label), entry.ariaPressed !== "true");
-      toggle(plots, label, entry.ariaPressed !== "true");
-    };
+    if (!isKey) entry.onclick = () => choose(plots, label, entry.ariaPressed !== "true");
   }
 }

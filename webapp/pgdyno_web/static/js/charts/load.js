@@ -34,7 +34,7 @@ export function draw(plots, { factor, metrics, lines, limits }) {
     const shown = measure(metric, values, { beginAtZero: true });
     const label = { display: true, content: "limit", position: "start" };
     const annotation = { annotations: limits ? [lineAt("y", limits[metric], { borderDash: [6, 4], label })] : [] };
-    const legend = { display: lines.length > 1, align: "start", onClick: null, labels: { usePointStyle: true, filter: (item) => limits || item.datasetIndex % 2 === 0 } };
+    const legend = { display: lines.length > 1, align: "start", labels: { usePointStyle: true, filter: (item) => limits || item.datasetIndex % 2 === 0 } };
     const tooltip = { callbacks: { label: ({ dataset, raw }) => `${dataset.showLine ? "mean" : "trial"} ${dataset.label}: ${shown.words(raw.y)}` } };
     plot(plots, `${METRICS[metric].title} against ${shortKey(factor)}`, HEIGHT + lines.length * LEGEND_ROW_HEIGHT, {
       type: "scatter",

@@ -1,5 +1,7 @@
 // What all charts share: the page's colours, the metrics' names, and the look of an axis.
 
+import { onLegendClick } from "./legend.js";
+
 // A name such as checkout.p99_ms is one script's metric.
 export const METRICS = new Proxy(JSON.parse(document.querySelector("#metrics").textContent), {
   get(known, name) {
@@ -26,7 +28,7 @@ export function applyTheme() {
   const { defaults } = Chart;
   Object.assign(defaults, { color: colour("quiet"), borderColor: colour("grid"), animation: false, maintainAspectRatio: false, locale: "en" });
   defaults.font.family = getComputedStyle(document.body).fontFamily;
-  defaults.plugins.legend.align = "end";
+  Object.assign(defaults.plugins.legend, { align: "end", onClick: onLegendClick });
   Object.assign(defaults.plugins.legend.labels, { boxWidth: 12, boxHeight: 8, padding: 8 });
 }
 

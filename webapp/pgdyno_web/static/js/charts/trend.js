@@ -11,10 +11,10 @@ export function draw(plots, { metric, lines, points }) {
   const days = new Map(points.map(({ experiment, created }) => [experiment, new Date(created * 1000).toLocaleDateString("sv")]));
   const at = (point, key) => ({ x: ids.indexOf(point.experiment), y: shown.of(point[key]), point });
   const datasets = lines.slice(0, MOST_LINES).flatMap(({ label }, index) => {
-    const [own, style] = [points.filter(({ line }) => line === index), { borderColor: series(index), backgroundColor: series(index) }];
+    const [own, style] = [points.filter(({ line }) => line === index), { label: label || "result", borderColor: series(index), backgroundColor: series(index) }];
     return [
-      { label: label || "result", data: own.map((point) => at(point, "value")), pointStyle: own.map(({ wild }) => (wild ? "crossRot" : "circle")), pointRadius: 3.5, ...style },
-      { label: "", data: own.filter(({ level }) => level !== null).map((point) => at(point, "level")), showLine: true, stepped: "middle", pointRadius: 0, pointHitRadius: 0, borderWidth: 1.5, ...style },
+      { data: own.map((point) => at(point, "value")), pointStyle: own.map(({ wild }) => (wild ? "crossRot" : "circle")), pointRadius: 3.5, ...style },
+      { data: own.filter(({ level }) => level !== null).map((point) => at(point, "level")), showLine: true, stepped: "middle", pointRadius: 0, pointHitRadius: 0, borderWidth: 1.5, ...style },
     ];
   });
   const ticks = { precision: 0, maxRotation: 0, callback: (place) => (place in ids ? [`#${ids[place]}`, days.get(ids[place])] : "") };
@@ -24,8 +24,8 @@ export function draw(plots, { metric, lines, points }) {
     options: {
       onClick: (_, [hit]) => hit && location.assign(`/experiments/${hit.element.$context.raw.point.experiment}`),
       plugins: {
-        legend: { display: lines.length > 1, labels: { filter: ({ text }) => text } },
-        tooltip: { filter: ({ dataset }) => dataset.label, callbacks: { label: ({ raw }) => `experiment ${raw.point.experiment}: ${shown.words(raw.y)}` } },
+        legend: { display: lines.length > 1, labels: { filter: ({ datasetIndex }) => datasetIndex % 2 === 0 } },
+        tooltip: { filter: ({ dataset }) => !dataset.showLine, callbacks: { label: ({ raw }) => `experiment ${raw.point.experiment}: ${shown.words(raw.y)}` } },
       },
       scales: { x: axis("experiment", { min: 0, max: Math.max(1, ids.length - 1), offset: true, ticks }), y: shown.axis },
     },
