@@ -21,8 +21,9 @@ from ...formats import slots, sql
 from ...formats.slots import Shape
 from .captured import CLOSES, OPENS
 from .keys import Key, Keys
-from .player import ROUNDING_S, Links
+from .player import ROUNDING_S
 from .script import sort
+from .sessions import Links
 
 MOST_ROWS, MOST_TOKENS, MOST_REFERRERS = 500_000, 1000, 8
 LINES_HELD = 2000

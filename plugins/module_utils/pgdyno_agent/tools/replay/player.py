@@ -17,7 +17,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import Any, TextIO, TypedDict
+from typing import Any, TextIO
 
 from ...cluster.libpq import (
     COMMAND_OK,
@@ -37,6 +37,8 @@ from ...cluster.libpq import (
     types_of,
     values_of,
 )
+from .locks import Locks
+from .sessions import Links, Session, Statement
 
 MOST_WAITING = 50_000  # Statements that have been read and not sent.
 ROUNDING_S = 0.002  # The log's times, and the player's sleeps, are in whole milliseconds.
@@ -71,47 +73,12 @@ class Orders(Start):
     types: dict[str, list[int]]
 
 
-class Links(TypedDict):
-    """A statement comes `after` each of those sessions has run that many. See linking.py for tokens.
-
-    It `uses` one in a parameter, or with -1 in its text, between two places. It `gives` one in a column and a row.
-    """
-
-    after: list[tuple[int, int]]
-    uses: list[tuple[int, int, int, int]]
-    gives: list[tuple[str, int, int]]
-
-
-class Statement:
-    """With no `fields`, it is the end of its session. Its `number` counts those of its kind."""
-
-    __slots__ = ("due", "fields", "is_done", "number", "session")
-
-    def __init__(self, due: float, session: int, fields: list[Any], number: int) -> None:
-        self.due, self.session, self.fields, self.number, self.is_done = due, session, fields, number, False
-
-
-class Session:
-    def __init__(self, number: int, login: bytes) -> None:
-        self.number, self.login = number, login
-        self.waiting: deque[Statement] = deque()
-        self.current: Statement | None = None
-        self.connection: int | None = None
-        self.socket = -1
-        self.is_connecting = self.is_queued = self.is_preparing = self.has_failed = False
-        self.prepared: dict[str, tuple[str, bytes]] = {}
-        self.error: bytes | None = None
-        self.sent = self.spent = self.setting_up = self.held_since = 0.0
-        self.finished = 0
-        self.awaits: Session | None = None
-        self.awaited_by: list[Session] = []
-
-
 class Player:
     def __init__(self, orders: Orders, script: Iterator[bytes], transactions: TextIO, statements: TextIO) -> None:
         with open(RESTED_FILE, "r+b") as file:
             self.rested = ctypes.c_double.from_buffer(mmap.mmap(file.fileno(), 0))
         self.pq = load(orders)
+        self.locks = Locks(self.pq, orders["superuser"])
         self.orders, self.transactions, self.statements = orders, transactions, statements
         self.poller = select.epoll()
         self.sessions: dict[int, Session] = {}
@@ -422,7 +389,7 @@ class Player:
                 self.behind_s, self.behind_cpu_s = self.behind_s + seconds, self.behind_cpu_s + cpu_s
         held = [each for each in sessions if each.held_since and now - each.held_since > PATIENCE_IN_ORDER_S]
         if any(self.pq.transactionStatus(each.connection) for each in held):
-            self._break_circles(held)
+            self.locks.break_circles(held, self.by_socket.values())
         for each in held:
             if each.held_since:
                 self._go_on(each)
@@ -431,34 +398,7 @@ class Player:
             each for each in sessions if each.current and now - each.sent > patience_s + (each.current.fields[5] or 0)
         ]
         if slow and int(now) != int(now - seconds):
-            self._cancel_lock_waits([self.pq.backendPID(each.connection) for each in slow])
-
-    def _break_circles(self, held: list[Session]) -> None:
-        """A session that took a lock out of the log's order must not wait for one that waits for that lock."""
-        by_pid = {self.pq.backendPID(each.connection): each for each in self.by_socket.values()}
-        asked = "SELECT json_object_agg(pid, pg_blocking_pids(pid)) FROM pg_catalog.pg_stat_activity"
-        blockers = self._ask(f"{asked} WHERE wait_event_type = 'Lock'") or {}
-        waits_for = {by_pid.get(int(pid)): [by_pid.get(each) for each in own] for pid, own in blockers.items()}
-        waits_for |= {each: [each.awaits] for each in by_pid.values() if each.held_since}
-        for session in held:
-            reached = [session.awaits]
-            for each in reached:
-                reached += [other for other in waits_for.get(each, []) if other not in reached]
-            if session in reached and self.pq.transactionStatus(session.connection):
-                session.held_since, waits_for[session] = -math.inf, []
-
-    def _cancel_lock_waits(self, backends: list[int]) -> None:
-        waiting = f"FROM pg_catalog.pg_stat_activity WHERE wait_event_type = 'Lock' AND pid = ANY(ARRAY{backends})"
-        self.cancelled += self._ask(f"SELECT count(pg_catalog.pg_cancel_backend(pid)) {waiting}") or 0
-
-    def _ask(self, query: str) -> Any:
-        """On a connection of its own. The answer is one value of JSON."""
-        connection = self.pq.connectdb(login_as(self.orders["superuser"]))
-        result = self.pq.exec(connection, query.encode())
-        answer = self.pq.getvalue(result, 0, 0) if self.pq.ntuples(result) else None
-        self.pq.clear(result)
-        self.pq.finish(connection)
-        return json.loads(answer or "null")
+            self.cancelled += self.locks.cancel_waits(slow)
 
 
 def main(orders: Orders) -> None:

@@ -2,8 +2,7 @@
 
 A line is the microsecond at which a statement began, its session's number, its place in the log, and as JSON its kind,
 text, parameters, prepared name, whether it failed, and its seconds if they were logged. A session's first line adds
-its role, and its
-last has an empty list. Every entry of the log becomes such a line, or is counted under a reason.
+its role, and its last has an empty list. Every entry of the log becomes such a line, or is counted under a reason.
 """
 
 from __future__ import annotations

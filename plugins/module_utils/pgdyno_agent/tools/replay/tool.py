@@ -21,10 +21,10 @@ from ...formats.statements import Example
 from ...host import inputs
 from ...host.lab import Lab
 from ..tool import Tool
-from . import linking, player, script, types
+from . import linking, locks, player, script, sessions, types
 from .keys import Keys
 
-PLAYER = sources_of(player)
+PLAYER = sources_of(sessions, locks, player)
 SPARE_CONNECTIONS = 3  # For the player's own, and for backends that are still on their way out.
 POOLED_CONNECTIONS = 10_000
 WRITTEN = re.compile(r'\b(?:insert into|update|delete from|merge into|truncate) (?:only )?(?:"?\w+"?\.)?"?(\w+)', re.I)
