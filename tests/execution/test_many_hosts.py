@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import signal
 import subprocess
 import tarfile
 from collections import Counter
@@ -181,10 +179,7 @@ def test_resume_finishes_after_the_controller_is_killed_and_after_the_host_reboo
         )
 
     in_trial(2)
-    for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
-        os.kill(pid, signal.SIGKILL)
-    run.communicate()
-    eventually(lambda: lab.json("show", "test")["state"] == "interrupted")
+    lab.kill_controller(run)
     first = lab.json("show", "test")
     (unseen,) = (
         json.loads(file.read_text())["id"] for file in lab.folder.glob("db1/state/**/00002/bundle/bundle.json")

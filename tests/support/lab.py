@@ -140,6 +140,13 @@ class Lab:
                     found[int(process.name)] = command
         return found
 
+    def kill_controller(self, run, experiment="test"):
+        """As a power cut of the controller would. A killed worker holds its lock for a moment."""
+        for pid in (run.pid, *self.processes("pgdyno.execution.background"), *self.processes("ansible.cli.playbook")):
+            os.kill(pid, signal.SIGKILL)
+        run.communicate()
+        eventually(lambda: self.json("show", experiment)["state"] == "interrupted")
+
     def load_is_running(self):
         return self.processes("--log-prefix")
 

@@ -1,8 +1,5 @@
 """A real search: it meets a server that will not start and a trial that is clearly bad, and is killed on the way."""
 
-import os
-import signal
-
 import pytest
 
 import pgdyno
@@ -26,10 +23,7 @@ repeats: 2
 def test_the_gain_comes_from_fresh_trials_after_a_search_that_survives_anything(lab):
     run = lab.start("tune", lab.write("search.yml", MATRIX))
     eventually(lambda: (lab.home / "experiments/1/bundles/local/00002").exists(), 900)
-    for pid in (run.pid, *lab.processes("pgdyno.execution.background"), *lab.processes("ansible.cli.playbook")):
-        os.kill(pid, signal.SIGKILL)
-    run.communicate()
-    eventually(lambda: lab.json("show", 1)["state"] == "interrupted")  # A killed worker holds its lock for a moment.
+    lab.kill_controller(run, 1)
 
     with lab.surroundings():
         found = pgdyno.Lab().resume("search") | pgdyno.Lab().recommend("search")
