@@ -38,6 +38,7 @@ report:
   returned: success
 """
 
+from ..module_utils.pgdyno_agent.engines.source import remove_old_tarballs
 from ..module_utils.pgdyno_agent.formats.files import Json
 from ..module_utils.pgdyno_agent.host import facts
 from ..module_utils.pgdyno_agent.host.lab import Lab
@@ -56,7 +57,7 @@ def run(lab: Lab, params: Json) -> Json:
         changed = not lab.exists()
     else:
         changed = lab.create()
-        lab.passable_folder(sources)
+        remove_old_tarballs(lab.passable_folder(sources))
     part = {"is_driver": params["is_driver"], "driver": params["driver"] or None, "standby": params["standby"] or None}
     return {"changed": changed, "sources": str(sources), "report": {"host": {**facts.describe_host(lab), **part}}}
 

@@ -2,10 +2,13 @@
 
 import functools
 import http.server
+import os
 import subprocess
 import sys
 import tarfile
 import threading
+import time
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +97,17 @@ def test_a_folder_is_known_by_its_content_and_a_ref_is_pinned(lab):
         with tarfile.open(source.obtain(engine["source"], lab.folder / "cache")["path"]) as archive:
             assert archive.extractfile("source/configure").read().decode() == planned
     assert checksum() != first
+
+
+def test_packed_sources_go_after_a_week_without_use_and_downloads_stay(tmp_path):
+    (tree := tmp_path / "tree").mkdir()
+    (tree / "configure").touch()
+    wanted, folder = {"kind": "folder", "path": str(tree)}, tmp_path / "cache" / "sources"
+    used = Path(source.obtain(wanted, folder.parent)["path"])
+    days = {used.name: 6, "git-old.tar": 8, "sent-old.tar": 8, "git-new.tar": 6, f"{source.RELEASE_SHA256}.tar": 800}
+    for name, age in days.items():
+        (folder / name).touch()
+        os.utime(folder / name, (time.time() - age * 86400,) * 2)
+    source.obtain(wanted, folder.parent)
+    assert {file.name for file in folder.iterdir()} == days.keys() - {"git-old.tar", "sent-old.tar"}
+    assert time.time() - used.stat().st_mtime < 86400

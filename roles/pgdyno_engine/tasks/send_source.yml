@@ -15,7 +15,7 @@
 - name: Copy the source
   ansible.builtin.copy:
     src: "{{ pgdyno_engine_packed.path }}"
-    dest: "{{ pgdyno_host_prepared.sources }}/{{ pgdyno_engine_packed.sha256 }}.tar"
+    dest: "{{ pgdyno_host_prepared.sources }}/sent-{{ pgdyno_engine_packed.sha256 }}.tar"
     mode: "0644"
   register: pgdyno_engine_sent
   when: pgdyno_engine_packed.path is defined

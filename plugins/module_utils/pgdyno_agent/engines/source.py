@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import tarfile
 import tempfile
+import time
 import urllib.request
 from pathlib import Path
 
@@ -20,12 +22,15 @@ DEBIAN_TARBALLS = f"postgresql-{MAJOR}_*.orig.tar.*"
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 RELEASE_URL = "https://ftp.postgresql.org/pub/source/v18.6/postgresql-18.6.tar.bz2"
 RELEASE_SHA256 = "555610c24d53e4316da5b7d3fc25c279d96856d5e0e23ee308c328c5fa881d9f"
+# These can be made again. One has over 100 MB, and a nightly run or a bisection brings one for each commit.
+PACKED, PACKED_KEPT_S = ("git-", "folder-", "sent-"), 7 * 86400
 
 
 def obtain(source: Json, cache: Path) -> Json:
     """Returns the tarball's path, the checksum of its content, and whether it had to be fetched."""
     folder = cache / "sources"
     folder.mkdir(parents=True, exist_ok=True)
+    remove_old_tarballs(folder)
     before = set(folder.iterdir())
     kind = source["kind"]
     if kind == "release":
@@ -53,6 +58,13 @@ def obtain(source: Json, cache: Path) -> Json:
     if source.get("sha256") not in (None, digest) and kind == "tarball":
         raise Refused(f"{tarball} has the SHA-256 checksum {digest}, not {source['sha256']}")
     return {"path": str(tarball), "sha256": digest, "changed": set(folder.iterdir()) != before}
+
+
+def remove_old_tarballs(folder: Path) -> None:
+    for file in folder.glob("*.tar"):
+        with contextlib.suppress(FileNotFoundError):  # Another experiment does the same.
+            if file.name.startswith(PACKED) and time.time() - file.stat().st_mtime > PACKED_KEPT_S:
+                file.unlink()
 
 
 def at_hand(source: SourceSpec, cache: Path) -> Path | None:
@@ -120,6 +132,7 @@ def _from_url(url: str, sha256: str, folder: Path, scratch: Path) -> Path:
 def _from_git(repository: str, commit: str, folder: Path, scratch: Path) -> Path:
     tarball = folder / f"git-{commit}.tar"
     if tarball.exists():
+        tarball.touch()
         return tarball
     clone = Path(repository)
     if not clone.is_dir():
@@ -152,4 +165,5 @@ def _from_folder(tree: Path, folder: Path, scratch: Path) -> tuple[Path, str]:
             for name in names:
                 archive.add(tree / name, f"source/{name}")
         (scratch / "archive.tar").replace(tarball)
+    tarball.touch()
     return tarball, digest
