@@ -59,7 +59,7 @@ def test_stock_and_a_users_patch_on_their_git_ref_run_side_by_side(lab, source_t
     trials = lab.json("run", lab.matrix(engines={"mine": mine}, variants=variants))["trials"]
     assert {t["engine"]["name"]: t["engine"]["patches"] for t in trials} == {"stock": [], "mine": ["cousins.patch"]}
     matrix = lab.matrix(engine="stock", settings={"wal_write_chunk_size": 4096})
-    assert "has no such setting" in lab.run("run", matrix, status=2).stderr
+    assert "has no setting wal_write_chunk_size" in lab.run("run", matrix, status=2).stderr
 
 
 def test_a_download_is_checked_against_its_checksum_and_kept(tmp_path):
