@@ -36,7 +36,7 @@ def test_more_repeats_show_their_cost_and_can_be_dropped_again(lab, browser):
         signed_in(page)
         page.goto("/experiments/1")
         page.get_by_label("More repeats").fill("100")
-        expect(page.locator("output")).to_have_text(re.compile(r"That is 200 trials, and about \d+ min\."))
+        expect(page.locator("output")).to_have_text(re.compile(r"That is 200 trials, and about (\d+ h )?\d+ min\."))
         page.get_by_role("button", name="Run them").click()
         page.get_by_role("button", name="Cancel").click()
         page.get_by_role("button", name="Drop the rest").click(**SLOW)
