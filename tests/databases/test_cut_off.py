@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from lab import CHECKOUT
+from pgdyno_agent.cluster.database import SUPERUSER
 from pgdyno_agent.formats.errors import LabError
 from pgdyno_agent.system import barrier
 from restored import ask, restorer
@@ -119,6 +120,21 @@ def test_a_dump_with_foreign_rows_and_partitions_is_restored_without_a_connectio
     assert [ask(production, loaded, fact) for fact in facts] == ["100", "3", "1", "near", "0"]
 
 
+@pytest.mark.parametrize("options", [["--format=custom"], []], ids=["archive", "plain"])
+def test_what_only_a_superuser_can_own_is_restored_and_its_owner_gains_no_rights(lab, production, options):
+    production.sql(f"""\\connect shop
+        CREATE ROLE admin SUPERUSER;
+        SET ROLE admin;
+        CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+        CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit();
+        CREATE FOREIGN DATA WRAPPER own;
+        CREATE PUBLICATION everything FOR ALL TABLES;
+        CREATE SUBSCRIPTION more CONNECTION '{production.dsn}' PUBLICATION p WITH (connect = false);""")
+    loaded = restorer(lab, production.bindir)(dump=dump(production, *options))
+    owner = "SELECT concat(rolname, ' ', rolsuper) FROM pg_event_trigger JOIN pg_roles r ON r.oid = evtowner"
+    assert ask(production, loaded, owner) == "admin f"
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -145,6 +161,7 @@ def test_a_host_that_cannot_enforce_it_refuses_and_names_the_key(lab, system_eng
 def test_no_trigger_or_program_reaches_production_from_a_trial_unless_that_is_allowed(lab, production):
     program = f"{production.bindir}/psql '{production.dsn}' -c 'DELETE FROM invoices' || true"
     keys = {"engine": "system", "settings": SMALL, "database": {"dump": str(dump(production, "--format=custom"))}}
+    keys["database"]["user"] = SUPERUSER  # dblink lets nobody else in without a password.
     workload = {"script": {"sql": "INSERT INTO orders VALUES (1)"}, "transactions": 2}
     running, before = f"COPY (SELECT WHERE false) TO PROGRAM $${program}$$", connections(production)
     (trial,) = lab.json(

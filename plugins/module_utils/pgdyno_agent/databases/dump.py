@@ -40,6 +40,7 @@ OF_A_PROVIDER = re.compile(
     r"(aws|rds|apg|aurora|google|alloydb|azure|aiven|neon|supabase|crunchy|heroku)(_\w+)?|pgaadauth|pg_transport|log_fdw"
 )
 LONG_ITEMS = r"(?:TABLE DATA|INDEX|CONSTRAINT) "
+ORDINARY_ROLES = "SELECT coalesce(jsonb_agg(rolname), '[]') FROM pg_roles WHERE NOT rolsuper AND rolname !~ '^pg_'"
 BLOCK_BYTES = 1 << 20
 STARTS_ROWS = re.compile(rb"COPY .* FROM stdin;\s*", re.IGNORECASE)
 
@@ -160,15 +161,19 @@ class Dump:
         return owners[0] if owners else SUPERUSER
 
     def _fill(self, database: Database, owner: str | None, is_cut_off: bool, log: Path) -> None:
-        """If the dump gives its objects no owner, `owner` makes them, with a superuser's rights for that long."""
+        """If the dump gives its objects no owner, `owner` makes them.
+
+        Owners are superusers for that long, since nobody else can be given such as an event trigger.
+        """
         preparations = ["DROP SCHEMA public;"] * self.outline.makes_public
         for name in self.outline.collations:
             locale = literal(self._locale_of(name))
             preparations.append(f"CREATE COLLATION IF NOT EXISTS pg_catalog.{identifier(name)} (LOCALE = {locale});")
         with Session(database) as session:
-            lent = owner and not session.ask(f"SELECT to_json(rolsuper) FROM pg_roles WHERE rolname = {literal(owner)}")
-        maker = identifier(owner or SUPERUSER)
-        database.execute("\n".join([*preparations, f"ALTER ROLE {maker} SUPERUSER LOGIN;"]), log)
+            ordinary = session.ask(ORDINARY_ROLES)
+        lent = [identifier(name) for name in ordinary if name == owner or name in self.outline.owners]
+        preparations += [f"ALTER ROLE {name} SUPERUSER;" for name in lent]
+        database.execute("\n".join([*preparations, f"ALTER ROLE {identifier(owner or SUPERUSER)} LOGIN;"]), log)
         making = database.logged_in(Login(database.login.database, owner or SUPERUSER))
         already_logged = log.stat().st_size
         if self._run_plain(making, is_cut_off, log) if self.format == "plain" else self._run_archive(making, log):
@@ -178,8 +183,7 @@ class Dump:
                 raise barrier.refusal(f"line {line[1]} of the dump has a command of psql's, which pg_dump never writes")
             kind = Interrupted if "No space left" in output else Refused if cause else LabError
             raise kind(f"database: the restore failed: {cause or 'its program was killed'}")
-        if lent:
-            database.execute(f"ALTER ROLE {maker} NOSUPERUSER", log)
+        database.execute("\n".join(f"ALTER ROLE {name} NOSUPERUSER;" for name in lent), log)
 
     def _run_plain(self, database: Database, is_cut_off: bool, log: Path) -> int:
         command = [*database.psql(), "--output=/dev/null"]

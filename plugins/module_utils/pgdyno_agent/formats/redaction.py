@@ -34,6 +34,7 @@ HARMLESS_ERROR = re.compile(
 )
 OUTWARD = re.compile(
     r"could not establish connection|could not connect to (server|the publisher)|user mapping not found"
+    r"|password (is|or GSSAPI delegated credentials) required"
 )
 CUT_OFF = ": it needs another server, and the copy is cut off from those"
 HARMLESS_LOG = re.compile(
