@@ -31,6 +31,8 @@ class Metric:
     def change(self, gain_pct: float) -> str:
         """Which way the metric went and how far, whether or not that is better."""
         ratio = max(0, 1 + (gain_pct if self.higher_is_better else -gain_pct) / 100)
+        if 0 < ratio < 1 / ENDLESS_TIMES:  # Rounded, it would read as if nothing were left.
+            return "over 99.9% lower"
         if ratio < TIMES_FROM:
             return f"{100 * abs(ratio - 1):.1f}% {'higher' if ratio >= 1 else 'lower'}"
         times = f"over {ENDLESS_TIMES:,}" if ratio > ENDLESS_TIMES else f"{ratio:,.{int(ratio < 10)}f}"
