@@ -22,8 +22,8 @@ def logged(*statements, gap_s=0.01):
     return "\n".join([*lines, ""])
 
 
-def dumped(lab, server):
-    server.sql(f"{orders.SCHEMA}; {FUNCTION}")
+def dumped(lab, server, more=""):
+    server.sql(f"{orders.SCHEMA}; {FUNCTION}; {more}")
     return lab.write("app.sql", server.run("pg_dump", server.dsn) + "\n").name
 
 
@@ -53,8 +53,10 @@ def test_a_migration_is_judged_by_each_statement_and_by_its_locks(lab, server):
         "DROP FUNCTION twice; UPDATE customers SET name = upper(name);\n"
         "BEGIN; DROP INDEX buyer; SELECT pg_sleep(0.3); COMMIT",
     )
-    options = ["--dump", dumped(lab, server), "--log", "app.log", "--migration", "change.sql"]
-    matrix = yaml.safe_load(lab.run("draft", "migration", *options).stdout) | {"repeats": 3, "lab_settings": SMALL}
+    # The scan that replaces the index must stand out from a busy machine's delays.
+    more = "INSERT INTO orders (customer) SELECT n % 1000 + 1000 FROM generate_series(1, 100000) n"
+    options = ["--dump", dumped(lab, server, more), "--log", "app.log", "--migration", "change.sql"]
+    matrix = yaml.safe_load(lab.run("draft", "migration", *options).stdout) | {"repeats": 5, "lab_settings": SMALL}
     lab.run("run", lab.write("matrix.yml", matrix))
     found = lab.json("statements", 1, "--fail-on-regression", status=1)
     migrated, migrating = found["comparisons"]
@@ -68,7 +70,7 @@ def test_a_migration_is_judged_by_each_statement_and_by_its_locks(lab, server):
     assert rows[2]["plan_changed"] and "(customer)" in rows[2]["remedies"][0]
     assert "AccessExclusiveLock on orders" in migrating["summary"].replace("public.", "")
     waits = [t["metrics"]["lock_wait_s"] for t in lab.json("show", 1)["trials"] if "lock_wait_s" in t["metrics"]]
-    assert len(waits) == 3 and min(waits) > 0.1
+    assert len(waits) == 5 and min(waits) > 0.1
 
 
 def test_an_upgrade_is_drafted_with_both_versions_and_the_results(lab):
