@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,8 +93,7 @@ class _Block:
 
 def reduce_blocks(blocks: Iterable[bytes], columns: int) -> Reduction:
     log, pattern, buckets = Reduction(), row_pattern(columns), np.zeros(64 * HALF, np.int64)
-    for text in blocks:
-        block = _Block(text, columns)
+    for text, block in _split_ahead(blocks, columns):
         parts = [block] if block.regular else _tidied(text, pattern, columns, log)
         for part in parts:
             _count(_add_block(log, part, columns), log.histogram, buckets)
@@ -101,6 +101,16 @@ def reduce_blocks(blocks: Iterable[bytes], columns: int) -> Reduction:
         spare = max(0, index // HALF - 1)
         log.histogram.buckets[index - spare * HALF << spare] = int(buckets[index])
     return log
+
+
+def _split_ahead(blocks: Iterable[bytes], columns: int) -> Iterator[tuple[bytes, _Block]]:
+    """Finding the next block's fields takes as long as adding up this one's, and NumPy lets both run at once."""
+    split = ((text, _Block(text, columns)) for text in blocks)
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, split, None)
+        while found := coming.result():
+            coming = helper.submit(next, split, None)
+            yield found
 
 
 def _tidied(text: bytes, pattern: re.Pattern[bytes], columns: int, log: Reduction) -> list[_Block]:
