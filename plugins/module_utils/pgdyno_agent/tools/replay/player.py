@@ -7,6 +7,7 @@ Without times, a statement waits for the ones some way before it, but never for 
 from __future__ import annotations
 
 import ctypes
+import itertools
 import json
 import math
 import mmap
@@ -15,9 +16,9 @@ import resource
 import select
 import sys
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
 from ...cluster.libpq import (
     COMMAND_OK,
@@ -87,9 +88,9 @@ class Player:
         self.in_order: deque[Statement] = deque()
         self.backlog = self.played = self.succeeded = self.cancelled = self.after_failure = 0
         self.failed: Counter[str] = Counter()
-        self.errors: dict[int, tuple[str, str]] = {}
+        self.errors: dict[int | None, tuple[str, str]] = {}
         self.held: list[tuple[Statement, int]] = []
-        self.digests: dict[int, dict[int, str | None]] = {}
+        self.digests: dict[int | None, dict[int, str | None]] = {}
         self.bytes_held = 0
         self.worst_lag = self.recent_lag = self.behind_s = self.behind_cpu_s = 0.0
         self.given: dict[int, str] = {}
@@ -106,14 +107,13 @@ class Player:
 
     def _read(self, lines: Iterator[bytes]) -> Iterator[Statement]:
         first, scale = None, 1e-6 / (self.orders["speed"] or math.inf)
-        decode, seen = json.JSONDecoder().raw_decode, Counter[object]()
+        decode, seen = json.JSONDecoder().raw_decode, defaultdict[object, Iterator[int]](itertools.count)
         for line in lines:
             moment, session, _, fields = line.split(b" ", 3)
             first = int(moment) if first is None else first
-            decoded = decode(fields.decode())[0]
-            kind = decoded[0] if decoded else None
-            yield Statement(self.began + (int(moment) - first) * scale, int(session), decoded, seen[kind])
-            seen[kind] += 1
+            statement = Statement(self.began + (int(moment) - first) * scale, int(session), *decode(fields.decode())[0])
+            statement.number = next(seen[statement.kind])
+            yield statement
 
     def play(self) -> dict[str, object]:
         end, watched, cpu = self.began + (self.orders["seconds"] or math.inf), self.began, time.process_time()
@@ -140,8 +140,7 @@ class Player:
 
     def _digest_held(self) -> None:
         for statement, result in self.held:
-            kind, sql = statement.fields[:2]
-            self.digests.setdefault(kind, {})[statement.number] = digest_of(self.pq, result, sql)
+            self.digests.setdefault(statement.kind, {})[statement.number] = digest_of(self.pq, result, statement.sql)
             self.pq.clear(result)
         self.held, self.bytes_held = [], 0
 
@@ -172,7 +171,7 @@ class Player:
     def _release(self, statement: Statement) -> Session:
         session = self.sessions.get(statement.session)
         if not session:
-            role, roles = statement.fields[6], self.orders["roles"]
+            role, roles = statement.role, self.orders["roles"]
             session = Session(statement.session, login_as(role if role in roles else roles[0]))
             self.sessions[statement.session] = session
         session.waiting.append(statement)
@@ -185,21 +184,22 @@ class Player:
     def _go_on(self, session: Session) -> None:
         if not session.waiting:
             return
-        if session.waiting[0].fields and not session.connection:
+        statement = session.waiting[0]
+        if not (session.connection or statement.is_end):
             self._connect(session)
             return
-        if session.waiting[0].fields[7:] and self._is_held(session, session.waiting[0].fields[7]):
+        if statement.links and self._is_held(session, statement.links):
             return
-        statement = session.waiting.popleft()
+        session.waiting.popleft()
         self.backlog -= 1
-        if not statement.fields:
+        if statement.is_end:
             statement.is_done = True
             del self.sessions[session.number]
             self._disconnect(session)
             self._wake_others(session)
             return
-        if statement.fields[7:]:
-            self._fill_in(statement.fields)
+        if statement.links:
+            self._fill_in(statement, statement.links)
         session.current, session.error, session.sent = statement, None, self.now()
         if self.orders["speed"]:
             lag = session.sent - statement.due - session.setting_up
@@ -207,7 +207,7 @@ class Player:
             # As pgbench does at a fixed rate, a transaction's latency counts from when it should have begun.
             if not session.spent and lag > ROUNDING_S:
                 session.spent = lag - ROUNDING_S
-        self._send(session, statement.fields)
+        self._send(session, statement)
 
     def _is_held(self, session: Session, links: Links) -> bool:
         """It gives up in the end, since behind a pooler it cannot be seen whether the other waits for its locks."""
@@ -226,11 +226,14 @@ class Player:
             if other.held_since:
                 self._go_on(other)
 
-    def _fill_in(self, fields: list[Any]) -> None:
-        for parameter, start, end, token in sorted(fields[7]["uses"], reverse=True):
-            if value := self.given.get(token):
-                own, place = (fields, 1) if parameter < 0 else (fields[2], parameter)
-                own[place] = own[place][:start] + value + own[place][end:]
+    def _fill_in(self, statement: Statement, links: Links) -> None:
+        for place, start, end, token in sorted(links["uses"], reverse=True):
+            if not (value := self.given.get(token)):
+                continue
+            if place < 0:
+                statement.sql = statement.sql[:start] + value + statement.sql[end:]
+            elif statement.parameters and (logged := statement.parameters[place]):
+                statement.parameters[place] = logged[:start] + value + logged[end:]
 
     def _note_ids(self, links: Links, result: int) -> None:
         for name, row, token in links["gives"]:
@@ -242,26 +245,26 @@ class Player:
             ):
                 self.given[token] = value.decode()
 
-    def _send(self, session: Session, fields: list[Any]) -> None:
-        kind, sql, parameters, name, *_ = fields
-        types = types_of(self.orders["types"].get(str(kind)), parameters)
-        pq, connection = self.pq, session.connection
-        known = session.prepared.get(name)
-        if parameters is None:
-            is_sent = pq.sendQuery(connection, as_bytes(sql))
-        elif name and not (known and known[0] == sql):
-            # The log does not show that a client closed a statement, so a name that comes again gets an alias.
-            alias = as_bytes(f"{name}_{self.played}" if known else name)
-            session.prepared[name], session.is_preparing = (sql, alias), True
-            is_sent = pq.sendPrepare(connection, alias, as_bytes(sql), len(types or ()), types)
+    def _send(self, session: Session, statement: Statement) -> None:
+        if statement.parameters is None:
+            is_sent = self.pq.sendQuery(session.connection, as_bytes(statement.sql))
         else:
-            values = values_of(parameters)
-            if known:
-                is_sent = pq.sendQueryPrepared(connection, known[1], len(values), values, None, None, 0)
-            else:
-                is_sent = pq.sendQueryParams(connection, as_bytes(sql), len(values), types, values, None, None, 0)
+            is_sent = self._send_with(statement.parameters, session, statement)
         if not is_sent:
             self._lose(session)
+
+    def _send_with(self, parameters: list[str | None], session: Session, statement: Statement) -> object:
+        pq, connection, name, sql = self.pq, session.connection, statement.name, statement.sql
+        if (known := session.prepared.get(name)) and known[0] == sql:
+            return pq.sendQueryPrepared(connection, known[1], len(parameters), values_of(parameters), None, None, 0)
+        types = types_of(self.orders["types"].get(str(statement.kind)), parameters)
+        if not name:
+            values = values_of(parameters)
+            return pq.sendQueryParams(connection, as_bytes(sql), len(values), types, values, None, None, 0)
+        # The log does not show that a client closed a statement, so a name that comes again gets an alias.
+        alias = as_bytes(f"{name}_{self.played}" if known else name)
+        session.prepared[name], session.is_preparing = (sql, alias), True
+        return pq.sendPrepare(connection, alias, as_bytes(sql), len(types or ()), types)
 
     def _receive(self, session: Session) -> None:
         pq, connection = self.pq, session.connection
@@ -270,21 +273,21 @@ class Player:
             return
         while self.orders["listens"] and (notification := pq.notifies(connection)):
             pq.freemem(notification)
-        while session.current and not pq.isBusy(connection):
+        while (statement := session.current) and not pq.isBusy(connection):
             if not (result := pq.getResult(connection)):
-                self._finish(session, session.current)
+                self._finish(session, statement)
                 return
             status = pq.resultStatus(result)
             if status == FATAL_ERROR:
                 error = error_of(pq, result)
                 session.error = error[0].encode()
-                if session.error != ABORTED and not session.current.fields[4]:
-                    self.errors.setdefault(session.current.fields[0], error)
-            if status == TUPLES_OK and session.current.fields[7:]:
-                self._note_ids(session.current.fields[7], result)
-            is_checked = self.orders["checks_results"] and session.current.number in CHECKED
+                if session.error != ABORTED and not statement.had_failed:
+                    self.errors.setdefault(statement.kind, error)
+            if statement.links and status == TUPLES_OK:
+                self._note_ids(statement.links, result)
+            is_checked = statement.number in CHECKED and self.orders["checks_results"]
             if is_checked and status in (COMMAND_OK, TUPLES_OK) and not session.is_preparing:
-                self._hold(session.current, result)
+                self._hold(statement, result)
             else:
                 pq.clear(result)
             if status == COPY_IN:
@@ -293,16 +296,15 @@ class Player:
                 return
 
     def _finish(self, session: Session, statement: Statement) -> None:
-        kind, sql, _, name, had_failed = statement.fields[:5]
-        error, now = session.error, self.now()
+        kind, error, now = statement.kind, session.error, self.now()
         if session.is_preparing:
             session.is_preparing = False
             if not error:
-                self._send(session, statement.fields)
+                self._send(session, statement)
                 return
-            session.prepared.pop(name, None)
+            session.prepared.pop(statement.name, None)
         if kind in self.orders["deallocating"] and not error:
-            word = sql.rstrip("; \n").split()[-1].strip('"')
+            word = statement.sql.rstrip("; \n").split()[-1].strip('"')
             session.prepared.clear() if word.lower() == "all" else session.prepared.pop(word, None)
         session.current, statement.is_done, session.setting_up = None, True, 0
         session.finished += 1
@@ -312,16 +314,17 @@ class Player:
             self._go_on(session)
             return
         self.played += 1
-        is_new_failure = bool(error and not had_failed)
-        if error == ABORTED and is_new_failure:
-            self.after_failure += 1
-        elif error and is_new_failure:
-            self.failed[error.decode()] += 1
-        self.succeeded += had_failed and not error
-        session.has_failed |= is_new_failure
         session.spent += now - session.sent
-        ended = "%d %d\n" % divmod((self.epoch + now) * 1e6, 1e6)  # noqa: UP031
-        outcome = "failed" if is_new_failure else int((now - session.sent) * 1e6)
+        outcome: int | str = int((now - session.sent) * 1e6)
+        if statement.had_failed:
+            self.succeeded += not error
+        elif error:
+            outcome, session.has_failed = "failed", True
+            if error == ABORTED:
+                self.after_failure += 1
+            else:
+                self.failed[error.decode()] += 1
+        ended = "%d %d\n" % divmod(int((self.epoch + now) * 1e6), 1_000_000)  # noqa: UP031
         self.statements.write(f"0 0 {outcome} {kind} {ended}")
         if not session.connection or not self.pq.transactionStatus(session.connection):
             outcome = "failed" if session.has_failed else int(session.spent * 1e6)
@@ -382,7 +385,7 @@ class Player:
     def _watch(self, now: float, seconds: float, cpu_s: float) -> None:
         sessions = self.sessions.values()
         if self.orders["speed"]:
-            oldest = [each.waiting[0].due for each in sessions if each.waiting and each.waiting[0].fields]
+            oldest = [each.waiting[0].due for each in sessions if each.waiting and not each.waiting[0].is_end]
             lag = max(self.recent_lag, now - min([*oldest, self.coming.due if self.coming else now]))
             self.worst_lag, self.recent_lag = max(self.worst_lag, lag), 0
             if lag > BEHIND_S:
@@ -395,7 +398,7 @@ class Player:
                 self._go_on(each)
         patience_s = self.orders["lock_patience_s"]
         slow = [
-            each for each in sessions if each.current and now - each.sent > patience_s + (each.current.fields[5] or 0)
+            each for each in sessions if each.current and now - each.sent > patience_s + (each.current.logged_s or 0)
         ]
         if slow and int(now) != int(now - seconds):
             self.cancelled += self.locks.cancel_waits(slow)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any, TypedDict
+from typing import TypedDict
 
 
 class Links(TypedDict):
@@ -18,12 +18,26 @@ class Links(TypedDict):
 
 
 class Statement:
-    """With no `fields`, it is the end of its session. Its `number` counts those of its kind."""
+    """A line of the script. With no `sql`, it is the end of its session. Its `number` counts those of its kind."""
 
-    __slots__ = ("due", "fields", "is_done", "number", "session")
-
-    def __init__(self, due: float, session: int, fields: list[Any], number: int) -> None:
-        self.due, self.session, self.fields, self.number, self.is_done = due, session, fields, number, False
+    def __init__(
+        self,
+        due: float,
+        session: int,
+        kind: int | None = None,
+        sql: str | None = None,
+        parameters: list[str | None] | None = None,
+        name: str | None = None,
+        had_failed: bool = False,
+        logged_s: float | None = None,
+        role: str | None = None,
+        links: Links | None = None,
+    ) -> None:
+        self.due, self.session, self.kind = due, session, kind
+        self.sql, self.is_end = sql or "", sql is None
+        self.parameters, self.name, self.had_failed = parameters, name, had_failed
+        self.logged_s, self.role, self.links = logged_s, role, links
+        self.number, self.is_done = 0, False
 
 
 class Session:
@@ -34,7 +48,7 @@ class Session:
         self.connection: int | None = None
         self.socket = -1
         self.is_connecting = self.is_queued = self.is_preparing = self.has_failed = False
-        self.prepared: dict[str, tuple[str, bytes]] = {}
+        self.prepared: dict[str | None, tuple[str, bytes]] = {}
         self.error: bytes | None = None
         self.sent = self.spent = self.setting_up = self.held_since = 0.0
         self.finished = 0
