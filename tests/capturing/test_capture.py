@@ -75,6 +75,9 @@ def test_a_question_about_a_capture_has_the_servers_engine_settings_and_machine(
     assert "work_mem" not in yaml.safe_load(compared)["settings"]
     for options, engine in (([], "system"), (["--engine", "patched"], "patched")):
         assert yaml.safe_load(lab.run("draft", "faster", "--capture", "out", *options).stdout)["engine"] == engine
+    change = lab.write("change.sql", "SELECT 1").name
+    drafted = yaml.safe_load(lab.run("draft", "migration", "--capture", "out", "--migration", change).stdout)
+    assert drafted["engine"] == "system"
     with chromium() as browser, served(lab, "--offer", lab.folder) as address, tab(browser, address) as page:
         page.goto(f"/sign-in#token={TOKEN}")
         page.wait_for_url("/")

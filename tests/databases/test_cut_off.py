@@ -5,11 +5,13 @@ import socket
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from lab import CHECKOUT
 from pgdyno_agent.cluster.database import SUPERUSER
 from pgdyno_agent.formats.errors import LabError
+from pgdyno_agent.formats.redaction import CUT_OFF, discreet_text
 from pgdyno_agent.system import barrier
 from restored import ask, restorer
 
@@ -148,6 +150,14 @@ def test_what_a_dump_runs_cannot_reach_production(lab, production, line, cause):
     with pytest.raises(LabError, match=cause):
         restorer(lab, production.bindir)(dump=file)
     assert production.sql("SELECT count(*) FROM invoices") == "3"
+
+
+def test_dblinks_wish_for_a_password_is_told_as_the_cut_that_it_is(production):
+    production.sql("CREATE ROLE ordinary")
+    linking = f"CREATE EXTENSION IF NOT EXISTS dblink; SET ROLE ordinary; SELECT dblink_exec($${production.dsn}$$, '')"
+    with psycopg.connect(production.dsn) as connection, pytest.raises(psycopg.Error, match="password") as caught:
+        connection.execute(linking)
+    assert discreet_text(f"ERROR:  {caught.value.diag.message_primary}").endswith(CUT_OFF)
 
 
 def test_a_host_that_cannot_enforce_it_refuses_and_names_the_key(lab, system_engine, monkeypatch):
