@@ -39,7 +39,7 @@ class Bare:
         self.spec = json.loads(self.plan.read_text())["trials"][0]
         home = lab.state / "experiments" / self.spec["experiment"]["uid"]
         self.bindir = Path(json.loads((home / "engines/patched.json").read_text())["bindir"])
-        self.loaded, self.copy = home / "datasets" / self.spec["dataset"] / "data", lab.folder / "bare"
+        self.loaded, self.copy = (home / "datasets" / self.spec["dataset"] / "data").resolve(), lab.folder / "bare"
 
     def run(self, program, *arguments):
         command = [self.bindir / program, *map(str, arguments)]
