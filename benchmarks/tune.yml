@@ -9,5 +9,4 @@ storage: {device: emulated, write_latency: 1ms, bandwidth: 50MB, backing: memory
 objective: p99_ms
 crash_test: true
 limits: {recovery_s: 60}
-repeats: 3
 tune: {trials: 9}

@@ -16,5 +16,4 @@ variants:
   chunks-4096: {settings.wal_write_chunk_size: 4096}
   direct-auto:
     settings: {wal_write_chunk_size: -1, debug_io_direct: wal, wal_sync_method: open_datasync}
-repeats: 4
 objective: wal_device_write_bytes_per_txn

@@ -1,7 +1,6 @@
 """Measures how the advice scales, and how often automatic repeats are right."""
 
 import contextlib
-import os
 import random
 import statistics
 import subprocess
@@ -13,6 +12,11 @@ from made_up import advice, made_up, raced, stored
 from pgdyno.store.store import Store
 
 SEEDS = range(1000)
+# A child's peak starts from its parent's, so the parent must be small.
+PEAK_KILOBYTES = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measured(lab, *arguments):
@@ -20,10 +24,9 @@ def measured(lab, *arguments):
     runs = []
     for _ in range(5):
         began = time.monotonic()
-        with lab.start(*arguments, stdout=subprocess.DEVNULL, stderr=None) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        runs.append((time.monotonic() - began, usage.ru_maxrss / 1024))
+        command = [sys.executable, "-S", "-c", PEAK_KILOBYTES, lab.command, *arguments]
+        kilobytes = int(subprocess.check_output(command, env=lab.env, cwd=lab.folder))
+        runs.append((time.monotonic() - began, kilobytes / 1024))
     seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
     return f"{seconds:.1f} s, {megabytes:.0f} MB"
 

@@ -36,6 +36,7 @@ def against_pgtune(lab, name):
     cpus, total = len(os.sched_getaffinity(0)), memory()["MemTotal"]
     advised = lab.json("configure", "--cpus", cpus, "--memory", total, "--workload", name)["settings"]
     ours, theirs = {each["name"]: each["value"] for each in advised}, pgtune(total, math.inf, cpus)
+    assert theirs.pop("huge_pages") == ours.pop("huge_pages", "try")  # The default, which only pgtune spells out.
     keys = {name: f"settings.{name}" for name in ours.keys() & theirs.keys()}
     shared = {name: ours[name] for name, key in keys.items() if meaning(key, ours[name]) == meaning(key, theirs[name])}
     assert all(shared.pop(each) for each in WAL)
