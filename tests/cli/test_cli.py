@@ -29,6 +29,13 @@ def test_bad_input_exits_2_before_touching_a_host(lab, arguments, message):
     assert (message in result.stderr, result.stdout, lab.state.exists()) == (True, "", False)
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_reader_that_stops_early_gets_no_complaint(lab, options):
+    with lab.start("plan", lab.matrix(), *options) as plan:
+        plan.stdout.close()
+        assert plan.stderr.read() == ""
+
+
 def test_a_command_starts_without_the_slow_libraries():
     program = (
         "import sys, pgdyno.cli; print(*{'matplotlib', 'psycopg', 'ruptures', 'scipy.special'} & sys.modules.keys())"

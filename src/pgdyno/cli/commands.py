@@ -92,6 +92,8 @@ def command(
             try:
                 keys = {key: value for key in shared if (value := given.pop(key)) is not None and value is not False}
                 work(**given, **({"keys": _with_limits(keys)} if shared else {}))
+            except BrokenPipeError:
+                raise  # A reader such as `head` has seen enough, and Typer ends quietly.
             except (PgdynoError, LabError, OSError, sqlite3.Error) as error:
                 log.debug("the command failed", exc_info=True)
                 known = error if isinstance(error, PgdynoError) else obstacle(paths.home()) or PgdynoError(str(error))

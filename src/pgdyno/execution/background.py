@@ -1,5 +1,6 @@
 """Work in a process of its own, which outlives whoever asked. It is alive for as long as it holds its folder's lock."""
 
+import contextlib
 import fcntl
 import logging
 import pickle
@@ -44,7 +45,7 @@ def start(folder: Path, work: Callable[[], None], before: Callable[[], None] = l
         options: dict[str, Any] = {"stdout": log, "stderr": log, "pass_fds": [lock.fileno()], "start_new_session": True}
         pipe = subprocess.Popen(command, stdin=subprocess.PIPE, **options).stdin
         assert pipe
-        with pipe:
+        with contextlib.suppress(BrokenPipeError), pipe:  # A worker that ends at once is noticed by its lock.
             pickle.dump(work, pipe)
     return True
 
