@@ -3,30 +3,20 @@
 import contextlib
 import random
 import statistics
-import subprocess
 import sys
-import time
+
+from bench_lab import seconds_and_megabytes
 
 from lab import Lab
 from made_up import advice, made_up, raced, stored
 from pgdyno.store.store import Store
 
 SEEDS = range(1000)
-# A child's peak starts from its parent's, so the parent must be small.
-PEAK_KILOBYTES = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measured(lab, *arguments):
     """The whole command's median seconds and peak megabytes, of five runs."""
-    runs = []
-    for _ in range(5):
-        began = time.monotonic()
-        command = [sys.executable, "-S", "-c", PEAK_KILOBYTES, lab.command, *arguments]
-        kilobytes = int(subprocess.check_output(command, env=lab.env, cwd=lab.folder))
-        runs.append((time.monotonic() - began, kilobytes / 1024))
+    runs = [seconds_and_megabytes(lab.command, *arguments, env=lab.env, cwd=lab.folder) for _ in range(5)]
     seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
     return f"{seconds:.1f} s, {megabytes:.0f} MB"
 

@@ -7,13 +7,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from bench_lab import seconds_and_megabytes
 
 from printouts import EPOCH, server_log, stamp
 
 LINES, CLIENTS, TPS = 10_000_000, 32, 2500
 AWK = ["awk", "{ total += $3 } END { print total / NR }"]
+PGDYNO = [sys.executable, "-m", "pgdyno"]
 ROUNDS = 5
 
 
@@ -33,22 +35,16 @@ def write_log(file, lines):
             log.write(text.replace(b"N", b"%d" % (second + 1)))
 
 
-def measured(command, home):
-    """The wall time, peak memory in MB and output of a whole process."""
-    began = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "PGDYNO_HOME": str(home)}) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.monotonic() - began, usage.ru_maxrss / 1024, output
+def importing(file, home):
+    return seconds_and_megabytes(*PGDYNO, "import", file, env=os.environ | {"PGDYNO_HOME": str(home)})
 
 
-def importing(file, home, lines):
-    pgdyno = [sys.executable, "-m", "pgdyno"]
-    seconds, megabytes, _ = measured([*pgdyno, "import", file], home)
-    (trial,) = json.loads(measured([*pgdyno, "show", "1", "--json"], home)[2])["trials"]
+def importing_whole(file, home, lines):
+    measured = importing(file, home)
+    shown = subprocess.check_output([*PGDYNO, "show", "1", "--json"], env=os.environ | {"PGDYNO_HOME": str(home)})
+    (trial,) = json.loads(shown)["trials"]
     assert trial["metrics"]["transactions"] == lines, trial
-    return seconds, megabytes
+    return measured
 
 
 def server_logs(folder):
@@ -59,9 +55,8 @@ def server_logs(folder):
         with (file := folder / "server.log").open("w") as log:
             for number in range(lines // 50_000):
                 log.write(server_log(1, 300, 100, "time", EPOCH + 300 * number) + noise)
-        importing = [sys.executable, "-m", "pgdyno", "import", file]
         awk = ["awk", "/checkpoint complete/ { total += $9 } END { print total }", file]
-        rounds = [(measured(awk, folder)[0], *measured(importing, folder / f"{lines}-{n}")[:2]) for n in range(ROUNDS)]
+        rounds = [(seconds_and_megabytes(*awk)[0], *importing(file, folder / f"{lines}-{n}")) for n in range(ROUNDS)]
         found = list(map(statistics.median, zip(*rounds, strict=True)))
         print(f"a server log of {lines:,} lines: awk {found[0]:.2f} s, import {found[1]:.2f} s in {found[2]:.0f} MB")
     file.unlink()
@@ -71,12 +66,14 @@ def main(folder):
     server_logs(folder)
     file = folder / "pgbench_log.1"
     write_log(file, LINES)
-    rounds = [(measured([*AWK, file], folder)[0], *importing(file, folder / f"{n}", LINES)) for n in range(ROUNDS)]
+    rounds = [
+        (seconds_and_megabytes(*AWK, file)[0], *importing_whole(file, folder / f"{n}", LINES)) for n in range(ROUNDS)
+    ]
     awk_s, import_s, megabytes = map(statistics.median, zip(*rounds, strict=True))
     print(f"{LINES:,} lines, {file.stat().st_size >> 20} MB: awk {awk_s:.2f} s, import {import_s:.2f} s")
     print(f"  {import_s / awk_s:.2f} times awk (target: at most 1.2), in {megabytes:.1f} MB (target: under 300)")
     write_log(file, 10 * LINES)
-    seconds, larger = importing(file, folder / "large", 10 * LINES)
+    seconds, larger = importing_whole(file, folder / "large", 10 * LINES)
     print(f"{10 * LINES:,} lines: {seconds:.1f} s in {larger:.1f} MB, {larger / megabytes:.2f} times (target: 1)")
 
 

@@ -2,11 +2,19 @@
 
 import contextlib
 import statistics
+import subprocess
 import sys
 import time
 
 from hosts import Network
 from lab import Lab, eventually
+
+# A child's peak memory starts from its parent's, so the parent must be small.
+SMALL_PARENT = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
 
 
 def timed(action, *arguments):
@@ -15,11 +23,17 @@ def timed(action, *arguments):
     return time.monotonic() - began
 
 
+def seconds_and_megabytes(*command, **options):
+    """The wall time and the peak memory of a whole process."""
+    printed = subprocess.check_output([sys.executable, "-S", "-c", SMALL_PARENT, *command], **options)
+    return tuple(map(float, printed.split()))
+
+
 def planning(lab):
     vary = {f"settings.{name}": list(range(100, 110)) for name in ("work_mem", "wal_buffers", "commit_delay")}
     matrix = lab.matrix(vary=vary | {"workload.clients": list(range(1, 11))})
     for options in ([], ["--json"]):
-        seconds = statistics.median(timed(lab.run, "plan", matrix, *options) for _ in range(3))
+        seconds = statistics.median(timed(lab.run, "plan", matrix, *options) for _ in range(5))
         yield f"planning 10,000 trials {' '.join(options)}: {seconds:.2f} s (target: under 2)"
 
 
@@ -51,5 +65,5 @@ def many_hosts(lab):
 if __name__ == "__main__":
     for benchmark in (planning, cancelling, many_hosts):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-            with contextlib.closing(Lab()) as made:
+            with contextlib.closing(Lab(in_process=False)) as made:
                 print(*benchmark(made), sep="\n", flush=True)

@@ -171,6 +171,6 @@ def queueing(lab, _):
 if __name__ == "__main__":
     for benchmark in (restoring, resetting, replaying, long_log, queueing):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-            with contextlib.closing(Lab()) as made, contextlib.closing(Shop(system_bindir())) as source:
+            with contextlib.closing(Lab(in_process=False)) as made, contextlib.closing(Shop(system_bindir())) as source:
                 for line in benchmark(made, source):
                     print(line, flush=True)

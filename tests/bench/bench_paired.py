@@ -125,6 +125,6 @@ def after_heavy(bundles, own):
 if __name__ == "__main__":
     for benchmark in (identical, planted, background):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-            with contextlib.closing(Lab()) as made:
+            with contextlib.closing(Lab(in_process=False)) as made:
                 for line in benchmark(made):
                     print(line, flush=True)

@@ -32,7 +32,7 @@ def test_an_install_runs_a_matrix_outside_the_checkout(lab, route):
         (requirement,) = lab.folder.glob("*.whl")
     subprocess.run([sys.executable, "-m", "venv", lab.folder / "venv"], check=True)
     subprocess.run([lab.folder / "venv/bin/pip", "install", "--quiet", requirement], check=True)
-    lab.command = lab.folder / "venv/bin/pgdyno"
+    lab.command, lab.in_process = lab.folder / "venv/bin/pgdyno", False
     trials = lab.json("run", lab.matrix(vary={"settings.wal_write_chunk_size": [8192, 4096]}))["trials"]
     assert [trial["state"] for trial in trials] == ["done", "done"]
     assert lab.json("plan", "demo")["name"] == "demo"

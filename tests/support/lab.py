@@ -51,13 +51,15 @@ def shared_tables():
 
 
 class Lab:
-    def __init__(self, command=BIN / "pgdyno"):
+    """Commands run in this process, which is quicker. Whoever measures a command's time or memory turns that off."""
+
+    def __init__(self, in_process=True):
         # Not pytest's tmp_path: the server's user must be able to reach it.
         self.folder = Path(tempfile.mkdtemp(prefix="pgdyno-test-", dir="/var/tmp"))
         self.folder.chmod(0o755)
         self.home, self.state = self.folder / "home", self.folder / "state"
         self.env = {**os.environ, "PGDYNO_HOME": str(self.home), "PGDYNO_STATE": str(self.state)}
-        self.command = command
+        self.command, self.in_process = BIN / "pgdyno", in_process
 
     def without_ansible(self):
         """It then also shares the loaded tables with this worker's other labs."""
@@ -84,8 +86,7 @@ class Lab:
         return subprocess.Popen([self.command, *map(str, arguments)], env=self.env, cwd=self.folder, **options)
 
     def run(self, *arguments, status=0):
-        """In this process, unless the lab has a command of its own."""
-        if self.command == BIN / "pgdyno":
+        if self.in_process:
             code, stdout, stderr = self._invoke(list(map(str, arguments)))
         else:
             stdout, stderr = (process := self.start(*arguments)).communicate()
