@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import os
 
 import pytest
 
@@ -12,6 +13,25 @@ from restored import ask, restorer
 from shop import SECRET, Shop
 
 AS_IN_THE_SOURCE = {"name": "shop", "owner": "Shop Owner", "locale": "sv-SE", "locale_provider": "icu"}
+# The first three leave out a schema. The next three lack IMMUTABLE, which an index forgives only if it can inline them.
+FUNCTIONS = """
+CREATE FUNCTION is_known(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 < 9 OR EXISTS (SELECT FROM customers)';
+CREATE FUNCTION hashed(text) RETURNS bytea IMMUTABLE LANGUAGE sql AS $$SELECT digest($1, 'md5')$$;
+CREATE FUNCTION is_hashed(text) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN hashed($1) IS NOT NULL; END';
+CREATE FUNCTION tidy(text) RETURNS text LANGUAGE sql AS 'SELECT lower($1)';
+CREATE FUNCTION "Initial"(text) RETURNS text LANGUAGE sql AS 'SELECT left(store.tidy($1), 1)';
+CREATE FUNCTION doubled(anyelement) RETURNS anyelement LANGUAGE sql AS 'SELECT $1 + $1';
+CREATE FUNCTION own() RETURNS int LANGUAGE plpgsql SET search_path = public AS 'BEGIN RETURN 1; END';
+CREATE FUNCTION quick() RETURNS int LANGUAGE plpgsql SET work_mem = '9MB' AS 'BEGIN RETURN 1; END';
+CREATE TABLE notes (
+    id int CHECK (is_known(id)), body text CHECK (is_hashed(body)),
+    hash bytea GENERATED ALWAYS AS (hashed(body)) STORED);
+INSERT INTO notes VALUES (1, 'One'), (2, 'Two');
+CREATE INDEX ON notes (hashed(body), tidy(body), "Initial"(body), doubled(id));
+CREATE EXTENSION earthdistance SCHEMA public CASCADE;
+CREATE INDEX ON notes USING gist (ll_to_earth(id, id));
+CREATE MATERIALIZED VIEW known AS SELECT id FROM notes WHERE is_known(id);
+"""
 
 
 @pytest.fixture
@@ -26,6 +46,7 @@ def restore(lab, system_engine):
         ("shop.dir", ["--format=directory"]),
         ("shop.tar", ["--format=tar"]),
         ("shop.sql.gz", ["--create", "--clean", "--compress=1"]),
+        ("authorized.sql", ["--create", "--use-set-session-authorization"]),
     ],
 )
 def test_each_format_gives_the_database_as_it_was(restore, shop, name, options):
@@ -37,6 +58,26 @@ def test_each_format_gives_the_database_as_it_was(restore, shop, name, options):
         (SELECT count(rolpassword) FROM pg_authid), (SELECT relallvisible > 0 FROM pg_class WHERE relname = 'orders_0'),
         (SELECT count(*) FROM pg_stats WHERE tablename = 'orders'))"""
     assert ask(shop, loaded, " ".join(facts.split())) == "20000 t 0 t 3"
+
+
+@pytest.mark.parametrize("kind", ["custom", "plain"])
+def test_functions_as_applications_write_them_are_restored_unchanged(restore, system_engine, kind):
+    """The plain dump lacks the database's search_path."""
+    facts = """SELECT concat_ws(' ', (SELECT count(*) FROM store.known), (SELECT count(*) FROM pg_event_trigger),
+        (SELECT string_agg(concat(proname, proconfig), ' ' ORDER BY proname) FROM pg_proc
+         WHERE oid >= 16384 AND (probin IS NULL OR proconfig IS NOT NULL)))"""
+    with contextlib.closing(Shop(system_engine)) as own:
+        own.sql(FUNCTIONS)
+        loaded = restore({"setup": "DELETE FROM store.notes WHERE id = 1"}, dump=own.dump(kind, f"--format={kind}"))
+        assert ask(own, loaded, " ".join(facts.split())) == own.sql(facts)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="pg_restore skips the WAL only when it has jobs")
+def test_an_archives_rows_are_restored_without_wal(restore, system_engine):
+    with contextlib.closing(Shop(system_engine)) as own:
+        own.sql("CREATE TABLE wide AS SELECT repeat('x', 1900) FROM generate_series(1, 100000)")
+        loaded = restore(dump=own.dump("wide", "--format=custom"))
+    assert int(loaded.wal_segment[-8:], 16) * loaded.wal_segment_size < loaded.size / 2
 
 
 def test_the_same_data_is_restored_once_whatever_its_file_or_the_setup(restore, shop, lab):
@@ -79,7 +120,7 @@ def test_a_base_backup_is_recovered_and_cut_off_from_its_source(restore, system_
 @pytest.mark.parametrize(
     ("edit", "keys", "message"),
     [
-        (lambda text: text.replace("pg_trgm WITH", "postgis WITH"), {}, "needs the extension postgis"),
+        (lambda text: text.replace("pg_trgm WITH", "unheard_of WITH"), {}, "needs the extension unheard_of"),
         (
             lambda text: text.replace("database version 1", "database version 9"),
             {},

@@ -34,7 +34,6 @@ LEFT_OUT = re.compile(
 )
 CLEANS = re.compile(rb"DROP |ALTER .* DROP ")
 SECTION = re.compile(rb'-- Database "(.*)" dump')
-FILLS = re.compile(rb"COPY |INSERT INTO |CREATE (UNIQUE )?INDEX |REFRESH ")
 # Only their own clouds have these, so no host can install them.
 OF_A_PROVIDER = re.compile(
     r"(aws|rds|apg|aurora|google|alloydb|azure|aiven|neon|supabase|crunchy|heroku)(_\w+)?|pgaadauth|pg_transport|log_fdw"
@@ -165,7 +164,8 @@ class Dump:
 
         Owners are superusers for that long, since nobody else can be given such as an event trigger.
         """
-        preparations = ["DROP SCHEMA public;"] * self.outline.makes_public
+        preparations = [search_paths.pin_as_made(self.outline.properties)]
+        preparations += ["DROP SCHEMA public;"] * self.outline.makes_public
         for name in self.outline.collations:
             locale = literal(self._locale_of(name))
             preparations.append(f"CREATE COLLATION IF NOT EXISTS pg_catalog.{identifier(name)} (LOCALE = {locale});")
@@ -194,7 +194,7 @@ class Dump:
             (script := database.job.temporary_folder() / "first.sql").write_text(f"\\restrict {secrets.token_hex()}\n")
             command.append(f"--file={script}")
         psql = database.job.spawn([*command, "--file=-"], log, env=database.environment(), stdin=subprocess.PIPE)
-        has_begun = is_skipped = is_pinned = False
+        has_begun = is_skipped = False
         with contextlib.suppress(BrokenPipeError), psql.stdin or contextlib.nullcontext() as pipe:
             for is_rows, piece in self._pieces(RESTORING):
                 if (
@@ -208,11 +208,6 @@ class Dump:
                 )
                 has_begun |= not is_left_out and piece[:6].upper() == b"CREATE"
                 assert pipe
-                if not (is_pinned or is_rows or is_left_out) and FILLS.match(piece):
-                    is_pinned, piece = (
-                        True,
-                        search_paths.pin(self.outline.properties).encode(errors="surrogateescape") + piece,
-                    )
                 # So that psql's line numbers stay the file's.
                 pipe.write(b"\n" * piece.count(b"\n") if is_left_out else piece)
         status = psql.wait()
@@ -231,11 +226,6 @@ class Dump:
         items = len(re.findall(rf"^\d+; \d+ \d+ {LONG_ITEMS}", listing, re.MULTILINE))
         command = [program, "--dbname=", f"--jobs={jobs}", "--verbose", "--exit-on-error", "--no-tablespaces"]
         command += ["--no-subscriptions", f"--use-list={wanted}", self.path]
-        first = database.job.spawn([*command, "--section=pre-data"], log, privileged=True, env=database.environment())
-        if first.wait():
-            return first.returncode
-        database.execute(search_paths.pin(self.outline.properties), log)
-        command += ["--section=data", "--section=post-data"]
         child = database.job.spawn(command, log, privileged=True, env=database.environment())
         sign = rf"finished item \d+ {LONG_ITEMS}" if jobs > 1 else rf"processing data|creating {LONG_ITEMS}"
         while not processes.wait_until(lambda: child.poll() is not None, 1):

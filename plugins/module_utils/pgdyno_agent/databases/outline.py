@@ -7,13 +7,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ..cluster.database import identifier
+
 NAME = r'(?:"(?:[^"]|"")+"|[^\s",;()]+)'
 OWNER = re.compile(rf"ALTER .* OWNER TO ({NAME});")
+MAKER = re.compile(r"SET SESSION AUTHORIZATION ('(?:[^']|'')+');")  # With --use-set-session-authorization.
 ROLE_MENTIONS = [
     re.compile(pattern)
     for pattern in (
         rf"(?:GRANT|REVOKE|ALTER DEFAULT PRIVILEGES) .* (?:TO|FROM) ({NAME})(?: WITH GRANT OPTION)?;",
-        rf"(?:ALTER DEFAULT PRIVILEGES FOR ROLE|CREATE USER MAPPING FOR|SET SESSION AUTHORIZATION) ({NAME})",
+        rf"(?:ALTER DEFAULT PRIVILEGES FOR ROLE|CREATE USER MAPPING FOR|SET SESSION AUTHORIZATION) (?!')({NAME})",
         rf"ALTER ROLE ({NAME}) IN DATABASE",
         rf"CREATE POLICY {NAME} ON \S+(?: AS \w+)?(?: FOR \w+)? TO ({NAME}(?:, {NAME})*)",
     )
@@ -61,9 +64,9 @@ class Outline:
             self.collations.update(COLLATION.findall(line))
         if not line.startswith(TELLING):
             return
-        if owner := OWNER.match(line):
+        if owner := OWNER.match(line) or MAKER.match(line):
             self.owners[unquoted(owner[1])] += 1
-        for mention in filter(None, (pattern.match(line) for pattern in (OWNER, *ROLE_MENTIONS))):
+        for mention in filter(None, (pattern.match(line) for pattern in ROLE_MENTIONS)):
             self.roles.update(map(unquoted, re.findall(NAME, mention[1])))
         if heading := HEADING.match(line):
             self.entry_kind = heading["kind"]
@@ -75,6 +78,7 @@ class Outline:
             self.properties.append(line)
         elif creation := CREATION.match(line):
             self.name, self.options = unquoted(creation[1]), creation[2]
+            self.properties += [f"ALTER DATABASE {creation[1]} OWNER TO {identifier(maker)};" for maker in self.owners]
         elif extension := EXTENSION.match(line):
             self.extensions.add(unquoted(extension[1]))
         elif version := VERSION.match(line):
@@ -97,5 +101,7 @@ def outline_of(lines: Iterable[bytes]) -> Outline:
     outline = Outline()
     for line in lines:
         outline.note(line.decode(errors="surrogateescape").rstrip())
-    outline.roles = {role for role in outline.roles if role != "public" and not role.startswith("pg_")}
+    outline.roles = {
+        role for role in {*outline.roles, *outline.owners} if role != "public" and not role.startswith("pg_")
+    }
     return outline

@@ -62,7 +62,7 @@ def from_dump(server: Server, dump: Dump, spec: DatabaseSpec, globals_file: Path
     server.start()
     login = dump.restore(server, spec, globals_file, log)
     links.refresh_views(as_superuser(server, login.database), dump.outline.refreshes, log)
-    as_superuser(server, login.database).execute(links.UNTRIGGERED + search_paths.UNPIN, log)
+    as_superuser(server, login.database).execute(search_paths.UNPIN_AS_MADE, log)
     return login
 
 

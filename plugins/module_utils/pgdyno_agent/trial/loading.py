@@ -12,7 +12,7 @@ from typing import cast
 
 from ..cluster.database import DATABASE, SUPERUSER, WITNESS_TABLE, Database, Session
 from ..cluster.server import Server
-from ..databases import extensions, links, restoring, schema, statistics
+from ..databases import extensions, links, restoring, schema, search_paths, statistics
 from ..databases.dump import Dump
 from ..engines import engine as engines
 from ..formats import dumps
@@ -244,7 +244,7 @@ class _Loader:
         """vacuumdb passes partitioned tables over before version 19."""
         self.tell("Freezing and analysing the database", None)
         database = restoring.as_superuser(server, name)
-        with links.without_foreign_children(database, log):
+        with links.without_foreign_children(database, log), search_paths.pinned_for_analysis(database, log):
             database.run([self.engine.program("vacuumdb"), "--freeze", "--analyze", f"--jobs={cpus()}"], log)
             database.execute(ANALYZE_PARTITIONED, log)
         database.execute(schema.SETTLE_CATALOGS, log)
