@@ -23,7 +23,7 @@
     lab: "{{ pgdyno_lab | default({}) }}"
     experiment: "{{ pgdyno_dataset_experiment }}"
     dataset: "{{ item }}"
-    patience: 5
+    patience: 10  # Each look takes half a second of a CPU from the load.
   register: pgdyno_dataset_loaded
   until: pgdyno_dataset_loaded.progress is not defined
   retries: 100000
