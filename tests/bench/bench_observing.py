@@ -31,7 +31,7 @@ def against_the_first(sides, observed):
     model = Blocked(observed, 0, Scale(higher_is_better=True))
     for number, side in list(enumerate(sides))[1:]:
         effect = model.effect(number, 0, 1)
-        low, high = effect.plain_interval_pct()
+        low, high = effect.at_one_look(1).interval_pct
         yield f"{side} against {sides[0]}: {effect.gain_pct:+.2f}% ({low:+.2f} to {high:+.2f})"
 
 
