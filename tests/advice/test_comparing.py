@@ -31,6 +31,14 @@ def test_two_experiments_are_compared_and_a_regression_fails_a_job(lab, store, l
     assert found["differences"] == [{"key": "engine.version", "first": "17.5", "second": "18.6"}]
 
 
+@pytest.mark.parametrize(("rates", "status"), [((20, 35), 1), ((85, 105), 0)])
+def test_a_large_loss_fails_a_job_before_it_is_significant(lab, rates, status):
+    rows = [f"{repeat},stock,{99 + repeat}\n{repeat},mine,{rate}\n" for repeat, rate in enumerate(rates, 1)]
+    lab.run("import", lab.write("patch.csv", "repeat,engine,tps\n" + "".join(rows)))
+    found = lab.json("compare", "patch", "--baseline", "engine=stock", "--fail-on-regression", status=status)
+    assert [row["verdict"] for row in found["comparisons"]] == ["inconclusive"]
+
+
 def test_experiments_under_other_conditions_are_not_compared(lab, store):
     stored(store, "few", steady(100))
     stored(store, "many", steady(50, clients=64))

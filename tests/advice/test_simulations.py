@@ -86,6 +86,11 @@ def test_automatic_repeats_make_no_more_false_winners(configurations, most_trial
     assert share(found.verdict == "change" for found, _ in races) <= 0.05
 
 
+def test_automatic_repeats_go_on_until_a_loss_is_a_regression():
+    races = [raced([100, 50], seed, 40) for seed in range(100)]
+    assert {found.rows[1].verdict(3) for found, _ in races} == {"regression"}
+
+
 def test_automatic_repeats_go_on_until_the_better_of_two_winners_is_known():
     races = [raced([100, 120, 130], seed, 60) for seed in range(100)]
     assert share(found.chosen.choices == {"settings.x": 2} for found, _ in races) >= 0.95

@@ -56,6 +56,9 @@ class Row:
     def may_gain(self, least_pct: float) -> bool:
         return not self.ends or self.ends[1] >= max(least_pct, 1e-9)
 
+    def seems_to_lose(self, least_pct: float) -> bool:
+        return self.rank < -least_pct and self.verdict(least_pct) == "inconclusive"
+
     def verdict(self, least_pct: float) -> PairVerdict:
         return self.effect.verdict(least_pct) if self.effect else "inconclusive"
 

@@ -39,7 +39,9 @@ def still_running(advice: Advice) -> list[Configuration]:
     least_pct = advice.goal.min_gain_pct
     hopeful = [row for row in others if not row.is_beyond_repeats and (baseline.ruled_out or row.may_gain(least_pct))]
     if not (measured := [row for row in hopeful if row.effect]):
-        return [row.configuration for row in (baseline, *hopeful)] if hopeful else []
+        # That nothing gains settles the advice, but `compare` has yet to say whether something loses.
+        open_ = hopeful or [row for row in others if not row.is_beyond_repeats and row.seems_to_lose(least_pct)]
+        return [row.configuration for row in (baseline, *open_)] if open_ else []
     is_found = advice.verdict == "change"
     leader = advice.chosen if is_found else max(measured, key=lambda row: row.rank)
 

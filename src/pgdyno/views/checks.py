@@ -13,6 +13,7 @@ from pgdyno.workloads.registry import METRICS
 
 FORMATS = ("markdown", "junit")
 MOST_ROWS, LONGEST_CELL = 20, 200
+LARGE_LOSS_PCT = 10  # Noise alone seldom gives that, so it fails a check without being significant.
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def of_a_comparison(found: Comparison) -> Check:
         for row in found["comparisons"]
     ]
     open_ = "so a regression is not ruled out"
+    unsettled = [row["gain_pct"] or 0 for row in found["comparisons"] if row["verdict"] == "inconclusive"]
     failures = {
         "there is a regression": found["regression"],
         f"{plural(found['unmeasured'], 'comparison')} had a side with no result that counts, {open_}": found[
             "unmeasured"
         ],
         f"{plural(len(found['left_out']), 'configuration')} had nothing to be compared with": found["left_out"],
+        f"a loss of over {LARGE_LOSS_PCT}% was measured and is not settled, {open_}": any(
+            gain < -LARGE_LOSS_PCT for gain in unsettled
+        ),
         f"there is nothing to compare, {open_}": not cases,
     }
     return Check(found["second"]["name"], found["summary"], cases, next(filter(failures.get, failures), None))
