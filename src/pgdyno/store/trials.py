@@ -50,8 +50,9 @@ class Trials:
         return trial_id
 
     def of(self, experiment_id: int) -> list[Trial]:
-        rows = self._sql(f"SELECT {COLUMNS} FROM trials WHERE experiment_id = ? ORDER BY id", (experiment_id,))
-        return [self._trial(row) for row in rows]
+        """SQLite would sort large rows in a temporary file."""
+        rows = self._sql(f"SELECT {COLUMNS} FROM trials WHERE experiment_id = ?", (experiment_id,))
+        return sorted(map(self._trial, rows), key=lambda trial: trial.id)
 
     def running(self, experiment_id: int) -> list[Trial]:
         query = f"SELECT {COLUMNS} FROM trials WHERE experiment_id = ? AND state = 'running' ORDER BY id"
