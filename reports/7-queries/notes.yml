@@ -2,7 +2,7 @@
 title: Indexes, statistics and plans, each one measured
 question: >-
   With indexes of at most half the data's size and a quarter of an hour, how much faster does the tuner make a suite of
-  queries or an application's traffic than rules of thumb and another adviser do?
+  queries than rules of thumb and another adviser do?
 findings:
   - >-
     TPC-H at scale 0.1 is 3.40 times as fast as with pgtune's rules (2.95 to 3.93), by the geometric mean of its queries.
@@ -17,12 +17,6 @@ findings:
     every foreign key indexed too (1.76 to 2.13). Settings for single queries give 1.11 times of that. The search took
     eight minutes, and had no time for 1,299 further candidates.
   - >-
-    Wagtail's visitors get 2.29 times the throughput of its own schema with pgtune's rules (2.20 to 2.39), mostly from a
-    GIN index for its search, and some of their statements get up to 30% slower. Its editors gain only 17% (3 to 33).
-    An earlier, shorter log of the editors showed no significant gain. No other application was tried.
-  - >-
     The data fits in memory, and a query that reaches its timeout counts as that, which is 3 s for TPC-H and 1 s for
     TPC-DS. The suites come from DuckDB's extensions, and these figures are not comparable with audited TPC results.
-    The application is Wagtail 7.4's bakerydemo, by Torchbox and contributors, with 70 MB of its own random data. Its
-    requests came from a script of ours for 45 s, and its statements are replayed at full speed.
 metrics: [mean_ms]
