@@ -2,8 +2,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from made_up import made_up, stored
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
-from pgdyno.views.cache import remembered
 
 
 def test_readers_who_ask_at_once_share_one_piece_of_work_until_the_experiment_changes(tmp_path):

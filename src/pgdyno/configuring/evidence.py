@@ -15,8 +15,8 @@ from pgdyno.model.setups import Details
 from pgdyno.production.prescribing import LABS_OWN
 from pgdyno.settings.notes import OF_ONE_MACHINE
 from pgdyno.settings.spellings import as_the_server_takes, meaning
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
-from pgdyno.views.cache import remembered
 from pgdyno_agent.formats.bundle import disk_of
 
 # A result about bytes or recovery may have cost speed, which is what a server is configured for.

@@ -6,12 +6,10 @@ from typing import TypedDict
 from pgdyno.execution.experiments import current
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import ACTIVE_STATES, Experiment, ExperimentState, Trial
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.strategies.registry import strategy_of
-from pgdyno.strategies.strategy import Strategy
 from pgdyno_agent.trial.life_cycle import load_of
-
-_TO_COME: dict[str, tuple[int, list[float]]] = {}
 
 
 class RunningTrial(TypedDict):
@@ -44,7 +42,7 @@ def progress_of(store: Store, experiment: Experiment) -> ProgressDocument:
     on_host = {trial.host: [each for each in running if each.host == trial.host] for trial in running}
     spent = sum(min(time.time() - (own[0].started or 0), sum(t.expected_s for t in own)) for own in on_host.values())
     to_come, allowed_s = (
-        [] if now.state == "done" else _still_to_come(strategy),
+        [] if now.state == "done" else _still_to_come(store, now),
         is_active and strategy.seconds_allowed(),
     )
     work_s = 0 if now.state == "done" else max(store.trials.expected_seconds(now.id) + sum(to_come), allowed_s or 0)
@@ -66,12 +64,10 @@ def progress_of(store: Store, experiment: Experiment) -> ProgressDocument:
     }
 
 
-def _still_to_come(strategy: Strategy) -> list[float]:
+@remembered
+def _still_to_come(store: Store, experiment: Experiment) -> list[float]:
     """It takes reading every trial. Watchers ask several times a second, which would disturb a load on this machine."""
-    uid, revision = strategy.experiment.uid, strategy.store.catalogue.revision(strategy.id)
-    if uid not in _TO_COME or _TO_COME[uid][0] != revision:
-        _TO_COME[uid] = revision, strategy.still_to_come()
-    return _TO_COME[uid][1]
+    return strategy_of(store, experiment).still_to_come()
 
 
 def _phase(store: Store, trial: Trial, sharing: int) -> str:

@@ -13,9 +13,9 @@ from pgdyno.execution.experiments import in_states
 from pgdyno.model.factors import Factors
 from pgdyno.model.records import EXPERIMENT_STATES, AdviceVerdict, Experiment, Gain, Trial
 from pgdyno.settings.spellings import natural
+from pgdyno.store.cache import outlasting_a_restart, remembered
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
-from pgdyno.views.cache import outlasting_a_restart, remembered
 from pgdyno.views.summaries import Summary, TrialDocument
 from pgdyno.workloads.registry import METRICS
 

@@ -9,9 +9,9 @@ from pgdyno.explaining import explanations
 from pgdyno.matrix import goal
 from pgdyno.model.records import Experiment, Goal, Json, Trial
 from pgdyno.model.setups import Setup
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import history, recommendations, searches, statements, summaries
-from pgdyno.views.cache import remembered
 from pgdyno.views.recommendations import Recommendation
 
 

@@ -9,9 +9,9 @@ from pgdyno.model.factors import Factors, Value, section_of
 from pgdyno.model.rates import MAX_RATE
 from pgdyno.model.records import SEARCH, Experiment, Trial
 from pgdyno.settings.spellings import natural
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import cached
-from pgdyno.views.cache import remembered
 from pgdyno.views.overview import overview_of
 from pgdyno.workloads.registry import METRICS
 

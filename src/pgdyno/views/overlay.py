@@ -10,10 +10,10 @@ from pgdyno.model.records import Experiment, Json, Named, Trial, median_trial
 from pgdyno.model.setups import AutovacuumRun, Details, DriverFacts, Series, TimedCheckpoint, Work
 from pgdyno.results.differences import are_alike, circumstances, disk_of
 from pgdyno.results.differences import differences as differences_of_two
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import artefacts, cached, summaries, timelines
 from pgdyno.views.artefacts import BundleFile
-from pgdyno.views.cache import remembered
 from pgdyno.views.summaries import TrialDocument, TrialOutcome
 from pgdyno.views.timelines import Spike
 from pgdyno_agent.formats.bundle import HostFacts, RateStep, Replayed, SettingRow, StoredHistogram

@@ -8,10 +8,10 @@ from typing import TypedDict
 from pgdyno.model.factors import Value
 from pgdyno.model.records import SEARCH, Experiment, Trial
 from pgdyno.settings.spellings import natural
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import cached, summaries
 from pgdyno.views.browsing import factor_keys
-from pgdyno.views.cache import remembered
 from pgdyno.views.recommendations import ComparedRow
 from pgdyno.workloads.registry import METRICS
 

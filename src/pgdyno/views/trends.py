@@ -18,8 +18,8 @@ from pgdyno.model.records import ACTIVE_STATES, Experiment, Json, StatedGain
 from pgdyno.model.setups import Details, Setup
 from pgdyno.model.words import plural
 from pgdyno.results.differences import Difference, are_alike, differences
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
-from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 
 USUALLY_NEW = 7

@@ -11,9 +11,9 @@ from pgdyno.model.factors import within
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import OBSERVATION, Experiment, Goal, Json
 from pgdyno.production import export
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import artefacts, browsing, cached, charts, launch_form, overlay, overview, summaries
-from pgdyno.views.cache import remembered
 from pgdyno.workloads.registry import METRICS
 from pgdyno_web import arguments
 from pgdyno_web.context import asked, find, lab, offer, store

@@ -11,9 +11,9 @@ from pgdyno.inputs.validation import Schema, given
 from pgdyno.model.factors import describe_factors
 from pgdyno.model.metrics import headline_metrics
 from pgdyno.model.records import Experiment, Json
+from pgdyno.store.cache import remembered
 from pgdyno.store.store import Store
 from pgdyno.views import cached, comparing, observations, overlay, overview
-from pgdyno.views.cache import remembered
 from pgdyno.views.comparing import Comparison
 from pgdyno.views.overlay import OverlaidTrial
 from pgdyno.workloads.registry import METRICS
